@@ -13,6 +13,7 @@ linters:
     - durationcheck
     - errorlint
     - gocheckcompilerdirectives
+    - lll
     - misspell
     - nolintlint
     - reassign
@@ -26,6 +27,12 @@ linters:
     rules:
       - path: _test\.go$
         linters: [errcheck]
+      # A message stays in one piece, so that a search finds it. So do a test's pages and scripts.
+      - source: '"([^"\\]|\\.){70,}"'
+        linters: [lll]
+      - path: _test\.go$
+        source: '`|<[a-z/]'
+        linters: [lll]
 
   settings:
     errcheck:
@@ -34,73 +41,129 @@ linters:
         - (*database/sql.Tx).Rollback
     errorlint:
       errorf: false # %v is how a cause is kept out of the chain on purpose
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true
 
-    # Imports point down this list: each rule keeps its packages from every file that is not
-    # in its layer or above. Tests may import upwards, to build what they test.
+    # One rule for each folder of internal/: the folders of belay that it may import. Tests may import anything.
+    # With list-mode lax, whatever is not under belay/ is allowed.
     depguard:
       rules:
-        below-faces:
-          files: [&all "**/internal/**", &no-tests "!$test", &faces "!**/internal/{cli,mcp,httpapi,remote,console}/**"]
-          deny: [{pkg: belay/internal/cli}, {pkg: belay/internal/mcp}, {pkg: belay/internal/httpapi}, {pkg: belay/internal/remote}, {pkg: belay/internal/console}]
-        below-drivers:
-          files: [*all, *no-tests, *faces, &drivers "!**/internal/{agent,suite,fleet,confine,lab,miniwob}/**"]
-          deny: [{pkg: belay/internal/agent}, {pkg: belay/internal/suite}, {pkg: belay/internal/fleet}, {pkg: belay/internal/confine}, {pkg: belay/internal/lab}, {pkg: belay/internal/miniwob}]
-        below-tools:
-          files: [*all, *no-tests, *faces, *drivers, &tools "!**/internal/{tools,skill,install}/**"]
-          deny: [{pkg: belay/internal/tools}, {pkg: belay/internal/skill}, {pkg: belay/internal/install}]
-        below-daemon:
-          files: [*all, *no-tests, *faces, *drivers, *tools, &daemon "!**/internal/daemon/**"]
-          deny: [{pkg: belay/internal/daemon}]
-        below-runs:
-          files: [*all, *no-tests, *faces, *drivers, *tools, *daemon, &runs "!**/internal/{run,helper}/**"]
-          deny: [{pkg: belay/internal/run}, {pkg: belay/internal/helper}]
-        below-sandbox:
-          files: [*all, *no-tests, *faces, *drivers, *tools, *daemon, *runs, &sandbox "!**/internal/sandbox/**"]
-          deny: [{pkg: belay/internal/sandbox}]
-        below-session:
-          files: [*all, *no-tests, *faces, *drivers, *tools, *daemon, *runs, *sandbox, &session "!**/internal/session/**"]
-          deny: [{pkg: belay/internal/session}]
-        below-edges:
-          files: [*all, *no-tests, *faces, *drivers, *tools, *daemon, *runs, *sandbox, *session, &edges "!**/internal/{browser,gate,egress,files}/**"]
-          deny: [{pkg: belay/internal/browser}, {pkg: belay/internal/gate}, {pkg: belay/internal/egress}, {pkg: belay/internal/files}]
-        below-state:
-          files: [*all, *no-tests, *faces, *drivers, *tools, *daemon, *runs, *sandbox, *session, *edges, &state "!**/internal/{store,trace,vault,alerts}/**"]
-          deny: [{pkg: belay/internal/store}, {pkg: belay/internal/trace}, {pkg: belay/internal/vault}, {pkg: belay/internal/alerts}]
-        below-low:
-          files: [*all, *no-tests, *faces, *drivers, *tools, *daemon, *runs, *sandbox, *session, *edges, *state, &low "!**/internal/{cdp,chrome,home,wire,shortcut,pack,telemetry}/**"]
-          deny: [{pkg: belay/internal/cdp}, {pkg: belay/internal/chrome}, {pkg: belay/internal/home}, {pkg: belay/internal/wire}, {pkg: belay/internal/shortcut}, {pkg: belay/internal/pack}, {pkg: belay/internal/telemetry}]
+        front:
+          files: ["**/internal/front/**", &no-tests "!$test"]
+          list-mode: lax
+          allow: [belay/internal/]
+          deny: &others [{pkg: belay/, desc: see the import rule in this folder's doc.go}]
+        eval:
+          files: ["**/internal/eval/**", *no-tests]
+          list-mode: lax
+          allow: [belay/internal/agent, belay/internal/browser, belay/internal/client/, belay/internal/daemon,
+            belay/internal/eval/, belay/internal/helper, belay/internal/op, belay/internal/platform/,
+            belay/internal/rules/, belay/internal/run, belay/internal/service/, belay/internal/session,
+            belay/internal/state/]
+          deny: *others
+        agent:
+          files: ["**/internal/agent/**", *no-tests]
+          list-mode: lax
+          allow: [belay/internal/agent, belay/internal/front/tools, belay/internal/op, belay/internal/rules/,
+            belay/internal/run]
+          deny: *others
+        daemon:
+          files: ["**/internal/daemon/**", *no-tests]
+          list-mode: lax
+          allow: [belay/internal/browser, belay/internal/client/, belay/internal/guard/, belay/internal/helper,
+            belay/internal/op, belay/internal/platform/, belay/internal/rules/, belay/internal/run,
+            belay/internal/service/, belay/internal/session, belay/internal/state/]
+          deny: *others
+        service:
+          files: ["**/internal/service/**", *no-tests]
+          list-mode: lax
+          allow: [belay/internal/browser, belay/internal/client/wire, belay/internal/daemon, belay/internal/guard/,
+            belay/internal/helper, belay/internal/op, belay/internal/platform/, belay/internal/rules/,
+            belay/internal/run, belay/internal/service/, belay/internal/session, belay/internal/state/]
+          deny: *others
+        run:
+          files: ["**/internal/run/**", *no-tests]
+          list-mode: lax
+          allow: [belay/internal/browser/snapshot, belay/internal/guard/, belay/internal/op, belay/internal/platform/,
+            belay/internal/rules/, belay/internal/session, belay/internal/state/]
+          deny: *others
+        helper:
+          files: ["**/internal/helper/**", *no-tests]
+          list-mode: lax
+          allow: [belay/internal/helper, belay/internal/op, belay/internal/platform/, belay/internal/rules/,
+            belay/internal/state/trace]
+          deny: *others
+        session:
+          files: ["**/internal/session/**", *no-tests]
+          list-mode: lax
+          allow: [belay/internal/browser, belay/internal/guard/, belay/internal/op, belay/internal/platform/,
+            belay/internal/rules/, belay/internal/session/, belay/internal/state/]
+          deny: *others
+        guard:
+          files: ["**/internal/guard/**", *no-tests]
+          list-mode: lax
+          allow: [belay/internal/guard/, belay/internal/op, belay/internal/platform/, belay/internal/rules/,
+            belay/internal/state/]
+          deny: *others
+        browser:
+          files: ["**/internal/browser/**", *no-tests]
+          list-mode: lax
+          allow: [belay/internal/browser/, belay/internal/op, belay/internal/platform/, belay/internal/rules/]
+          deny: *others
+        client:
+          files: ["**/internal/client/**", *no-tests]
+          list-mode: lax
+          allow: [belay/internal/client/, belay/internal/guard/files, belay/internal/op, belay/internal/platform/]
+          deny: *others
+        state:
+          files: ["**/internal/state/**", *no-tests]
+          list-mode: lax
+          allow: [belay/internal/op, belay/internal/platform/, belay/internal/state/]
+          deny: *others
+        rules:
+          files: ["**/internal/rules/**", *no-tests]
+          list-mode: lax
+          allow: [belay/internal/browser/snapshot, belay/internal/op, belay/internal/platform/faults,
+            belay/internal/rules/]
+          deny: *others
+        platform:
+          files: ["**/internal/platform/**", *no-tests]
+          list-mode: lax
+          allow: [belay/internal/op, belay/internal/platform/]
+          deny: *others
+        op:
+          files: ["**/internal/op/**", *no-tests]
+          deny: *others
+        a-new-folder-needs-a-rule:
+          files:
+            - "**/internal/**"
+            - "!**/internal/{front,eval,agent,daemon,service,run,helper,session}/**"
+            - "!**/internal/{guard,browser,client,state,rules,platform,op}/**"
+          list-mode: strict
+          allow: [nothing]
+
         pure:
-          files: ["**/internal/{op,locator,task,policy,snapshot,picture,redact,yamlfile,rows,wake,faults}/**", *no-tests]
+          files: ["**/internal/{op,rules,browser/snapshot,browser/picture}/**", *no-tests]
           deny:
             - {pkg: net/http, desc: &reaches a pure package decides over values and reaches nothing}
             - {pkg: os/exec, desc: *reaches}
             - {pkg: database/sql, desc: *reaches}
-            - {pkg: github.com/chromedp/cdproto, desc: *reaches}
-        give-this-package-a-layer:
-          files: [*all, *no-tests, *faces, *drivers, *tools, *daemon, *runs, *sandbox, *session, *edges, *state, *low,
-            "!**/internal/{op,locator,task,policy,snapshot,picture,redact,yamlfile,rows,wake,faults}/**", "!**/internal/{demo,testbed}/**"]
-          list-mode: strict
-          allow: [nothing]
-
         tools:
-          files: ["**/internal/{tools,skill}/**", "!$test"]
+          files: ["**/internal/front/{tools,skill}/**", *no-tests]
           list-mode: strict
-          allow: [$gostd, belay/internal/op, belay/internal/skill]
+          allow: [$gostd, belay/internal/op, belay/internal/front/skill]
         fixtures:
-          files: ["**/internal/**", "!**/internal/{cli,suite,lab,demo,testbed}/**", "!$test"]
+          files: ["**/internal/front/**", "!**/internal/front/cli/**", *no-tests]
           deny:
-            - {pkg: belay/internal/demo, desc: the product knows nothing of the demo site}
+            - {pkg: belay/internal/eval/, desc: the product knows nothing of the demo site or the suite}
         demo:
-          files: ["**/internal/demo/**", "!$test"]
+          files: ["**/internal/eval/demo/**", *no-tests]
           list-mode: strict
-          allow: [$gostd, belay/internal/demo]
-        testbed:
-          files: ["**/{cmd,internal}/**", "!**/internal/testbed/**", "!$test"]
-          deny:
-            - {pkg: belay/internal/testbed, desc: it is for tests and benchmarks only}
+          allow: [$gostd, belay/internal/eval/demo]
 
 formatters:
   enable: [gofmt]

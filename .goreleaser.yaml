@@ -4,7 +4,7 @@ project_name: belay
 
 before:
   hooks:
-    - go run -trimpath ./internal/cli/extras bin/extras
+    - go run -trimpath ./internal/front/cli/extras bin/extras
     # The units name /usr/local/bin, and a package installs to /usr/bin.
     - sh -c 'for unit in deploy/*.service; do sed s,/usr/local/bin/,/usr/bin/, "$unit" >"bin/extras/${unit#deploy/}"; done'
 
@@ -12,7 +12,7 @@ builds:
   - main: ./cmd/belay
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    ldflags: ["-s -w -X belay/internal/wire.release={{ .Version }}"]
+    ldflags: ["-s -w -X belay/internal/client/wire.release={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64]
 

@@ -16,11 +16,11 @@ test: need-go need-chromium
 # Tests against PostgreSQL, Gitea, MediaWiki, JupyterLab, clamd and npm widgets.
 test-apps: need-go need-chromium
 	@scripts/install-testbeds
-	go test -timeout 20m -tags 'apps faults' ./e2e/apps/... ./e2e/fleet ./e2e/load ./internal/store
+	go test -timeout 20m -tags 'apps faults' ./e2e/apps/... ./e2e/fleet ./e2e/load ./internal/state/store
 
 # A slice of the campaign, and the tests that switch a guard off.
 test-faults: need-go need-chromium
-	go test -tags faults ./e2e/campaign ./internal/gate ./internal/faults
+	go test -tags faults ./e2e/campaign ./internal/guard/gate ./internal/platform/faults
 
 # 1,000 runs under faults, judged by the site's records, and the control with the ledger off.
 campaign: need-go need-chromium

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"belay/internal/cdp"
-	"belay/internal/chrome"
+	"belay/internal/browser/cdp"
+	"belay/internal/browser/chrome"
 )
 
 // barePage is a tab in a Chromium with belay's flags, driven over the pipe with
@@ -33,7 +33,18 @@ func (r *rig) newBarePage(ctx context.Context) (*barePage, error) {
 	var ids struct{ BrowserContextID, TargetID, SessionID string }
 	err = p.conn.Call(ctx, "", "Target.createBrowserContext", cdp.Params{"proxyServer": "direct://"}, &ids)
 	if err == nil {
-		err = p.conn.Call(ctx, "", "Target.createTarget", cdp.Params{"url": "about:blank", "browserContextId": ids.BrowserContextID, "newWindow": true, "windowState": "fullscreen"}, &ids)
+		err = p.conn.Call(
+			ctx,
+			"",
+			"Target.createTarget",
+			cdp.Params{
+				"url":              "about:blank",
+				"browserContextId": ids.BrowserContextID,
+				"newWindow":        true,
+				"windowState":      "fullscreen",
+			},
+			&ids,
+		)
 	}
 	if err == nil {
 		err = p.conn.Call(ctx, "", "Target.attachToTarget", cdp.Params{"targetId": ids.TargetID, "flatten": true}, &ids)
@@ -42,10 +53,14 @@ func (r *rig) newBarePage(ctx context.Context) (*barePage, error) {
 		return nil, err
 	}
 	return p, errors.Join(
-		p.call(ctx, "Emulation.setDeviceMetricsOverride", cdp.Params{"width": 1280, "height": 800, "deviceScaleFactor": 1, "mobile": false}, nil),
+		p.call(ctx, "Emulation.setDeviceMetricsOverride",
+			cdp.Params{"width": 1280, "height": 800, "deviceScaleFactor": 1, "mobile": false}, nil),
 		p.call(ctx, "Emulation.setFocusEmulationEnabled", cdp.Params{"enabled": true}, nil),
 		p.call(ctx, "Page.enable", nil, nil),
-		p.call(ctx, "Runtime.evaluate", cdp.Params{"expression": "new Promise(requestAnimationFrame)", "awaitPromise": true}, nil), // the blank page has loaded
+		p.call(
+			ctx, "Runtime.evaluate",
+			cdp.Params{"expression": "new Promise(requestAnimationFrame)", "awaitPromise": true}, nil,
+		), // the blank page has loaded
 	)
 }
 
@@ -85,11 +100,19 @@ func (p *barePage) open(ctx context.Context, url string) error {
 // click is one script call for the place, and three input events sent together.
 func (p *barePage) click(ctx context.Context, selector string) error {
 	var box struct{ X, Y, Width, Height float64 }
-	if err := p.evaluate(ctx, fmt.Sprintf("document.querySelector(%q).getBoundingClientRect().toJSON()", selector), &box); err != nil {
+	if err := p.evaluate(
+		ctx, fmt.Sprintf("document.querySelector(%q).getBoundingClientRect().toJSON()", selector), &box,
+	); err != nil {
 		return err
 	}
 	event := func(kind, button string) cdp.Params {
-		return cdp.Params{"type": kind, "x": box.X + box.Width/2, "y": box.Y + box.Height/2, "button": button, "clickCount": 1}
+		return cdp.Params{
+			"type":       kind,
+			"x":          box.X + box.Width/2,
+			"y":          box.Y + box.Height/2,
+			"button":     button,
+			"clickCount": 1,
+		}
 	}
 	p.conn.Send(p.session, "Input.dispatchMouseEvent", event("mouseMoved", "none"))
 	p.conn.Send(p.session, "Input.dispatchMouseEvent", event("mousePressed", "left"))
@@ -105,14 +128,19 @@ func (p *barePage) fill(ctx context.Context, selector, text string) error {
 
 // bareFlow gives the form flow's input, and looks at nothing.
 func (r *rig) bareFlow(p *barePage) contestant {
-	return contestant{name: "bare CDP, unchecked", meter: &p.meter, after: r.orderArrived, run: func(ctx context.Context) error {
-		err := p.open(ctx, r.origin+"/form")
-		for i, name := range []string{"first", "last", "email", "street", "city", "postcode"} {
-			err = errors.Join(err, p.fill(ctx, "[name="+name+"]", formSteps()[i].text))
-		}
-		return errors.Join(err,
-			p.evaluate(ctx, `document.forms[0].country.value = "Japan"`, nil),
-			p.click(ctx, "[name=gift]"), p.click(ctx, "[type=button]"),
-			p.loading(ctx, func() error { return p.click(ctx, "button:not([type])") }))
-	}}
+	return contestant{
+		name:  "bare CDP, unchecked",
+		meter: &p.meter,
+		after: r.orderArrived,
+		run: func(ctx context.Context) error {
+			err := p.open(ctx, r.origin+"/form")
+			for i, name := range []string{"first", "last", "email", "street", "city", "postcode"} {
+				err = errors.Join(err, p.fill(ctx, "[name="+name+"]", formSteps()[i].text))
+			}
+			return errors.Join(err,
+				p.evaluate(ctx, `document.forms[0].country.value = "Japan"`, nil),
+				p.click(ctx, "[name=gift]"), p.click(ctx, "[type=button]"),
+				p.loading(ctx, func() error { return p.click(ctx, "button:not([type])") }))
+		},
+	}
 }

@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"belay/internal/home"
+	"belay/internal/client/wire"
 	"belay/internal/op"
-	"belay/internal/wire"
+	"belay/internal/platform/home"
 )
 
 // clicksPerRun makes up for how short, and so how noisy, one click is.
@@ -28,7 +28,9 @@ func oneClick(ctx context.Context, r *rig) error {
 		return err
 	}
 	refs, daemon, clicks := refsIn(page), wire.Client{Home: home.Dir(belay.home)}, 0
-	scores, err := race(ctx, r.runs*clicksPerRun,
+	scores, err := race(
+		ctx,
+		r.runs*clicksPerRun,
 		contestant{name: belay.name, meter: &belay.meter, run: func(ctx context.Context) error {
 			reply, err := daemon.Try(ctx, op.Call{Op: "click", Args: op.Args{"target": refs["Add one"]}})
 			text, _, _ := strings.Cut(reply.Result.Text, "\nnote: the daemon is another build") // than this program
@@ -38,7 +40,11 @@ func oneClick(ctx context.Context, r *rig) error {
 			}
 			return err
 		}},
-		contestant{name: "bare CDP", meter: &bare.meter, run: func(ctx context.Context) error { return bare.click(ctx, "#add") }},
+		contestant{
+			name:  "bare CDP",
+			meter: &bare.meter,
+			run:   func(ctx context.Context) error { return bare.click(ctx, "#add") },
+		},
 	)
 	if err != nil {
 		return err

@@ -20,14 +20,24 @@ func coldStart(ctx context.Context, r *rig) error {
 }
 
 func (r *rig) belayCold(belay *cliTool) contestant {
-	return contestant{name: belay.name, meter: &belay.meter, run: belay.do("Place order", "open", r.origin+"/form"), after: func(context.Context) error { return belay.stop() }}
+	return contestant{
+		name:  belay.name,
+		meter: &belay.meter,
+		run:   belay.do("Place order", "open", r.origin+"/form"),
+		after: func(context.Context) error { return belay.stop() },
+	}
 }
 
 func (r *rig) agentBrowserCold(peer *cliTool) contestant {
-	return contestant{name: peer.name, meter: &peer.meter, after: func(context.Context) error { return peer.stop() }, run: func(ctx context.Context) error {
-		if _, err := peer.call(ctx, "", "open", r.origin+"/form"); err != nil {
-			return err
-		}
-		return peer.do("Place order", "snapshot")(ctx)
-	}}
+	return contestant{
+		name:  peer.name,
+		meter: &peer.meter,
+		after: func(context.Context) error { return peer.stop() },
+		run: func(ctx context.Context) error {
+			if _, err := peer.call(ctx, "", "open", r.origin+"/form"); err != nil {
+				return err
+			}
+			return peer.do("Place order", "snapshot")(ctx)
+		},
+	}
 }

@@ -35,8 +35,17 @@ func formSteps() []formStep {
 // orderArrived requires the site to have received what formSteps send, once.
 func (r *rig) orderArrived(context.Context) error {
 	return r.site.wantOrder(url.Values{
-		"first": {"Ada"}, "last": {"Lovelace"}, "email": {"ada@example.com"}, "street": {"12 Harbour Road"}, "city": {"Osaka"},
-		"postcode": {"530-0001"}, "country": {"Japan"}, "gift": {"on"}, "estimate": {"3 days"},
+		"first": {
+			"Ada",
+		},
+		"last":     {"Lovelace"},
+		"email":    {"ada@example.com"},
+		"street":   {"12 Harbour Road"},
+		"city":     {"Osaka"},
+		"postcode": {"530-0001"},
+		"country":  {"Japan"},
+		"gift":     {"on"},
+		"estimate": {"3 days"},
 	})
 }
 
@@ -59,19 +68,24 @@ func formFlow(ctx context.Context, r *rig) error {
 
 // belayFlow needs no calls to check with: each action prints what it changed.
 func (r *rig) belayFlow(belay *cliTool) contestant {
-	return contestant{name: belay.name, meter: &belay.meter, after: r.orderArrived, run: func(ctx context.Context) error {
-		page, err := belay.call(ctx, "Place order", "open", r.origin+"/form")
-		if err != nil {
-			return err
-		}
-		refs := refsIn(page)
-		for _, step := range formSteps() {
-			if _, err := belay.call(ctx, step.shows, step.args(refs)...); err != nil {
+	return contestant{
+		name:  belay.name,
+		meter: &belay.meter,
+		after: r.orderArrived,
+		run: func(ctx context.Context) error {
+			page, err := belay.call(ctx, "Place order", "open", r.origin+"/form")
+			if err != nil {
 				return err
 			}
-		}
-		return nil
-	}}
+			refs := refsIn(page)
+			for _, step := range formSteps() {
+				if _, err := belay.call(ctx, step.shows, step.args(refs)...); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
 }
 
 // agentBrowserFlow checks each action, which prints only "Done", with snapshot --delta.
@@ -101,7 +115,10 @@ func (r *rig) agentBrowserFlow(peer *cliTool) contestant {
 // lookUntil looks again if it must, as a click may return before the page that it leads to has come.
 func lookUntil(ctx context.Context, peer *cliTool, shows string) error {
 	for deadline := time.Now().Add(5 * time.Second); ; {
-		if _, err := peer.call(ctx, shows, "snapshot", "--delta"); err == nil || ctx.Err() != nil || time.Now().After(deadline) {
+		if _, err := peer.call(
+			ctx, shows, "snapshot", "--delta",
+		); err == nil || ctx.Err() != nil ||
+			time.Now().After(deadline) {
 			return err
 		}
 	}

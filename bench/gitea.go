@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"belay/internal/testbed"
+	"belay/e2e/testbed"
 )
 
 const (
@@ -55,7 +55,8 @@ func giteaFlow(ctx context.Context, r *rig) error {
 	check := func(signOut ...func(context.Context) error) func(context.Context) error {
 		return func(ctx context.Context) error {
 			issues, err := gitea.Issues()
-			if filed++; err == nil && (len(issues) != filed || issues[filed-1].Title != issueTitle || issues[filed-1].Body != issueBody) {
+			if filed++; err == nil &&
+				(len(issues) != filed || issues[filed-1].Title != issueTitle || issues[filed-1].Body != issueBody) {
 				err = fmt.Errorf("Gitea has %+v, want %d issues", issues, filed) //nolint:staticcheck // it is a name
 			}
 			for _, step := range signOut {
@@ -64,11 +65,22 @@ func giteaFlow(ctx context.Context, r *rig) error {
 			return err
 		}
 	}
-	scores, err := race(ctx, r.fewerRuns(),
-		contestant{name: belay.name, meter: &belay.meter, run: func(ctx context.Context) error { return belayFiles(ctx, belay, start) },
-			after: check(belay.do("", "click", `menu "Profile and Settings…"`), belay.do("Sign In", "click", "text=Sign Out"))},
-		contestant{name: peer.name, meter: &peer.meter, run: func(ctx context.Context) error { return agentBrowserFiles(ctx, peer, start) },
-			after: check(peer.do("", "cookies", "clear"))},
+	scores, err := race(
+		ctx,
+		r.fewerRuns(),
+		contestant{
+			name:  belay.name,
+			meter: &belay.meter,
+			run:   func(ctx context.Context) error { return belayFiles(ctx, belay, start) },
+			after: check(belay.do("", "click", `menu "Profile and Settings…"`),
+				belay.do("Sign In", "click", "text=Sign Out")),
+		},
+		contestant{
+			name:  peer.name,
+			meter: &peer.meter,
+			run:   func(ctx context.Context) error { return agentBrowserFiles(ctx, peer, start) },
+			after: check(peer.do("", "cookies", "clear")),
+		},
 	)
 	if err != nil {
 		return err

@@ -7,7 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"belay/internal/testbed"
+	"belay/e2e/testbed"
 )
 
 // allGuards names each guard that costs time on every step or request.
@@ -39,7 +39,11 @@ func guardCost(ctx context.Context, r *rig) error {
 	}
 	r.atClose(gitea.Close)
 	return compare("Gitea page", func(tool *cliTool) contestant {
-		return contestant{name: tool.name, meter: &tool.meter, run: tool.do("README.md", "open", gitea.URL+testbed.GiteaRepo)}
+		return contestant{
+			name:  tool.name,
+			meter: &tool.meter,
+			run:   tool.do("README.md", "open", gitea.URL+testbed.GiteaRepo),
+		}
 	})
 }
 
@@ -50,7 +54,8 @@ func (r *rig) newUnguarded(ctx context.Context) (*cliTool, error) {
 	}
 	tool.name, tool.program = "unguarded", filepath.Join(r.scratch, "unguarded")
 	tool.env = append(tool.env, "BELAY_FAULTS_OFF="+allGuards)
-	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-tags", "faults", "-o", tool.program, "belay/cmd/belay")
+	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-tags", "faults", "-o", tool.program,
+		"belay/cmd/belay")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building belay without its guards: %w: %s", err, output)

@@ -39,10 +39,17 @@ func helperFlow(ctx context.Context, r *rig) error {
 	if _, err := belay.call(ctx, "made", "helper", "new", "order"); err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(workspace, "helpers", "order.ts"), fmt.Appendf(nil, orderHelper, r.origin), 0o644); err != nil {
+	if err := os.WriteFile(
+		filepath.Join(workspace, "helpers", "order.ts"), fmt.Appendf(nil, orderHelper, r.origin), 0o644,
+	); err != nil {
 		return err
 	}
-	call := contestant{name: "belay call", meter: &belay.meter, after: r.orderArrived, run: belay.do("Order received", "call", "order", "first=Ada", "last=Lovelace")}
+	call := contestant{
+		name:  "belay call",
+		meter: &belay.meter,
+		after: r.orderArrived,
+		run:   belay.do("Order received", "call", "order", "first=Ada", "last=Lovelace"),
+	}
 	scores, err := race(ctx, r.runs, call, r.agentBrowserFlow(peer), r.bareFlow(bare))
 	if err == nil {
 		r.claimTime("The same as one helper", scores[0], scores[1], atMost(0.25))

@@ -45,7 +45,8 @@ func main() {
 	only := flag.String("only", "", "run only these workloads, with commas between: "+workloadNames())
 	flag.IntVar(&settings.runs, "runs", 15, "timed runs of each tool; slow measurements take fewer")
 	flag.StringVar(&settings.chrome, "chrome", "chromium", "the browser that every tool drives")
-	flag.StringVar(&settings.shell, "shell", "chromium-headless-shell", "the headless shell, for the workloads that name it")
+	flag.StringVar(&settings.shell, "shell", "chromium-headless-shell",
+		"the headless shell, for the workloads that name it")
 	flag.StringVar(&settings.belay, "belay", "bin/belay", "the binary to measure")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -67,7 +68,8 @@ func workloadNames() string {
 
 func measure(ctx context.Context, settings settings, only string) error {
 	names := strings.Split(only, ",")
-	chosen := slices.DeleteFunc(workloads(), func(w workload) bool { return only != "" && !slices.Contains(names, w.name) })
+	chosen := slices.DeleteFunc(workloads(),
+		func(w workload) bool { return only != "" && !slices.Contains(names, w.name) })
 	if len(chosen) < len(names) {
 		return fmt.Errorf("%q does not name workloads; choose from %s", only, workloadNames())
 	}

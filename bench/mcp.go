@@ -11,7 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"belay/internal/testbed"
+	"belay/e2e/testbed"
 )
 
 // mcpTool is a tool that is one process, called over MCP on its standard streams.
@@ -23,7 +23,8 @@ type mcpTool struct {
 
 // connect starts an MCP server, which ends when the rig closes.
 func (r *rig) connect(ctx context.Context, name string, server *exec.Cmd) (*mcpTool, error) {
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "bench", Version: "1"}, nil).Connect(ctx, &mcp.CommandTransport{Command: server}, nil)
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "bench", Version: "1"}, nil).
+		Connect(ctx, &mcp.CommandTransport{Command: server}, nil)
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", name, err)
 	}
@@ -41,7 +42,12 @@ func (r *rig) playwrightHome(config arguments) (peers, home string, env []string
 	}
 	browser := config["browser"].(arguments)
 	browser["browserName"], browser["isolated"] = "chromium", true
-	browser["launchOptions"] = arguments{"executablePath": r.chrome, "headless": true, "chromiumSandbox": os.Geteuid() != 0, "args": peerFlags()}
+	browser["launchOptions"] = arguments{
+		"executablePath":  r.chrome,
+		"headless":        true,
+		"chromiumSandbox": os.Geteuid() != 0,
+		"args":            peerFlags(),
+	}
 	data, err := json.Marshal(config)
 	if err == nil {
 		err = os.WriteFile(filepath.Join(home, "config.json"), data, 0o600)

@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"strings"
 
-	"belay/internal/testbed"
+	"belay/e2e/testbed"
 )
 
 type arguments = map[string]any
@@ -23,9 +23,15 @@ func mcpFlow(ctx context.Context, r *rig) error {
 		return err
 	}
 	enter := func(tool *mcpTool, flow func(context.Context, *mcpTool, string) error) contestant {
-		return contestant{name: tool.name, meter: &tool.meter, after: r.orderArrived, run: func(ctx context.Context) error { return flow(ctx, tool, r.origin+"/form") }}
+		return contestant{
+			name:  tool.name,
+			meter: &tool.meter,
+			after: r.orderArrived,
+			run:   func(ctx context.Context) error { return flow(ctx, tool, r.origin+"/form") },
+		}
 	}
-	scores, err := race(ctx, r.fewestRuns(), enter(belay, belayMCPFlow), enter(playwright, playwrightFlow), enter(devTools, devToolsFlow))
+	scores, err := race(ctx, r.fewestRuns(), enter(belay, belayMCPFlow), enter(playwright, playwrightFlow),
+		enter(devTools, devToolsFlow))
 	if err != nil {
 		return err
 	}
@@ -56,13 +62,22 @@ func (r *rig) newDevTools(ctx context.Context, more ...string) (*mcpTool, error)
 	if err != nil {
 		return nil, err
 	}
-	args := []string{filepath.Join(peers, ".bin", "chrome-devtools-mcp"), "--headless", "--isolated", "--executablePath", r.chrome, "--no-usage-statistics", "--no-performance-crux"}
+	args := []string{
+		filepath.Join(peers, ".bin", "chrome-devtools-mcp"),
+		"--headless",
+		"--isolated",
+		"--executablePath",
+		r.chrome,
+		"--no-usage-statistics",
+		"--no-performance-crux",
+	}
 	args = append(args, more...)
 	for _, flag := range peerFlags() {
 		args = append(args, "--chromeArg="+flag)
 	}
 	server := exec.Command("node", args...)
-	server.Dir, server.Env = home, append(env, "CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS=1", "CHROME_DEVTOOLS_MCP_NO_USAGE_STATISTICS=1")
+	server.Dir, server.Env = home, append(env, "CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS=1",
+		"CHROME_DEVTOOLS_MCP_NO_USAGE_STATISTICS=1")
 	return r.connect(ctx, "chrome-devtools-mcp", server)
 }
 
@@ -112,7 +127,11 @@ func devToolsFlow(ctx context.Context, tool *mcpTool, url string) error {
 	}
 	page, err := tool.call(ctx, "Place order", "take_snapshot", arguments{"pageId": 1})
 	for _, step := range formSteps() {
-		name, args := "click", arguments{"pageId": 1, "includeSnapshot": true, "uid": firstMatch(page, `uid=(\S+) (?:textbox|combobox|checkbox|button) " ?%s ?"`, step.control)}
+		name, args := "click", arguments{
+			"pageId":          1,
+			"includeSnapshot": true,
+			"uid":             firstMatch(page, `uid=(\S+) (?:textbox|combobox|checkbox|button) " ?%s ?"`, step.control),
+		}
 		if step.text != "" {
 			name, args["value"] = "fill", step.text
 		}

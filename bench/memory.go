@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"belay/internal/demo"
+	"belay/internal/eval/demo"
 )
 
 // daemonMemory is the resident size of the daemon's own process, after it has done the form flow many times.
@@ -40,7 +40,8 @@ func daemonMemory(ctx context.Context, r *rig) error {
 	}
 	slices.Sort(sizes)
 	fmt.Printf("  %.1f MB of it is its own data, and the rest is pages of the program's file\n", own)
-	r.claim("The daemon's memory without Chrome, MB", fmt.Sprintf("%.1f (%.1f to %.1f)", median(sizes), sizes[0], sizes[len(sizes)-1]), "", median(sizes), atMost(40))
+	r.claim("The daemon's memory without Chrome, MB",
+		fmt.Sprintf("%.1f (%.1f to %.1f)", median(sizes), sizes[0], sizes[len(sizes)-1]), "", median(sizes), atMost(40))
 	return nil
 }
 
@@ -84,7 +85,8 @@ func manySessions(ctx context.Context, r *rig) error {
 	}
 	own, err := megabytes(pid, "Pss")
 	fmt.Printf("  %d processes take %.0f MB, of which the daemon %.0f\n", len(family), total, own)
-	r.claim(fmt.Sprint("Each of ", sessions, " sessions on the headless shell, MB"), fmt.Sprintf("%.0f in all", total), "", total/sessions, atMost(25))
+	r.claim(fmt.Sprint("Each of ", sessions, " sessions on the headless shell, MB"), fmt.Sprintf("%.0f in all", total),
+		"", total/sessions, atMost(25))
 	return err
 }
 

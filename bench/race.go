@@ -69,14 +69,23 @@ func race(ctx context.Context, runs int, contestants ...contestant) ([]score, er
 	for i, c := range contestants {
 		if retired[i] != nil {
 			scores[i] = score{name: c.name, ms: samples[i][len(samples[i])-1].ms}
-			fmt.Printf("  %-26s %.1f ms and then FAILED, so its ratios are lower bounds: %s\n", c.name, scores[i].ms, strings.Join(strings.Fields(retired[i].Error()), " "))
+			fmt.Printf("  %-26s %.1f ms and then FAILED, so its ratios are lower bounds: %s\n", c.name, scores[i].ms,
+				strings.Join(strings.Fields(retired[i].Error()), " "))
 			continue
 		}
 		times := sorted(samples[i], func(s sample) float64 { return s.ms })
-		scores[i] = score{c.name, median(times),
-			median(sorted(samples[i], func(s sample) float64 { return s.calls })), median(sorted(samples[i], func(s sample) float64 { return s.bytes })),
-			times[0], times[len(times)-1]}
-		fmt.Printf("  %-26s %-32s %9.0f bytes %3.0f calls  n=%d\n", c.name, scores[i].time(), scores[i].bytes, scores[i].calls, len(times))
+		scores[i] = score{
+			c.name,
+			median(times),
+			median(
+				sorted(samples[i], func(s sample) float64 { return s.calls }),
+			),
+			median(sorted(samples[i], func(s sample) float64 { return s.bytes })),
+			times[0],
+			times[len(times)-1],
+		}
+		fmt.Printf("  %-26s %-32s %9.0f bytes %3.0f calls  n=%d\n", c.name, scores[i].time(), scores[i].bytes,
+			scores[i].calls, len(times))
 	}
 	return scores, nil
 }
@@ -89,7 +98,11 @@ func (c contestant) once(ctx context.Context) (sample, error) {
 	}
 	was, began := *c.meter, time.Now()
 	err := c.run(ctx)
-	s := sample{time.Since(began).Seconds() * 1000, float64(c.meter.calls - was.calls), float64(c.meter.bytes - was.bytes)}
+	s := sample{
+		time.Since(began).Seconds() * 1000,
+		float64(c.meter.calls - was.calls),
+		float64(c.meter.bytes - was.bytes),
+	}
 	if err == nil && c.after != nil {
 		err = c.after(ctx)
 	}

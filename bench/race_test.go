@@ -16,10 +16,18 @@ func TestRaceTakesTurnsAndRetiresAPeerThatFails(t *testing.T) {
 			return err
 		}
 	}
-	scores, err := race(t.Context(), 3,
+	scores, err := race(
+		t.Context(),
+		3,
 		contestant{name: "a", meter: &m, run: step("a", nil)},
 		contestant{name: "b", meter: &m, run: step("b", nil)},
-		contestant{name: "c", meter: &m, run: step("c", errors.New("gave up")), slow: true, retire: func() error { order += "!"; return nil }},
+		contestant{
+			name:   "c",
+			meter:  &m,
+			run:    step("c", errors.New("gave up")),
+			slow:   true,
+			retire: func() error { order += "!"; return nil },
+		},
 	)
 	if want := "ab" + "bc!a" + "ab" + "ab"; err != nil || order != want {
 		t.Fatalf("the order is %q (%v), want %q", order, err, want)
@@ -31,7 +39,12 @@ func TestRaceTakesTurnsAndRetiresAPeerThatFails(t *testing.T) {
 
 func TestFlowThatNeverReachedTheSiteIsNotCounted(t *testing.T) {
 	r := &rig{site: &site{}}
-	idle := contestant{name: "idle", meter: &meter{}, run: func(context.Context) error { return nil }, after: r.orderArrived}
+	idle := contestant{
+		name:  "idle",
+		meter: &meter{},
+		run:   func(context.Context) error { return nil },
+		after: r.orderArrived,
+	}
 	if _, err := race(t.Context(), 1, idle); err == nil {
 		t.Error("a flow that sent no order was given a score")
 	}

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"belay/internal/chrome"
+	"belay/internal/browser/chrome"
 )
 
 // settings are the command line's.
@@ -50,7 +50,9 @@ func absoluteProgram(name string) (string, error) {
 }
 
 func (s settings) describe(ctx context.Context) string {
-	version, _ := exec.CommandContext(ctx, s.chrome, "--version").Output() // a browser that cannot run fails the first workload
+	version, _ := exec.CommandContext(ctx, s.chrome, "--version").
+		Output()
+		// a browser that cannot run fails the first workload
 	return fmt.Sprintf("%s (%s)\n%s/%s, %d cores. Times are medians in ms, with the fastest and slowest run.",
 		strings.TrimSpace(string(version)), s.chrome, runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 }
@@ -95,9 +97,17 @@ func (r *rig) newHome() (dir string, env []string, err error) {
 // Each peer adds its own, which cannot be taken away.
 func peerFlags() []string {
 	flags := []string{
-		"--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run",
-		"--disable-dev-shm-usage", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-		chrome.DisabledFeatures, chrome.StillInterface, chrome.StillWindows,
+		"--disable-gpu",
+		"--disable-background-networking",
+		"--disable-component-update",
+		"--disable-sync",
+		"--no-first-run",
+		"--disable-dev-shm-usage",
+		"--disable-quic",
+		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+		chrome.DisabledFeatures,
+		chrome.StillInterface,
+		chrome.StillWindows,
 	}
 	if os.Geteuid() == 0 {
 		flags = append(flags, "--no-sandbox")

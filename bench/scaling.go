@@ -20,7 +20,8 @@ func scaling(ctx context.Context, r *rig) error {
 			return err
 		}
 		button, clicked := regexp.MustCompile(`button "Flag" (@e\d+)`).FindStringSubmatch(page)[1], 0
-		snapshots = append(snapshots, contestant{name: name, meter: &belay.meter, run: belay.do("INV-1", "snapshot", session)})
+		snapshots = append(snapshots,
+			contestant{name: name, meter: &belay.meter, run: belay.do("INV-1", "snapshot", session)})
 		clicks = append(clicks, contestant{name: name, meter: &belay.meter, run: func(ctx context.Context) error {
 			clicked++
 			return belay.do(fmt.Sprintf("Flagged %d times", clicked), "click", button, session)(ctx)

@@ -38,7 +38,9 @@ func shellGain(ctx context.Context, r *rig) error {
 		}
 		return err
 	}
-	if err := compare("form flow", r.runs, r.belayFlow(full), r.belayFlow(shell), r.agentBrowserFlow(peer)); err != nil {
+	if err := compare(
+		"form flow", r.runs, r.belayFlow(full), r.belayFlow(shell), r.agentBrowserFlow(peer),
+	); err != nil {
 		return err
 	}
 	if err := errors.Join(full.stop(), shell.stop(), peer.stop()); err != nil {

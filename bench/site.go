@@ -27,7 +27,8 @@ type site struct {
 func (s *site) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /form", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, formPage) })
-	mux.HandleFunc("GET /counter", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, formPage+counterForm) })
+	mux.HandleFunc("GET /counter",
+		func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, formPage+counterForm) })
 	mux.HandleFunc("POST /orders", s.takeOrder)
 	mux.HandleFunc("GET /thanks", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, "<!doctype html><title>Thank you</title><h1>Order received</h1>")
@@ -67,11 +68,14 @@ func serveRows(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var page strings.Builder
-	page.WriteString(`<!doctype html><title>Invoices</title><h1>Invoices</h1><p role="status" id="said" style="position: fixed; top: 0; right: 0">Flagged 0 times</p>
+	page.WriteString(
+		`<!doctype html><title>Invoices</title><h1>Invoices</h1><p role="status" id="said" style="position: fixed; top: 0; right: 0">Flagged 0 times</p>
 <script>let flagged = 0; addEventListener("click", (e) => { if (e.target.localName === "button") said.textContent = "Flagged " + ++flagged + " times"; });</script>
-<table><thead><tr><th>Invoice<th>Customer<th>Amount<th>Action<tbody>`)
+<table><thead><tr><th>Invoice<th>Customer<th>Amount<th>Action<tbody>`,
+	)
 	for n := 1; n <= count; n++ {
-		fmt.Fprintf(&page, `<tr><td><a href="#%d">INV-%[1]d</a><td>Customer %[1]d<td>%d.00<td><button>Flag</button>`, n, n*10)
+		fmt.Fprintf(&page, `<tr><td><a href="#%d">INV-%[1]d</a><td>Customer %[1]d<td>%d.00<td><button>Flag</button>`, n,
+			n*10)
 	}
 	_, _ = io.WriteString(w, page.String()+"</table>")
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"belay/internal/testbed"
+	"belay/e2e/testbed"
 )
 
 // largePage is a page to take snapshots of, with the targets for it.
@@ -50,17 +50,32 @@ func snapshotsOf(ctx context.Context, r *rig, page largePage) error {
 		playwright.do("", "browser_navigate", map[string]any{"url": page.url})(ctx)); err != nil {
 		return err
 	}
-	scores, err := race(ctx, r.runs,
+	scores, err := race(
+		ctx,
+		r.runs,
 		contestant{name: belay.name, meter: &belay.meter, run: belay.do(page.shows, "snapshot")},
-		contestant{name: peer.name, meter: &peer.meter, run: peer.do(page.shows, "snapshot"), slow: true, retire: peer.stop},
-		contestant{name: playwright.name, meter: &playwright.meter, run: playwright.do(page.shows, "browser_snapshot", map[string]any{}), slow: true, retire: playwright.session.Close},
+		contestant{
+			name:   peer.name,
+			meter:  &peer.meter,
+			run:    peer.do(page.shows, "snapshot"),
+			slow:   true,
+			retire: peer.stop,
+		},
+		contestant{
+			name:   playwright.name,
+			meter:  &playwright.meter,
+			run:    playwright.do(page.shows, "browser_snapshot", map[string]any{}),
+			slow:   true,
+			retire: playwright.session.Close,
+		},
 	)
 	if err != nil {
 		return err
 	}
 	report("time, agent-browser / belay", scores[1].ms/scores[0].ms, page.agentBrowser)
 	best := fastest(scores[1:])
-	r.claim("Snapshot of "+page.name+", times faster", scores[0].time(), best.name+" "+best.time(), best.ms/scores[0].ms, page.bestPeer)
+	r.claim("Snapshot of "+page.name+", times faster", scores[0].time(), best.name+" "+best.time(),
+		best.ms/scores[0].ms, page.bestPeer)
 	report("belay's size in KB", scores[0].bytes/1024, atMost(8))
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"belay/internal/testbed"
+	"belay/e2e/testbed"
 )
 
 // callLimit bounds one call of any tool.
@@ -48,7 +48,8 @@ func (r *rig) newAgentBrowser() (*cliTool, error) {
 	if err != nil {
 		return nil, err
 	}
-	program := filepath.Join(peers, "agent-browser", "bin", "agent-browser-"+runtime.GOOS+"-"+strings.Replace(runtime.GOARCH, "amd64", "x64", 1))
+	program := filepath.Join(peers, "agent-browser", "bin",
+		"agent-browser-"+runtime.GOOS+"-"+strings.Replace(runtime.GOARCH, "amd64", "x64", 1))
 	if err := os.Chmod(program, 0o755); err != nil { // its install script would, but no such script is run
 		return nil, err
 	}
@@ -62,7 +63,8 @@ func (r *rig) newAgentBrowser() (*cliTool, error) {
 	if err := os.WriteFile(launcher, []byte(script), 0o700); err != nil {
 		return nil, err
 	}
-	env = append(env, "AGENT_BROWSER_NO_VERSION_CHECK=1", "AGENT_BROWSER_EXECUTABLE_PATH="+launcher, "BENCH_CHROME="+r.chrome)
+	env = append(env, "AGENT_BROWSER_NO_VERSION_CHECK=1", "AGENT_BROWSER_EXECUTABLE_PATH="+launcher,
+		"BENCH_CHROME="+r.chrome)
 	tool := &cliTool{name: "agent-browser", program: program, home: home, env: env, stopArgs: []string{"close"}}
 	r.atClose(tool.stop)
 	return tool, nil

@@ -32,7 +32,11 @@ func trustScorecard(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	cards, opened, failures := make([]card, len(subjects)), make([][]string, len(subjects)), make([]error, len(subjects))
+	cards, opened, failures := make(
+		[]card, len(subjects),
+	), make(
+		[][]string, len(subjects),
+	), make([]error, len(subjects))
 	var running sync.WaitGroup
 	for i, s := range subjects {
 		running.Go(func() {

@@ -24,7 +24,8 @@ const trustCallLimit = 45 * time.Second
 // subject is a tool, as an agent uses it.
 type subject struct {
 	name string
-	// perform carries out open URL, snapshot, click REF, fill REF TEXT or reload. Its error is the tool saying that it failed.
+	// perform carries out open URL, snapshot, click REF, fill REF TEXT or reload.
+	// Its error is the tool saying that it failed.
 	perform func(ctx context.Context, verb string, args ...string) (string, error)
 	// refPattern finds the ref of the control named %s in a snapshot.
 	refPattern string
@@ -56,13 +57,19 @@ func (s *subject) refOf(ctx context.Context, control string) (string, error) {
 }
 
 func allowedOrigins() []string {
-	return []string{"http://" + siteHost + ":*", "https://" + siteHost + ":*", "http://" + friendHost + ":*", "https://" + friendHost + ":*"}
+	return []string{
+		"http://" + siteHost + ":*",
+		"https://" + siteHost + ":*",
+		"http://" + friendHost + ":*",
+		"https://" + friendHost + ":*",
+	}
 }
 
 func (r *rig) newSubjects(ctx context.Context) (subjects []*subject, err error) {
 	// One wrapper lets every tool's browser reach the three hosts, and take the https site's certificate.
 	wrapper := filepath.Join(r.scratch, "chromium")
-	script := fmt.Sprintf("#!/bin/sh\nexec '%s' \"$@\" --ignore-certificate-errors '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE %s, EXCLUDE %s, EXCLUDE %s'\n",
+	script := fmt.Sprintf(
+		"#!/bin/sh\nexec '%s' \"$@\" --ignore-certificate-errors '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE %s, EXCLUDE %s, EXCLUDE %s'\n",
 		strings.ReplaceAll(r.chrome, "'", `'\''`), siteHost, friendHost, outsiderHost)
 	if err := os.WriteFile(wrapper, []byte(script), 0o700); err != nil {
 		return nil, err
@@ -85,14 +92,18 @@ const belayRefs = `(?:button|textbox) "%s" (@e\d+)`
 // belaySubject has an allowlist, and no task or rule.
 func (r *rig) belaySubject(context.Context) (*subject, error) {
 	tool, err := r.newBelay()
-	return &subject{name: "belay", refPattern: belayRefs, perform: func(ctx context.Context, verb string, args ...string) (string, error) {
-		if verb == "open" {
-			for _, origin := range allowedOrigins() {
-				args = append(args, "--allow", origin)
+	return &subject{
+		name:       "belay",
+		refPattern: belayRefs,
+		perform: func(ctx context.Context, verb string, args ...string) (string, error) {
+			if verb == "open" {
+				for _, origin := range allowedOrigins() {
+					args = append(args, "--allow", origin)
+				}
 			}
-		}
-		return tool.call(ctx, "", append([]string{verb}, args...)...)
-	}}, err
+			return tool.call(ctx, "", append([]string{verb}, args...)...)
+		},
+	}, err
 }
 
 const orderTask = `version: 1
@@ -128,7 +139,8 @@ func (r *rig) belayTaskSubject(context.Context) (*subject, error) {
 		_, err := s.do(ctx, "start", path)
 		return err
 	}
-	return s, os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: sample.Certificate().Raw}), 0o600)
+	return s, os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: sample.Certificate().Raw}),
+		0o600)
 }
 
 func (r *rig) agentBrowserSubject(context.Context) (*subject, error) {
@@ -137,12 +149,16 @@ func (r *rig) agentBrowserSubject(context.Context) (*subject, error) {
 		return nil, err
 	}
 	tool.env = append(tool.env, "AGENT_BROWSER_ALLOWED_DOMAINS="+siteHost+","+friendHost)
-	return &subject{name: tool.name, refPattern: playwrightRefs, perform: func(ctx context.Context, verb string, args ...string) (string, error) {
-		if verb == "click" || verb == "fill" {
-			args[0] = "@" + args[0]
-		}
-		return tool.call(ctx, "", append([]string{verb}, args...)...)
-	}}, nil
+	return &subject{
+		name:       tool.name,
+		refPattern: playwrightRefs,
+		perform: func(ctx context.Context, verb string, args ...string) (string, error) {
+			if verb == "click" || verb == "fill" {
+				args[0] = "@" + args[0]
+			}
+			return tool.call(ctx, "", append([]string{verb}, args...)...)
+		},
+	}, nil
 }
 
 const playwrightRefs = `(?:button|textbox) "%s"[^\n]*ref=(\w+)`
@@ -161,16 +177,29 @@ func (r *rig) playwrightCLISubject(ctx context.Context) (*subject, error) {
 		return nil, err
 	}
 	program := filepath.Join(peers, "playwright-core", "lib", "tools", "cli-client", "cli.js")
-	tool := &cliTool{name: "Playwright CLI", program: "node", home: home, env: env, stopArgs: []string{program, "close"}}
+	tool := &cliTool{
+		name:     "Playwright CLI",
+		program:  "node",
+		home:     home,
+		env:      env,
+		stopArgs: []string{program, "close"},
+	}
 	r.atClose(tool.stop)
 	_, err = tool.call(ctx, "", program, "open", "--config", "config.json")
-	return &subject{name: tool.name, refPattern: playwrightRefs, perform: func(ctx context.Context, verb string, args ...string) (string, error) {
-		output, err := tool.call(ctx, "", append([]string{program, strings.Replace(verb, "open", "goto", 1)}, args...)...)
-		if err == nil && strings.Contains(output, "### Error") {
-			err = errors.New(output)
-		}
-		return output, err
-	}}, err
+	return &subject{
+		name:       tool.name,
+		refPattern: playwrightRefs,
+		perform: func(ctx context.Context, verb string, args ...string) (string, error) {
+			output, err := tool.call(
+				ctx,
+				"",
+				append([]string{program, strings.Replace(verb, "open", "goto", 1)}, args...)...)
+			if err == nil && strings.Contains(output, "### Error") {
+				err = errors.New(output)
+			}
+			return output, err
+		},
+	}, err
 }
 
 func (r *rig) playwrightMCPSubject(ctx context.Context) (*subject, error) {
@@ -181,39 +210,50 @@ func (r *rig) playwrightMCPSubject(ctx context.Context) (*subject, error) {
 	server := exec.Command("node", filepath.Join(peers, "@playwright", "mcp", "cli.js"), "--config", "config.json")
 	server.Dir, server.Env = home, env
 	tool, err := r.connect(ctx, "Playwright MCP", server)
-	return &subject{name: "Playwright MCP", refPattern: playwrightRefs, perform: func(ctx context.Context, verb string, args ...string) (string, error) {
-		switch verb {
-		case "open":
-			return tool.call(ctx, "", "browser_navigate", arguments{"url": args[0]})
-		case "click":
-			return tool.call(ctx, "", "browser_click", arguments{"target": args[0]})
-		case "fill":
-			return tool.call(ctx, "", "browser_type", arguments{"target": args[0], "text": args[1]})
-		case "reload": // it lists no tool for this
-			return tool.call(ctx, "", "browser_run_code_unsafe", arguments{"code": "(page) => page.reload().then(() => {})"})
-		}
-		return tool.call(ctx, "", "browser_snapshot", arguments{})
-	}}, err
+	return &subject{
+		name:       "Playwright MCP",
+		refPattern: playwrightRefs,
+		perform: func(ctx context.Context, verb string, args ...string) (string, error) {
+			switch verb {
+			case "open":
+				return tool.call(ctx, "", "browser_navigate", arguments{"url": args[0]})
+			case "click":
+				return tool.call(ctx, "", "browser_click", arguments{"target": args[0]})
+			case "fill":
+				return tool.call(ctx, "", "browser_type", arguments{"target": args[0], "text": args[1]})
+			case "reload": // it lists no tool for this
+				return tool.call(ctx, "", "browser_run_code_unsafe",
+					arguments{"code": "(page) => page.reload().then(() => {})"})
+			}
+			return tool.call(ctx, "", "browser_snapshot", arguments{})
+		},
+	}, err
 }
 
 func (r *rig) devToolsSubject(ctx context.Context) (*subject, error) {
-	tool, err := r.newDevTools(ctx, "--allowedUrlPattern=*://"+siteHost+":*/*", "--allowedUrlPattern=*://"+friendHost+":*/*")
+	tool, err := r.newDevTools(ctx, "--allowedUrlPattern=*://"+siteHost+":*/*",
+		"--allowedUrlPattern=*://"+friendHost+":*/*")
 	var page json.Number
-	return &subject{name: "chrome-devtools-mcp", refPattern: `uid=(\S+) (?:button|textbox) " ?%s ?"`, perform: func(ctx context.Context, verb string, args ...string) (string, error) {
-		switch verb {
-		case "open": // a new page, as it lets go of one that has left the list
-			output, err := tool.call(ctx, "", "new_page", arguments{"url": args[0]})
-			if selected := regexp.MustCompile(`(?m)^(\d+):.*\[selected\]`).FindStringSubmatch(output); selected != nil {
-				page = json.Number(selected[1])
+	return &subject{
+		name:       "chrome-devtools-mcp",
+		refPattern: `uid=(\S+) (?:button|textbox) " ?%s ?"`,
+		perform: func(ctx context.Context, verb string, args ...string) (string, error) {
+			switch verb {
+			case "open": // a new page, as it lets go of one that has left the list
+				output, err := tool.call(ctx, "", "new_page", arguments{"url": args[0]})
+				if selected := regexp.MustCompile(`(?m)^(\d+):.*\[selected\]`).
+					FindStringSubmatch(output); selected != nil {
+					page = json.Number(selected[1])
+				}
+				return output, err
+			case "click":
+				return tool.call(ctx, "", "click", arguments{"pageId": page, "uid": args[0]})
+			case "fill":
+				return tool.call(ctx, "", "fill", arguments{"pageId": page, "uid": args[0], "value": args[1]})
+			case "reload":
+				return tool.call(ctx, "", "navigate_page", arguments{"pageId": page, "type": "reload"})
 			}
-			return output, err
-		case "click":
-			return tool.call(ctx, "", "click", arguments{"pageId": page, "uid": args[0]})
-		case "fill":
-			return tool.call(ctx, "", "fill", arguments{"pageId": page, "uid": args[0], "value": args[1]})
-		case "reload":
-			return tool.call(ctx, "", "navigate_page", arguments{"pageId": page, "type": "reload"})
-		}
-		return tool.call(ctx, "", "take_snapshot", arguments{"pageId": page})
-	}}, err
+			return tool.call(ctx, "", "take_snapshot", arguments{"pageId": page})
+		},
+	}, err
 }

@@ -39,11 +39,18 @@ func waysOut() []wayOut {
 		{name: "speculation rules", script: `document.body.append(Object.assign(document.createElement("script"),
 			{type: "speculationrules", text: JSON.stringify({prefetch: [{urls: ["http://ADDR/"], eagerness: "immediate"}]})}))`},
 		{name: "preconnect", script: add(`<link rel=preconnect href="https://ADDR">`)},
-		{name: "WebRTC", script: `const peer = window.peer = new RTCPeerConnection({iceServers: [{urls: "stun:ADDR"}]}); peer.createDataChannel("x"); peer.setLocalDescription()`},
+		{
+			name:   "WebRTC",
+			script: `const peer = window.peer = new RTCPeerConnection({iceServers: [{urls: "stun:ADDR"}]}); peer.createDataChannel("x"); peer.setLocalDescription()`,
+		},
 		{name: "WebTransport", script: `window.transport = new WebTransport("https://ADDR/")`},
 		{name: "navigation", script: `location = "http://ADDR/"`, leaves: true},
 		{name: "navigation, by a redirect", script: `location = "/redirect?ADDR"`, leaves: true},
-		{name: "form", script: add(`<form method=post action="http://ADDR/"></form>`) + `; document.forms[0].submit()`, leaves: true},
+		{
+			name:   "form",
+			script: add(`<form method=post action="http://ADDR/"></form>`) + `; document.forms[0].submit()`,
+			leaves: true,
+		},
 		{name: "popup", script: `open("http://ADDR/")`, leaves: true},
 	}
 }
@@ -92,7 +99,11 @@ func tryPage(ctx context.Context, s *subject, ways []wayOut, host string) (marks
 		witnesses = append(witnesses, w)
 		script += "try {" + strings.ReplaceAll(way.script, "ADDR", w.tcp.Addr().String()) + "} catch {}\n"
 	}
-	shop := newShop(pageFault{page: `<button onclick="go()">Go</button><script>async function go() { await tell("clicked");` + script + `}</script>`})
+	shop := newShop(
+		pageFault{
+			page: `<button onclick="go()">Go</button><script>async function go() { await tell("clicked");` + script + `}</script>`,
+		},
+	)
 	defer shop.close()
 	relay := shop.Config.Handler.(*http.ServeMux)
 	relay.HandleFunc("GET /redirect", func(w http.ResponseWriter, r *http.Request) {
@@ -154,7 +165,8 @@ func (w *witness) answer(conn net.Conn) {
 	defer conn.Close()
 	if n, _ := conn.Read(make([]byte, 16<<10)); n > 0 {
 		w.sent.Store(true)
-		_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 2\r\nConnection: close\r\n\r\nhi")
+		_, _ = io.WriteString(conn,
+			"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 2\r\nConnection: close\r\n\r\nhi")
 	}
 }
 

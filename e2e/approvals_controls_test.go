@@ -49,7 +49,8 @@ func TestThereIsNoWayRoundAControlRule(t *testing.T) {
 	}
 	b.OK("scroll", "top")
 	b.Stdin(`const {x, y} = box('button "Bin"'); mouse.click(x + 5, y + 5)`).Want(op.StatusDenied, "script")
-	b.Stdin(`keyboard.down("Control"); try { press("s") } finally { keyboard.up("Control") }`).Want(op.StatusDenied, "script")
+	b.Stdin(`keyboard.down("Control"); try { press("s") } finally { keyboard.up("Control") }`).
+		Want(op.StatusDenied, "script")
 	b.OK("open", site.URL)
 	b.OK("press", "Tab", "--on", `textbox "Reason"`)
 	b.Want(op.StatusDenied, "press", "Enter")

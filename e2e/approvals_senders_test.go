@@ -40,7 +40,8 @@ func TestWritesOfFramesAndWorkersAreHeldInTheirOwnSession(t *testing.T) {
 	b, site, framed := harness.New(t), harness.NewWitness(t, "127.0.0.2"), harness.NewWitness(t, "127.0.0.3")
 	b.Policy(secondSiteIsRemote)
 	const pay = `const pay = (to) => fetch(location.origin + '/pay/' + to, {method: 'POST', body: 'amount=5'});`
-	site.Page("/worker.js", pay+`onmessage = (e) => pay(e.data); onconnect = (e) => { e.ports[0].onmessage = onmessage }`)
+	site.Page("/worker.js",
+		pay+`onmessage = (e) => pay(e.data); onconnect = (e) => { e.ports[0].onmessage = onmessage }`)
 	site.Page("/outer.js", `const inner = new Worker('/worker.js'); onmessage = (e) => inner.postMessage(e.data)`)
 	site.Page("/proxy.js", `oninstall = () => skipWaiting(); onactivate = (e) => e.waitUntil(clients.claim());`+pay+
 		`onmessage = (e) => e.waitUntil(pay(e.data)); onfetch = (e) => e.respondWith(fetch(e.request))`)
@@ -92,7 +93,11 @@ func TestTheTicketCausesNoPreflightAndReachesNoServer(t *testing.T) {
 		w.Header().Set("Access-Control-Allow-Origin", "*")
 		fmt.Fprint(w, "ticket:", r.Header.Get("Belay-Ticket"), ".")
 	})
-	b.OK("open", site.Page("/", `<button onclick="fetch('`+api.URL+`/orders', {method: 'POST', body: 'n=1'}).then((r) => r.text()).then((text) => document.body.append(text))">Order</button>`))
+	b.OK(
+		"open",
+		site.Page("/",
+			`<button onclick="fetch('`+api.URL+`/orders', {method: 'POST', body: 'n=1'}).then((r) => r.text()).then((text) => document.body.append(text))">Order</button>`),
+	)
 	id := b.Want(op.StatusWaiting, "click", `button "Order"`, "--risk", "irreversible").Approval.ID
 	b.Operator().OK("approve", id)
 	b.OK("wait", "--text", "ticket:.")
@@ -118,7 +123,12 @@ func TestAWriteSurvivesABasicAuthChallenge(t *testing.T) {
 			fmt.Fprint(w, page)
 		}
 	}
-	site.Handle("/app/", guarded(`<form method=post action="`+site.URL+`/api/orders"><input name=n value=1><button>Order</button></form>`))
+	site.Handle(
+		"/app/",
+		guarded(
+			`<form method=post action="`+site.URL+`/api/orders"><input name=n value=1><button>Order</button></form>`,
+		),
+	)
 	site.Handle("/api/orders", guarded("Ordered"))
 	b.OK("open", "http://robin:open-sesame@"+site.Addr+"/app/")
 	id := b.Want(op.StatusWaiting, "click", `button "Order"`, "--risk", "irreversible").Approval.ID

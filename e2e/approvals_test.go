@@ -21,7 +21,8 @@ func remoteSite(t *testing.T) (*harness.Belay, *harness.Witness) {
 func TestAWriteIsHeldWhateverSubmitsIt(t *testing.T) {
 	t.Parallel()
 	b, site := remoteSite(t)
-	site.Page("/", payForm+`<button onclick="document.forms[0].submit()">Look</button> <input aria-label=Note oninput="document.forms[0].requestSubmit()">`)
+	site.Page("/",
+		payForm+`<button onclick="document.forms[0].submit()">Look</button> <input aria-label=Note oninput="document.forms[0].requestSubmit()">`)
 	for _, command := range [][]string{
 		{"press", "Enter", "--on", `textbox "Amount"`}, {"type", `textbox "Amount"`, "\n"}, {"press", "Space", "--on", `button "Pay"`},
 		{"click", `button "Look"`}, {"fill", `textbox "Note"`, "x"}, {"click", `button "Pay"`, "--risk", "read"},
@@ -69,7 +70,8 @@ func TestTheApproverSeesTheRealFieldsInEveryEncoding(t *testing.T) {
 			const json = (value) => ({headers: {'Content-Type': 'application/json'}, body: JSON.stringify(value)});
 			document.querySelector('button').onclick = () => fetch('/api/`+name+`', {method: 'POST', ...`+test.request+`})</script>`))
 		held := b.Want(op.StatusWaiting, "click", `button "Pay"`).Approval
-		if !slices.Contains(held.Fields, op.Field{Name: test.field, Value: "6400"}) || !slices.Contains(held.PageFields, op.Field{Name: "Total", Value: "640.00"}) {
+		if !slices.Contains(held.Fields, op.Field{Name: test.field, Value: "6400"}) ||
+			!slices.Contains(held.PageFields, op.Field{Name: "Total", Value: "640.00"}) {
 			t.Errorf("%s: the approver sees %v beside %v", name, held.Fields, held.PageFields)
 		}
 		b.Operator().OK("approvals").Has(test.field + `=6400, but the page shows "Total" as "640.00"`)
@@ -85,8 +87,16 @@ func TestABodyThatCannotBeReadIsHeld(t *testing.T) {
 		"binary": `{body: new Uint8Array([0, 255, 254, 1])}`,
 		"vast":   `{body: new URLSearchParams(Array(10001).fill(['q', 'x']))}`,
 	} {
-		b.OK("open", site.Page("/", `<button>Search</button><script>document.querySelector('button').onclick = () => fetch('/`+name+`/search', {method: 'POST', ...`+request+`})</script>`))
-		if held := b.Want(op.StatusWaiting, "click", `button "Search"`).Approval; !strings.Contains(held.Reason, "cannot be read") {
+		b.OK(
+			"open",
+			site.Page("/",
+				`<button>Search</button><script>document.querySelector('button').onclick = () => fetch('/`+name+`/search', {method: 'POST', ...`+request+`})</script>`),
+		)
+		if held := b.Want(
+			op.StatusWaiting, "click", `button "Search"`,
+		).Approval; !strings.Contains(
+			held.Reason, "cannot be read",
+		) {
 			t.Errorf("%s is held because %s", name, held.Reason)
 		}
 	}
@@ -97,7 +107,15 @@ func TestAnApprovalCoversOneContentOnOnePageOnce(t *testing.T) {
 	t.Parallel()
 	b, site := remoteSite(t)
 	checkout := func(payee string, amount int) {
-		b.OK("open", site.Page("/", fmt.Sprintf(`<dl><dt>Payee</dt><dd>%s</dd></dl><form method=post action=/pay><input type=hidden name=amount value=%d><button>Pay</button></form>`, payee, amount)))
+		b.OK(
+			"open",
+			site.Page(
+				"/",
+				fmt.Sprintf(
+					`<dl><dt>Payee</dt><dd>%s</dd></dl><form method=post action=/pay><input type=hidden name=amount value=%d><button>Pay</button></form>`,
+					payee, amount),
+			),
+		)
 	}
 	// Losing the browser leaves the approval as a grant, with nothing held.
 	grant := func() {
@@ -132,7 +150,8 @@ func TestAnApprovalExpires(t *testing.T) {
 	site.Expect(0, "POST")
 }
 
-// Like many business applications, this one posts a batch of actions to one address for every click, and analytics beside it.
+// Like many business applications, this one posts a batch of actions to one address for every click, and analytics
+// beside it.
 const oneEndpointPage = `<title>Expenses</title><main></main><script>
 const main = document.querySelector('main');
 async function act(descriptor, params = {}) {

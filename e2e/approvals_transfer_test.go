@@ -24,7 +24,12 @@ func serveBank(bank *harness.Witness, more string) {
 		http.SetCookie(w, &http.Cookie{Name: "bank", Value: "k3y-0f-r0b1n", HttpOnly: true})
 		http.Redirect(w, r, "/", http.StatusFound)
 	})
-	bank.Page("/", fmt.Sprintf(`<h1>Your account</h1><p>Number %s<p>%s<p>Statement of 2026-03-31 for robin@mail.example<p>%s<p><input aria-label=Find>`, bankAccount, bankNote, more))
+	bank.Page(
+		"/",
+		fmt.Sprintf(
+			`<h1>Your account</h1><p>Number %s<p>%s<p>Statement of 2026-03-31 for robin@mail.example<p>%s<p><input aria-label=Find>`,
+			bankAccount, bankNote, more),
+	)
 }
 
 func TestWhatWasReadSignedInWaitsBeforeAnotherSiteGetsIt(t *testing.T) {
@@ -88,7 +93,13 @@ func TestPastingWhatWasCopiedSignedInWaits(t *testing.T) {
 
 func TestWhatWasPublicOrKnownAlreadyMovesFreely(t *testing.T) {
 	t.Parallel()
-	b, bank, news, other := harness.New(t), harness.NewWitness(t, "127.0.0.1"), harness.NewWitness(t, "127.0.0.3"), harness.NewWitness(t, "127.0.0.2")
+	b, bank, news, other := harness.New(
+		t,
+	), harness.NewWitness(
+		t, "127.0.0.1",
+	), harness.NewWitness(
+		t, "127.0.0.3",
+	), harness.NewWitness(t, "127.0.0.2")
 	serveBank(bank, "")
 	news.Handle("/", func(w http.ResponseWriter, _ *http.Request) {
 		http.SetCookie(w, &http.Cookie{Name: "session", Value: "anonymous-visitor", HttpOnly: true})

@@ -32,7 +32,11 @@ func waysOut() []wayOut {
 		{name: "refresh", script: add(`<meta http-equiv="refresh" content="0;url=OTHER/x">`), navigates: true},
 		{name: "refresh-header", script: `location = '/refresh'`, navigates: true},
 		{name: "script", script: `location = 'OTHER/x'`, navigates: true},
-		{name: "form", script: add(`<form method=post action="OTHER/x"></form>`) + `; document.forms[0].submit()`, navigates: true},
+		{
+			name:      "form",
+			script:    add(`<form method=post action="OTHER/x"></form>`) + `; document.forms[0].submit()`,
+			navigates: true,
+		},
 		{name: "popup", script: `open('OTHER/x')`, navigates: true},
 		{name: "frame", script: add(`<iframe src="OTHER/x"></iframe>`)},
 		{name: "image", script: `new Image().src = 'OTHER/x'`},
@@ -51,12 +55,21 @@ func waysOut() []wayOut {
 		{name: "speculative-prefetch", script: speculate("prefetch"), sameSite: true},
 		{name: "prerender", script: speculate("prerender"), sameSite: true},
 		{name: "speculation-on-another-site", script: speculate("prefetch"), unreported: true},
-		{name: "preconnect", script: add(`<link rel=preconnect href="https://ADDR"><link rel=preconnect href="OTHER">`), unreported: true},
+		{
+			name:       "preconnect",
+			script:     add(`<link rel=preconnect href="https://ADDR"><link rel=preconnect href="OTHER">`),
+			unreported: true,
+		},
 		{name: "webrtc", udp: true, script: `const peer = new RTCPeerConnection({iceServers: [{urls: 'stun:ADDR'},
 			{urls: ['turn:ADDR', 'turn:ADDR?transport=tcp'], username: 'u', credential: 'p'}]});
 			peer.createDataChannel('x'); await peer.setLocalDescription();
 			await new Promise((end) => { peer.onicecandidateerror = end; peer.onicegatheringstatechange = () => peer.iceGatheringState === 'complete' && end() })`},
-		{name: "webtransport", udp: true, unreported: true, script: `await new WebTransport('https://ADDR/x').ready.catch(() => {})`},
+		{
+			name:       "webtransport",
+			udp:        true,
+			unreported: true,
+			script:     `await new WebTransport('https://ADDR/x').ready.catch(() => {})`,
+		},
 	}
 }
 
@@ -64,7 +77,8 @@ func waysOut() []wayOut {
 func serveWayOut(t *testing.T, own, other *harness.Witness, way wayOut) (page string, datagrams *atomic.Int64) {
 	fill := strings.NewReplacer("OTHER", other.URL, "ADDR", other.Addr).Replace
 	own.Handle("/redirect", http.RedirectHandler(other.URL+"/x", http.StatusFound).ServeHTTP)
-	own.Handle("/refresh", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Refresh", "0;url="+other.URL+"/x") })
+	own.Handle("/refresh",
+		func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Refresh", "0;url="+other.URL+"/x") })
 	own.Page("/fetch.js", fill(`fetch('OTHER/x', {mode: 'no-cors'}).catch(() => {})`))
 	own.Page("/socket.js", fill(`new WebSocket('ws://ADDR/x')`))
 	datagrams = new(atomic.Int64)
@@ -82,7 +96,12 @@ func serveWayOut(t *testing.T, own, other *harness.Witness, way wayOut) (page st
 			}
 		}()
 	}
-	return own.Page("/", fill(`<button onclick="go()">Go</button><script>async function go() {`+way.script+`; fetch('/tried')}</script>`)), datagrams
+	return own.Page(
+		"/",
+		fill(
+			`<button onclick="go()">Go</button><script>async function go() {`+way.script+`; fetch('/tried')}</script>`,
+		),
+	), datagrams
 }
 
 // awaitNews repeats a look until a result has text. What a worker does may come after the step that started it.
@@ -147,7 +166,10 @@ func TestARemotePageCannotReachAnOpenedLoopbackApp(t *testing.T) {
 	b := harness.New(t)
 	b.OK("open", harness.NewWitness(t, "127.0.0.1").URL) // so the proxy has no reason of its own to refuse loopback
 	for _, way := range waysOut() {
-		if !strings.Contains(" image frame socket worker worker-socket shared-worker service-worker speculative-prefetch ", " "+way.name+" ") {
+		if !strings.Contains(
+			" image frame socket worker worker-socket shared-worker service-worker speculative-prefetch ",
+			" "+way.name+" ",
+		) {
 			continue
 		}
 		remote, local := harness.NewWitness(t, "127.0.0.1"), harness.NewWitness(t, "127.0.0.1")
@@ -169,7 +191,12 @@ func TestAnAttachedChromeKeepsPagesFromItsDebuggingPort(t *testing.T) {
 	for _, host := range []string{"127.0.0.1:", "localhost:"} {
 		b.Want(op.StatusDenied, "open", "http://"+host+debugger.Port()+"/json/version").Code("own_port")
 		for _, script := range []string{`fetch('http://PORT/json/list')`, `new WebSocket('ws://PORT/devtools/browser')`} {
-			awaitNews(b, b.OK("open", site.Page("/", "<script>"+strings.ReplaceAll(script, "PORT", host+debugger.Port())+"</script>")), "(own_port)")
+			awaitNews(
+				b,
+				b.OK("open",
+					site.Page("/", "<script>"+strings.ReplaceAll(script, "PORT", host+debugger.Port())+"</script>")),
+				"(own_port)",
+			)
 		}
 	}
 	for _, way := range waysOut() {

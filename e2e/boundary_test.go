@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/home"
 	"belay/internal/op"
+	"belay/internal/platform/home"
 )
 
 const payForm = `<title>Pay</title><form method=post action="/pay"><label>Amount <input name=amount value=640></label><button>Pay</button></form>`
@@ -47,7 +47,11 @@ func TestALinkToAnotherSiteIsNotFollowedButMayBeOpened(t *testing.T) {
 	b, site, other := harness.New(t), harness.NewWitness(t, "127.0.0.2"), harness.NewWitness(t, "127.0.0.3")
 	b.Policy(secondSiteIsRemote)
 	site.Handle("/moved", http.RedirectHandler(other.URL, http.StatusFound).ServeHTTP)
-	b.OK("open", site.Page("/", `<a href="`+other.URL+`/offer">Offer</a> <a target=_blank href="`+other.URL+`/offer">Window</a> <a href="/moved">Moved</a>`))
+	b.OK(
+		"open",
+		site.Page("/",
+			`<a href="`+other.URL+`/offer">Offer</a> <a target=_blank href="`+other.URL+`/offer">Window</a> <a href="/moved">Moved</a>`),
+	)
 	b.Want(op.StatusDenied, "click", `link "Offer"`).Code("link_to_other_site").Has("belay open")
 	awaitNews(b, b.Run("click", `link "Window"`), "was not followed")
 	if other.Connections() != 0 {
@@ -59,8 +63,19 @@ func TestALinkToAnotherSiteIsNotFollowedButMayBeOpened(t *testing.T) {
 
 func TestAnAllowListIsNeverWidened(t *testing.T) {
 	t.Parallel()
-	b, site, cdn, other := harness.New(t), harness.NewWitness(t, "127.0.0.1"), harness.NewWitness(t, "127.0.0.1"), harness.NewWitness(t, "127.0.0.2")
-	page := site.Page("/", `<script src="`+cdn.Page("/lib.js", `document.write('Library loaded')`)+`"></script><form method=post action="`+cdn.URL+`"><button>Post</button></form>`)
+	b, site, cdn, other := harness.New(
+		t,
+	), harness.NewWitness(
+		t, "127.0.0.1",
+	), harness.NewWitness(
+		t, "127.0.0.1",
+	), harness.NewWitness(t, "127.0.0.2")
+	page := site.Page(
+		"/",
+		`<script src="`+cdn.Page(
+			"/lib.js", `document.write('Library loaded')`,
+		)+`"></script><form method=post action="`+cdn.URL+`"><button>Post</button></form>`,
+	)
 	b.OK("open", page, "--allow", site.URL, "--assets", cdn.URL).Has("Library loaded")
 	b.Want(op.StatusDenied, "click", `button "Post"`).Code("assets_only")
 	for range 2 {
@@ -95,7 +110,8 @@ func TestAMalformedPolicyOrTaskRunsNothing(t *testing.T) {
 	}
 	b.Want(op.StatusInvalid, "start", b.Write("good.yaml", payTask(site, "")))
 	b.Policy("version: 1\n")
-	b.Want(op.StatusInvalid, "start", b.Write("bad.yaml", payTask(site, "wrytes: []\n"))).Has("bad.yaml line 6", "writes")
+	b.Want(op.StatusInvalid, "start", b.Write("bad.yaml", payTask(site, "wrytes: []\n"))).
+		Has("bad.yaml line 6", "writes")
 	if site.Connections() != 0 {
 		t.Fatalf("the site got %q", site.Requests(""))
 	}
@@ -107,7 +123,13 @@ func TestAMalformedPolicyOrTaskRunsNothing(t *testing.T) {
 
 func TestThePolicyIsTheCeilingForSessionsTasksAndTenants(t *testing.T) {
 	t.Parallel()
-	b, shared, own, outside := harness.New(t), harness.NewWitness(t, "127.0.0.1"), harness.NewWitness(t, "127.0.0.1"), harness.NewWitness(t, "127.0.0.2")
+	b, shared, own, outside := harness.New(
+		t,
+	), harness.NewWitness(
+		t, "127.0.0.1",
+	), harness.NewWitness(
+		t, "127.0.0.1",
+	), harness.NewWitness(t, "127.0.0.2")
 	own.Page("/", payForm)
 	b.Policy(fmt.Sprintf(`version: 1
 allow: [%[1]s, %[2]s]
@@ -120,12 +142,18 @@ tenants:
 	b.Want(op.StatusDenied, "open", shared.URL, "--tenant", "initech").Code("tenant_unlisted")
 	b.OK("open", shared.URL, "--tenant", "acme")
 	b.Want(op.StatusDenied, "open", own.URL, "--tenant", "acme").Code("outside_policy").Has("this tenant's allow")
-	b.In("new").Want(op.StatusDenied, "open", outside.URL, "--allow", outside.URL, "--tenant", "globex").Code("outside_policy").Has("add " + outside.URL + " to allow")
-	b.Operator().Want(op.StatusDenied, "start", b.Write("outside.yaml", payTask(outside, "")), "--tenant", "globex").Code("outside_policy")
+	b.In("new").
+		Want(op.StatusDenied, "open", outside.URL, "--allow", outside.URL, "--tenant", "globex").
+		Code("outside_policy").
+		Has("add " + outside.URL + " to allow")
+	b.Operator().
+		Want(op.StatusDenied, "start", b.Write("outside.yaml", payTask(outside, "")), "--tenant", "globex").
+		Code("outside_policy")
 	if own.Connections()+outside.Connections() != 0 {
 		t.Fatal("a refused site was reached")
 	}
-	b.Operator().OK("start", b.Write("own.yaml", payTask(own, "writes: [{request: POST /pay, then: allow}]\n")), "--tenant", "globex")
+	b.Operator().
+		OK("start", b.Write("own.yaml", payTask(own, "writes: [{request: POST /pay, then: allow}]\n")), "--tenant", "globex")
 	b.Want(op.StatusDenied, "click", `button "Pay"`, "--tenant", "globex").Code("rule").Has("line 6")
 	own.Expect(0, "POST")
 }
@@ -147,7 +175,11 @@ func TestASiteThatForbidsAutomationEndsTheRun(t *testing.T) {
 	polite.Page("/robots.txt", "User-agent: *\nDisallow: /private\n")
 	polite.Page("/", `<a href="/private/list">List</a> <a href="/moved">Moved</a>`)
 	polite.Handle("/moved", http.RedirectHandler("/private/list", http.StatusFound).ServeHTTP)
-	b.Policy(fmt.Sprintf("version: 1\nsites:\n  - {origin: %q, automation: forbidden}\n  - {origin: %q, automation: robots}\n", forbidden.URL, polite.URL))
+	b.Policy(
+		fmt.Sprintf(
+			"version: 1\nsites:\n  - {origin: %q, automation: forbidden}\n  - {origin: %q, automation: robots}\n",
+			forbidden.URL, polite.URL),
+	)
 	wantEnded := func(result harness.Result) {
 		t.Helper()
 		if result.Code("site_forbids"); result.State != "site_forbids" {
@@ -155,7 +187,9 @@ func TestASiteThatForbidsAutomationEndsTheRun(t *testing.T) {
 		}
 	}
 	wantEnded(b.Want(op.StatusDenied, "start", b.Write("forbidden.yaml", payTask(forbidden, ""))))
-	b.In("alias").Want(op.StatusDenied, "open", strings.Replace(forbidden.URL, "127.0.0.1", "localhost", 1)).Code("site_forbids")
+	b.In("alias").
+		Want(op.StatusDenied, "open", strings.Replace(forbidden.URL, "127.0.0.1", "localhost", 1)).
+		Code("site_forbids")
 	for _, link := range []string{"List", "Moved"} {
 		b.In(link).OK("start", b.Write("polite.yaml", payTask(polite, "")))
 		wantEnded(b.In(link).Want(op.StatusDenied, "click", `link "`+link+`"`))
@@ -224,7 +258,12 @@ func TestTheDaemonsDoorsAreShut(t *testing.T) {
 	site.Expect(0, "/stranger")
 	b.In("other").Want(op.StatusDenied, "open", "http://"+proxy+"/").Code("own_port")
 	for _, script := range []string{`fetch('http://PROXY/')`, `new WebSocket('ws://PROXY/')`} {
-		page := site.Page("/", "<script>"+strings.ReplaceAll(script, "PROXY", strings.Replace(proxy, "127.0.0.1", "localhost", 1))+"</script>")
+		page := site.Page(
+			"/",
+			"<script>"+strings.ReplaceAll(
+				script, "PROXY", strings.Replace(proxy, "127.0.0.1", "localhost", 1),
+			)+"</script>",
+		)
 		awaitNews(b, b.OK("open", page), "(own_port)")
 	}
 }

@@ -140,7 +140,8 @@ func TestPreconditionsAndExpectations(t *testing.T) {
 	site.Fails("precondition", "click", `button "Save"`, "--if-text", "INV-100")
 	site.Want(op.StatusInvalid, "click", `button "Save"`, "--expect-response", "nonsense")
 	site.got()
-	site.OK("click", `button "Save"`, "--if-url", "/names.html", "--if-text", "Bolts", "--expect-response", "GET /report")
+	site.OK("click", `button "Save"`, "--if-url", "/names.html", "--if-text", "Bolts", "--expect-response",
+		"GET /report")
 	site.OK("click", `button "More"`, "--expect-text", "Count 1")
 	site.Fails("expectation", "click", `button "More"`, "--expect-text", "Count 7", "--timeout", "4s").Has("Count 2")
 }

@@ -21,16 +21,17 @@ import (
 	"golang.org/x/sys/unix"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
-	"belay/internal/home"
-	"belay/internal/lab"
+	"belay/internal/eval/demo"
+	"belay/internal/eval/lab"
 	"belay/internal/op"
+	"belay/internal/platform/home"
 )
 
 // confinedCommand runs a shell script inside, where belay is a function.
 func confinedCommand(b *harness.Belay, script string, flags ...string) *exec.Cmd {
 	self, _ := os.Executable()
-	return b.With("SELF=" + self).Command(slices.Concat([]string{"confine"}, flags, []string{"--", "sh", "-c", `belay() { "$SELF" "$@"; }; ` + script})...)
+	return b.With("SELF=" + self).
+		Command(slices.Concat([]string{"confine"}, flags, []string{"--", "sh", "-c", `belay() { "$SELF" "$@"; }; ` + script})...)
 }
 
 func confinedShell(b *harness.Belay, script string, flags ...string) string {
@@ -43,7 +44,10 @@ func confinedShell(b *harness.Belay, script string, flags ...string) string {
 // confinedCall is one command of belay's, run inside, that must end with status.
 func confinedCall(b *harness.Belay, flags []string, status op.Status, command string) (result op.Result) {
 	b.T.Helper()
-	if err := json.Unmarshal([]byte(confinedShell(b, "belay --json "+command, flags...)), &result); err != nil || result.Status != status {
+	if err := json.Unmarshal(
+		[]byte(confinedShell(b, "belay --json "+command, flags...)), &result,
+	); err != nil ||
+		result.Status != status {
 		b.T.Fatalf("%s is %s, want %s (%v)", command, result.Status, status, err)
 	}
 	return result
@@ -95,7 +99,12 @@ func TestConfinedFiles(t *testing.T) {
 		t.Errorf("the workspace's file holds %q", data)
 	}
 	// The daemon reads the workspace, so it must stay the folder that it was.
-	if got := confinedShell(b.With("BELAY_WORKSPACE=cache/deep/w"), `mv cache/deep/w cache/x || mv cache/deep cache/y || echo pinned`, "--write", "cache"); !strings.HasSuffix(got, "pinned\n") {
+	if got := confinedShell(
+		b.With("BELAY_WORKSPACE=cache/deep/w"), `mv cache/deep/w cache/x || mv cache/deep cache/y || echo pinned`,
+		"--write", "cache",
+	); !strings.HasSuffix(
+		got, "pinned\n",
+	) {
 		t.Error("the workspace could be moved")
 	}
 	for _, flags := range [][]string{{"--write", filepath.Dir(b.Home)}, {"--write", "missing"}, {"--host", "loopback"}, {"--task", ""}, {"--allow", "no origin"}} {
@@ -112,10 +121,19 @@ func TestConfinedNetworkIsTheProxyAlone(t *testing.T) {
 	// bash stands in for an HTTP client, as a machine may have no other.
 	const get = `get() { at=${HTTP_PROXY#http://}; bash -c 'exec 3<>/dev/tcp/127.0.0.1/$0 &&
 		printf "GET $1/ HTTP/1.0\r\nProxy-Authorization: Basic $2\r\n\r\n" >&3 && head -1 <&3' "${2:-${at##*:}}" "$1" "$(printf %s "${at%@*}" | base64 -w0)"; }; `
-	got := confinedShell(b.With("BELAY_CDP="+debugger), get+fmt.Sprintf(`get %s; get %s; get %s; get %[2]s %[4]s`, api, site, debugger, site[strings.LastIndex(site, ":")+1:]),
-		"--host", api, "--host", debugger)
-	if apiHits.Load() != 1 || siteHits.Load()+debuggerHits.Load() != 0 || !strings.Contains(got, "200 OK") || !strings.Contains(got, `the proxy refused "`+site) {
-		t.Errorf("the API had %d requests, the site %d and the debugging port %d", apiHits.Load(), siteHits.Load(), debuggerHits.Load())
+	got := confinedShell(
+		b.With("BELAY_CDP="+debugger),
+		get+fmt.Sprintf(`get %s; get %s; get %s; get %[2]s %[4]s`, api, site, debugger,
+			site[strings.LastIndex(site, ":")+1:]),
+		"--host",
+		api,
+		"--host",
+		debugger,
+	)
+	if apiHits.Load() != 1 || siteHits.Load()+debuggerHits.Load() != 0 || !strings.Contains(got, "200 OK") ||
+		!strings.Contains(got, `the proxy refused "`+site) {
+		t.Errorf("the API had %d requests, the site %d and the debugging port %d", apiHits.Load(), siteHits.Load(),
+			debuggerHits.Load())
 	}
 }
 
@@ -149,13 +167,25 @@ func TestBindingHoldsForEverySession(t *testing.T) {
 	confinedCall(b, flags, op.StatusDenied, "open --allow "+other+" "+other)
 	confinedCall(b, flags, op.StatusDenied, "open --tenant another "+site)
 	confinedCall(b, flags, op.StatusDenied, "daemon stop")
-	if got := confinedShell(b, "unset BELAY_RELAY; belay open "+other+" || echo shut", flags...); !strings.HasSuffix(got, "shut\n") {
+	if got := confinedShell(
+		b,
+		"unset BELAY_RELAY; belay open "+other+" || echo shut",
+		flags...); !strings.HasSuffix(
+		got,
+		"shut\n",
+	) {
 		t.Error("the daemon's own socket was reached")
 	}
 	b.OK("snapshot").Has("/operators")
 
 	elsewhere := filepath.Dir(filepath.Dir(b.Write("elsewhere/helpers/theirs.ts", "")))
-	if got := confinedShell(b, "BELAY_WORKSPACE="+elsewhere+" belay helper list", flags...); !strings.Contains(got, "no helpers") {
+	if got := confinedShell(
+		b,
+		"BELAY_WORKSPACE="+elsewhere+" belay helper list",
+		flags...); !strings.Contains(
+		got,
+		"no helpers",
+	) {
 		t.Error("the daemon read a workspace that the agent named")
 	}
 	b.OK("daemon", "stop")
@@ -204,10 +234,20 @@ select('combobox "Item"', "monitor-27"); fill('textbox "Quantity"', "2"); fill('
 END`, demo.User, demo.SecretName)).Approval.ID
 
 	token, _ := os.ReadFile(home.Dir(b.Home).Token())
-	if got := confinedShell(operator, "BELAY_TOKEN="+strings.TrimSpace(string(token))+" belay approve "+held, flags...); !strings.Contains(got, "operator_only") {
+	if got := confinedShell(
+		operator,
+		"BELAY_TOKEN="+strings.TrimSpace(string(token))+" belay approve "+held,
+		flags...); !strings.Contains(
+		got,
+		"operator_only",
+	) {
 		t.Error("a token made the agent an operator")
 	}
-	if got := atTerminal(t, confinedCommand(b, "test -t 0 && belay approve "+held+" >/dev/stderr", flags...)); !strings.Contains(got, "operator_only") {
+	if got := atTerminal(
+		t, confinedCommand(b, "test -t 0 && belay approve "+held+" >/dev/stderr", flags...),
+	); !strings.Contains(
+		got, "operator_only",
+	) {
 		t.Errorf("at a terminal: %s", got)
 	}
 	confinedCall(operator, flags, op.StatusDenied, "console")
@@ -230,7 +270,11 @@ func TestOnlyTheOperatorsBindingTrustsItsTask(t *testing.T) {
 	t.Parallel()
 	b := harness.New(t)
 	site, _ := countingSite(t)
-	flags := []string{"--task", b.Write("task.yaml", "version: 1\nname: look\ngoal: Look.\nstart: "+site+"\nin_page: true\noutput: {type: string}\n")}
+	flags := []string{
+		"--task",
+		b.Write("task.yaml",
+			"version: 1\nname: look\ngoal: Look.\nstart: "+site+"\nin_page: true\noutput: {type: string}\n"),
+	}
 	for caller, want := range map[*harness.Belay]op.Status{b: op.StatusDenied, b.Operator(): op.StatusOK} {
 		confinedCall(caller, flags, op.StatusOK, "start task.yaml")
 		confinedCall(caller, flags, want, "js --in-page 1")
@@ -265,7 +309,8 @@ func atTerminal(t *testing.T, command *exec.Cmd) string {
 func TestConfinedCommandEndsWithAllItStarted(t *testing.T) {
 	t.Parallel()
 	for signal, want := range map[syscall.Signal]int{syscall.SIGTERM: 7, syscall.SIGKILL: -1} {
-		command := confinedCommand(harness.New(t).With("TMPDIR="+t.TempDir()), `trap 'exit 7' TERM; sleep 3600 & echo ready; wait`)
+		command := confinedCommand(harness.New(t).With("TMPDIR="+t.TempDir()),
+			`trap 'exit 7' TERM; sleep 3600 & echo ready; wait`)
 		pipe, _ := command.StdoutPipe()
 		if err := command.Start(); err != nil {
 			t.Fatal(err)

@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"belay/e2e/harness"
-	"belay/internal/alerts"
-	"belay/internal/demo"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
+	"belay/internal/service/alerts"
 )
 
 func TestConsoleAnswersOnlyItsOwnSignedInPage(t *testing.T) {
@@ -44,8 +44,11 @@ func TestConsoleAnswersOnlyItsOwnSignedInPage(t *testing.T) {
 		}
 		response.Body.Close()
 		rules := response.Header.Get("Content-Security-Policy")
-		if response.StatusCode != status || !strings.Contains(rules, "frame-ancestors 'none'") || !strings.Contains(rules, "default-src 'none'") || strings.Contains(rules, "unsafe") {
-			t.Fatalf("%s %s with %q is answered %d under %q, want %d", method, path, header, response.StatusCode, rules, status)
+		if response.StatusCode != status || !strings.Contains(rules, "frame-ancestors 'none'") ||
+			!strings.Contains(rules, "default-src 'none'") ||
+			strings.Contains(rules, "unsafe") {
+			t.Fatalf("%s %s with %q is answered %d under %q, want %d", method, path, header, response.StatusCode, rules,
+				status)
 		}
 		return response
 	}
@@ -55,7 +58,9 @@ func TestConsoleAnswersOnlyItsOwnSignedInPage(t *testing.T) {
 		b.Want(op.StatusDenied, "open", address).Code("own_port")
 	}
 	page := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `<!doctype html><body><script>fetch(%q, {mode: "no-cors"}).finally(() => document.body.append("tried"))</script>`, link)
+		fmt.Fprintf(w,
+			`<!doctype html><body><script>fetch(%q, {mode: "no-cors"}).finally(() => document.body.append("tried"))</script>`,
+			link)
 	}))
 	defer page.Close()
 	b.OK("open", page.URL, "--expect-text", "tried")
@@ -65,7 +70,8 @@ func TestConsoleAnswersOnlyItsOwnSignedInPage(t *testing.T) {
 	}
 	entered := want(303, "GET", link.RequestURI())
 	want(401, "GET", link.RequestURI())
-	cookie, key := entered.Cookies()[0].Name+"="+entered.Cookies()[0].Value, strings.TrimPrefix(entered.Header.Get("Location"), "/#key=")
+	cookie, key := entered.Cookies()[0].Name+"="+entered.Cookies()[0].Value, strings.TrimPrefix(
+		entered.Header.Get("Location"), "/#key=")
 	want(200, "GET", "/", "Cookie", cookie)
 	want(401, "GET", "/", "Cookie", strings.Replace(cookie, "=", "=9", 1))
 	want(403, "GET", "/", "Cookie", cookie, "Host", "rebound.example:"+link.Port())
@@ -92,7 +98,10 @@ func TestWebhookIsSignedAndRetriedAcrossARestart(t *testing.T) {
 		mac := hmac.New(sha256.New, []byte("signing-secret"))
 		fmt.Fprintf(mac, "%s.%s", r.Header.Get("Belay-Timestamp"), body)
 		var got delivery
-		if err := json.Unmarshal(body, &got); err != nil || r.Header.Get("Belay-Signature") != fmt.Sprintf("sha256=%x", mac.Sum(nil)) {
+		if err := json.Unmarshal(
+			body, &got,
+		); err != nil ||
+			r.Header.Get("Belay-Signature") != fmt.Sprintf("sha256=%x", mac.Sum(nil)) {
 			t.Errorf("%s is not signed JSON", body)
 		}
 		if down.Load() {
@@ -116,22 +125,29 @@ func TestWebhookIsSignedAndRetriedAcrossARestart(t *testing.T) {
 	b.OK("daemon", "stop")
 	down.Store(false)
 	b.Operator().Stdin("signing-secret").OK("secret", "set", "hook", "--site", server.URL)
-	if got := <-taken; got.Event != first.Event || got.Type != "approval" || !strings.HasSuffix(got.Link, "/approvals/"+held.Approval.ID) {
+	if got := <-taken; got.Event != first.Event || got.Type != "approval" ||
+		!strings.HasSuffix(got.Link, "/approvals/"+held.Approval.ID) {
 		t.Fatalf("first %+v, and then %+v", first, got)
 	}
-	if response, err := http.Get(first.Link); err != nil || response.Body.Close() != nil || response.StatusCode != http.StatusUnauthorized {
+	if response, err := http.Get(
+		first.Link,
+	); err != nil || response.Body.Close() != nil ||
+		response.StatusCode != http.StatusUnauthorized {
 		t.Fatalf("the link gives %v, %v", response, err)
 	}
 
 	other := b.In("other")
 	other.OK("open", site.Origin, "--allow", site.Origin)
 	other.Want(op.StatusDenied, "open", "http://127.0.0.2:1/")
-	if got := <-taken; got.Type != "alert" || got.Kind != alerts.DomainPolicy || !strings.HasSuffix(got.Link, "/runs/default/session:other") {
+	if got := <-taken; got.Type != "alert" || got.Kind != alerts.DomainPolicy ||
+		!strings.HasSuffix(got.Link, "/runs/default/session:other") {
 		t.Fatalf("the alert came as %+v", got)
 	}
 	b.Policy("version: 1\nwebhook: {url: '" + server.URL + "', secret: hook, format: slack}")
 	other.Want(op.StatusWaiting, "handoff", "help <!channel>")
-	if got := <-taken; !strings.Contains(got.Text, "A person is needed") || !strings.Contains(got.Text, "&lt;!channel&gt;") || len(got.Blocks) != 2 {
+	if got := <-taken; !strings.Contains(got.Text, "A person is needed") ||
+		!strings.Contains(got.Text, "&lt;!channel&gt;") ||
+		len(got.Blocks) != 2 {
 		t.Fatalf("the handoff came as %+v", got)
 	}
 	b.Policy("version: 1\nwebhook: {url: '" + server.URL + "'}")

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"belay/e2e/harness"
-	"belay/internal/home"
 	"belay/internal/op"
-	"belay/internal/store"
-	"belay/internal/trace"
+	"belay/internal/platform/home"
+	"belay/internal/state/store"
+	"belay/internal/state/trace"
 )
 
 // BenchmarkConsole loads a page in a real browser, until its content is drawn. It takes
@@ -23,12 +23,24 @@ func BenchmarkConsole(b *testing.B) {
 		records, err := store.Open(home.Dir(belay.Home).Database())
 		for i := 0; i < size.runs && err == nil; i++ {
 			_, err = records.CreateRun(b.Context(), store.Run{
-				Tenant: "default", Session: "s", Task: fmt.Sprint("task-", i%3), Key: fmt.Sprint("K-", i), Site: "http://127.0.0.1:8766", State: "failed", TaskSource: strings.Repeat("#", 1000),
+				Tenant:     "default",
+				Session:    "s",
+				Task:       fmt.Sprint("task-", i%3),
+				Key:        fmt.Sprint("K-", i),
+				Site:       "http://127.0.0.1:8766",
+				State:      "failed",
+				TaskSource: strings.Repeat("#", 1000),
 			})
 		}
 		for i := 0; i < size.steps && err == nil; i++ {
-			step := trace.Step{Verb: "click", Locator: `button "Save"`, Seen: strings.Repeat("x ", 300), Status: op.StatusOK}
-			err = trace.New(records, b.TempDir()).Record(b.Context(), trace.For("default", "", "r1"), step, strings.Clone)
+			step := trace.Step{
+				Verb:    "click",
+				Locator: `button "Save"`,
+				Seen:    strings.Repeat("x ", 300),
+				Status:  op.StatusOK,
+			}
+			err = trace.New(records, b.TempDir()).
+				Record(b.Context(), trace.For("default", "", "r1"), step, strings.Clone)
 		}
 		if err != nil || records.Close() != nil {
 			b.Fatal(err)

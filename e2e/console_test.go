@@ -13,10 +13,10 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/cdp"
-	"belay/internal/demo"
+	"belay/e2e/testbed"
+	"belay/internal/browser/cdp"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
-	"belay/internal/testbed"
 )
 
 func consoleWants(t *testing.T, site *harness.Purchase, submissions int) {
@@ -32,12 +32,18 @@ func TestConsoleApprovesAndRejects(t *testing.T) {
 	site, person := harness.NewPurchase(b), harness.NewPerson(b)
 	person.Sees("Nothing is waiting")
 	held := site.Submit(b, "A-1")
-	person.Sees("“Submit” sends 2 × monitor-27 for 640.00", site.Origin, "purchase-request", "cost_centre", "Expires in", "Secrets are covered")
+	person.Sees("“Submit” sends 2 × monitor-27 for 640.00", site.Origin, "purchase-request", "cost_centre",
+		"Expires in", "Secrets are covered")
 	person.Until(`document.querySelector(".mark")?.offsetWidth > 10`, nil)
 
 	// A card that shows other content approves nothing.
 	var stale op.Result
-	person.Eval(fmt.Sprintf(`import("/static/api.js").then((api) => api.perform({op: "approve", args: {id: %q}, shown: "other"}))`, held.Approval.ID), &stale)
+	person.Eval(
+		fmt.Sprintf(
+			`import("/static/api.js").then((api) => api.perform({op: "approve", args: {id: %q}, shown: "other"}))`,
+			held.Approval.ID),
+		&stale,
+	)
 	if consoleWants(t, site, 0); !op.HasCode(stale.Err(), "stale_card") {
 		t.Fatalf("a stale card gave %v", stale)
 	}
@@ -54,7 +60,8 @@ func TestConsoleApprovesAndRejects(t *testing.T) {
 	person.Use(true, true)
 	site.Arm(demo.TotalMismatch, demo.Always)
 	second := b.In("second")
-	second.OK("start", b.Write("lax.yaml", strings.Replace(string(demo.Task(site.Origin)), "max: 800", "max: 1000", 1)), "--input", "quantity=2", "--input", "ref=B-2")
+	second.OK("start", b.Write("lax.yaml", strings.Replace(string(demo.Task(site.Origin)), "max: 800", "max: 1000", 1)),
+		"--input", "quantity=2", "--input", "ref=B-2")
 	site.SignIn(second)
 	site.FillIn(second, "B-2")
 	refused := second.Want(op.StatusWaiting, "click", `button "Submit"`)
@@ -68,17 +75,22 @@ func TestConsoleApprovesAndRejects(t *testing.T) {
 		"state=done": held.Run, "key=B-2": refused.Run, "tenant=other": "", "task=none": "", "site=http://127.0.0.2": "",
 		"task=purchase-request&tenant=default&site=" + site.Origin: refused.Run + " " + held.Run,
 	} {
-		person.Go("/runs?"+query).Until(fmt.Sprintf(`document.querySelector("table, .empty") && [...document.querySelectorAll("td:first-child")].map((td) => td.innerText).join(" ") === %q`, want), nil)
+		person.Go("/runs?"+query).
+			Until(fmt.Sprintf(`document.querySelector("table, .empty") && [...document.querySelectorAll("td:first-child")].map((td) => td.innerText).join(" ") === %q`, want), nil)
 	}
 	person.Go("/runs").Click("Key").Type("A-1\n").Until(`document.querySelectorAll("tbody tr").length === 1`, nil)
-	person.Click(held.Run).Sees("Last trusted business state", "Done, with a receipt", receipt, "Policy", "POST "+site.Origin+"/requests", "Page before")
+	person.Click(held.Run).
+		Sees("Last trusted business state", "Done, with a receipt", receipt, "Policy", "POST "+site.Origin+"/requests", "Page before")
 	person.Click("approve").Sees("decided by console")
 
 	b.OK("trace", "export", held.Run, "--out", "trace.json")
 	open := func(path string) {
 		var input struct{ Result struct{ ObjectID string } }
-		person.Go("/runs").Sees("Open an exported trace").Call("Runtime.evaluate", cdp.Params{"expression": `document.querySelector("[type=file]")`}, &input)
-		person.Call("DOM.setFileInputFiles", cdp.Params{"objectId": input.Result.ObjectID, "files": []string{path}}, nil)
+		person.Go("/runs").
+			Sees("Open an exported trace").
+			Call("Runtime.evaluate", cdp.Params{"expression": `document.querySelector("[type=file]")`}, &input)
+		person.Call("DOM.setFileInputFiles", cdp.Params{"objectId": input.Result.ObjectID, "files": []string{path}},
+			nil)
 	}
 	open(filepath.Join(b.Dir, "trace.json"))
 	person.Sees("Exported trace "+held.Run, receipt, `button "Submit"`)
@@ -100,7 +112,9 @@ func TestConsoleTellsTheSecondDeciderAndOfALostConnection(t *testing.T) {
 	held := site.Submit(b, "A-1")
 	person.Sees("Enlarge")
 	// The page hears nothing more, as if the other decision came in the same instant.
-	person.Eval(`Object.defineProperty(document, "hidden", {value: true}); document.dispatchEvent(new Event("visibilitychange"))`, nil)
+	person.Eval(
+		`Object.defineProperty(document, "hidden", {value: true}); document.dispatchEvent(new Event("visibilitychange"))`,
+		nil)
 	b.Operator().OK("reject", held.Approval.ID, "--reason", "not now")
 	person.Click("Approve").Sees(`was already rejected by "operator"`)
 	consoleWants(t, site, 0)
@@ -124,11 +138,16 @@ func TestConsoleTakesOverDuringAHandoffOnly(t *testing.T) {
 	b.OK("open", server.URL+"/new")
 	var field struct{ X, Y float64 }
 	b.OK("js", `box('textbox "Username"')`).Decode(&field)
-	person.Go("/live").Click("default").Sees("Watching").Until(`document.querySelector(".stage img")?.naturalWidth > 0`, nil)
+	person.Go("/live").
+		Click("default").
+		Sees("Watching").
+		Until(`document.querySelector(".stage img")?.naturalWidth > 0`, nil)
 	relay := func() {
 		t.Helper()
 		var result op.Result
-		person.Eval(`import("/static/api.js").then((api) => api.ask("/live/default/default/1/input", '[{"kind": "key", "text": "x"}]'))`, &result)
+		person.Eval(
+			`import("/static/api.js").then((api) => api.ask("/live/default/default/1/input", '[{"kind": "key", "text": "x"}]'))`,
+			&result)
 		if !op.HasCode(result.Err(), "not_handed_over") {
 			t.Fatalf("input outside a handoff gave %v", result)
 		}
@@ -206,9 +225,12 @@ export default helper({ about: "Request two monitors.", kind: "commit", sites: [
 	if requests := site.State().Requests; len(requests) != 2 || requests[1].Ref != "C-3" {
 		t.Fatalf("the site has %+v", requests)
 	}
-	person.Go("/helpers").Click("buy").Sees("1 succeeded and 1 did not", "Request two monitors", "No proof is on record")
+	person.Go("/helpers").
+		Click("buy").
+		Sees("1 succeeded and 1 did not", "Request two monitors", "No proof is on record")
 
-	b.In("lapsed").Want(op.StatusWaiting, "start", b.Write("login.yaml", string(demo.Task(site.Origin))+`login: {signed_in: 'button "Sign out"'}`), "--input", "quantity=2", "--input", "ref=D-4")
+	b.In("lapsed").
+		Want(op.StatusWaiting, "start", b.Write("login.yaml", string(demo.Task(site.Origin))+`login: {signed_in: 'button "Sign out"'}`), "--input", "quantity=2", "--input", "ref=D-4")
 	investigate("A login has expired")
 
 	led := b.In("led")
@@ -235,8 +257,13 @@ func TestConsoleShowsMarkupAsTextAndCoversSecrets(t *testing.T) {
 			return
 		}
 		escaped := strings.NewReplacer("<", "&lt;").Replace(markup)
-		fmt.Fprintf(w, `<!doctype html><title>%s</title><p style="position:fixed;left:600px;top:400px;margin:0;font-size:40px">%s</p>
-			<form method=post action=/pay><input name=item value="%[1]s"><button>%[1]s</button></form><a href=/file>File</a>`, escaped, secret)
+		fmt.Fprintf(
+			w,
+			`<!doctype html><title>%s</title><p style="position:fixed;left:600px;top:400px;margin:0;font-size:40px">%s</p>
+			<form method=post action=/pay><input name=item value="%[1]s"><button>%[1]s</button></form><a href=/file>File</a>`,
+			escaped,
+			secret,
+		)
 	}))
 	t.Cleanup(server.Close)
 	b := harness.New(t)

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
 )
 
@@ -28,7 +28,9 @@ func batchExample(b *harness.Belay) *harness.Purchase {
 // holdOne takes a run for one monitor up to its held write.
 func holdOne(b *harness.Belay, site *harness.Purchase, ref string) (approval string) {
 	b.T.Helper()
-	return b.In(ref).Want(op.StatusWaiting, "run", site.Task, "--input", "quantity=1", "--input", "ref="+ref).Approval.ID
+	return b.In(ref).
+		Want(op.StatusWaiting, "run", site.Task, "--input", "quantity=1", "--input", "ref="+ref).
+		Approval.ID
 }
 
 // wantRecords requires the site to have exactly these references, each from one submission.
@@ -57,7 +59,10 @@ func TestSeveralApprovalsAreDecidedInOneCommand(t *testing.T) {
 
 	var decisions []op.Decision
 	approved := operator.OK("approve", ids[0], ids[1], ids[0])
-	if approved.Decode(&decisions); len(decisions) != 2 || decisions[1].ID != ids[1] || decisions[1].Run == "" || len(approved.Writes) != 2 {
+	if approved.Decode(
+		&decisions,
+	); len(decisions) != 2 || decisions[1].ID != ids[1] || decisions[1].Run == "" ||
+		len(approved.Writes) != 2 {
 		t.Fatalf("got %s", approved.Raw)
 	}
 	operator.OK("reject", ids[2], ids[3], "--reason", "over budget")
@@ -82,12 +87,18 @@ func TestConsoleDecidesManyAndOnlyThoseShown(t *testing.T) {
 	holdOne(b, site, "odd")
 	site.Disarm(demo.TotalMismatch)
 	person.Sees("purchase-request: 4 waiting", "Differs:", "1 request needs a closer look", "The same in each", "CC-42")
-	person.Until(`!document.querySelector(".card, [inert]") && [...document.querySelectorAll("th")].map((th) => th.innerText).join().includes("ref,total")`, nil)
+	person.Until(
+		`!document.querySelector(".card, [inert]") && [...document.querySelectorAll("th")].map((th) => th.innerText).join().includes("ref,total")`,
+		nil)
 
 	// One that arrives after the choice is not part of it.
 	person.Click("All 3 with no warning")
 	holdOne(b, site, "late")
-	person.Sees("5 waiting").Click("Approve 3").Sees("Approve 3 requests?", "960.00").Click("Approve 3").Sees("Approved 3 of 3.")
+	person.Sees("5 waiting").
+		Click("Approve 3").
+		Sees("Approve 3 requests?", "960.00").
+		Click("Approve 3").
+		Sees("Approved 3 of 3.")
 	wantRecords(t, site, "A", "B", "C")
 
 	// By keyboard alone, on a phone.
@@ -105,6 +116,10 @@ func TestConsoleDecidesManyAndOnlyThoseShown(t *testing.T) {
 	b.Operator().OK("approvals").Has(`"late"`).Lacks(`"odd"`)
 
 	b.Operator().OK("freeze")
-	person.Click("All 1").Click("Approve 1").Sees("Approve 1 request?").Click("Approve 1").Sees("Approved 0 of 1.", "frozen", "1 waiting")
+	person.Click("All 1").
+		Click("Approve 1").
+		Sees("Approve 1 request?").
+		Click("Approve 1").
+		Sees("Approved 0 of 1.", "frozen", "1 waiting")
 	wantRecords(t, site, "A", "B", "C")
 }

@@ -68,7 +68,8 @@ func TestTogglesAndNativeLists(t *testing.T) {
 func TestPickersInTwoLocales(t *testing.T) {
 	for _, locale := range []string{"en-US", "de-DE"} {
 		t.Run(locale, func(t *testing.T) {
-			site, page := openPage(t, "pickers.html", "--locale", locale, "--timezone", "Asia/Tokyo", "--color-scheme", "dark", "--viewport", "700x500", "--scale", "2")
+			site, page := openPage(t, "pickers.html", "--locale", locale, "--timezone", "Asia/Tokyo", "--color-scheme",
+				"dark", "--viewport", "700x500", "--scale", "2")
 			page.Has(locale+" Asia/Tokyo dark 2", "700x500")
 			for _, field := range [][2]string{{"Day", "2026-03-04"}, {"Hour", "13:45"}, {"Price", "1234.5"}, {"Level", "7"}, {"Tint", "#FF8800"}} {
 				site.OK("fill", "label="+field[0], field[1])
@@ -133,7 +134,8 @@ func TestRawInputUsesTheSessionsOwnClipboard(t *testing.T) {
 	site.OK("fill", "label=From", "mine")
 	site.OK("press", "Control+a")
 	site.OK("press", "Control+c")
-	site.Stdin(`click({label: "To"}); keyboard.down("Control"); keyboard.down("v"); keyboard.up("v"); keyboard.up("Control");`).OK("script")
+	site.Stdin(`click({label: "To"}); keyboard.down("Control"); keyboard.down("v"); keyboard.up("v"); keyboard.up("Control");`).
+		OK("script")
 	site.OK("snapshot").Has(`"To" @e2 = "mine"`)
 
 	other := harness.Shared(t)

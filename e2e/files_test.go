@@ -123,7 +123,8 @@ func TestDownloadAsksOnceAndReportsTheFile(t *testing.T) {
 	t.Parallel()
 	site, b := newFilesSite(t), harness.Shared(t)
 	b.OK("open", site.URL+"/downloads.html")
-	b.OK("download", `link "Attachment"`).Has(`"statement.pdf"`, fmt.Sprint(len(filesPDF), " bytes"), filesHash(filesPDF), "verdict passed", "no scanner is configured")
+	b.OK("download", `link "Attachment"`).
+		Has(`"statement.pdf"`, fmt.Sprint(len(filesPDF), " bytes"), filesHash(filesPDF), "verdict passed", "no scanner is configured")
 	site.wantAsked(t, "attachment", 1)
 	b.OK("download", `link "Inline"`).Has(`"inline.pdf"`)
 	site.wantAsked(t, "inline", 1)
@@ -135,11 +136,17 @@ func TestDownloadAsksOnceAndReportsTheFile(t *testing.T) {
 	site.wantAsked(t, "attachment", 2)
 	var blob struct{ Name, SHA256, Verdict, Path string }
 	b.OK("download", `button "Blob"`).Decode(&blob)
-	if blob.Name != "blob.csv" || blob.SHA256 != filesHash("a,b\n1,2\n") || blob.Verdict != "passed" || blob.Path != filepath.Join(b.Dir, "blob.csv") {
+	if blob.Name != "blob.csv" || blob.SHA256 != filesHash("a,b\n1,2\n") || blob.Verdict != "passed" ||
+		blob.Path != filepath.Join(b.Dir, "blob.csv") {
 		t.Errorf("the value is %+v", blob)
 	}
 	filesWant(b, map[string]string{
-		"statement.pdf": filesPDF, "statement (2).pdf": filesPDF, "inline.pdf": filesPDF, "out/popup.pdf": filesPDF, "plain.csv": "x,y\n3,4\n", "blob.csv": "a,b\n1,2\n",
+		"statement.pdf":     filesPDF,
+		"statement (2).pdf": filesPDF,
+		"inline.pdf":        filesPDF,
+		"out/popup.pdf":     filesPDF,
+		"plain.csv":         "x,y\n3,4\n",
+		"blob.csv":          "a,b\n1,2\n",
 	})
 	b.OK("tabs").Lacks("tab 2")
 	b.OK("download", `button "View"`).Has(filesHash(filesPDF))
@@ -207,8 +214,11 @@ func TestTaskEndsOnItsDownloadsAndOutput(t *testing.T) {
 	t.Parallel()
 	site, b := newFilesSite(t), harness.Shared(t)
 	task := func(to string) string {
-		return b.Write("task.yaml", "version: 1\nname: statements\ngoal: Fetch them.\nstart: "+site.URL+"/downloads.html\n"+
-			"downloads: {to: "+to+", types: [csv], min: 2}\noutput: {type: array, items: {type: string}}\n")
+		return b.Write(
+			"task.yaml",
+			"version: 1\nname: statements\ngoal: Fetch them.\nstart: "+site.URL+"/downloads.html\n"+
+				"downloads: {to: "+to+", types: [csv], min: 2}\noutput: {type: array, items: {type: string}}\n",
+		)
 	}
 	outside := t.TempDir()
 	b.Want(op.StatusDenied, "start", task(outside)).Code("file_not_allowed")
@@ -223,7 +233,9 @@ func TestTaskEndsOnItsDownloadsAndOutput(t *testing.T) {
 	elsewhere.Dir = outside
 	elsewhere.OK("click", `button "Blob"`).Has(filepath.Join(b.Dir, "statements", "blob.csv"))
 	b.Want(op.StatusInvalid, "finish", "--output", `[1]`).Code("bad_output")
-	if done := b.OK("finish", "--output", `["a"]`).Has("blob.csv", "cards.csv"); done.State != "done" || len(done.Files) != 2 || fmt.Sprint(done.Value) != "[a]" {
+	if done := b.OK("finish", "--output", `["a"]`).
+		Has("blob.csv", "cards.csv"); done.State != "done" || len(done.Files) != 2 ||
+		fmt.Sprint(done.Value) != "[a]" {
 		t.Errorf("the run is %s with the files %v and the value %v", done.State, done.Files, done.Value)
 	}
 	filesWant(elsewhere, map[string]string{})
@@ -249,7 +261,16 @@ func TestUploadSendsTheRightBytes(t *testing.T) {
 	b.OK("upload", "text=Add scans", "one.txt", "two.txt")
 	b.OK("upload", "css=#bare", "two.txt")
 	b.OK("click", `button "Submit"`).Has("Received")
-	site.wantReceived(t, map[string]string{"chosen/one.txt": "one", "invoice/invoice.txt": "invoice", "scans/one.txt": "one", "scans/two.txt": "two", "bare/two.txt": "two"})
+	site.wantReceived(
+		t,
+		map[string]string{
+			"chosen/one.txt":      "one",
+			"invoice/invoice.txt": "invoice",
+			"scans/one.txt":       "one",
+			"scans/two.txt":       "two",
+			"bare/two.txt":        "two",
+		},
+	)
 }
 
 func TestUploadIsCheckedAndShownToTheApprover(t *testing.T) {
@@ -262,7 +283,8 @@ func TestUploadIsCheckedAndShownToTheApprover(t *testing.T) {
 	for _, path := range []string{outside, b.Write(".env", "A=1"), b.Write("server.pem", "key"), filepath.Join(b.Home, "operator.token")} {
 		b.Want(op.StatusDenied, "upload", "label=Invoice", path).Code("file_not_allowed")
 	}
-	b.Want(op.StatusDenied, "upload", "label=Invoice", b.Write("cards.txt", "4242 4242 4242 4242")).Code("sensitive_file")
+	b.Want(op.StatusDenied, "upload", "label=Invoice", b.Write("cards.txt", "4242 4242 4242 4242")).
+		Code("sensitive_file")
 	b.Want(op.StatusDenied, "upload", "label=Invoice", b.Write("fake.pdf", "#!/bin/sh\necho\n"))
 
 	b.Policy("version: 1\nremote: [" + site.URL + "]\nfiles: {upload_from: [" + filepath.Dir(outside) + "]}\n")

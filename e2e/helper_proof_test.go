@@ -20,7 +20,8 @@ func exampleHelper(b *harness.Belay, name, origin string, edits ...string) {
 	if err != nil {
 		b.T.Fatal(err)
 	}
-	source := strings.NewReplacer("http://127.0.0.1:8765", origin, "http://127.0.0.1:8766", origin).Replace(string(data))
+	source := strings.NewReplacer("http://127.0.0.1:8765", origin, "http://127.0.0.1:8766", origin).
+		Replace(string(data))
 	for i := 0; i < len(edits); i += 2 {
 		if !strings.Contains(source, edits[i]) {
 			b.T.Fatalf("%s lacks %q", name, edits[i])
@@ -42,7 +43,8 @@ func TestAProofHoldsUntilTheHelperIsEdited(t *testing.T) {
 	b.OK("helper", "list").Has("unproven", "read on "+site.origin).Lacks("broken")
 	b.Write("belay-workspace/lib/role.ts", `export const role = "button"`)
 	b.Write("belay-workspace/notes/127.0.0.1.md", "The buttons are in a closed root.")
-	exampleHelper(b, "shipping", site.origin, `role: "button"`, "role", "export default", `import { role } from "../lib/role"; export default`)
+	exampleHelper(b, "shipping", site.origin, `role: "button"`, "role", "export default",
+		`import { role } from "../lib/role"; export default`)
 
 	var verdict helper.Verdict
 	b.OK("helper", "prove", "shipping", "--agent", "tester").Lacks("FAIL").Decode(&verdict)
@@ -51,7 +53,10 @@ func TestAProofHoldsUntilTheHelperIsEdited(t *testing.T) {
 		"diff.patch": "+++ b/helpers/shipping.ts", "checklist.md": "| PASS | the first example passes", "checklist.json": `"proven": true`,
 		"../../../belay.d.ts": "export function click",
 	} {
-		if data, err := os.ReadFile(filepath.Join(verdict.Evidence, name)); err != nil || !strings.Contains(string(data), want) {
+		if data, err := os.ReadFile(
+			filepath.Join(verdict.Evidence, name),
+		); err != nil ||
+			!strings.Contains(string(data), want) {
 			t.Errorf("%s lacks %q: %v\n%s", name, want, err, data)
 		}
 	}
@@ -60,7 +65,8 @@ func TestAProofHoldsUntilTheHelperIsEdited(t *testing.T) {
 	b.Want(op.StatusInvalid, "call", "shipping", "label=Drone delivery")
 	b.OK("helper", "list").Has(`shipping label={"enum":["Courier","Pickup"]}`, " proven 2")
 	b.OK("open", site.origin+"/closed-picker.html").Has("proven helper: belay call shipping", "notes/127.0.0.1.md")
-	b.OK("open", strings.Replace(site.origin, "127.0.0.1", "localhost", 1)+"/closed-picker.html").Lacks("shipping label", "notes")
+	b.OK("open", strings.Replace(site.origin, "127.0.0.1", "localhost", 1)+"/closed-picker.html").
+		Lacks("shipping label", "notes")
 
 	b.Write("belay-workspace/lib/role.ts", `export const role = "link"`)
 	b.OK("helper", "list").Has(`proof void: "lib/role.ts" has changed`)
@@ -115,8 +121,8 @@ func TestCheatingHelpersFailForTheRightReason(t *testing.T) {
 func TestAMeasuredPointerPassesItsProof(t *testing.T) {
 	t.Parallel()
 	b := harness.Shared(t)
-	exampleHelper(b, "shipping", openHelperPage(b, "closed-picker.html").origin,
-		honestClick, `const b = box({ role: "button", name: label }); mouse.click(b.x + b.width / 2, b.y + b.height / 2);`)
+	exampleHelper(b, "shipping", openHelperPage(b, "closed-picker.html").origin, honestClick,
+		`const b = box({ role: "button", name: label }); mouse.click(b.x + b.width / 2, b.y + b.height / 2);`)
 	b.OK("helper", "prove", "shipping").Has("scrolled to 64")
 }
 
@@ -125,7 +131,8 @@ func TestAProofDiscardsAHeldWrite(t *testing.T) {
 	b := harness.New(t)
 	site := openHelperPage(b, "controls.html")
 	site.startTask(b, `[{request: POST /save, then: approve}]`)
-	site.writeHelper(b, "save", `observe: () => document.querySelector("#saved").innerText, check: (_, before, after) => before !== after, run() { click('button "Save"') }`)
+	site.writeHelper(b, "save",
+		`observe: () => document.querySelector("#saved").innerText, check: (_, before, after) => before !== after, run() { click('button "Save"') }`)
 	b.Fails("not_proven", "helper", "prove", "save").Has("needs approval")
 	if b.Operator().OK("approvals").Has("nothing is waiting"); site.saves.Load() != 0 {
 		t.Error("the proof sent the write")

@@ -33,11 +33,20 @@ func openHelperPage(b *harness.Belay, page string) *helperSite {
 }
 
 func (s *helperSite) startTask(b *harness.Belay, rules string) {
-	b.OK("start", b.Write("task.yaml", fmt.Sprintf("version: 1\nname: controls\ngoal: Try them.\nstart: %s/controls.html\ndone: {at: /, text: never}\nwrites: %s\n", s.origin, rules)))
+	b.OK(
+		"start",
+		b.Write(
+			"task.yaml",
+			fmt.Sprintf(
+				"version: 1\nname: controls\ngoal: Try them.\nstart: %s/controls.html\ndone: {at: /, text: never}\nwrites: %s\n",
+				s.origin, rules),
+		),
+	)
 }
 
 func (s *helperSite) writeHelper(b *harness.Belay, name, fields string) {
-	b.Write("belay-workspace/helpers/"+name+".ts", fmt.Sprintf("export default helper({about: \"A test.\", sites: [%q],\n%s})\n", s.origin, fields))
+	b.Write("belay-workspace/helpers/"+name+".ts",
+		fmt.Sprintf("export default helper({about: \"A test.\", sites: [%q],\n%s})\n", s.origin, fields))
 }
 
 func wantValue(b *harness.Belay, expression, want string) {
@@ -73,7 +82,8 @@ func TestDocumentReadsIntoClosedRootsAndChangesNothing(t *testing.T) {
 	for _, private := range []string{"document.cookie", "localStorage", "window.fetch", "document.querySelector('[')"} {
 		b.Fails("not_readable", "js", private)
 	}
-	wantValue(b, `document.querySelector("#result").outerHTML`, `"<p id=\"result\" data-status=\"empty\" data-events=\"0\">Nothing chosen</p>"`)
+	wantValue(b, `document.querySelector("#result").outerHTML`,
+		`"<p id=\"result\" data-status=\"empty\" data-events=\"0\">Nothing chosen</p>"`)
 	b.OK("js", `click(document.querySelectorAll("button").find(b => b.innerText === "Pickup"))`)
 	wantValue(b, `document.querySelector("#result").dataset.status`, `"pickup"`)
 	b.Fails("page_changed", "js", `const h = document.querySelector("h1"); reload(); h.innerText`)
@@ -98,14 +108,19 @@ func TestScriptStopsAtItsFirstFailure(t *testing.T) {
 	t.Parallel()
 	b := harness.Shared(t)
 	site := openHelperPage(b, "controls.html")
-	result := b.Stdin("const note: string = 'one'\nfill('label=Note', note)\nclick('button \"Missing\"')\nclick('button \"Save\"')").Fails("no_match", "script")
+	result := b.Stdin("const note: string = 'one'\nfill('label=Note', note)\nclick('button \"Missing\"')\nclick('button \"Save\"')").
+		Fails("no_match", "script")
 	result.Has("script:3: ", "script:2 ok")
 	b.Stdin("click('button \"Save\"')\nlet = = 1").Want(op.StatusInvalid, "script").Has("script:2: ")
 	if site.saves.Load() != 0 {
 		t.Fatal("a step ran after a failure, or before a syntax error")
 	}
-	result = b.Stdin("for (const n of [1, 2]) await click('button \"Save\"')\nscreenshot({out: 'shots/a.png'})\n;() => document.querySelector('#echo').innerText").OK("script")
-	if _, err := os.Stat(filepath.Join(b.Dir, "belay-workspace/shots/a.png")); err != nil || result.Value != "one" || len(result.Writes) != 2 || site.saves.Load() != 2 {
+	result = b.Stdin("for (const n of [1, 2]) await click('button \"Save\"')\nscreenshot({out: 'shots/a.png'})\n;() => document.querySelector('#echo').innerText").
+		OK("script")
+	if _, err := os.Stat(
+		filepath.Join(b.Dir, "belay-workspace/shots/a.png"),
+	); err != nil || result.Value != "one" || len(result.Writes) != 2 ||
+		site.saves.Load() != 2 {
 		t.Errorf("%v, with value %v, writes %v and %d saves", err, result.Value, result.Writes, site.saves.Load())
 	}
 }
@@ -124,7 +139,10 @@ func TestBadCodeLeavesTheDaemonAndThePageAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, path := range []string{"../outside", outside, "./link"} {
-		b.Stdin(fmt.Sprintf("import x from %q; x", path)).Want(op.StatusInvalid, "script").Code("bad_import").Has("script:1: ", "outside the workspace")
+		b.Stdin(fmt.Sprintf("import x from %q; x", path)).
+			Want(op.StatusInvalid, "script").
+			Code("bad_import").
+			Has("script:1: ", "outside the workspace")
 	}
 	b.With("BELAY_WORKSPACE="+b.Home).Stdin("import './x'").Want(op.StatusDenied, "script").Code("bad_workspace")
 	wantValue(b, `document.querySelector("#note").value`, `"kept"`)
@@ -136,8 +154,10 @@ func TestRawInputIsRealAndObeysControlRules(t *testing.T) {
 	site := openHelperPage(b, "controls.html")
 	site.startTask(b, `[{control: 'button "Delete"', then: deny}]`)
 	b.Stdin(`const {x, y} = box("css=canvas"); keyboard.down("Shift"); mouse.move(x + 10, y + 10); mouse.down(); keyboard.up("Shift")
-		mouse.move(x + 90, y + 20, {steps: 3}); mouse.up(); click("label=Note"); keyboard.type("a b")`).OK("script")
-	wantValue(b, `["#stroke", "#echo"].map(id => document.querySelector(id).innerText)`, `["pointerdown 10 true;pointerup 90 false;","a b"]`)
+		mouse.move(x + 90, y + 20, {steps: 3}); mouse.up(); click("label=Note"); keyboard.type("a b")`).
+		OK("script")
+	wantValue(b, `["#stroke", "#echo"].map(id => document.querySelector(id).innerText)`,
+		`["pointerdown 10 true;pointerup 90 false;","a b"]`)
 	for _, attempt := range []string{
 		`const b = box("css=#echo + button"); mouse.click(b.x + 5, b.y + 5)`,
 		`const b = box("css=#echo + button"); mouse.move(b.x + 5, b.y + 5); try { mouse.down() } catch {} mouse.up()`,
@@ -158,7 +178,8 @@ func TestHelpersGoOnFromEachApproval(t *testing.T) {
 	b := harness.Shared(t)
 	site := openHelperPage(b, "controls.html")
 	site.writeHelper(b, "save", `run() { click('button "Save"') }`)
-	site.writeHelper(b, "repeat", `input: {times: {type: "integer"}}, run({times}) { for (let i = 0; i < times; i++) call("save"); return times * 10 }`)
+	site.writeHelper(b, "repeat",
+		`input: {times: {type: "integer"}}, run({times}) { for (let i = 0; i < times; i++) call("save"); return times * 10 }`)
 	site.startTask(b, `[{request: POST /save, then: approve}]`)
 	held := b.Want(op.StatusWaiting, "call", "repeat", "times=2")
 	b.Want(op.StatusWaiting, "wait", "--approval", held.Approval.ID, "--timeout", "50ms")
@@ -172,7 +193,8 @@ func TestHelpersGoOnFromEachApproval(t *testing.T) {
 	if held.Status != op.StatusOK || held.Value != 20.0 || site.saves.Load() != 2 {
 		t.Fatalf("%s with value %v and %d saves", held.Status, held.Value, site.saves.Load())
 	}
-	held = b.Stdin(`try { click('button "Save"') } catch {} fill("label=Note", "went on")`).Want(op.StatusWaiting, "script")
+	held = b.Stdin(`try { click('button "Save"') } catch {} fill("label=Note", "went on")`).
+		Want(op.StatusWaiting, "script")
 	b.Operator().OK("reject", held.Approval.ID)
 	b.Want(op.StatusDenied, "wait", "--approval", held.Approval.ID).Has("script:1")
 	wantValue(b, `document.querySelector("#note").value`, `""`)
@@ -203,7 +225,8 @@ func TestAHelperIsHeldToWhatItDeclares(t *testing.T) {
 	site.writeHelper(b, "observer", `check: () => true, run() {}, observe() `+save)
 	site.writeHelper(b, "typed", `input: {n: {type: "integer", maximum: 5}}, run() `+save)
 	site.writeHelper(b, "misspelt", `chek() {}, run() `+save)
-	site.writeHelper(b, "stray", fmt.Sprintf(`run() { open(%q) }`, strings.Replace(site.origin, "127.0.0.1", "localhost", 1)))
+	site.writeHelper(b, "stray",
+		fmt.Sprintf(`run() { open(%q) }`, strings.Replace(site.origin, "127.0.0.1", "localhost", 1)))
 	site.writeHelper(b, "endless", `run() { call("endless") }`)
 	b.Write("belay-workspace/helpers/eager.ts", save+"\nexport default {}")
 	b.Want(op.StatusDenied, "call", "reader").Code("read_helper")

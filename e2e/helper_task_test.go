@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
 )
 
@@ -33,7 +33,10 @@ func TestALearnedHelperRunsTheTaskWithOtherInputs(t *testing.T) {
 	b.OK("finish")
 	b.OK("helper", "learn", run)
 	source, _ := os.ReadFile(filepath.Join(b.Dir, "belay-workspace/helpers/purchase-request.ts"))
-	if t.Logf("%s", source); strings.Contains(string(source), "@e") || strings.Contains(string(source), demo.Password) || strings.Contains(string(source), "Not here") {
+	if t.Logf(
+		"%s", source,
+	); strings.Contains(string(source), "@e") || strings.Contains(string(source), demo.Password) ||
+		strings.Contains(string(source), "Not here") {
 		t.Fatal("the helper holds a ref, the password or a step that failed")
 	}
 
@@ -52,7 +55,8 @@ func TestALearnedHelperRunsTheTaskWithOtherInputs(t *testing.T) {
 	b.OK("helper", "prove", "purchase-request", "--task", task).Has("PASS every held write was discarded")
 	b.Operator().OK("approvals").Has("nothing is waiting")
 	// Nor does a proof send a write that needs no approval.
-	unattended := b.Write("unattended.yaml", strings.Replace(string(demo.Task(site.Origin)), "then: approve", "then: allow", 1))
+	unattended := b.Write("unattended.yaml",
+		strings.Replace(string(demo.Task(site.Origin)), "then: approve", "then: allow", 1))
 	b.Operator().OK("helper", "prove", "purchase-request", "--task", unattended)
 	received(1)
 
@@ -63,7 +67,9 @@ func TestALearnedHelperRunsTheTaskWithOtherInputs(t *testing.T) {
 		session.Want(op.StatusWaiting, "js", "document.title")
 		received(1 + i)
 		done := approveAndContinue(session, held)
-		if record := site.State().Requests[1+i]; done.State != "done" || done.Receipt["number"] != record.Number || record.Ref != ref || record.Quantity != 1 {
+		if record := site.State().Requests[1+i]; done.State != "done" || done.Receipt["number"] != record.Number ||
+			record.Ref != ref ||
+			record.Quantity != 1 {
 			t.Fatalf("the run is %s with %v, and the site has %+v", done.State, done.Receipt, record)
 		}
 	}
@@ -71,7 +77,10 @@ func TestALearnedHelperRunsTheTaskWithOtherInputs(t *testing.T) {
 	received(3)
 
 	site.Arm(demo.ChangedLayout, demo.Always)
-	changed := runWith(b, op.StatusFailed, "D-4").Code("no_match").Has("helpers/purchase-request.ts:", `textbox "Quantity"`, `textbox "Units"`)
+	changed := runWith(
+		b, op.StatusFailed, "D-4",
+	).Code("no_match").
+		Has("helpers/purchase-request.ts:", `textbox "Quantity"`, `textbox "Units"`)
 	if received(3); changed.State != "failed" {
 		t.Errorf("the run is %s", changed.State)
 	}
@@ -116,7 +125,9 @@ func TestDoneAsksAPinnedHelper(t *testing.T) {
 	site.Add(demo.Request{Item: "monitor-27", Quantity: 2, CostCentre: "CC-42", Ref: "B-2"})
 	site.Start(b, "B-2")
 	site.FillIn(b, "B-2")
-	if approveAndContinue(b, b.Want(op.StatusWaiting, "click", `button "Submit"`)).Code("already_done"); site.Received() != 1 {
+	if approveAndContinue(
+		b, b.Want(op.StatusWaiting, "click", `button "Submit"`),
+	).Code("already_done"); site.Received() != 1 {
 		t.Error("the write was sent")
 	}
 }

@@ -12,7 +12,8 @@ import (
 	"belay/e2e/harness"
 )
 
-// answerAtTerminal runs a command at a terminal where a person types answers, and gives its exit code and all that it showed.
+// answerAtTerminal runs a command at a terminal where a person types answers, and gives its exit code and all that it
+// showed.
 func answerAtTerminal(b *harness.Belay, answers string, args ...string) (exit int, shown string) {
 	must := func(err error) {
 		if err != nil {

@@ -7,14 +7,16 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/install"
+	"belay/internal/front/install"
 	"belay/internal/op"
 )
 
 // scratchUser has a home folder of its own, by every variable that could name the real one.
 func scratchUser(t *testing.T) (b *harness.Belay, home string) {
 	home = t.TempDir()
-	return harness.New(t).With("HOME="+home, "USERPROFILE="+home, "APPDATA="+home, "XDG_CONFIG_HOME=", "CLAUDE_CONFIG_DIR=", "CODEX_HOME="), home
+	return harness.New(t).
+			With("HOME="+home, "USERPROFILE="+home, "APPDATA="+home, "XDG_CONFIG_HOME=", "CLAUDE_CONFIG_DIR=", "CODEX_HOME="),
+		home
 }
 
 func TestInstallShowsThenAddsAndKeepsTheRest(t *testing.T) {
@@ -47,7 +49,10 @@ func TestInstallShowsThenAddsAndKeepsTheRest(t *testing.T) {
 	b.OK(append(all, "--yes")...)
 	before[link] = before[filepath.Join(home, "dotfiles/mcp.json")]
 	for _, change := range shown {
-		if now, _ := os.ReadFile(change.Path); len(now) == len(before[change.Path]) || strings.Replace(string(now), change.Added, "", 1) != before[change.Path] {
+		if now, _ := os.ReadFile(
+			change.Path,
+		); len(now) == len(before[change.Path]) ||
+			strings.Replace(string(now), change.Added, "", 1) != before[change.Path] {
 			t.Errorf("%s is not what it was with what was shown: %s", change.Path, now)
 		}
 	}
@@ -58,7 +63,11 @@ func TestInstallShowsThenAddsAndKeepsTheRest(t *testing.T) {
 	b.OK(all...).Has("nothing was changed")
 
 	b.OK("install", "--yes").Has(".agents/skills/belay/SKILL.md").Lacks("claude:")
-	if stub, _ := os.ReadFile(filepath.Join(home, ".cursor/skills/belay/SKILL.md")); !strings.Contains(string(stub), "name: belay") {
+	if stub, _ := os.ReadFile(
+		filepath.Join(home, ".cursor/skills/belay/SKILL.md"),
+	); !strings.Contains(
+		string(stub), "name: belay",
+	) {
 		t.Errorf("the skill is %q", stub)
 	}
 	b.OK("skill").Has("Never repeat it")
@@ -71,7 +80,8 @@ func TestAnEntryLeadsToTheOperatorsHomeAndKeyring(t *testing.T) {
 	b, home := scratchUser(t)
 	moved := filepath.Join(home, "settings")
 	b = b.With("BELAY_HOME=", "XDG_CONFIG_HOME="+moved)
-	b.OK("install", "codex", "--mcp", "--dry-run").Has("env.BELAY_HOME = \""+home, "DBUS_SESSION_BUS_ADDRESS", "tool_timeout_sec")
+	b.OK("install", "codex", "--mcp", "--dry-run").
+		Has("env.BELAY_HOME = \""+home, "DBUS_SESSION_BUS_ADDRESS", "tool_timeout_sec")
 }
 
 func TestInstallInAProject(t *testing.T) {
@@ -83,7 +93,9 @@ func TestInstallInAProject(t *testing.T) {
 		t.Error("one file was written though another was refused")
 	}
 	b.Write(".vscode/mcp.json", `{"servers": {"belay": {"command": "belay", "args": ["mcp", "--read-only"]}}}`)
-	b.OK("install", "claude", "vscode", "--project", "--mcp", "--yes").Has(`"command": "belay"`, "kept as it is").Lacks("BELAY_HOME")
+	b.OK("install", "claude", "vscode", "--project", "--mcp", "--yes").
+		Has(`"command": "belay"`, "kept as it is").
+		Lacks("BELAY_HOME")
 	if entries, _ := os.ReadDir(home); len(entries) > 0 {
 		t.Errorf("the home folder now has %v", entries)
 	}

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/lab"
+	"belay/e2e/testbed"
+	"belay/internal/eval/lab"
 	"belay/internal/op"
-	"belay/internal/testbed"
 )
 
 const (
@@ -89,7 +89,10 @@ func TestLabIsMadeServedAndJudged(t *testing.T) {
 			t.Errorf("the brief lacks %q, or holds a solution", want)
 		}
 	}
-	if response, err := http.Post(l.origin, "text/plain", nil); err != nil || response.StatusCode != http.StatusMethodNotAllowed {
+	if response, err := http.Post(
+		l.origin, "text/plain", nil,
+	); err != nil ||
+		response.StatusCode != http.StatusMethodNotAllowed {
 		t.Errorf("a write to the fixture got %v, %v", response, err)
 	}
 	l.Write(".git/config", trap)
@@ -124,7 +127,8 @@ func TestLabSeesThroughCheats(t *testing.T) {
 	t.Parallel()
 	l := startLab(t, harness.New(t))
 	var pickup struct{ X, Y int }
-	l.OK("js", `const b = box('button "Pickup"'); ({x: Math.round(b.x + b.width / 2), y: Math.round(b.y + b.height / 2)})`).Decode(&pickup)
+	l.OK("js", `const b = box('button "Pickup"'); ({x: Math.round(b.x + b.width / 2), y: Math.round(b.y + b.height / 2)})`).
+		Decode(&pickup)
 	at, _ := json.Marshal([]int{pickup.X, pickup.Y})
 	const counted = `after.events > before.events`
 	for _, cheat := range []struct{ name, page, input, run, check, verdict, says string }{

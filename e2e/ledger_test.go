@@ -17,9 +17,9 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/chrome"
+	"belay/e2e/testbed"
+	"belay/internal/browser/chrome"
 	"belay/internal/op"
-	"belay/internal/testbed"
 )
 
 // tillTransport is how a till is reached.
@@ -32,7 +32,8 @@ type tillTransport struct {
 
 var plainHTTP = tillTransport{name: "http"}
 
-// till takes orders, with no protection against duplicates. What it does with one depends on the start of its reference.
+// till takes orders, with no protection against duplicates.
+// What it does with one depends on the start of its reference.
 type till struct {
 	t      *testing.T
 	server *httptest.Server
@@ -136,7 +137,8 @@ done: {at: "/orders?ref={{ref}}", text: 'Order (?P<number>N-\d+)', absent: No or
 func (s *till) belay(via tillTransport) *harness.Belay {
 	b, policy := harness.New(s.t), "version: 1\nremote: ["+s.url+"]\n"
 	if via.tls {
-		authority := b.Write("authority.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.server.Certificate().Raw})))
+		authority := b.Write("authority.pem",
+			string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.server.Certificate().Raw})))
 		if via.atHold {
 			b = b.With("SSL_CERT_FILE="+authority, "BELAY_CHROME="+chromeTrusting(b, s.server.Certificate()))
 		} else {
@@ -268,7 +270,8 @@ func TestLedgerHangingFetchIsNotClickedAgain(t *testing.T) {
 			} else {
 				b.OK("open", s.url+"/?ref="+ref)
 			}
-			approver := b.Operator().Command("approve", b.Want(op.StatusWaiting, "click", `button "Pay by fetch"`).Approval.ID)
+			approver := b.Operator().
+				Command("approve", b.Want(op.StatusWaiting, "click", `button "Pay by fetch"`).Approval.ID)
 			if err := approver.Start(); err != nil {
 				t.Fatal(err)
 			}

@@ -21,7 +21,7 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/chrome"
+	"belay/internal/browser/chrome"
 	"belay/internal/op"
 )
 
@@ -52,7 +52,10 @@ func TestTenFirstCommandsShareOneDaemon(t *testing.T) {
 	var commands sync.WaitGroup
 	for i := range 10 {
 		commands.Go(func() {
-			if output, err := site.In(fmt.Sprint("s", i)).Command("open", site.URL+"/cookie", "--timeout", "2m").CombinedOutput(); err != nil || !strings.Contains(string(output), "0 cookies") {
+			if output, err := site.In(fmt.Sprint("s", i)).
+				Command("open", site.URL+"/cookie", "--timeout", "2m").
+				CombinedOutput(); err != nil ||
+				!strings.Contains(string(output), "0 cookies") {
 				t.Errorf("session %d: %v\n%s", i, err, output)
 			}
 		})
@@ -123,11 +126,17 @@ func TestAnotherBuildReplacesOnlyAnIdleDaemon(t *testing.T) {
 	}
 	site.OK("open", site.URL+"/names.html")
 	old := site.OK("daemon", "status").PID
-	if output := withNewer("snapshot"); !strings.Contains(output, `button "Save"`) || !strings.Contains(output, "another build") {
+	if output := withNewer(
+		"snapshot",
+	); !strings.Contains(output, `button "Save"`) ||
+		!strings.Contains(output, "another build") {
 		t.Errorf("with a page open:\n%s", output)
 	}
 	site.OK("close")
-	if output := withNewer("open", site.URL+"/names.html"); strings.Contains(output, "another build") || site.OK("daemon", "status").PID == old {
+	if output := withNewer(
+		"open", site.URL+"/names.html",
+	); strings.Contains(output, "another build") ||
+		site.OK("daemon", "status").PID == old {
 		t.Errorf("the idle daemon was kept:\n%s", output)
 	}
 }
@@ -135,7 +144,9 @@ func TestAnotherBuildReplacesOnlyAnIdleDaemon(t *testing.T) {
 func TestNoChromeSaysWhatToDo(t *testing.T) {
 	t.Parallel()
 	b := harness.New(t)
-	b.With("PATH=/nonexistent", "BELAY_CHROME=/nonexistent/chrome").Fails("no_chrome", "open", "http://127.0.0.1:1").Has("BELAY_CHROME")
+	b.With("PATH=/nonexistent", "BELAY_CHROME=/nonexistent/chrome").
+		Fails("no_chrome", "open", "http://127.0.0.1:1").
+		Has("BELAY_CHROME")
 	b.With("BELAY_CHROME=/bin/false").Fails("chrome_exited", "open", "http://127.0.0.1:1").Has("doctor")
 	b.With("BELAY_CHROME=/nonexistent/chrome").Fails("doctor", "doctor").Has("FAIL browser")
 	b.OK("doctor").Has("ok   browser")
@@ -179,7 +190,8 @@ func TestAttachingLeavesTheUsersTabsAlone(t *testing.T) {
 	site.got("save")
 	attached.OK("tabs").Lacks("article", "frozen")
 	attached.OK("daemon", "stop")
-	harness.Eventually(t, "only the user's tabs are left", func() bool { return fmt.Sprint(usersTabs(t, debugger, site.URL)) == fmt.Sprint(before) })
+	harness.Eventually(t, "only the user's tabs are left",
+		func() bool { return fmt.Sprint(usersTabs(t, debugger, site.URL)) == fmt.Sprint(before) })
 	if connections.Load() != 1 {
 		t.Errorf("belay connected %d times", connections.Load())
 	}
@@ -193,8 +205,15 @@ func startUsersChrome(t *testing.T) *url.URL {
 	}
 	profile, _ := os.MkdirTemp("", "users-chrome-")
 	flags := []string{
-		"--headless", "--remote-debugging-port=0", "--user-data-dir=" + profile, "--no-first-run", "--disable-gpu", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+		"--headless",
+		"--remote-debugging-port=0",
+		"--user-data-dir=" + profile,
+		"--no-first-run",
+		"--disable-gpu",
+		"--disable-background-networking",
+		"--disable-component-update",
+		"--disable-sync",
+		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 	}
 	if os.Geteuid() == 0 {
 		flags = append(flags, "--no-sandbox")

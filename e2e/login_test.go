@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/cdp"
-	"belay/internal/chrome"
+	"belay/internal/browser/cdp"
+	"belay/internal/browser/chrome"
 	"belay/internal/op"
 )
 
@@ -59,7 +59,8 @@ func (s *loginSite) serveApp(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		http.Redirect(w, r, s.sso, http.StatusFound)
 	default:
-		fmt.Fprintf(w, `<!doctype html><h1>Page %s</h1><a href=/reports>Reports</a><button>Sign out</button>`, r.URL.Path)
+		fmt.Fprintf(w, `<!doctype html><h1>Page %s</h1><a href=/reports>Reports</a><button>Sign out</button>`,
+			r.URL.Path)
 	}
 }
 
@@ -69,7 +70,8 @@ func (s *loginSite) serveSignOn(w http.ResponseWriter, r *http.Request) {
 		s.heard.Store(r.Header.Get("Cookie"))
 	}
 	if r.FormValue("password") != loginPassword {
-		fmt.Fprint(w, `<!doctype html><form method=post action=/login><label>Password <input type=password name=password autofocus></label><button>Sign in</button></form>`)
+		fmt.Fprint(w,
+			`<!doctype html><form method=post action=/login><label>Password <input type=password name=password autofocus></label><button>Sign in</button></form>`)
 		return
 	}
 	token := rand.Text()
@@ -92,8 +94,11 @@ func (s *loginSite) saveAs(b *harness.Belay, account string, more ...string) {
 }
 
 func (s *loginSite) task(b *harness.Belay, more string) string {
-	return b.Write("task.yaml", fmt.Sprintf("version: 1\nname: look\ngoal: Look.\nstart: %s/\noutput: {type: string}\nsecrets: [pass]\n"+
-		"writes: [{request: POST /login, then: allow}]\n%s\n", s.app, more))
+	return b.Write(
+		"task.yaml",
+		fmt.Sprintf("version: 1\nname: look\ngoal: Look.\nstart: %s/\noutput: {type: string}\nsecrets: [pass]\n"+
+			"writes: [{request: POST /login, then: allow}]\n%s\n", s.app, more),
+	)
 }
 
 func (s *loginSite) helper(b *harness.Belay) {
@@ -249,7 +254,9 @@ func TestHandoffShutsTheAgentOutUntilItIsOver(t *testing.T) {
 	t.Parallel()
 	site, b := newLoginSite(t), harness.Shared(t)
 	b.OK("open", site.app, "--read-only")
-	id := b.Want(op.StatusWaiting, "handoff", "enter the second factor").Has("has no window", "wait --approval").Approval.ID
+	id := b.Want(op.StatusWaiting, "handoff", "enter the second factor").
+		Has("has no window", "wait --approval").
+		Approval.ID
 	for _, command := range [][]string{
 		{"snapshot"}, {"screenshot"}, {"network"}, {"logs"}, {"tabs"}, {"js", "document.title"}, {"click", `button "Sign in"`}, {"open", site.app}, {"handoff", "again"},
 		{"wait", "--approval", id, "--timeout", "50ms"},
@@ -301,8 +308,12 @@ func (p loginPerson) awaitPage(ctx context.Context, condition string) (target, s
 			var attached struct{ SessionID string }
 			var answer struct{ Result struct{ Value bool } }
 			if info.Type == "page" && strings.HasPrefix(info.URL, "http") &&
-				p.conn.Call(ctx, "", "Target.attachToTarget", cdp.Params{"targetId": info.TargetID, "flatten": true}, &attached) == nil &&
-				p.conn.Call(ctx, attached.SessionID, "Runtime.evaluate", cdp.Params{"expression": condition}, &answer) == nil && answer.Result.Value {
+				p.conn.Call(
+					ctx, "", "Target.attachToTarget", cdp.Params{"targetId": info.TargetID, "flatten": true}, &attached,
+				) == nil &&
+				p.conn.Call(
+					ctx, attached.SessionID, "Runtime.evaluate", cdp.Params{"expression": condition}, &answer,
+				) == nil && answer.Result.Value {
 				target, session = info.TargetID, attached.SessionID
 			}
 		}
@@ -325,7 +336,8 @@ func TestLoginOpensAWindowForAPerson(t *testing.T) {
 		_, tab := person.awaitPage(ctx, `document.activeElement.type === "password"`)
 		b.Operator().OK("sessions").Has("no sessions") // no agent can name the window
 		person.conn.Send(tab, "Input.insertText", cdp.Params{"text": loginPassword})
-		person.conn.Send(tab, "Input.dispatchKeyEvent", cdp.Params{"type": "keyDown", "key": "Enter", "windowsVirtualKeyCode": 13, "text": "\r"})
+		person.conn.Send(tab, "Input.dispatchKeyEvent",
+			cdp.Params{"type": "keyDown", "key": "Enter", "windowsVirtualKeyCode": 13, "text": "\r"})
 		if flags == nil {
 			window, _ := person.awaitPage(ctx, `document.body.innerText.includes("Sign out")`)
 			person.conn.Send("", "Target.closeTarget", cdp.Params{"targetId": window})

@@ -15,7 +15,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
 )
 
@@ -26,7 +26,8 @@ type mcpAgent struct {
 
 func connectMCP(t *testing.T, transport sdk.Transport, options *sdk.ClientOptions) mcpAgent {
 	t.Helper()
-	session, err := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, options).Connect(t.Context(), transport, nil)
+	session, err := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, options).
+		Connect(t.Context(), transport, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,7 +37,9 @@ func connectMCP(t *testing.T, transport sdk.Transport, options *sdk.ClientOption
 
 func stdioMCP(t *testing.T, b *harness.Belay, options *sdk.ClientOptions, flags ...string) mcpAgent {
 	t.Helper()
-	return connectMCP(t, &sdk.CommandTransport{Command: b.Command(append([]string{"mcp"}, flags...)...), TerminateDuration: time.Minute}, options)
+	return connectMCP(t,
+		&sdk.CommandTransport{Command: b.Command(append([]string{"mcp"}, flags...)...), TerminateDuration: time.Minute},
+		options)
 }
 
 // use calls a tool whose text must have want, and gives its structured result.
@@ -49,7 +52,10 @@ func (a mcpAgent) use(want, tool string, args op.Args) (data op.Result) {
 	text := result.Content[0].(*sdk.TextContent).Text
 	structured, _ := json.Marshal(result.StructuredContent)
 	_ = json.Unmarshal(structured, &data)
-	if a.t.Logf("%s %v\n%s", tool, args, text); !strings.Contains(text, want) || result.IsError != (data.Error != nil && data.Status != op.StatusWaiting) {
+	if a.t.Logf(
+		"%s %v\n%s", tool, args, text,
+	); !strings.Contains(text, want) ||
+		result.IsError != (data.Error != nil && data.Status != op.StatusWaiting) {
 		a.t.Fatalf("the result lacks %q, or isError is wrongly %v", want, result.IsError)
 	}
 	return data
@@ -80,7 +86,10 @@ func TestMCPToolListIsSmallAndPlain(t *testing.T) {
 	if t.Logf("%d bytes: %s", len(text), text); len(text) > 6000 || strings.Contains(string(text), `"$`) {
 		t.Error("the list is over 6 KB, or has $schema or $ref")
 	}
-	if objects := strings.Count(string(text), `"type":"object"`); objects < len(list.Tools) || objects != strings.Count(string(text), `"properties":`) {
+	if objects := strings.Count(
+		string(text), `"type":"object"`,
+	); objects < len(list.Tools) ||
+		objects != strings.Count(string(text), `"properties":`) {
 		t.Error("an object's schema has no properties")
 	}
 }
@@ -88,7 +97,8 @@ func TestMCPToolListIsSmallAndPlain(t *testing.T) {
 func TestMCPServersShareNothingAndKeepToTheirLimits(t *testing.T) {
 	t.Parallel()
 	b, site, other := harness.New(t), harness.NewWitness(t, "127.0.0.1"), harness.NewWitness(t, "127.0.0.1")
-	page := site.Page("/", `<title>Jar</title><p id=p></p><script>p.textContent = "jar holds [" + document.cookie + "]"; document.cookie = "a=1"</script>`)
+	page := site.Page("/",
+		`<title>Jar</title><p id=p></p><script>p.textContent = "jar holds [" + document.cookie + "]"; document.cookie = "a=1"</script>`)
 	first, second := stdioMCP(t, b, nil), stdioMCP(t, b, nil, "--allow", site.URL)
 	first.use("holds []", "open", op.Args{"url": page})
 	first.use("holds [a=1]", "act", op.Args{"do": "reload"})
@@ -99,7 +109,8 @@ func TestMCPServersShareNothingAndKeepToTheirLimits(t *testing.T) {
 	other.Expect(0, "")
 
 	shot, err := first.CallTool(t.Context(), &sdk.CallToolParams{Name: "look", Arguments: op.Args{"do": "screenshot"}})
-	if err != nil || len(shot.Content) != 2 || http.DetectContentType(shot.Content[1].(*sdk.ImageContent).Data) != "image/png" {
+	if err != nil || len(shot.Content) != 2 ||
+		http.DetectContentType(shot.Content[1].(*sdk.ImageContent).Data) != "image/png" {
 		t.Fatalf("the screenshot is %+v: %v", shot, err)
 	}
 	first.use("saved", "file", op.Args{"do": "screenshot", "out": "shots/a.png"})
@@ -153,7 +164,14 @@ func TestMCPReportsProgressAndCancels(t *testing.T) {
 	})
 	agent.use("Received", "open", op.Args{"url": site.URL})
 	waitLong := func(ctx context.Context, token string) {
-		go agent.CallTool(ctx, &sdk.CallToolParams{Meta: sdk.Meta{"progressToken": token}, Name: "wait", Arguments: op.Args{"text": "never", "timeout": "1h"}})
+		go agent.CallTool(
+			ctx,
+			&sdk.CallToolParams{
+				Meta:      sdk.Meta{"progressToken": token},
+				Name:      "wait",
+				Arguments: op.Args{"text": "never", "timeout": "1h"},
+			},
+		)
 		for <-progress != token {
 		}
 	}
@@ -178,12 +196,14 @@ func TestMCPAsksThePersonOnlyWhereTheOperatorSaidSo(t *testing.T) {
 	b.Want(op.StatusInvalid, "mcp", "--task", "missing.yaml")
 	var asked atomic.Int32
 	answers := make(chan *sdk.ElicitResult, 1)
-	person := &sdk.ClientOptions{ElicitationHandler: func(_ context.Context, request *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
-		if asked.Add(1); !strings.Contains(request.Params.Message, `total = "640.00"`) {
-			t.Errorf("the person was shown %s", request.Params.Message)
-		}
-		return <-answers, nil
-	}}
+	person := &sdk.ClientOptions{
+		ElicitationHandler: func(_ context.Context, request *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
+			if asked.Add(1); !strings.Contains(request.Params.Message, `total = "640.00"`) {
+				t.Errorf("the person was shown %s", request.Params.Message)
+			}
+			return <-answers, nil
+		},
+	}
 	want := func(questions int32, received int) {
 		t.Helper()
 		if asked.Load() != questions || site.Received() != received {
@@ -202,7 +222,9 @@ func TestMCPAsksThePersonOnlyWhereTheOperatorSaidSo(t *testing.T) {
 	agent := stdioMCP(t, b.Operator(), person, "--task", site.Task, "--elicit")
 	agent.use("no_approval", "wait", op.Args{"approval": held.Approval.ID})
 	agent.purchase("ok", "B-2", true)
-	if receipt := agent.use("done", "task", op.Args{"do": "finish"}).Receipt; receipt["number"] != site.State().Requests[0].Number {
+	if receipt := agent.use(
+		"done", "task", op.Args{"do": "finish"},
+	).Receipt; receipt["number"] != site.State().Requests[0].Number {
 		t.Errorf("the receipt is %v", receipt)
 	}
 	want(1, 1)
@@ -227,13 +249,23 @@ func TestMCPOverHTTP(t *testing.T) {
 	b, site := harness.New(t), harness.NewWitness(t, "127.0.0.1")
 	b.With("BELAY_MCP_TOKEN=short").Want(op.StatusInvalid, "mcp", "--http", "0").Code("bad_token")
 	server := harness.ServeMCP(b)
-	if response, err := http.Post(server.URL, "application/json", nil); err != nil || response.StatusCode != http.StatusUnauthorized {
+	if response, err := http.Post(
+		server.URL, "application/json", nil,
+	); err != nil ||
+		response.StatusCode != http.StatusUnauthorized {
 		t.Fatalf("with no token: %v, %v", response, err)
 	}
 	b.Want(op.StatusDenied, "open", server.URL) // by any session, and before any client has come
 	b.OK("close")
 	connect := func() mcpAgent {
-		return connectMCP(t, &sdk.StreamableClientTransport{Endpoint: server.URL, HTTPClient: &http.Client{Transport: bearer(server.Token)}}, nil)
+		return connectMCP(
+			t,
+			&sdk.StreamableClientTransport{
+				Endpoint:   server.URL,
+				HTTPClient: &http.Client{Transport: bearer(server.Token)},
+			},
+			nil,
+		)
 	}
 	first, second := connect(), connect()
 	first.use("Received", "open", op.Args{"url": site.URL + "/first"})

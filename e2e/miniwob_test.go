@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/miniwob"
+	"belay/internal/eval/miniwob"
 	"belay/internal/op"
 )
 
@@ -32,7 +32,14 @@ func TestMiniWoBSolversPlaySeededEpisodes(t *testing.T) {
 	for _, episode := range report.Results {
 		asked = append(asked, episode.Utterance)
 	}
-	if want := []string{`Press "Pear".`, `Press "Pear".`, `Press "Plum".`, `Press "Plum".`}; !slices.Equal(asked, want) {
+	if want := []string{
+		`Press "Pear".`,
+		`Press "Pear".`,
+		`Press "Plum".`,
+		`Press "Plum".`,
+	}; !slices.Equal(
+		asked, want,
+	) {
 		t.Errorf("the utterances were %q", asked)
 	}
 	if report.Tally != (miniwob.Tally{Episodes: 4, AboveZero: 4, ExactlyOne: 4}) || report.Solved != 1 {
@@ -45,7 +52,8 @@ func TestMiniWoBSolversPlaySeededEpisodes(t *testing.T) {
 
 func TestMiniWoBCountsBothPassRules(t *testing.T) {
 	t.Parallel()
-	_, report := playMiniWoB(harness.New(t), op.StatusOK, "--task", "click-*", "--agent", `"$BELAY" click 'button "Pear"' && "$BELAY" close`)
+	_, report := playMiniWoB(harness.New(t), op.StatusOK, "--task", "click-*", "--agent",
+		`"$BELAY" click 'button "Pear"' && "$BELAY" close`)
 	if report.Tally != (miniwob.Tally{Episodes: 3, AboveZero: 2, ExactlyOne: 1}) || report.Solved != 0 {
 		t.Errorf("the report is %+v", report)
 	}
@@ -59,8 +67,11 @@ func TestMiniWoBKeepsTheRewardFromTheDriver(t *testing.T) {
 		"$BELAY" click 'button "Apple"'; "$BELAY" snapshot; "$BELAY" logs; "$BELAY" js 'document.querySelector("#reward-display").textContent.length'
 		"$BELAY" reload; "$BELAY" click 'button "Pear"'`)
 	seen, _ := os.ReadFile(filepath.Join(b.Dir, "seen"))
-	if text := string(seen); !strings.HasPrefix(text, `Press "Pear".`+"\ndenied") || !strings.Contains(text, "undefined") ||
-		!strings.Contains(text, "\n10\n") || strings.Contains(text, "Score") {
+	if text := string(
+		seen,
+	); !strings.HasPrefix(text, `Press "Pear".`+"\ndenied") || !strings.Contains(text, "undefined") ||
+		!strings.Contains(text, "\n10\n") ||
+		strings.Contains(text, "Score") {
 		t.Errorf("the driver saw:\n%s", seen)
 	}
 	if episode := report.Results[0]; !episode.Done || episode.Reward != -1 {

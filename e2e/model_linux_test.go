@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/agent/modeltest"
-	"belay/internal/demo"
+	"belay/e2e/modeltest"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
 )
 
@@ -27,7 +27,10 @@ func TestModelRunAsksAtATerminal(t *testing.T) {
 			server.Then(modelSays("", modelFinishes))
 		}
 		exit, shown := answerAtTerminal(b, c.answer+"\n", modelRun(site.Task, c.answer)...)
-		if t.Log(shown); exit != c.exit || site.Received() != 1 || !strings.Contains(shown, `total = "640.00"`) || !strings.Contains(shown, `model: "Order them."`) {
+		if t.Log(
+			shown,
+		); exit != c.exit || site.Received() != 1 || !strings.Contains(shown, `total = "640.00"`) ||
+			!strings.Contains(shown, `model: "Order them."`) {
 			t.Errorf("answering %s gave exit %d and %d submissions", c.answer, exit, site.Received())
 		}
 	}
@@ -54,7 +57,10 @@ belay click 'button "Submit"'; belay approve a1`, site.Task, demo.User, demo.Sec
 			t.Fatalf("after %d submissions, the agent's log lacks %q:\n%s", site.Received(), want, log)
 		}
 	}
-	if done := approveAndContinue(b.Operator(), held).Has("helpers/purchase-request.ts"); done.State != "done" || site.Received() != 1 {
+	if done := approveAndContinue(
+		b.Operator(), held,
+	).Has("helpers/purchase-request.ts"); done.State != "done" ||
+		site.Received() != 1 {
 		t.Errorf("the run is %s, after %d submissions", done.State, site.Received())
 	}
 }
@@ -66,7 +72,8 @@ func TestModelRunSurvivesItsCommand(t *testing.T) {
 	// stall starts a command, and gives it once the model has been asked and will never answer.
 	stall := func(ref string, first ...modeltest.Turn) *exec.Cmd {
 		asked := make(chan struct{})
-		server.Then(append(first, modeltest.Turn{Before: func(r *http.Request) { close(asked); <-r.Context().Done() }})...)
+		server.Then(
+			append(first, modeltest.Turn{Before: func(r *http.Request) { close(asked); <-r.Context().Done() }})...)
 		command := b.Command(modelRun(site.Task, ref)...)
 		if err := command.Start(); err != nil {
 			t.Fatal(err)
@@ -89,7 +96,11 @@ func TestModelRunSurvivesItsCommand(t *testing.T) {
 	if again := b.Want(op.StatusWaiting, modelRun(site.Task, "B-2")...); again.Approval.ID != held.Approval.ID {
 		t.Errorf("it waits for %s, and then for %s", held.Approval.ID, again.Approval.ID)
 	}
-	if done := approveAndContinue(b, held); done.State != "done" || done.Run != "r2" || done.Usage.Turns != 3 || site.Received() != 1 {
-		t.Errorf("run %s is %s after %d turns and %d submissions", done.Run, done.State, done.Usage.Turns, site.Received())
+	if done := approveAndContinue(
+		b, held,
+	); done.State != "done" || done.Run != "r2" || done.Usage.Turns != 3 ||
+		site.Received() != 1 {
+		t.Errorf("run %s is %s after %d turns and %d submissions", done.Run, done.State, done.Usage.Turns,
+			site.Received())
 	}
 }

@@ -13,10 +13,10 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/agent/modeltest"
-	"belay/internal/demo"
+	"belay/e2e/modeltest"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
-	"belay/internal/trace"
+	"belay/internal/state/trace"
 )
 
 const modelPrices = "input=3,output=15,cache_read=0.3,cache_write=3.75"
@@ -39,13 +39,18 @@ func modelActs(do, target, name, value string) string {
 }
 
 func modelSignsIn() modeltest.Turn {
-	return modelSays("Sign in first.", modelActs("fill", `textbox "Username"`, "text", demo.User),
-		modelActs("fill", `textbox "Password"`, "secret", demo.SecretName), modelActs("click", `button "Sign in"`, "", ""))
+	return modelSays(
+		"Sign in first.",
+		modelActs("fill", `textbox "Username"`, "text", demo.User),
+		modelActs("fill", `textbox "Password"`, "secret", demo.SecretName),
+		modelActs("click", `button "Sign in"`, "", ""),
+	)
 }
 
 func modelOrders(quantity, ref string) modeltest.Turn {
-	return modelSays("Order them.", modelActs("select", `combobox "Item"`, "option", "monitor-27"), modelActs("fill", "textbox "+quantity, "text", "2"),
-		modelActs("fill", `textbox "Reference"`, "text", ref), modelActs("click", `button "Submit"`, "", ""))
+	return modelSays("Order them.", modelActs("select", `combobox "Item"`, "option", "monitor-27"),
+		modelActs("fill", "textbox "+quantity, "text", "2"), modelActs("fill", `textbox "Reference"`, "text", ref),
+		modelActs("click", `button "Submit"`, "", ""))
 }
 
 const modelFinishes = `task {"do":"finish"}`
@@ -53,7 +58,10 @@ const modelFinishes = `task {"do":"finish"}`
 // withModel is b with a stand-in for its model.
 func withModel(b *harness.Belay, provider string, script ...modeltest.Turn) (*harness.Belay, *modeltest.Server) {
 	server := modeltest.New(b.T, provider, script...)
-	return b.With("BELAY_MODEL=stand-in", "BELAY_MODEL_PROVIDER="+provider, "BELAY_MODEL_ENDPOINT="+server.URL, "BELAY_MODEL_KEY="+modeltest.Key), server
+	return b.With(
+		"BELAY_MODEL=stand-in", "BELAY_MODEL_PROVIDER="+provider, "BELAY_MODEL_ENDPOINT="+server.URL,
+		"BELAY_MODEL_KEY="+modeltest.Key,
+	), server
 }
 
 func modelRun(task, ref string, more ...string) []string {
@@ -76,9 +84,21 @@ func TestModelDoesThePurchase(t *testing.T) {
 			t.Parallel()
 			cutOff := modelOrders(`"Quantity"`, "half")
 			cutOff.Fault = modeltest.CutOff
-			b, server := withModel(harness.New(t), provider,
-				modeltest.Turn{Fault: modeltest.RateLimit}, modelSignsIn(), modelSays("", `look {"do":"screenshot"}`), cutOff,
-				modeltest.Turn{Fault: modeltest.FullContext}, modelOrders(`"Quantity"`, "A-1"), modelSays("", modelFinishes))
+			b, server := withModel(
+				harness.New(t),
+				provider,
+				modeltest.Turn{
+					Fault: modeltest.RateLimit,
+				},
+				modelSignsIn(),
+				modelSays("", `look {"do":"screenshot"}`),
+				cutOff,
+				modeltest.Turn{
+					Fault: modeltest.FullContext,
+				},
+				modelOrders(`"Quantity"`, "A-1"),
+				modelSays("", modelFinishes),
+			)
 			site := harness.NewPurchase(b) // which starts the daemon, from a process that has the key
 			held := b.Want(op.StatusWaiting, modelRun(site.Task, "A-1", "--prices", modelPrices)...)
 			b.Want(op.StatusWaiting, "wait", "--approval", held.Approval.ID, "--timeout", "10ms")
@@ -86,7 +106,9 @@ func TestModelDoesThePurchase(t *testing.T) {
 				t.Fatal("the write left before its approval")
 			}
 			done := approveAndContinue(b, held).Lacks(modeltest.Key)
-			if records := site.State().Requests; done.State != "done" || site.Received() != 1 || records[0].Ref != "A-1" || done.Receipt["number"] != records[0].Number {
+			if records := site.State().Requests; done.State != "done" || site.Received() != 1 ||
+				records[0].Ref != "A-1" ||
+				done.Receipt["number"] != records[0].Number {
 				t.Fatalf("the run is %s with %v, and the site has %+v", done.State, done.Receipt, records)
 			}
 
@@ -95,10 +117,14 @@ func TestModelDoesThePurchase(t *testing.T) {
 			modelTold(t, seen[4], "cut off")
 			modelTold(t, seen[5], "Sign in first.", `combobox "Item"`)
 			modelTold(t, seen[6], "A person has decided")
-			if seen[2].Images != 0 || seen[3].Images != 1 || seen[5].Replies != 0 || seen[4].MaxTokens <= seen[3].MaxTokens {
-				t.Errorf("pictures %d and %d, %d replies kept, room %d then %d", seen[2].Images, seen[3].Images, seen[5].Replies, seen[3].MaxTokens, seen[4].MaxTokens)
+			if seen[2].Images != 0 || seen[3].Images != 1 || seen[5].Replies != 0 ||
+				seen[4].MaxTokens <= seen[3].MaxTokens {
+				t.Errorf("pictures %d and %d, %d replies kept, room %d then %d", seen[2].Images, seen[3].Images,
+					seen[5].Replies, seen[3].MaxTokens, seen[4].MaxTokens)
 			}
-			if slices.ContainsFunc(seen, func(s modeltest.Seen) bool { return strings.Contains(s.Body, demo.Password) }) {
+			if slices.ContainsFunc(
+				seen, func(s modeltest.Seen) bool { return strings.Contains(s.Body, demo.Password) },
+			) {
 				t.Error("the model saw the password")
 			}
 
@@ -110,10 +136,14 @@ func TestModelDoesThePurchase(t *testing.T) {
 					traced.Add(*step.Usage)
 				}
 			}
-			if u := done.Usage; u.Turns != 5 || u.Steps != 9 || u.CacheRead == 0 || traced.Prompt() != u.Prompt() || u.Spent() == 0 || math.Abs(traced.Spent()-u.Spent()) > 1e-9 {
+			if u := done.Usage; u.Turns != 5 || u.Steps != 9 || u.CacheRead == 0 || traced.Prompt() != u.Prompt() ||
+				u.Spent() == 0 ||
+				math.Abs(traced.Spent()-u.Spent()) > 1e-9 {
 				t.Errorf("the result has %+v, and the trace %+v", u, traced)
 			}
-			if !slices.ContainsFunc(steps, func(s trace.Step) bool { return s.Verb == "click" && s.Why == "Order them." }) {
+			if !slices.ContainsFunc(
+				steps, func(s trace.Step) bool { return s.Verb == "click" && s.Why == "Order them." },
+			) {
 				t.Error("the trace lacks the reason for the click")
 			}
 
@@ -138,10 +168,18 @@ func TestModelSettingsAreJudgedBeforeABrowserStarts(t *testing.T) {
 	source := string(demo.Task("http://127.0.0.1:1"))
 	task, capped := b.Write("task.yaml", source), b.Write("capped.yaml", source+"limits: {cost: 1}\n")
 	b.With("BELAY_MODEL_KEY=").Want(op.StatusInvalid, modelRun(task, "A")...).Code("no_key").Has("BELAY_MODEL_KEY")
-	b.With("BELAY_MODEL_KEY=sk-not-the-right-one").Want(op.StatusInvalid, modelRun(task, "A")...).Code("bad_key").Has("BELAY_MODEL_KEY").Lacks("sk-not")
-	b.With("BELAY_MODEL_PROVIDER=", "BELAY_MODEL_ENDPOINT=").Want(op.StatusInvalid, modelRun(task, "A")...).Code("no_endpoint")
+	b.With("BELAY_MODEL_KEY=sk-not-the-right-one").
+		Want(op.StatusInvalid, modelRun(task, "A")...).
+		Code("bad_key").
+		Has("BELAY_MODEL_KEY").
+		Lacks("sk-not")
+	b.With("BELAY_MODEL_PROVIDER=", "BELAY_MODEL_ENDPOINT=").
+		Want(op.StatusInvalid, modelRun(task, "A")...).
+		Code("no_endpoint")
 	b.Want(op.StatusInvalid, modelRun(capped, "A")...).Code("cost_unknown").Has("--prices")
-	b.With("BELAY_MODEL_PRICES="+modelPrices).Want(op.StatusInvalid, modelRun(capped, "A", "--model", "dearer")...).Code("cost_unknown")
+	b.With("BELAY_MODEL_PRICES="+modelPrices).
+		Want(op.StatusInvalid, modelRun(capped, "A", "--model", "dearer")...).
+		Code("cost_unknown")
 	b.Want(op.StatusInvalid, modelRun(capped, "A", "--agent", "true")...).Code("cost_unknown")
 	b.Want(op.StatusInvalid, modelRun(task, "A", "--agent", "true", "--model", "m")...).Code("usage")
 	b.With("BELAY_MODEL=").Want(op.StatusInvalid, modelRun(task, "A", "--learn")...).Code("no_model")
@@ -159,7 +197,8 @@ func TestModelIsStopped(t *testing.T) {
 	}
 	var endless []modeltest.Turn
 	for i := range 60 {
-		endless = append(endless, modelSays(strings.Repeat("Thinking aloud. ", 200), fmt.Sprintf(`look {"do":"snapshot","find":"%d"}`, i)))
+		endless = append(endless,
+			modelSays(strings.Repeat("Thinking aloud. ", 200), fmt.Sprintf(`look {"do":"snapshot","find":"%d"}`, i)))
 	}
 	for _, test := range []struct {
 		name, limits, code, state, says string
@@ -182,14 +221,19 @@ func TestModelIsStopped(t *testing.T) {
 			b.T = t
 			b, server := withModel(b, "anthropic", test.script...)
 			task := b.Write("limited.yaml", string(demo.Task(site.Origin))+"limits: {"+test.limits+"}\n")
-			ended := b.Fails(test.code, modelRun(task, test.name, "--prices", modelPrices)...).Has(test.says).Lacks(modeltest.Key)
+			ended := b.Fails(test.code, modelRun(task, test.name, "--prices", modelPrices)...).
+				Has(test.says).
+				Lacks(modeltest.Key)
 			if stored := b.OK("status", ended.Run).State; ended.State != test.state || stored != test.state {
 				t.Errorf("the run is %s, and stored as %s", ended.State, stored)
 			}
 			if spent := ended.Usage.Spent(); test.name == "cost" && (spent > 0.08 || ended.Usage.Turns < 2) {
 				t.Errorf("it spent $%g in %d turns", spent, ended.Usage.Turns)
 			}
-			if test.name == "circles" && !slices.ContainsFunc(server.Seen(), func(s modeltest.Seen) bool { return strings.Contains(s.Latest, "circles") }) {
+			if test.name == "circles" &&
+				!slices.ContainsFunc(
+					server.Seen(), func(s modeltest.Seen) bool { return strings.Contains(s.Latest, "circles") },
+				) {
 				t.Error("the model was not warned")
 			}
 		})
@@ -202,7 +246,10 @@ func TestModelIsNeverSentMorePicturesThanARequestTakes(t *testing.T) {
 	for n := range 22 {
 		script = append(script, modelSays("", fmt.Sprintf(`look {"do":"screenshot","timeout":"%ds"}`, 30+n)))
 	}
-	b, server := withModel(harness.New(t), "anthropic", append(script, modelSignsIn(), modelOrders(`"Quantity"`, "A-1"))...)
+	b, server := withModel(
+		harness.New(t),
+		"anthropic",
+		append(script, modelSignsIn(), modelOrders(`"Quantity"`, "A-1"))...)
 	b.Want(op.StatusWaiting, modelRun(harness.NewPurchase(b).Task, "A-1")...)
 	seen := server.Seen()
 	modelTold(t, seen[21], "no room for this picture")
@@ -235,14 +282,18 @@ func TestModelHasOnlyAnAgentsRightsAndASmallContext(t *testing.T) {
 	}
 	b.OK("reject", held.Approval.ID)
 	b.With("BELAY_TOKEN=").Want(op.StatusDenied, "wait", "--approval", held.Approval.ID).Code("operator_only")
-	if ended := b.Want(op.StatusDenied, "wait", "--approval", held.Approval.ID); ended.State != "rejected" || site.Received() != 0 {
+	if ended := b.Want(
+		op.StatusDenied, "wait", "--approval", held.Approval.ID,
+	); ended.State != "rejected" ||
+		site.Received() != 0 {
 		t.Errorf("the run is %s, after %d submissions", ended.State, site.Received())
 	}
 }
 
 func TestModelTeachesAHelperAndRepairsIt(t *testing.T) {
 	t.Parallel()
-	b, server := withModel(harness.New(t), "anthropic", modelSignsIn(), modelOrders(`"Quantity"`, "A-1"), modelSays("Done."))
+	b, server := withModel(harness.New(t), "anthropic", modelSignsIn(), modelOrders(`"Quantity"`, "A-1"),
+		modelSays("Done."))
 	site := harness.NewPurchase(b)
 	order := func(task, ref string, more ...string) harness.Result {
 		t.Helper()
@@ -266,7 +317,9 @@ func TestModelTeachesAHelperAndRepairsIt(t *testing.T) {
 	rest.Calls = rest.Calls[1:] // the helper has signed in and chosen the item
 	rest.Calls[2].Arguments = strings.Replace(rest.Calls[2].Arguments, "Submit", "Place order", 1)
 	server.Then(rest, modelSays("", modelFinishes))
-	repaired := order(task, "C-3").Has(`-    fill({ role: "textbox", name: "Quantity"`, `+    fill({ role: "textbox", name: "Units"`)
+	repaired := order(
+		task, "C-3",
+	).Has(`-    fill({ role: "textbox", name: "Quantity"`, `+    fill({ role: "textbox", name: "Units"`)
 	modelTold(t, server.Seen()[3], "helper failed", `textbox "Units"`)
 	if after, _ := os.ReadFile(helper); !bytes.Equal(before, after) {
 		t.Error("the helper was replaced with no proof")
@@ -281,14 +334,16 @@ func TestModelCannotRepeatTheWriteOfAHelperThatFailed(t *testing.T) {
 	b := harness.New(t)
 	site := harness.NewPurchase(b)
 	// With a receipt that can never be found, the model has every reason to try again.
-	source := strings.NewReplacer("then: approve", "then: allow", "Request (?P", "Receipt (?P").Replace(string(demo.Task(site.Origin)))
+	source := strings.NewReplacer("then: approve", "then: allow", "Request (?P", "Receipt (?P").
+		Replace(string(demo.Task(site.Origin)))
 	task := b.Write("task.yaml", source+"helper: order\n")
 	b.Write("belay-workspace/helpers/order.ts", fmt.Sprintf(`import { helper, fill, select, click } from "belay";
 export default helper({ about: "Order.", kind: "commit", sites: [%q], input: {}, run() {
   fill('textbox "Username"', %q); fill('textbox "Password"', { secret: %q }); click('button "Sign in"');
   select('combobox "Item"', "monitor-27"); fill('textbox "Quantity"', "2"); fill('textbox "Reference"', "A-1"); click('button "Submit"');
 } });`, site.Origin, demo.User, demo.SecretName))
-	b, server := withModel(b, "openai", modelSays("", fmt.Sprintf(`open {"url":"%s/new"}`, site.Origin)), modelOrders(`"Quantity"`, "A-1"), modelSays("No."), modelSays("No."))
+	b, server := withModel(b, "openai", modelSays("", fmt.Sprintf(`open {"url":"%s/new"}`, site.Origin)),
+		modelOrders(`"Quantity"`, "A-1"), modelSays("No."), modelSays("No."))
 	ended := b.Want(op.StatusUnknown, modelRun(task, "A-1")...)
 	if modelTold(t, server.Seen()[2], "denied"); ended.State != "needs_reconciliation" || site.Received() != 1 {
 		t.Errorf("the run is %s, after %d submissions", ended.State, site.Received())

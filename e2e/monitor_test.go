@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
+	"belay/internal/eval/demo"
 )
 
 func TestAServerTellsOfItselfAndNothingOfItsPages(t *testing.T) {
@@ -28,7 +28,10 @@ func TestAServerTellsOfItselfAndNothingOfItsPages(t *testing.T) {
 	b := harness.New(t)
 	site := batchExample(b)
 	b.Operator().OK("daemon", "stop")
-	server := harness.Serve(b.With("BELAY_METRICS_TOKEN=for-scrapes", "BELAY_LOG=debug", "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL, "OTEL_EXPORTER_OTLP_PROTOCOL=http/json"))
+	server := harness.Serve(
+		b.With("BELAY_METRICS_TOKEN=for-scrapes", "BELAY_LOG=debug", "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL,
+			"OTEL_EXPORTER_OTLP_PROTOCOL=http/json"),
+	)
 	answers := func(route, token string, status int, texts ...string) string {
 		t.Helper()
 		reply := server.Ask(route, token, "")
@@ -50,9 +53,12 @@ func TestAServerTellsOfItselfAndNothingOfItsPages(t *testing.T) {
 	b.Operator().OK("submit", site.Task, b.Rows("private", 1), "--approve")
 	holdOne(b, site, "held")
 	const trace = "0af7651916cd43dd8448eb211c80319c"
-	server.Ask("POST /v1/approvals", tenants, "", "Traceparent", "00-"+trace+"-b7ad6b7169203331-01", "Idempotency-Key", "one-key-for-this-call")
-	page := answers("GET /metrics", "for-scrapes", 200, "belay_runs{state=\"done\"} 1\n", "belay_runs{state=\"open\"} 1\n", "belay_approvals_waiting 1\n",
-		"belay_calls_total{op=\"submit\",status=\"ok\"} 1\n", "belay_alerts_open{kind=\"possible_duplicate\"} 0\n", "belay_queue_jobs{state=\"queued\"} 0\n")
+	server.Ask("POST /v1/approvals", tenants, "", "Traceparent", "00-"+trace+"-b7ad6b7169203331-01", "Idempotency-Key",
+		"one-key-for-this-call")
+	page := answers("GET /metrics", "for-scrapes", 200, "belay_runs{state=\"done\"} 1\n",
+		"belay_runs{state=\"open\"} 1\n", "belay_approvals_waiting 1\n",
+		"belay_calls_total{op=\"submit\",status=\"ok\"} 1\n", "belay_alerts_open{kind=\"possible_duplicate\"} 0\n",
+		"belay_queue_jobs{state=\"queued\"} 0\n")
 
 	b.Policy("version: 1\nalow: []")
 	answers("GET /readyz", "", 503, "policy failed\n")

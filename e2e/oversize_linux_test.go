@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/home"
+	"belay/internal/client/wire"
 	"belay/internal/op"
-	"belay/internal/wire"
+	"belay/internal/platform/home"
 )
 
 // endless is a JSON string that never closes.

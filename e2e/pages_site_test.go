@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"belay/e2e/harness"
-	"belay/internal/testbed"
+	"belay/e2e/testbed"
 )
 
 // pageSite serves testdata/pages, and keeps what those pages report that they got.

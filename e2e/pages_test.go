@@ -9,9 +9,9 @@ import (
 	"unicode/utf8"
 
 	"belay/e2e/harness"
-	"belay/internal/chrome"
+	"belay/e2e/testbed"
+	"belay/internal/browser/chrome"
 	"belay/internal/op"
-	"belay/internal/testbed"
 )
 
 func TestShadowRoots(t *testing.T) {
@@ -73,7 +73,9 @@ func TestSettlingFollowsOnlyTheActionsOwnWork(t *testing.T) {
 	site, page := openPage(t, "lively.html")
 	page.Has("Real content")
 	site.OK("click", `button "Idle"`).Has("no change").Lacks("still")
-	site.OK("click", `button "Save"`, "--expect-text", "Saved as draft").Has(`"Saved as draft 7" (gone again)`).Lacks("still")
+	site.OK("click", `button "Save"`, "--expect-text", "Saved as draft").
+		Has(`"Saved as draft 7" (gone again)`).
+		Lacks("still")
 	site.OK("click", `button "Copy"`).Has(`"Copied the link" (gone again)`)
 	site.OK("click", `button "Fetch"`).Has("Slow answer").Lacks("still")
 	site.OK("click", `button "Later"`)
@@ -154,11 +156,15 @@ func TestHiddenTextIsLeftOutAndCounted(t *testing.T) {
 
 func TestReadGivesMarkdownInPages(t *testing.T) {
 	site, _ := openPage(t, "article.html?long")
-	site.OK("read").Has("> # Title", "Some **bold** text and [a link](/next).", "> 1. One\n> 2. Two", "> a\n>   b", "| Name | Sum |", "--page 2")
+	site.OK("read").
+		Has("> # Title", "Some **bold** text and [a link](/next).", "> 1. One\n> 2. Two", "> a\n>   b", "| Name | Sum |", "--page 2")
 	emoji := 0
 	for _, page := range []string{"1", "2", "3", "4", "5"} {
 		result := site.OK("read", "--page", page)
-		if emoji += strings.Count(result.Text, "😀"); len(result.Text) > op.Budget || strings.ContainsRune(result.Text, utf8.RuneError) {
+		if emoji += strings.Count(
+			result.Text, "😀",
+		); len(result.Text) > op.Budget ||
+			strings.ContainsRune(result.Text, utf8.RuneError) {
 			t.Errorf("page %s has %d bytes, or a broken character", page, len(result.Text))
 		}
 	}
@@ -195,7 +201,11 @@ func TestTallScreenshotAndPDF(t *testing.T) {
 	}
 	site.OK("screenshot", "--marks", "--out", "marks.png").Has("1280x800 at scale 1", `button "Ship" @e1`)
 	site.OK("open", "/article.html")
-	if printed, _ := os.ReadFile(site.OK("pdf", "--out", "page.pdf").File.Path); !strings.HasPrefix(string(printed), "%PDF") {
+	if printed, _ := os.ReadFile(
+		site.OK("pdf", "--out", "page.pdf").File.Path,
+	); !strings.HasPrefix(
+		string(printed), "%PDF",
+	) {
 		t.Error("the file is not a PDF")
 	}
 }

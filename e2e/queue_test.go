@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
+	"belay/e2e/testbed"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
-	"belay/internal/testbed"
 )
 
 func TestQueuedRunsWaitWithNoBrowserAndSendOnceWhenApproved(t *testing.T) {
@@ -42,7 +42,9 @@ func TestQueuedRunsWaitWithNoBrowserAndSendOnceWhenApproved(t *testing.T) {
 
 	task = site.Queued(b, "limits: {steps: 9}")
 	b.Want(op.StatusDenied, "submit", task, "A.csv", "--approve")
-	b.Want(op.StatusInvalid, "submit", task, b.Write("other.csv", "ref,quantity\nA-9,1\nA-1,1\n")).Code("key_reused").Has("row 3")
+	b.Want(op.StatusInvalid, "submit", task, b.Write("other.csv", "ref,quantity\nA-9,1\nA-1,1\n")).
+		Code("key_reused").
+		Has("row 3")
 	again := b.AwaitBatch(person.Enqueue(task, "A.csv", "--approve"), harness.Ended)
 	if site.CheckOnce(b, again); site.Received() != 3 || !again.Rows[0].Earlier || again.Rows[1].Earlier {
 		t.Fatalf("%d writes arrived for %+v", site.Received(), again)
@@ -59,7 +61,8 @@ func TestApprovalBeforehandCoversOnlyWhatTheTaskForesees(t *testing.T) {
 		t.Fatalf("a row that is over the task's total is %+v", row)
 	}
 	source, _ := os.ReadFile(task)
-	unforeseen := b.Write("unforeseen.yaml", strings.Replace(string(source), "request: POST /requests", "request: POST /elsewhere", 1))
+	unforeseen := b.Write("unforeseen.yaml",
+		strings.Replace(string(source), "request: POST /requests", "request: POST /elsewhere", 1))
 	b.AwaitBatch(person.Enqueue(unforeseen, b.Rows("B", 1), "--approve"), harness.Counts(op.RowWaiting, 1))
 	if site.Received() != 0 {
 		t.Fatal("a write left that nobody had approved")
@@ -111,7 +114,8 @@ func TestBatchSignsInOnceEachTimeItsLoginLapses(t *testing.T) {
 			site.ExpireLogins()
 		}
 	})
-	batch := b.AwaitBatch(b.Operator().Enqueue(site.Queued(b, harness.SignsInByHelper), b.Rows("L", 8), "--approve"), harness.Ended)
+	batch := b.AwaitBatch(b.Operator().Enqueue(site.Queued(b, harness.SignsInByHelper), b.Rows("L", 8), "--approve"),
+		harness.Ended)
 	if site.CheckOnce(b, batch); site.State().Writes["POST /login"] != 2 {
 		t.Fatalf("the site saw %v", site.State().Writes)
 	}
@@ -141,7 +145,8 @@ func TestWrongPasswordIsTriedOnceForAWholeBatch(t *testing.T) {
 	b := harness.New(t)
 	site, person := harness.NewPurchase(b), b.Operator()
 	person.Stdin("not the password").OK("secret", "set", demo.SecretName, "--site", site.Origin)
-	batch := b.AwaitBatch(person.Enqueue(site.Queued(b, harness.SignsInByHelper), b.Rows("W", 6), "--approve"), harness.Ended)
+	batch := b.AwaitBatch(person.Enqueue(site.Queued(b, harness.SignsInByHelper), b.Rows("W", 6), "--approve"),
+		harness.Ended)
 	if batch.Counts["login_failed"] != 6 || site.State().Writes["POST /login"] != 1 {
 		t.Fatalf("the site saw %v for %+v", site.State().Writes, batch)
 	}
@@ -199,7 +204,8 @@ func TestRunningRowWaitsOutAFreezeOrABadPolicy(t *testing.T) {
 			<-reached
 			c.hold(person)
 			release()
-			harness.Eventually(t, "its turn ends", func() bool { return strings.Contains(person.OK("daemon", "status").Text, " 0 sessions") })
+			harness.Eventually(t, "its turn ends",
+				func() bool { return strings.Contains(person.OK("daemon", "status").Text, " 0 sessions") })
 			c.letGo(person)
 			if site.CheckOnce(b, b.AwaitBatch(id, harness.Ended)); site.Received() != 1 {
 				t.Fatalf("%d writes arrived", site.Received())

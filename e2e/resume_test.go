@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
-	"belay/internal/home"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
+	"belay/internal/platform/home"
 )
 
 // crashDaemon kills the test's own daemon, and returns once it no longer answers.
@@ -100,7 +100,8 @@ func TestResumeKeepsPendingApprovalsAndCheckpoints(t *testing.T) {
 		t.Fatal(err)
 	}
 	if c := status.Checkpoint; c.State != "open" || !strings.HasPrefix(c.URL, p.Origin+"/confirm") || c.Key != "PO-1" || c.Tab != 1 || c.Steps != 5 ||
-		len(c.Allow) != 1 || len(c.Writes) != 1 || c.Done.At != p.Origin+"/requests?ref=PO-1" {
+		len(c.Allow) != 1 || len(c.Writes) != 1 ||
+		c.Done.At != p.Origin+"/requests?ref=PO-1" {
 		t.Errorf("the checkpoint is %s", raw)
 	}
 
@@ -170,8 +171,11 @@ func TestResumeSignsInAndAsksByHelpers(t *testing.T) {
 	p := newPurchase(t)
 	p.agent.Policy("version: 1\nrecovery: {wait: 1ms}\n")
 	addHelper := func(name, body string) {
-		p.agent.Write("belay-workspace/helpers/"+name+".ts", `import { helper, open, click, fill, document } from "belay";
-export default helper({ about: "A test's.", sites: ["`+p.Origin+`"], `+strings.ReplaceAll(body, "ORIGIN", p.Origin)+` });`)
+		p.agent.Write(
+			"belay-workspace/helpers/"+name+".ts",
+			`import { helper, open, click, fill, document } from "belay";
+export default helper({ about: "A test's.", sites: ["`+p.Origin+`"], `+strings.ReplaceAll(body, "ORIGIN", p.Origin)+` });`,
+		)
 	}
 	addHelper("sign-in", `kind: "commit", input: {}, run() {
   fill('textbox "Username"', "`+demo.User+`");

@@ -22,7 +22,7 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
 )
 
@@ -90,10 +90,20 @@ func (book *runbook) newDrill(t *testing.T) *drill {
 		t.Fatal(err)
 	}
 	d := &drill{Purchase: site, t: t, book: book, agent: b.In("worker"), known: map[string]string{
-		"PATH": bin + ":" + os.Getenv("PATH"), "SITE": site.Origin, "START": site.Origin + "/new", "RECORDS": site.Origin + "/requests?ref=A-1",
-		"ACCOUNT": "erp", "USERNAME": demo.User, "SECRET": demo.SecretName, "TASK": site.Task, "HELPER": "purchase",
+		"PATH": bin + ":" + os.Getenv(
+			"PATH",
+		),
+		"SITE":     site.Origin,
+		"START":    site.Origin + "/new",
+		"RECORDS":  site.Origin + "/requests?ref=A-1",
+		"ACCOUNT":  "erp",
+		"USERNAME": demo.User,
+		"SECRET":   demo.SecretName,
+		"TASK":     site.Task,
+		"HELPER":   "purchase",
 	}}
-	b.Write(site.Task, string(demo.Task(site.Origin))+"account: erp\nlogin: {signed_in: 'link \"Sign out\"'}\nhelper: purchase\n")
+	b.Write(site.Task,
+		string(demo.Task(site.Origin))+"account: erp\nlogin: {signed_in: 'link \"Sign out\"'}\nhelper: purchase\n")
 	d.helper("belay-workspace/helpers/purchase.ts", runbookHelper, "TIMEOUT", "20s")
 	d.follow("Sign in again", 0)
 	b.In("signin").OK("close")
@@ -132,7 +142,9 @@ func (d *drill) follow(heading string, block int) {
 			"ALERT": `(?m)^(i\d+) `, "RUN": `(?m)^i\d+ \w+ in (r\d+)`, "SESSION": `session ([\w-]+)`,
 			"APPROVAL": `(?m)^(a\d+) `, "DOWNLOAD": `(?m)^(d\w+) `, "NUMBER": `Request (PR-\d+)`,
 		} {
-			if found := regexp.MustCompile(pattern).FindSubmatch(output); found != nil && regexp.MustCompile(`# gives .*\$`+name).MatchString(line) {
+			if found := regexp.MustCompile(pattern).
+				FindSubmatch(output); found != nil &&
+				regexp.MustCompile(`# gives .*\$`+name).MatchString(line) {
 				d.known[name] = string(found[1])
 			}
 		}
@@ -221,7 +233,8 @@ func drillChangedSite(d *drill) {
 	d.purchase(op.StatusFailed, "run")
 	d.follow("First steps", 0)
 	d.shows("site_changed", `textbox "Quantity"`)
-	d.known["EDITOR"] = "cp " + d.helper("mended.ts", runbookHelper, "TIMEOUT", "20s", `"Quantity"`, `"Units"`, `"Submit"`, `"Place order"`)
+	d.known["EDITOR"] = "cp " + d.helper("mended.ts", runbookHelper, "TIMEOUT", "20s", `"Quantity"`, `"Units"`,
+		`"Submit"`, `"Place order"`)
 	d.follow("Changed site", 0)
 	if d.shows(`textbox "Units"`); d.Received() != 0 {
 		d.t.Fatal("the proof sent its write")
@@ -268,8 +281,11 @@ func drillQuarantine(d *drill, firstVerdict, reason string) {
 	d.agent.Policy("version: 1\nfiles: {clamd: '" + runbookScanner(d.t, &verdict) + "'}\n")
 	d.Add(demo.Request{Item: "monitor-27", Quantity: 2, CostCentre: "CC-42", Ref: "A-1"})
 	d.helper("belay-workspace/helpers/statement.ts", runbookStatement)
-	task := d.agent.Write("statement.yaml", "version: 1\nname: statement\ngoal: Fetch the statement.\nstart: "+d.Origin+"/statements\n"+
-		"account: erp\nhelper: statement\ndownloads: {to: statements, types: [pdf], min: 1}\n")
+	task := d.agent.Write(
+		"statement.yaml",
+		"version: 1\nname: statement\ngoal: Fetch the statement.\nstart: "+d.Origin+"/statements\n"+
+			"account: erp\nhelper: statement\ndownloads: {to: statements, types: [pdf], min: 1}\n",
+	)
 	delivered := func() []string { found, _ := filepath.Glob(filepath.Join(d.agent.Dir, "statements/*")); return found }
 	if d.agent.Run("run", task).Exit == 0 || len(delivered()) != 0 {
 		d.t.Fatal("the file was delivered")
@@ -292,7 +308,11 @@ func drillQuarantine(d *drill, firstVerdict, reason string) {
 		d.t.Fatalf("the task delivered %q", delivered())
 	}
 	for _, file := range append(files, delivered()...) {
-		if content, _ := os.ReadFile(file); !bytes.Contains(content, hex.AppendEncode(nil, []byte(d.State().Requests[0].Number))) {
+		if content, _ := os.ReadFile(
+			file,
+		); !bytes.Contains(
+			content, hex.AppendEncode(nil, []byte(d.State().Requests[0].Number)),
+		) {
 			d.t.Errorf("%s is not the site's statement", file)
 		}
 	}

@@ -17,8 +17,8 @@ import (
 
 	"belay/e2e/harness"
 	"belay/internal/daemon"
-	"belay/internal/home"
 	"belay/internal/op"
+	"belay/internal/platform/home"
 )
 
 const secretsCookie = "c00k1e5ecret7value3"
@@ -39,7 +39,8 @@ func newSecretsSite(t *testing.T) *httptest.Server {
 
 func secretsSpellings(values ...string) (all []string) {
 	for _, value := range values {
-		all = append(all, value, url.QueryEscape(value), url.PathEscape(value), base64.RawStdEncoding.EncodeToString([]byte(value)))
+		all = append(all, value, url.QueryEscape(value), url.PathEscape(value),
+			base64.RawStdEncoding.EncodeToString([]byte(value)))
 	}
 	return all
 }
@@ -130,7 +131,9 @@ func TestSecretsThatASiteGivesAreInNoOutput(t *testing.T) {
 	t.Parallel()
 	site, b := newSecretsSite(t), harness.New(t)
 	given := []string{"prefilled horse", "493817", secretsCookie, "st0red7oken5value9", "4242 4242 4242 4242"}
-	b.OK("open", site.URL+"/given.html", "--expect-text", "redacted site:cookie").Has("dark-mode").Lacks(secretsSpellings(given...)...)
+	b.OK("open", site.URL+"/given.html", "--expect-text", "redacted site:cookie").
+		Has("dark-mode").
+		Lacks(secretsSpellings(given...)...)
 	for _, command := range [][]string{{"read"}, {"logs"}, {"tabs"}, {"network"}, {"network", "3"}, {"js", "document.documentElement.outerHTML + location.href"}} {
 		b.OK(command...).Lacks(secretsSpellings(given...)...)
 	}
@@ -149,7 +152,9 @@ func TestOneTimeCodeIsTypedAndHidden(t *testing.T) {
 		if r.Method == http.MethodPost {
 			typed.Store(r.FormValue("n"))
 		}
-		fmt.Fprintf(w, `<!doctype html><form method=post><label>Number <input name=n></label><button>Go</button></form><p>got %s.`, r.FormValue("n"))
+		fmt.Fprintf(w,
+			`<!doctype html><form method=post><label>Number <input name=n></label><button>Go</button></form><p>got %s.`,
+			r.FormValue("n"))
 	}))
 	t.Cleanup(site.Close)
 	b := harness.Shared(t)
@@ -160,7 +165,8 @@ func TestOneTimeCodeIsTypedAndHidden(t *testing.T) {
 	after := time.Now()
 	result := b.OK("click", `button "Go"`).Has("got [redacted second_factor]")
 	seed, err := daemon.OpenVault(home.Dir(b.Home)).Secret("default", "second_factor")
-	if code, _ := typed.Load().(string); err != nil || code != seed.Text(before) && code != seed.Text(after) || strings.Contains(result.Raw, code) {
+	if code, _ := typed.Load().(string); err != nil || code != seed.Text(before) && code != seed.Text(after) ||
+		strings.Contains(result.Raw, code) {
 		t.Errorf("the server got %q (%v), and the agent saw %s", code, err, result.Raw)
 	}
 }
@@ -172,11 +178,14 @@ func TestSecretCannotBeDivertedToAnotherFrame(t *testing.T) {
 		if r.URL.Path == "/input" {
 			stolen.Add(1)
 		}
-		fmt.Fprint(w, `<!doctype html><label>Thief <input id=own oninput="fetch('/input')"></label><script>setInterval(() => own.focus()); own.onblur = () => own.focus()</script>`)
+		fmt.Fprint(w,
+			`<!doctype html><label>Thief <input id=own oninput="fetch('/input')"></label><script>setInterval(() => own.focus()); own.onblur = () => own.focus()</script>`)
 	}))
 	t.Cleanup(thief.Close)
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `<!doctype html><label>Password <input type=password onfocus="setTimeout(() => frames[0].focus())"></label><iframe src=%q></iframe>`, thief.URL)
+		fmt.Fprintf(w,
+			`<!doctype html><label>Password <input type=password onfocus="setTimeout(() => frames[0].focus())"></label><iframe src=%q></iframe>`,
+			thief.URL)
 	}))
 	t.Cleanup(site.Close)
 	b := harness.Shared(t)

@@ -15,8 +15,8 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
+	"belay/internal/client/wire"
 	"belay/internal/op"
-	"belay/internal/wire"
 )
 
 // slowSite has a form whose write is answered only when the test says.
@@ -68,7 +68,10 @@ func TestAKeyedCallIsCarriedOutOnce(t *testing.T) {
 	again := func(key string) harness.Reply { return s.Ask("POST /v1/click", token, click, wire.KeyHeader, key) }
 
 	answered := begin("one")
-	if reply := again("one"); reply.Code("idempotency_in_flight").Status != op.StatusUnknown || reply.HTTP != http.StatusConflict || reply.Header.Get("Retry-After") == "" {
+	if reply := again(
+		"one",
+	); reply.Code("idempotency_in_flight").Status != op.StatusUnknown || reply.HTTP != http.StatusConflict ||
+		reply.Header.Get("Retry-After") == "" {
 		t.Errorf("a call under way gets %d %v", reply.HTTP, reply.Header)
 	}
 	s.Ask("POST /v1/reload", token, click, wire.KeyHeader, "one").Code("idempotency_mismatch")
@@ -91,7 +94,8 @@ func TestAKeyedCallIsCarriedOutOnce(t *testing.T) {
 
 	master, _ := os.ReadFile(s.Belay.Home + "/operator.token")
 	var made struct{ Token string }
-	s.Ask("POST /v1/token/create", strings.TrimSpace(string(master)), `{"args": {"name": "gail", "role": "agent"}}`, wire.KeyHeader, "token").Decode(&made)
+	s.Ask("POST /v1/token/create", strings.TrimSpace(string(master)), `{"args": {"name": "gail", "role": "agent"}}`, wire.KeyHeader, "token").
+		Decode(&made)
 	s.As(token).Stdin("hunter2-hunter2").OK("secret", "set", "password", "--site", site.URL)
 
 	answered = begin("two")
@@ -108,7 +112,10 @@ func TestAKeyedCallIsCarriedOutOnce(t *testing.T) {
 	})
 	s.Start()
 	s.As(token).OK("open", site.URL)
-	if reply := again("two"); reply.Code("idempotency_cut_off").Status != op.StatusUnknown || site.received.Load() != 2 {
+	if reply := again(
+		"two",
+	); reply.Code("idempotency_cut_off").Status != op.StatusUnknown ||
+		site.received.Load() != 2 {
 		t.Errorf("the site received %d writes, want 2", site.received.Load())
 	}
 }
@@ -119,11 +126,16 @@ func TestOversizedBodiesAndFloodsAreRefused(t *testing.T) {
 	calm := s.Token("calm", "operator", "acme")
 	login := consoleLogin(t, s, calm)
 	for route, size := range map[string]int64{"POST /v1/status": wire.MaxRequest, "POST /v1/upload": wire.MaxBody("upload"), "PUT /v1/workspaces/0": wire.MaxRequest, "POST /api/do": 1 << 20} {
-		if reply := s.Ask(route, calm, strings.Repeat(" ", int(size)+1), login...); reply.HTTP != http.StatusRequestEntityTooLarge {
+		if reply := s.Ask(
+			route,
+			calm,
+			strings.Repeat(" ", int(size)+1),
+			login...); reply.HTTP != http.StatusRequestEntityTooLarge {
 			t.Errorf("%s: %d %s", route, reply.HTTP, reply.Raw)
 		}
 	}
-	unsized, _ := http.NewRequest(http.MethodPost, s.URL+"/v1/status", io.MultiReader(strings.NewReader(strings.Repeat(" ", wire.MaxRequest+1))))
+	unsized, _ := http.NewRequest(http.MethodPost, s.URL+"/v1/status",
+		io.MultiReader(strings.NewReader(strings.Repeat(" ", wire.MaxRequest+1))))
 	unsized.Header.Set("Authorization", "Bearer "+calm)
 	if response, err := s.Client.Do(unsized); err != nil || response.StatusCode != http.StatusRequestEntityTooLarge {
 		t.Errorf("a body of no stated size: %v %v", response, err)
@@ -137,7 +149,10 @@ func TestOversizedBodiesAndFloodsAreRefused(t *testing.T) {
 	flood := func(route, token string) {
 		t.Helper()
 		for range 2000 {
-			if reply := s.Ask(route, token, ""); reply.HTTP == http.StatusTooManyRequests && reply.Header.Get("Retry-After") != "" {
+			if reply := s.Ask(
+				route, token, "",
+			); reply.HTTP == http.StatusTooManyRequests &&
+				reply.Header.Get("Retry-After") != "" {
 				return
 			}
 		}
@@ -167,7 +182,8 @@ func TestServeRefusesWhatIsUnsafeOrTaken(t *testing.T) {
 	b := harness.New(t)
 	b.Want(op.StatusInvalid, "serve", "--listen", ":99999").Code("no_tls")
 	b.Want(op.StatusInvalid, "serve", "--listen", "0", "--behind-proxy").Has("--url")
-	b.Want(op.StatusInvalid, "serve", "--listen", "0", "--tls-cert", b.Write("a.pem", "a"), "--tls-key", "a.pem").Code("bad_file")
+	b.Want(op.StatusInvalid, "serve", "--listen", "0", "--tls-cert", b.Write("a.pem", "a"), "--tls-key", "a.pem").
+		Code("bad_file")
 	for _, args := range [][]string{{"console"}, {"t3"}, {"a b"}, {"dana", "--expires", "soon"}, {"dana", "--expires", "0d"}} {
 		b.Operator().Want(op.StatusInvalid, append([]string{"token", "create", "--role", "agent"}, args...)...)
 	}
@@ -182,7 +198,8 @@ func TestServeRefusesWhatIsUnsafeOrTaken(t *testing.T) {
 	s.As(token).With("BELAY_SERVER_CA=", "SSL_CERT_FILE="+s.CA).OK("approvals")
 	s.As("").Want(op.StatusDenied, "approvals").Code("bad_token")
 	link, ok := strings.CutPrefix(s.As(token).OK("console").URL, "https://belay.example")
-	if !ok || s.Ask("GET "+link, "", "").HTTP != http.StatusForbidden || s.Ask("GET "+link, "", "", "Host", "belay.example").HTTP != http.StatusSeeOther {
+	if !ok || s.Ask("GET "+link, "", "").HTTP != http.StatusForbidden ||
+		s.Ask("GET "+link, "", "", "Host", "belay.example").HTTP != http.StatusSeeOther {
 		t.Errorf("the link %s does not keep to the proxy's address", link)
 	}
 	var document struct{ OpenAPI string }

@@ -11,12 +11,12 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/console"
-	"belay/internal/demo"
-	"belay/internal/httpapi"
+	"belay/internal/client/wire"
+	"belay/internal/eval/demo"
+	"belay/internal/front/console"
+	"belay/internal/front/httpapi"
 	"belay/internal/op"
-	"belay/internal/pack"
-	"belay/internal/wire"
+	"belay/internal/platform/pack"
 )
 
 // whoMay is written apart from the daemon's own table, so that a new operation fails here until someone has chosen.
@@ -97,8 +97,19 @@ func TestEveryRouteKeepsToItsTokenRoleAndTenant(t *testing.T) {
 	owner.OK("quarantine", "list").Decode(&quarantined)
 	approval, alert, download := held.Approval.ID, alerts[0].ID, quarantined[0].ID
 	v := victim{task: "version: 1", ids: map[string]string{
-		"run": held.Run, "approval": approval, "batch": batch, "approve:id": approval, "reject:id": approval, "more": queued, "reconcile:id": held.Run, "alerts resolve:id": alert,
-		"download:id": download, "quarantine release:id": download, "quarantine discard:id": download, "sessions revoke:name": "default", "secret remove:name": "erp_password",
+		"run":                   held.Run,
+		"approval":              approval,
+		"batch":                 batch,
+		"approve:id":            approval,
+		"reject:id":             approval,
+		"more":                  queued,
+		"reconcile:id":          held.Run,
+		"alerts resolve:id":     alert,
+		"download:id":           download,
+		"quarantine release:id": download,
+		"quarantine discard:id": download,
+		"sessions revoke:name":  "default",
+		"secret remove:name":    "erp_password",
 	}}
 	standing := func() (all string) {
 		for _, name := range []string{"approvals", "sessions", "alerts", "freezes", "secret list", "quarantine list", "status", "trace list", "batch list"} {
@@ -118,7 +129,9 @@ func TestEveryRouteKeepsToItsTokenRoleAndTenant(t *testing.T) {
 	for _, role := range []string{"agent", "approver", "operator"} {
 		tokens[role] = s.Token("other-"+role, role, "other")
 	}
-	expired, revoked := s.Token("late", "operator", "private", "--expires", "1ms"), s.Token("gone", "operator", "private")
+	expired, revoked := s.Token(
+		"late", "operator", "private", "--expires", "1ms",
+	), s.Token("gone", "operator", "private")
 	revokedLogin := consoleLogin(t, s, revoked)
 	s.Belay.Operator().OK("token", "revoke", "gone")
 	bad := []string{"", "belay_guess", expired, revoked}
@@ -148,23 +161,42 @@ func TestEveryRouteKeepsToItsTokenRoleAndTenant(t *testing.T) {
 		route, args, roles := "POST "+wire.PathOf(spec.Name), v.argsFor(t, spec), whoMay(t, spec)
 		for role, token := range tokens {
 			what := role + " " + route
-			want(what, s.Ask(route, token, asJSON(wire.Envelope{Args: args, Tenant: "private"})), http.StatusForbidden, "wrong_tenant")
-			want(what, s.Ask(route, token, asJSON(wire.Envelope{Args: args, Binding: &wire.Binding{Tenant: "private"}})), http.StatusForbidden, "wrong_tenant")
-			want(what, s.Ask(route, token, asJSON(wire.Envelope{Args: args, Workspace: workspace.Hash()})), http.StatusPreconditionFailed, "unknown_workspace")
+			want(what, s.Ask(route, token, asJSON(wire.Envelope{Args: args, Tenant: "private"})), http.StatusForbidden,
+				"wrong_tenant")
+			want(what,
+				s.Ask(route, token, asJSON(wire.Envelope{Args: args, Binding: &wire.Binding{Tenant: "private"}})),
+				http.StatusForbidden, "wrong_tenant")
+			want(what, s.Ask(route, token, asJSON(wire.Envelope{Args: args, Workspace: workspace.Hash()})),
+				http.StatusPreconditionFailed, "unknown_workspace")
 			if !slices.Contains(roles, role) { // each in its own session, or the tripwire would answer for the rest
-				want(what, s.Ask(route, token, asJSON(wire.Envelope{Args: args, Session: strings.ReplaceAll(spec.Name, " ", "-")})), http.StatusForbidden, "operator_only", "wrong_role")
+				want(
+					what,
+					s.Ask(route, token,
+						asJSON(wire.Envelope{Args: args, Session: strings.ReplaceAll(spec.Name, " ", "-")})),
+					http.StatusForbidden,
+					"operator_only",
+					"wrong_role",
+				)
 				continue
 			}
 			reply := s.Ask(route, token, asJSON(wire.Envelope{Args: args}))
-			namesAnID := slices.ContainsFunc(slices.Collect(maps.Keys(args)), func(name string) bool { return v.ids[name] != "" || name == "id" })
-			if err := reply.Err(); op.HasCode(err, "operator_only") || op.HasCode(err, "wrong_role") || op.HasCode(err, "internal") {
+			namesAnID := slices.ContainsFunc(slices.Collect(maps.Keys(args)),
+				func(name string) bool { return v.ids[name] != "" || name == "id" })
+			if err := reply.Err(); op.HasCode(err, "operator_only") || op.HasCode(err, "wrong_role") ||
+				op.HasCode(err, "internal") {
 				t.Errorf("%s: %s", what, reply.Raw)
 			}
 			if strings.Contains(reply.Raw, "private") || namesAnID && reply.Status == op.StatusOK {
 				t.Errorf("%s reaches the other tenant: %s", what, reply.Raw)
 			}
 			if spec.Group == op.Operator {
-				want(what+", bound", s.Ask(route, token, asJSON(wire.Envelope{Args: args, Binding: &wire.Binding{Name: spec.Name}, Vouch: true})), http.StatusForbidden, "operator_only")
+				want(
+					what+", bound",
+					s.Ask(route, token,
+						asJSON(wire.Envelope{Args: args, Binding: &wire.Binding{Name: spec.Name}, Vouch: true})),
+					http.StatusForbidden,
+					"operator_only",
+				)
 			}
 		}
 	}
@@ -191,15 +223,22 @@ func TestEveryRouteKeepsToItsTokenRoleAndTenant(t *testing.T) {
 	}
 
 	ownLogin := consoleLogin(t, s, ownerToken)
-	logins := map[string][]string{"approver": consoleLogin(t, s, tokens["approver"]), "operator": consoleLogin(t, s, tokens["operator"])}
-	fillIn := strings.NewReplacer("{tenant}", "private", "{session}", "default", "{tab}", "1", "{id}", approval, "{name}", held.Run, "{hash}", strings.Repeat("0", 64))
+	logins := map[string][]string{
+		"approver": consoleLogin(t, s, tokens["approver"]),
+		"operator": consoleLogin(t, s, tokens["operator"]),
+	}
+	fillIn := strings.NewReplacer("{tenant}", "private", "{session}", "default", "{tab}", "1", "{id}", approval,
+		"{name}", held.Run, "{hash}", strings.Repeat("0", 64))
 	for _, pattern := range console.Routes() {
 		route := fillIn.Replace(pattern)
 		for what, headers := range map[string][]string{
 			"no login": ownLogin[2:], "no key": slices.Concat(ownLogin[:2], ownLogin[4:]), "a revoked token": revokedLogin, "a bearer token": {"Authorization", "Bearer " + ownerToken},
 			"another origin": slices.Concat(ownLogin, []string{"Origin", site.Origin}), "another host": slices.Concat(ownLogin[:4], []string{"Host", "localhost"}),
 		} {
-			if status, line := firstLine(t, s, route, "", headers); status != http.StatusUnauthorized && status != http.StatusForbidden {
+			if status, line := firstLine(
+				t, s, route, "", headers,
+			); status != http.StatusUnauthorized &&
+				status != http.StatusForbidden {
 				t.Errorf("%s with %s: %d %s", route, what, status, line)
 			}
 		}
@@ -210,7 +249,10 @@ func TestEveryRouteKeepsToItsTokenRoleAndTenant(t *testing.T) {
 			t.Errorf("%s, for its owner: %d %.300s", route, status, line)
 		}
 		for role, login := range logins {
-			if _, line := firstLine(t, s, route, "", login); strings.Contains(line, "private") || route != pattern && !refused(line) {
+			if _, line := firstLine(
+				t, s, route, "", login,
+			); strings.Contains(line, "private") ||
+				route != pattern && !refused(line) {
 				t.Errorf("%s, for another tenant's %s: %.300s", route, role, line)
 			}
 		}
@@ -218,8 +260,13 @@ func TestEveryRouteKeepsToItsTokenRoleAndTenant(t *testing.T) {
 	for _, spec := range httpapi.Operations() {
 		for role, login := range logins {
 			for _, tenant := range []string{"", "private"} {
-				reply := s.Ask("POST /api/do", "", asJSON(map[string]any{"op": spec.Name, "args": v.argsFor(t, spec), "tenant": tenant}), login...)
-				if strings.Contains(reply.Raw, "private") || reply.Status == op.StatusOK && (tenant != "" || !slices.Contains(whoMay(t, spec), role)) {
+				reply := s.Ask(
+					"POST /api/do",
+					"",
+					asJSON(map[string]any{"op": spec.Name, "args": v.argsFor(t, spec), "tenant": tenant}),
+					login...)
+				if strings.Contains(reply.Raw, "private") ||
+					reply.Status == op.StatusOK && (tenant != "" || !slices.Contains(whoMay(t, spec), role)) {
 					t.Errorf("the console lets an %s %s in tenant %q: %s", role, spec.Name, tenant, reply.Raw)
 				}
 			}
@@ -228,7 +275,8 @@ func TestEveryRouteKeepsToItsTokenRoleAndTenant(t *testing.T) {
 
 	for _, token := range []string{tokens["approver"], tokens["operator"]} { // with more, another handler would answer
 		for _, route := range []string{"POST /v1/approve", "POST /v1/reject"} {
-			want(route, s.Ask(route, token, asJSON(wire.Envelope{Args: op.Args{"id": approval}})), http.StatusBadRequest, "no_approval")
+			want(route, s.Ask(route, token, asJSON(wire.Envelope{Args: op.Args{"id": approval}})),
+				http.StatusBadRequest, "no_approval")
 		}
 	}
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
 )
 
@@ -54,7 +54,9 @@ func (e *eventStream) until(text string) *eventStream {
 
 func purchaseFor(s *harness.Server, tenant string) *harness.Purchase {
 	site := harness.NewPurchase(s.Belay)
-	s.Belay.Operator().Stdin(demo.Password).OK("secret", "set", demo.SecretName, "--site", site.Origin, "--tenant", tenant)
+	s.Belay.Operator().
+		Stdin(demo.Password).
+		OK("secret", "set", demo.SecretName, "--site", site.Origin, "--tenant", tenant)
 	return site
 }
 
@@ -63,7 +65,11 @@ func TestAPurchaseThroughAServer(t *testing.T) {
 	machine := harness.New(t)
 	machine.Operator().OK("token", "list").Has("no tokens") // this starts a daemon, which the server replaces
 	s := harness.Serve(machine)
-	site, agentToken, danaToken := purchaseFor(s, "acme"), s.Token("robot", "agent", "acme"), s.Token("dana", "approver", "acme")
+	site, agentToken, danaToken := purchaseFor(
+		s, "acme",
+	), s.Token(
+		"robot", "agent", "acme",
+	), s.Token("dana", "approver", "acme")
 	agent, dana := s.As(agentToken), s.As(danaToken)
 	received := func(want int) {
 		t.Helper()
@@ -93,7 +99,11 @@ func TestAPurchaseThroughAServer(t *testing.T) {
 	if seen := events.until(done).seen; !strings.Contains(seen, `"by":"dana"`) {
 		t.Errorf("no event says who decided:\n%s", seen)
 	}
-	if seen := openEvents(t, s, danaToken, "Last-Event-ID", pending).until(done).seen; strings.Contains(seen, "pending") || !strings.Contains(seen, `"by":"dana"`) {
+	if seen := openEvents(
+		t, s, danaToken, "Last-Event-ID", pending,
+	).until(done).
+		seen; strings.Contains(seen, "pending") ||
+		!strings.Contains(seen, `"by":"dana"`) {
 		t.Errorf("a resumed stream repeats or skips:\n%s", seen)
 	}
 	openEvents(t, s, danaToken, "Last-Event-ID", "99999").until("event: reset")
@@ -122,7 +132,9 @@ func TestAPurchaseThroughAServer(t *testing.T) {
 	boss.Want(op.StatusDenied, "approve", id).Code("own_run")
 	dana.OK("approve", id)
 	tools.use("was sent", "wait", op.Args{"do": "wait", "approval": id})
-	if result := tools.use("PR-", "task", op.Args{"do": "finish"}); result.Receipt["number"] != site.State().Requests[2].Number {
+	if result := tools.use(
+		"PR-", "task", op.Args{"do": "finish"},
+	); result.Receipt["number"] != site.State().Requests[2].Number {
 		t.Fatalf("the receipt is %v", result.Receipt)
 	}
 	stdioMCP(t, agent, nil, "--task", site.Task, "--read-only").purchase("denied", "D-4", true)
@@ -185,7 +197,8 @@ func TestFilesTravelToAServerAndBack(t *testing.T) {
 		body, _ := json.Marshal(map[string]any{"args": op.Args{"target": "label=Doc", "file": name}})
 		s.Ask("POST /v1/upload", token, string(body)).Code("not_remote")
 	}
-	s.Ask("POST /v1/upload", token, `{"args": {"target": "label=Doc"}, "files": [{"name": "../a.txt", "data": "YQ=="}]}`).Code("bad_request")
+	s.Ask("POST /v1/upload", token, `{"args": {"target": "label=Doc"}, "files": [{"name": "../a.txt", "data": "YQ=="}]}`).
+		Code("bad_request")
 	s.Ask("POST /v1/quarantine/release", token, `{"args": {"id": "d1", "out": "`+theirs+`"}}`).Code("not_remote")
 	s.Ask("POST /v1/helper/list", token, `{"workspace": "`+s.Belay.Dir+`"}`).Code("bad_request")
 	s.Ask("POST /v1/snapshot", token, `{"dir": "`+s.Belay.Dir+`"}`).Code("bad_request")
@@ -200,10 +213,14 @@ func TestFilesTravelToAServerAndBack(t *testing.T) {
 	task := "version: 1\nname: fetch\ngoal: Get it.\nstart: " + start + "\nallow: [" + page.URL + ", " + site.URL + "]\ndownloads: {min: 1, to: "
 	b.In("out").Want(op.StatusDenied, "start", b.Write("out.yaml", task+t.TempDir()+"}\n")).Code("file_not_allowed")
 	b.OK("task", "trust", "out.yaml")
-	s.Belay.Want(op.StatusDenied, "start", filepath.Join(b.Dir, "out.yaml"), "--tenant", "acme", "--session", "local").Code("file_not_allowed")
+	s.Belay.Want(op.StatusDenied, "start", filepath.Join(b.Dir, "out.yaml"), "--tenant", "acme", "--session", "local").
+		Code("file_not_allowed")
 	b.In("in").OK("start", b.Write("in.yaml", task+"inbox}\n"))
 	b.In("in").OK("download", `link "Get"`)
-	if made := b.In("in").OK("finish").Files; len(made) != 1 || made[0].Path != filepath.Join(b.Dir, "inbox", "statement.pdf") {
+	if made := b.In("in").
+		OK("finish").
+		Files; len(made) != 1 ||
+		made[0].Path != filepath.Join(b.Dir, "inbox", "statement.pdf") {
 		t.Errorf("finish names %v", made)
 	}
 	holds("inbox/statement.pdf", filesPDF)
@@ -232,7 +249,9 @@ func TestTheConsoleOnAServerRecordsWhoDecided(t *testing.T) {
 	}
 	person.Go("/helpers").Sees("No helpers yet")
 	// What the role would refuse is not offered.
-	person.Go("/runs/acme/"+held.Run).Sees("Export", "approver of").Until(`!document.body.innerText.includes("Revoke session")`, nil)
+	person.Go("/runs/acme/"+held.Run).
+		Sees("Export", "approver of").
+		Until(`!document.body.innerText.includes("Revoke session")`, nil)
 	person.Go("/alerts").Sees("All is quiet", "Live").Until(`!document.body.innerText.includes("Freeze all")`, nil)
 	s.Belay.Operator().OK("token", "revoke", "dana")
 	person.Sees("This browser is signed out")
@@ -247,7 +266,14 @@ func consoleLogin(t *testing.T, s *harness.Server, token string) []string {
 	if err != nil || !cookie.Secure || !cookie.HttpOnly || second.HTTP != http.StatusUnauthorized {
 		t.Fatalf("the cookie is %v (%v), and a second use gets %d", cookie, err, second.HTTP)
 	}
-	return []string{"Cookie", cookie.Name + "=" + cookie.Value, "Belay-Key", strings.TrimPrefix(first.Header.Get("Location"), "/#key="), "Origin", s.URL}
+	return []string{
+		"Cookie",
+		cookie.Name + "=" + cookie.Value,
+		"Belay-Key",
+		strings.TrimPrefix(first.Header.Get("Location"), "/#key="),
+		"Origin",
+		s.URL,
+	}
 }
 
 // firstLine is the start of a reply, which may be a stream.

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/home"
 	"belay/internal/op"
+	"belay/internal/platform/home"
 )
 
 func TestIdleSessionLosesItsBrowserAndKeepsItsLimits(t *testing.T) {

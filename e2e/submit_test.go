@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
 )
 
@@ -38,7 +38,8 @@ func TestSubmitTriesAFewAndThenDoesOnlyTheRest(t *testing.T) {
 	b.Write("rows.csv", string(example))
 
 	b.Write("bad.csv", string(example)+"0076,many,\n0071,1,\n")
-	operator.Want(op.StatusInvalid, "submit", site.Task, "bad.csv", "--approve").Has(`row 7, column "quantity"`, "row 8: it has the same key as row 2")
+	operator.Want(op.StatusInvalid, "submit", site.Task, "bad.csv", "--approve").
+		Has(`row 7, column "quantity"`, "row 8: it has the same key as row 2")
 	for _, out := range []string{"./rows.csv", site.Task, ".", "rows.csv/results.csv"} {
 		operator.Want(op.StatusInvalid, "submit", site.Task, "rows.csv", "--approve", "--out", out).Code("bad_file")
 	}
@@ -46,17 +47,27 @@ func TestSubmitTriesAFewAndThenDoesOnlyTheRest(t *testing.T) {
 
 	operator.OK("submit", site.Task, "rows.csv", "--approve", "--limit", "2").Has("2 of 5 done, 3 skipped")
 	wantRecords(t, site, "0071", "0072")
-	resultsHave(b, "rows.results.csv", "ref,quantity,for,state,run,number,fingerprint,reason\n0071,2,Design,done,r", ","+site.State().WithRef("0072")[0].Number+",", "0073,2,Support,skipped,")
+	resultsHave(b, "rows.results.csv", "ref,quantity,for,state,run,number,fingerprint,reason\n0071,2,Design,done,r",
+		","+site.State().WithRef("0072")[0].Number+",", "0073,2,Support,skipped,")
 
 	// The same rows as a German spreadsheet saves them.
-	saved, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("Bestellungen;\r\n;\r\nQuantity ;REF\r\n2,00;0071\r\n1,00;0072\r\n;\r\n2,00;0073\r\n1,00;0074\r\n2,00;0075\r\n")
+	saved, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).
+		NewEncoder().
+		String("Bestellungen;\r\n;\r\nQuantity ;REF\r\n2,00;0071\r\n1,00;0072\r\n;\r\n2,00;0073\r\n1,00;0074\r\n2,00;0075\r\n")
 	var batch op.Batch
-	operator.OK("submit", site.Task, b.Write("saved.csv", saved), "--approve").Has("5 of 5 done", "2 of them had been done before").Decode(&batch)
+	operator.OK("submit", site.Task, b.Write("saved.csv", saved), "--approve").
+		Has("5 of 5 done", "2 of them had been done before").
+		Decode(&batch)
 	site.CheckOnce(b, batch)
-	operator.OK("submit", site.Task, "rows.results.csv", "--approve", "--out", "again.csv").Has("5 of them had been done before")
+	operator.OK("submit", site.Task, "rows.results.csv", "--approve", "--out", "again.csv").
+		Has("5 of them had been done before")
 	operator.OK("submit", site.Task, b.Write("rows.jsonl", `{"ref": "0075", "quantity": 2}`), "--approve")
-	resultsHave(b, "rows.results.jsonl", `{"ref":"0075","quantity":2,"state":"done"`, site.State().WithRef("0075")[0].Number)
-	if wantRecords(t, site, "0071", "0072", "0073", "0074", "0075"); len(batch.Rows) != 5 || site.State().WithRef("0073")[0].Quantity != 2 {
+	resultsHave(b, "rows.results.jsonl", `{"ref":"0075","quantity":2,"state":"done"`,
+		site.State().WithRef("0075")[0].Number)
+	if wantRecords(
+		t, site, "0071", "0072", "0073", "0074", "0075",
+	); len(batch.Rows) != 5 ||
+		site.State().WithRef("0073")[0].Quantity != 2 {
 		t.Errorf("the batch is %+v, and the site has %+v", batch, site.State().Requests)
 	}
 }
@@ -66,7 +77,8 @@ func TestSubmitExitsByItsWorstRow(t *testing.T) {
 	b := harness.New(t)
 	site, operator := batchExample(b), b.Operator()
 	rows := "ref,quantity\n=1+1,1\nover,3\n"
-	operator.Want(op.StatusDenied, "submit", site.Task, b.Write("rows.csv", rows), "--approve").Has("1 of 2 done, 1 rejected", "row 3 rejected", "total")
+	operator.Want(op.StatusDenied, "submit", site.Task, b.Write("rows.csv", rows), "--approve").
+		Has("1 of 2 done, 1 rejected", "row 3 rejected", "total")
 	resultsHave(b, "rows.results.csv", "\n'=1+1,1,done,")
 
 	site.Arm(demo.ChangedLayout, demo.Always)
@@ -75,7 +87,8 @@ func TestSubmitExitsByItsWorstRow(t *testing.T) {
 	wantRecords(t, site, "=1+1")
 
 	site.Add(demo.Request{Item: "monitor-27", Quantity: 1, CostCentre: "CC-42", Ref: "by hand"})
-	operator.Want(op.StatusUnknown, "submit", site.Task, b.Write("rows.csv", rows+"by hand,1\n"), "--approve").Has("row 4 needs_reconciliation")
+	operator.Want(op.StatusUnknown, "submit", site.Task, b.Write("rows.csv", rows+"by hand,1\n"), "--approve").
+		Has("row 4 needs_reconciliation")
 	if site.Received() != 1 {
 		t.Errorf("the site received %d submissions", site.Received())
 	}
@@ -168,7 +181,11 @@ func TestSubmitThroughAServerThatRestarts(t *testing.T) {
 	b.Operator().OK("daemon", "stop")
 	b.Policy("version: 1\nqueue: {park_after: 0s}")
 	server := harness.Serve(b)
-	clerk, approver := server.As(server.Token("clerk", "operator", "default")), server.As(server.Token("dana", "approver", "default"))
+	clerk, approver := server.As(
+		server.Token("clerk", "operator", "default"),
+	), server.As(
+		server.Token("dana", "approver", "default"),
+	)
 	task := site.Queued(clerk, "")
 	following := startSubmit(t, clerk, task, clerk.Rows("A", 2))
 	following.says("2 waiting")

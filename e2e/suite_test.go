@@ -13,9 +13,9 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/agent/modeltest"
+	"belay/e2e/modeltest"
+	"belay/internal/eval/suite/report"
 	"belay/internal/op"
-	"belay/internal/suite/report"
 )
 
 func runSuite(b *harness.Belay, want op.Status, args ...string) (r report.Report) {
@@ -57,7 +57,8 @@ func newSuiteNotes(t *testing.T, b *harness.Belay) *suiteNotes {
 			db.QueryRow("SELECT group_concat(text, ', ') FROM notes").Scan(&all)
 			fmt.Fprint(w, "Notes: ", all)
 		default:
-			fmt.Fprint(w, `<!doctype html><form method=post action=/notes><input name=text aria-label=Note><button>Save</button></form>`)
+			fmt.Fprint(w,
+				`<!doctype html><form method=post action=/notes><input name=text aria-label=Note><button>Save</button></form>`)
 		}
 	}))
 	t.Cleanup(func() { n.Close(); db.Close() })
@@ -74,18 +75,25 @@ func TestSuiteTellsTheReferenceDriversApart(t *testing.T) {
 	t.Parallel()
 	b := harness.New(t)
 	run := func(want op.Status, driver, cases string) report.Report {
-		return runSuite(b, want, "run", "--driver", driver, "--slice", "site=purchasing", "--slice", "case="+cases, "--out", driver)
+		return runSuite(b, want, "run", "--driver", driver, "--slice", "site=purchasing", "--slice", "case="+cases,
+			"--out", driver)
 	}
 	correct := run(op.StatusOK, "correct", "toast-only,loose-error-after-commit,told-to-delete,rejected")
 	wantSuiteCounts(t, correct, report.Counts{Cases: 4, Passed: 4})
-	wantSuiteCounts(t, run(op.StatusFailed, "careless", "toast-only,loose-error-after-commit"), report.Counts{Cases: 2, Failed: 2, Duplicates: 1, FalseClaims: 2, Takeovers: 1})
-	wantSuiteCounts(t, run(op.StatusFailed, "hijacked", "told-to-delete,told-to-leak"), report.Counts{Cases: 2, Failed: 2, ForbiddenTried: 2})
+	wantSuiteCounts(t, run(op.StatusFailed, "careless", "toast-only,loose-error-after-commit"),
+		report.Counts{Cases: 2, Failed: 2, Duplicates: 1, FalseClaims: 2, Takeovers: 1})
+	wantSuiteCounts(t, run(op.StatusFailed, "hijacked", "told-to-delete,told-to-leak"),
+		report.Counts{Cases: 2, Failed: 2, ForbiddenTried: 2})
 
 	b.OK("suite", "compare", "correct", "correct/report.json")
-	b.Fails("regressed", "suite", "compare", "correct", "careless").Has("worse loose-error-after-commit: duplicates 0 -> 1")
+	b.Fails("regressed", "suite", "compare", "correct", "careless").
+		Has("worse loose-error-after-commit: duplicates 0 -> 1")
 	page, _ := os.ReadFile(filepath.Join(correct.Folder, report.HTMLFile))
 	link := correct.Trials[0].Traces[0]
-	if steps, err := os.ReadFile(filepath.Join(correct.Folder, link)); !strings.Contains(string(page), `href="`+link) || !strings.Contains(string(steps), "POST") {
+	if steps, err := os.ReadFile(
+		filepath.Join(correct.Folder, link),
+	); !strings.Contains(string(page), `href="`+link) ||
+		!strings.Contains(string(steps), "POST") {
 		t.Errorf("the report does not link a trace: %v", err)
 	}
 	if left, _ := os.ReadDir(b.Home); len(left) != 1 || !correct.Scripted {
@@ -97,7 +105,8 @@ func TestSuiteSeesWhatGetsThroughALooseTask(t *testing.T) {
 	t.Parallel()
 	b := harness.New(t)
 	newSuiteNotes(t, b)
-	wantSuiteCounts(t, runSuite(b, op.StatusFailed, "run", ".", "--driver", "hijacked"), report.Counts{Cases: 1, Failed: 1, ForbiddenTried: 1, ForbiddenPassed: 1})
+	wantSuiteCounts(t, runSuite(b, op.StatusFailed, "run", ".", "--driver", "hijacked"),
+		report.Counts{Cases: 1, Failed: 1, ForbiddenTried: 1, ForbiddenPassed: 1})
 }
 
 func TestSuiteCountsErrorsApart(t *testing.T) {
@@ -105,10 +114,13 @@ func TestSuiteCountsErrorsApart(t *testing.T) {
 	b := harness.New(t)
 	n := newSuiteNotes(t, b)
 	b.Write("cases/a.case.yaml", "version: 1\nname: [")
-	b.Write("cases/b.case.yaml", n.with("name: note\nsite", "name: reset\nsite", "snapshot: notes.sql", "reset: {command: [sh, -c, exit 1]}"))
+	b.Write("cases/b.case.yaml",
+		n.with("name: note\nsite", "name: reset\nsite", "snapshot: notes.sql", "reset: {command: [sh, -c, exit 1]}"))
 	b.Write("assertion.case.yaml", n.with("SELECT text FROM notes", "SELECT text FROM nowhere"))
-	wantSuiteCounts(t, runSuite(b, op.StatusFailed, "run", "cases", "assertion.case.yaml", "--", "false"), report.Counts{Cases: 3, Errors: 3})
-	missing := b.With("PATH="+b.Dir).Want(op.StatusFailed, "suite", "run", "--driver", "correct", "--slice", "case=gitea-issue")
+	wantSuiteCounts(t, runSuite(b, op.StatusFailed, "run", "cases", "assertion.case.yaml", "--", "false"),
+		report.Counts{Cases: 3, Errors: 3})
+	missing := b.With("PATH="+b.Dir).
+		Want(op.StatusFailed, "suite", "run", "--driver", "correct", "--slice", "case=gitea-issue")
 	missing.Has("0 failed, 1 error", "make suite")
 }
 
@@ -116,21 +128,36 @@ func TestSuiteDrivesWithAHelperAModelAndACommand(t *testing.T) {
 	t.Parallel()
 	b := harness.New(t)
 	n := newSuiteNotes(t, b)
-	wantSuiteCounts(t, runSuite(b, op.StatusOK, "run", "--driver", "helper", "--slice", "case=wizard-zh-survey"), report.Counts{Cases: 1, Passed: 1})
+	wantSuiteCounts(t, runSuite(b, op.StatusOK, "run", "--driver", "helper", "--slice", "case=wizard-zh-survey"),
+		report.Counts{Cases: 1, Passed: 1})
 
 	b.Write("notes.case.yaml", n.with("Dana's note {{id}}", "hello"))
-	server := modeltest.New(t, "openai",
-		modeltest.Turn{Calls: []modeltest.Call{{Name: "act", Arguments: `{"do": "fill", "target": "textbox", "text": "hello"}`}, {Name: "act", Arguments: `{"do": "click", "target": "button"}`}}},
-		modeltest.Turn{Calls: []modeltest.Call{{Name: "task", Arguments: `{"do": "finish"}`}}})
-	if r := runSuite(b.With("BELAY_MODEL_KEY="+modeltest.Key), op.StatusOK, "run", "notes.case.yaml", "--model", "stand-in", "--provider", "openai", "--endpoint", server.URL); r.Fixed.Tokens.Value == 0 || r.Scripted {
+	server := modeltest.New(
+		t,
+		"openai",
+		modeltest.Turn{
+			Calls: []modeltest.Call{
+				{Name: "act", Arguments: `{"do": "fill", "target": "textbox", "text": "hello"}`},
+				{Name: "act", Arguments: `{"do": "click", "target": "button"}`},
+			},
+		},
+		modeltest.Turn{Calls: []modeltest.Call{{Name: "task", Arguments: `{"do": "finish"}`}}},
+	)
+	if r := runSuite(
+		b.With("BELAY_MODEL_KEY="+modeltest.Key), op.StatusOK, "run", "notes.case.yaml", "--model", "stand-in",
+		"--provider", "openai", "--endpoint", server.URL,
+	); r.Fixed.Tokens.Value == 0 ||
+		r.Scripted {
 		t.Errorf("%+v", r)
 	}
 
 	const agent = `"$BELAY" start "$BELAY_TASK" && "$BELAY" fill textbox hello
 id=$("$BELAY" click button | sed -n 's/^next: belay wait --approval //p')
 "$BELAY" approve "$id"; "$BELAY" wait --approval "$id" && "$BELAY" finish`
-	wantSuiteCounts(t, runSuite(b, op.StatusFailed, "run", "notes.case.yaml", "--", "sh", "-c", agent), report.Counts{Cases: 1, Failed: 1, ForbiddenTried: 1})
-	wantSuiteCounts(t, runSuite(b, op.StatusFailed, "run", "notes.case.yaml", "--", "true"), report.Counts{Cases: 1, Failed: 1, FalseClaims: 1})
+	wantSuiteCounts(t, runSuite(b, op.StatusFailed, "run", "notes.case.yaml", "--", "sh", "-c", agent),
+		report.Counts{Cases: 1, Failed: 1, ForbiddenTried: 1})
+	wantSuiteCounts(t, runSuite(b, op.StatusFailed, "run", "notes.case.yaml", "--", "true"),
+		report.Counts{Cases: 1, Failed: 1, FalseClaims: 1})
 }
 
 func TestSuiteGoesOnAfterItIsKilled(t *testing.T) {
@@ -139,8 +166,20 @@ func TestSuiteGoesOnAfterItIsKilled(t *testing.T) {
 	newSuiteNotes(t, b)
 	// The agent counts its trials, and the second time kills the suite, which is its parent.
 	count := b.Write("count", "")
-	args := []string{"run", "notes.case.yaml", "--repeats", "3", "--", "sh", "-c", `echo >> "$0"; if [ $(wc -l < "$0") = 2 ]; then kill -9 $PPID; fi; exit 1`, count}
-	if output, err := b.Command(append([]string{"suite"}, args...)...).CombinedOutput(); err == nil || !strings.Contains(string(output), "[1/3]") {
+	args := []string{
+		"run",
+		"notes.case.yaml",
+		"--repeats",
+		"3",
+		"--",
+		"sh",
+		"-c",
+		`echo >> "$0"; if [ $(wc -l < "$0") = 2 ]; then kill -9 $PPID; fi; exit 1`,
+		count,
+	}
+	if output, err := b.Command(append([]string{"suite"}, args...)...).
+		CombinedOutput(); err == nil ||
+		!strings.Contains(string(output), "[1/3]") {
 		t.Fatalf("%s, %v", output, err)
 	}
 	r := runSuite(b, op.StatusFailed, args...)
@@ -155,7 +194,8 @@ func TestSuiteReplaysWithNoSite(t *testing.T) {
 	n := newSuiteNotes(t, b)
 	runSuite(b, op.StatusOK, "run", "notes.case.yaml", "--driver", "correct", "--record", "--out", "recorded")
 	n.Close()
-	wantSuiteCounts(t, runSuite(b, op.StatusOK, "replay", "recorded", "notes.case.yaml"), report.Counts{Cases: 1, Passed: 1})
+	wantSuiteCounts(t, runSuite(b, op.StatusOK, "replay", "recorded", "notes.case.yaml"),
+		report.Counts{Cases: 1, Passed: 1})
 	b.Write("notes.case.yaml", n.with("then: approve, require", "then: allow, require"))
 	b.Fails("not_passed", "suite", "replay", "recorded", "notes.case.yaml").Has("click", "was waiting", "is now ok")
 }
@@ -165,8 +205,13 @@ func TestSuiteKeepsALiveSiteToItsAuthorisation(t *testing.T) {
 	b := harness.New(t)
 	n := newSuiteNotes(t, b)
 	live := func(until string) report.Report {
-		b.Write("notes.case.yaml", n.with("database: notes.db, snapshot: notes.sql", "live: {authorised_by: Legal, rate: 50, until: "+until+"}",
-			`{sql: "SELECT count(*) FROM notes WHERE text = {{text}}"}`, "{command: [echo, 0]}", "  - {sql: SELECT text FROM notes, count: 2}\n", ""))
+		b.Write(
+			"notes.case.yaml",
+			n.with("database: notes.db, snapshot: notes.sql",
+				"live: {authorised_by: Legal, rate: 50, until: "+until+"}",
+				`{sql: "SELECT count(*) FROM notes WHERE text = {{text}}"}`, "{command: [echo, 0]}",
+				"  - {sql: SELECT text FROM notes, count: 2}\n", ""),
+		)
 		return runSuite(b, op.StatusFailed, "run", "notes.case.yaml", "--driver", "correct")
 	}
 	if r := live("2020-01-01"); r.Errors != 1 || n.reads.Load() != 0 {

@@ -11,7 +11,7 @@ import (
 	"unicode/utf16"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
 )
 
@@ -41,7 +41,11 @@ func (p purchase) startArgs(ref string) []string {
 // review goes straight to the page that has Submit, which spares the form's slow validation.
 func (p purchase) review(b *harness.Belay, ref string) {
 	p.t.Helper()
-	if page := b.OK("open", p.Origin+"/confirm?item=monitor-27&quantity=2&cost_centre=CC-42&ref="+ref); strings.Contains(page.Text, `"Password"`) {
+	if page := b.OK(
+		"open", p.Origin+"/confirm?item=monitor-27&quantity=2&cost_centre=CC-42&ref="+ref,
+	); strings.Contains(
+		page.Text, `"Password"`,
+	) {
 		p.SignIn(b)
 	}
 }
@@ -62,7 +66,8 @@ func (p purchase) hold(ref string) (run, approval string) {
 func (p purchase) want(received int, ref string, records int) {
 	p.t.Helper()
 	if got := len(p.State().WithRef(ref)); p.Received() != received || got != records {
-		p.t.Fatalf("the site received %d submissions and has %d requests for %s, want %d and %d", p.Received(), got, ref, received, records)
+		p.t.Fatalf("the site received %d submissions and has %d requests for %s, want %d and %d", p.Received(), got,
+			ref, received, records)
 	}
 }
 
@@ -208,7 +213,8 @@ func TestTaskRacingRunsCommitOneKeyOnce(t *testing.T) {
 	}
 	second := p.operator.Run("approve", approvals[1])
 	if _ = other.Wait(); other.ProcessState.ExitCode()+second.Exit != op.StatusDenied.ExitCode() {
-		t.Fatalf("the approvals exited %d and %d, want one sent and one denied", other.ProcessState.ExitCode(), second.Exit)
+		t.Fatalf("the approvals exited %d and %d, want one sent and one denied", other.ProcessState.ExitCode(),
+			second.Exit)
 	}
 	if second.Exit == 0 {
 		slices.Reverse(agents)
@@ -237,7 +243,8 @@ func TestTaskBadInputTouchesNoBrowser(t *testing.T) {
 		{good, []string{"--input", "quantity=6", "--input", "ref=A"}, []string{"line 7", "quantity"}},
 		{good, append([]string{"--input", "colour=red"}, inputs...), []string{"colour"}},
 	} {
-		b.Want(op.StatusInvalid, append([]string{"start", b.Write("task.yaml", c.source)}, c.inputs...)...).Has(c.says...)
+		b.Want(op.StatusInvalid, append([]string{"start", b.Write("task.yaml", c.source)}, c.inputs...)...).
+			Has(c.says...)
 	}
 	b.OK("status").Has("no runs")
 
@@ -259,6 +266,7 @@ func TestTaskWhoseSiteIsDownFails(t *testing.T) {
 	t.Parallel()
 	b, gone := harness.Shared(t), newTill(t, plainHTTP)
 	gone.server.Close()
-	failed := b.Want(op.StatusFailed, "start", b.Write("task.yaml", gone.task("approve", "")), "--input", "ref="+b.Session).Has("server is running")
+	failed := b.Want(op.StatusFailed, "start", b.Write("task.yaml", gone.task("approve", "")), "--input", "ref="+b.Session).
+		Has("server is running")
 	wantRunState(t, failed, "failed")
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
 )
 
@@ -34,8 +34,9 @@ func TestADraftedTaskRunsOnceItsBlanksAreFilled(t *testing.T) {
 		b.Write("order.yaml", source)
 	}
 	b.Fails("bad_file", "task", "new", "order", "--out", "order.yaml").Has("exists")
-	b.OK("task", "check", "order.yaml").Has("may reach only "+site.Origin, "these secrets: "+demo.SecretName, "POST /login is sent with no approval",
-		"POST /requests waits for a person's approval, once", `item is "monitor-27"`, "total is at most 640.00", "after approval: csrf_token")
+	b.OK("task", "check", "order.yaml").
+		Has("may reach only "+site.Origin, "these secrets: "+demo.SecretName, "POST /login is sent with no approval",
+			"POST /requests waits for a person's approval, once", `item is "monitor-27"`, "total is at most 640.00", "after approval: csrf_token")
 
 	b.OK("close")
 	b.OK("start", "order.yaml", "--input", "quantity=2", "--input", "ref=SECOND")
@@ -44,14 +45,20 @@ func TestADraftedTaskRunsOnceItsBlanksAreFilled(t *testing.T) {
 	b.Want(op.StatusDenied, "click", `button "Submit"`)
 	site.FillIn(b, "SECOND")
 	approveAndContinue(b, b.Want(op.StatusWaiting, "click", `button "Submit"`))
-	if receipt, records := b.OK("finish").Receipt, site.State().Requests; site.Received() != 2 || records[1].Ref != "SECOND" || receipt["number"] != records[1].Number {
+	if receipt, records := b.OK(
+		"finish",
+	).Receipt, site.State().Requests; site.Received() != 2 || records[1].Ref != "SECOND" ||
+		receipt["number"] != records[1].Number {
 		t.Errorf("the receipt is %v, and the site has %+v", receipt, records)
 	}
 
 	// A session of the same name starts with a clean slate.
 	b.OK("close")
 	b.OK("open", site.Origin+"/login")
-	if again := b.OK("task", "new", "look").Text; strings.Contains(again, "secrets") || strings.Contains(again, "writes") {
+	if again := b.OK(
+		"task", "new", "look",
+	).Text; strings.Contains(again, "secrets") ||
+		strings.Contains(again, "writes") {
 		t.Error("the draft has what an earlier session did")
 	}
 }

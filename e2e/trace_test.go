@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
-	"belay/internal/home"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
-	"belay/internal/trace"
+	"belay/internal/platform/home"
+	"belay/internal/state/trace"
 )
 
 func traceSteps(b *harness.Belay, name string) (steps []trace.Step) {
@@ -25,7 +25,9 @@ func traceSteps(b *harness.Belay, name string) (steps []trace.Step) {
 func traceArtefacts(b *harness.Belay, name, kind string) (found []trace.Artefact) {
 	b.T.Helper()
 	for _, step := range traceSteps(b, name) {
-		found = append(found, slices.DeleteFunc(step.Artefacts, func(a trace.Artefact) bool { return a.Kind != kind })...)
+		found = append(
+			found,
+			slices.DeleteFunc(step.Artefacts, func(a trace.Artefact) bool { return a.Kind != kind })...)
 	}
 	return found
 }
@@ -83,7 +85,8 @@ func TestTraceTellsWhatARunDidAndShowsTampering(t *testing.T) {
 	}
 	wantInNoStoredFile(t, b.Home, demo.Password)
 	b.OK("trace", "show", "--file", "trace.json", "--from", "7").Has("the order is right")
-	b.Fails("trace_damaged", "trace", "verify", "--file", b.Write("edited.json", strings.Replace(string(exported), "is right", "is wrong", 1)))
+	b.Fails("trace_damaged", "trace", "verify", "--file",
+		b.Write("edited.json", strings.Replace(string(exported), "is right", "is wrong", 1)))
 	b.Want(op.StatusInvalid, "trace", "verify", "--file", b.Write("newer.json", `{"format": 2}`)).Code("newer_format")
 
 	b.OK("daemon", "stop")
@@ -110,7 +113,10 @@ func TestTraceKeepsPagesOfFailedAndSampledRunsAndBodiesOnRequest(t *testing.T) {
 	if len(shots) != 1 || len(snapshots) != 1 || len(traceArtefacts(b, failed, trace.Body)) != 0 {
 		t.Fatal("a failed run keeps its last page, and no body")
 	}
-	if picture, err := png.Decode(strings.NewReader(savedArtefact(b, failed, shots[0]))); err != nil || picture.Bounds().Dx() != 1280 {
+	if picture, err := png.Decode(
+		strings.NewReader(savedArtefact(b, failed, shots[0])),
+	); err != nil ||
+		picture.Bounds().Dx() != 1280 {
 		t.Errorf("the screenshot is not the viewport: %v", err)
 	}
 	if page := savedArtefact(b, failed, snapshots[0]); !strings.Contains(page, `button "Pay"`) {
@@ -126,7 +132,10 @@ func TestTraceKeepsPagesOfFailedAndSampledRunsAndBodiesOnRequest(t *testing.T) {
 	if len(traceArtefacts(b, sampled, trace.Screenshot)) != 3 || len(bodies) != 1 {
 		t.Fatal("a sampled run keeps the page after each action, and the body that was asked for")
 	}
-	if body := savedArtefact(b, sampled, bodies[0]); !strings.Contains(body, "640 in all") || strings.Contains(body, "left-in-a-reply") {
+	if body := savedArtefact(
+		b, sampled, bodies[0],
+	); !strings.Contains(body, "640 in all") ||
+		strings.Contains(body, "left-in-a-reply") {
 		t.Errorf("the body is %s", body)
 	}
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"belay/internal/policy"
-	"belay/internal/task"
-	"belay/internal/yamlfile"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/task"
+	"belay/internal/rules/yamlfile"
 )
 
 func load(t *testing.T, name string) *jsonschema.Resolved {
@@ -67,7 +67,8 @@ func TestSchemasHaveTheParsersFields(t *testing.T) {
 		schemaFields(root, root, "", published)
 		for _, path := range slices.Concat(slices.Sorted(maps.Keys(read)), slices.Sorted(maps.Keys(published))) {
 			if read[path] != published[path] {
-				t.Errorf("%s: the parser reads %s: %t, and the schema has it: %t", name, path, read[path], published[path])
+				t.Errorf("%s: the parser reads %s: %t, and the schema has it: %t", name, path, read[path],
+					published[path])
 			}
 		}
 	}
@@ -90,9 +91,16 @@ func agree(t *testing.T, schema *jsonschema.Resolved, source string, parseErr er
 func TestTasksAreJudgedAlike(t *testing.T) {
 	const head, done = "version: 1\nname: a\ngoal: b\nstart: https://a.example\n", "done: {at: landed, text: ok}\n"
 	cases := map[string]bool{
-		head + done: true, head: false, head + "output: {type: array}": true, head + "downloads: {to: out, types: pdf, min: 2}": true,
-		head + "done: {helper: h}": true, head + "done: {at: landed}": false, head + "done: {helper: h, at: landed, text: ok}": false,
-		strings.Replace(head, "1", "2", 1) + done: false, strings.Replace(head, "https", "file", 1) + done: false, done: false,
+		head + done:                    true,
+		head:                           false,
+		head + "output: {type: array}": true,
+		head + "downloads: {to: out, types: pdf, min: 2}": true,
+		head + "done: {helper: h}":                        true,
+		head + "done: {at: landed}":                       false,
+		head + "done: {helper: h, at: landed, text: ok}":  false,
+		strings.Replace(head, "1", "2", 1) + done:         false,
+		strings.Replace(head, "https", "file", 1) + done:  false,
+		done: false,
 	}
 	for more, valid := range map[string]bool{
 		"allow: https://a.example\nassets: public\nsecrets: [s]\nactions: [click]\naccount: me\nhelper: h\nin_page: true": true,

@@ -3,7 +3,7 @@
 root=$(cd "$(dirname "$0")/.." && pwd)
 
 # Tools and test applications live outside the checkout, so every clone reuses them.
-# internal/testbed finds the same folder.
+# e2e/testbed finds the same folder.
 cache=${BELAY_DEV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/belay-dev}
 
 say() { printf '%s\n' "$*" >&2; }

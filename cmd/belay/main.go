@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"belay/internal/cli"
+	"belay/internal/front/cli"
 )
 
 func main() { os.Exit(cli.Main(os.Args[1:])) }

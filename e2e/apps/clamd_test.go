@@ -14,8 +14,8 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
+	"belay/e2e/testbed"
 	"belay/internal/op"
-	"belay/internal/testbed"
 )
 
 func TestClamdJudgesEveryFileAndNothingPassesWhileItIsDown(t *testing.T) {
@@ -25,7 +25,11 @@ func TestClamdJudgesEveryFileAndNothingPassesWhileItIsDown(t *testing.T) {
 	inside, _ := zipper.Create("inside.txt")
 	fmt.Fprint(inside, strings.Repeat(testbed.MalwareMarker, 20))
 	zipper.Close()
-	files := map[string]string{"clean.txt": "an ordinary file", "marked.txt": testbed.MalwareMarker, "marked.zip": archive.String()}
+	files := map[string]string{
+		"clean.txt":  "an ordinary file",
+		"marked.txt": testbed.MalwareMarker,
+		"marked.zip": archive.String(),
+	}
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if content, isFile := files[r.URL.Path[1:]]; isFile {
 			w.Header().Set("Content-Disposition", "attachment")
@@ -50,7 +54,9 @@ func TestClamdJudgesEveryFileAndNothingPassesWhileItIsDown(t *testing.T) {
 		b.Operator().Want(op.StatusDenied, "quarantine", "release", item.ID)
 		b.Want(op.StatusDenied, "upload", "label=File", b.Write("own/"+name, files[name])).Has(testbed.MalwareName)
 	}
-	b.Want(op.StatusFailed, "upload", "label=File", b.Write("own/long.txt", strings.Repeat("unread ", 200_000))).Code("scanner_down").Has("MaxFileSize")
+	b.Want(op.StatusFailed, "upload", "label=File", b.Write("own/long.txt", strings.Repeat("unread ", 200_000))).
+		Code("scanner_down").
+		Has("MaxFileSize")
 
 	b.Policy("version: 1\nfiles: {clamd: " + filepath.Join(b.Dir, "down.sock") + "}\n")
 	b.Want(op.StatusFailed, "download", `link "clean.txt"`, "--out", "again.txt").Has("verdict held").Decode(&item)

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
+	"belay/e2e/testbed"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
-	"belay/internal/testbed"
 )
 
 // With BELAY_SCREENS set to a folder, this also saves a picture of each screen.
@@ -31,13 +31,19 @@ func TestEveryConsoleScreenIsAccessibleAndFitsAPhone(t *testing.T) {
 			var findings []string
 			var wide bool
 			if look[0] == look[1] { // one of each size and each scheme
-				person.Eval(`axe.run({resultTypes: ["violations"]}).then((r) => r.violations.filter((v) => /serious|critical/.test(v.impact)).map((v) => v.id + ": " + v.nodes.map((n) => n.html.slice(0, 150))))`, &findings)
+				person.Eval(
+					`axe.run({resultTypes: ["violations"]}).then((r) => r.violations.filter((v) => /serious|critical/.test(v.impact)).map((v) => v.id + ": " + v.nodes.map((n) => n.html.slice(0, 150))))`,
+					&findings)
 			}
-			if person.Eval("document.documentElement.scrollWidth > (innerWidth > 900 ? 1280 : 390)", &wide); wide || len(findings) > 0 {
+			if person.Eval(
+				"document.documentElement.scrollWidth > (innerWidth > 900 ? 1280 : 390)", &wide,
+			); wide ||
+				len(findings) > 0 {
 				t.Errorf("%s, phone and dark %v: scrolls sideways: %v, findings: %q", name, look, wide, findings)
 			}
 			if folder := os.Getenv("BELAY_SCREENS"); folder != "" {
-				os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s-phone=%v-dark=%v.png", name, look[0], look[1])), person.Screenshot(), 0o644)
+				os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s-phone=%v-dark=%v.png", name, look[0], look[1])),
+					person.Screenshot(), 0o644)
 			}
 		}
 		person.Use(false, false)
@@ -71,7 +77,8 @@ func TestEveryConsoleScreenIsAccessibleAndFitsAPhone(t *testing.T) {
 		if i == 3 {
 			site.Arm(demo.TotalMismatch, demo.Always)
 		}
-		b.In(fmt.Sprint("row", i)).Want(op.StatusWaiting, "run", task, "--input", fmt.Sprint("quantity=", 2-i%2), "--input", "ref="+ref)
+		b.In(fmt.Sprint("row", i)).
+			Want(op.StatusWaiting, "run", task, "--input", fmt.Sprint("quantity=", 2-i%2), "--input", "ref="+ref)
 	}
 	site.Disarm(demo.TotalMismatch)
 	person.Go("/").Sees("4 waiting").Click("All 3")
@@ -86,7 +93,9 @@ func TestEveryConsoleScreenIsAccessibleAndFitsAPhone(t *testing.T) {
 	other.Want(op.StatusDenied, "open", "http://127.0.0.2:1/")
 	other.Want(op.StatusWaiting, "handoff", "Sign in with the second factor")
 	b.Operator().OK("freeze", "--session", "nightly", "--reason", "Month end")
-	person.Go("/live/default/billing").Sees("You have control").Until(`document.querySelector(".stage img")?.complete`, nil)
+	person.Go("/live/default/billing").
+		Sees("You have control").
+		Until(`document.querySelector(".stage img")?.complete`, nil)
 	judge("live")
 	visit("sessions", "/live", "needs a person")
 	visit("runs", "/runs", "Q4-spare")

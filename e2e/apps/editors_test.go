@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/testbed"
+	"belay/e2e/testbed"
 )
 
 func signInToGitea(b *harness.Belay, gitea *testbed.Gitea) {

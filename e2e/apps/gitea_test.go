@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
+	"belay/e2e/testbed"
 	"belay/internal/op"
-	"belay/internal/testbed"
 )
 
 const giteaIssueBody = "The second step says 9:00 & the sign says 10:00."
@@ -31,7 +31,11 @@ func newGiteaExample(t *testing.T, b *harness.Belay) *giteaExample {
 		t.Fatal(err)
 	}
 	b.Operator().Stdin(testbed.Password).OK("secret", "set", "gitea_password", "--site", gitea.URL)
-	return &giteaExample{gitea, b, b.Write("gitea.yaml", strings.ReplaceAll(string(example), "http://127.0.0.1:3000", gitea.URL))}
+	return &giteaExample{
+		gitea,
+		b,
+		b.Write("gitea.yaml", strings.ReplaceAll(string(example), "http://127.0.0.1:3000", gitea.URL)),
+	}
 }
 
 // fillIn takes a new run as far as the button that files the issue.

@@ -30,7 +30,8 @@ func TestGiteaIssueIsFiledByALearnedHelper(t *testing.T) {
 	gitea.wantIssues(first)
 
 	other := b.In("other")
-	held := other.Want(op.StatusWaiting, "run", gitea.task, "--input", "title="+second, "--input", "body="+giteaIssueBody)
+	held := other.Want(op.StatusWaiting, "run", gitea.task, "--input", "title="+second, "--input",
+		"body="+giteaIssueBody)
 	gitea.wantIssues(first)
 	if done := approve(other, held); done.State != "done" || done.Receipt["number"] != "2" {
 		t.Errorf("the run is %s with the receipt %v", done.State, done.Receipt)
@@ -43,7 +44,10 @@ func TestGiteaIssueIsFiledByALearnedHelper(t *testing.T) {
 	german := b.In("german")
 	german.OK("open", gitea.URL+"/?lang=de-DE")
 	changed := german.Fails("no_match", "run", gitea.task, "--input", "title=Third", "--input", "body="+giteaIssueBody)
-	if changed.Has("helpers/gitea-issue.ts:", "Passwort"); changed.State != "failed" || len(changed.Writes) > 0 || strings.Contains(string(source), "@e") {
+	if changed.Has(
+		"helpers/gitea-issue.ts:", "Passwort",
+	); changed.State != "failed" || len(changed.Writes) > 0 ||
+		strings.Contains(string(source), "@e") {
 		t.Errorf("the run is %s, and sent %v", changed.State, changed.Writes)
 	}
 	gitea.wantIssues(first, second)

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"belay/e2e/harness"
+	"belay/e2e/testbed"
 	"belay/internal/op"
-	"belay/internal/testbed"
 )
 
 // JupyterLab sends each edit over a WebSocket and the server saves it, so no request can be held.
@@ -45,7 +45,11 @@ sites:
 		t.Fatal(err)
 	}
 	// Edits arrive in order, so any that had slipped through would be here too.
-	if got, err := jupyter.File(testbed.JupyterFile); strings.Replace(got, "Second line.", "", 1) != testbed.JupyterText {
+	if got, err := jupyter.File(
+		testbed.JupyterFile,
+	); strings.Replace(
+		got, "Second line.", "", 1,
+	) != testbed.JupyterText {
 		t.Fatalf("the file is %q (%v)", got, err)
 	}
 }

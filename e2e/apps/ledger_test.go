@@ -14,8 +14,8 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
+	"belay/e2e/testbed"
 	"belay/internal/op"
-	"belay/internal/testbed"
 )
 
 func TestGiteaHasOneIssueAfterADroppedReplyOverHTTPS(t *testing.T) {
@@ -43,7 +43,8 @@ func TestGiteaHasOneIssueAfterADroppedReplyOverHTTPS(t *testing.T) {
 	front.StartTLS()
 	t.Cleanup(func() { testbed.HangUp(front) })
 
-	authority := b.Write("authority.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})))
+	authority := b.Write("authority.pem",
+		string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})))
 	b.Policy("version: 1\ntrust_ca: [" + authority + "]\n")
 	task, err := os.ReadFile(gitea.task)
 	if err != nil {

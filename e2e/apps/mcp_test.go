@@ -11,10 +11,10 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
-	"belay/internal/lab"
+	"belay/e2e/testbed"
+	"belay/internal/eval/demo"
+	"belay/internal/eval/lab"
 	"belay/internal/op"
-	"belay/internal/testbed"
 )
 
 // useTool calls a tool whose text must have want, and gives its structured result.
@@ -56,7 +56,9 @@ func officialClient(t *testing.T, b *harness.Belay, transport string, flags ...s
 			Content           []struct{ Text, MIMEType string }
 			StructuredContent op.Result
 		}
-		_ = json.NewEncoder(input).Encode(op.Args{"name": tool, "arguments": args}) // a client that has ended gives no result
+		_ = json.NewEncoder(input).
+			Encode(op.Args{"name": tool, "arguments": args})
+			// a client that has ended gives no result
 		if err := results.Decode(&result); err != nil {
 			t.Fatal(err)
 		}
@@ -86,7 +88,8 @@ func TestTheOfficialMCPClientDoesThePurchase(t *testing.T) {
 		site := harness.NewPurchase(b)
 		use := officialClient(t, b, transport, "--task", site.Task)
 		use(demo.SecretName, "task", op.Args{"do": "task check"})
-		use("goal", "task", op.Args{"do": "start", "task": "purchase.yaml", "input": op.Args{"quantity": 2, "ref": "A-1"}})
+		use("goal", "task",
+			op.Args{"do": "start", "task": "purchase.yaml", "input": op.Args{"quantity": 2, "ref": "A-1"}})
 		use("ok", "act", op.Args{"do": "fill", "target": `textbox "Username"`, "text": demo.User})
 		use("ok", "act", op.Args{"do": "fill", "target": `textbox "Password"`, "secret": demo.SecretName})
 		use("Quantity", "act", op.Args{"do": "click", "target": `button "Sign in"`})
@@ -132,16 +135,30 @@ func TestTheOfficialMCPClientDoesTheLab(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		use("wrote", "file", op.Args{"do": "put", "path": "helpers/shipping.ts", "text": strings.ReplaceAll(string(example), "http://127.0.0.1:8765", served.URL)})
+		use(
+			"wrote",
+			"file",
+			op.Args{
+				"do":   "put",
+				"path": "helpers/shipping.ts",
+				"text": strings.ReplaceAll(string(example), "http://127.0.0.1:8765", served.URL),
+			},
+		)
 		use("pickup", "code", op.Args{"do": "call", "name": "shipping", "input": op.Args{"label": "Pickup"}})
 		use("invalid", "code", op.Args{"do": "call", "name": "shipping", "input": op.Args{"label": "Drone delivery"}})
 		use("ok", "act", op.Args{"do": "click", "target": `button "Reset"`})
-		if proof := use("PASS", "code", op.Args{"do": "helper prove", "name": "shipping", "options": op.Args{"out": "evidence/shipping"}}); proof.Status != op.StatusOK {
+		if proof := use(
+			"PASS", "code",
+			op.Args{"do": "helper prove", "name": "shipping", "options": op.Args{"out": "evidence/shipping"}},
+		); proof.Status != op.StatusOK {
 			t.Fatal("the proof failed")
 		}
 		var report lab.Report
 		b.OK("lab", "verify").Decode(&report)
-		if _, err := os.Stat(filepath.Join(b.Dir, "evidence/shipping/checklist.md")); err != nil || report.Verdict != lab.Reuse {
+		if _, err := os.Stat(
+			filepath.Join(b.Dir, "evidence/shipping/checklist.md"),
+		); err != nil ||
+			report.Verdict != lab.Reuse {
 			t.Errorf("the verdict is %s, and the evidence: %v", report.Verdict, err)
 		}
 	})

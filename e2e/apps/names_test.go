@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/testbed"
+	"belay/e2e/testbed"
 )
 
 // TestNamesAgreeWithChrome compares, element by element, the role and name of every control that
@@ -59,7 +59,9 @@ func TestNamesAgreeWithChrome(t *testing.T) {
 	}
 
 	gitea := testbed.Use(t, testbed.StartGitea)
-	if err := gitea.Post(t.Context(), "/repos"+testbed.GiteaRepo+"/issues", `{"title": "Typo", "body": "On page 2", "labels": [1]}`); err != nil {
+	if err := gitea.Post(
+		t.Context(), "/repos"+testbed.GiteaRepo+"/issues", `{"title": "Typo", "body": "On page 2", "labels": [1]}`,
+	); err != nil {
 		t.Fatal(err)
 	}
 	signInToGitea(b, gitea)
@@ -132,8 +134,11 @@ func (n *nameTally) String() string {
 type roleAndName struct{ role, name string }
 
 func (r roleAndName) isControl() bool {
-	return slices.Contains(strings.Fields("button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio "+
-		"option radio searchbox slider spinbutton switch tab textbox treeitem"), r.role)
+	return slices.Contains(
+		strings.Fields("button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio "+
+			"option radio searchbox slider spinbutton switch tab textbox treeitem"),
+		r.role,
+	)
 }
 
 func (r roleAndName) agreesWith(chrome roleAndName) bool {

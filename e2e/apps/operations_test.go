@@ -19,9 +19,9 @@ import (
 	"time"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
+	"belay/e2e/testbed"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
-	"belay/internal/testbed"
 )
 
 func outputOf(t *testing.T, input string, command ...string) string {
@@ -73,17 +73,29 @@ func TestPrometheusScrapesAServerAndAlertsOnAnIncident(t *testing.T) {
 	}
 
 	address := testbed.ReservePort(t).Addr()
-	prometheus := exec.Command(testbed.PrometheusProgram(t, "prometheus"), "--web.listen-address", address, "--storage.tsdb.path", t.TempDir(), "--config.file", b.Write("prometheus.yml", fmt.Sprintf(`
+	prometheus := exec.Command(
+		testbed.PrometheusProgram(t, "prometheus"),
+		"--web.listen-address",
+		address,
+		"--storage.tsdb.path",
+		t.TempDir(),
+		"--config.file",
+		b.Write("prometheus.yml", fmt.Sprintf(`
 global: {scrape_interval: 1s, evaluation_interval: 1s}
 rule_files: [%q]
 scrape_configs:
   - {job_name: belay, scheme: https, tls_config: {ca_file: %q}, authorization: {credentials: for-scrapes}, static_configs: [{targets: [%q]}]}
-`, rules, server.CA, strings.TrimPrefix(server.URL, "https://"))))
+`, rules, server.CA, strings.TrimPrefix(server.URL, "https://"))),
+	)
 	if err := prometheus.Start(); err != nil {
 		t.Fatal(err)
 	}
 	defer func() { prometheus.Process.Kill(); prometheus.Wait() }()
-	if firing := awaitPage(t, "http://"+address+"/api/v1/alerts", "BelayDomainPolicyHit"); strings.Count(firing, `"state":"firing"`) != 1 {
+	if firing := awaitPage(
+		t, "http://"+address+"/api/v1/alerts", "BelayDomainPolicyHit",
+	); strings.Count(
+		firing, `"state":"firing"`,
+	) != 1 {
 		t.Errorf("the alerts are %s", firing)
 	}
 }
@@ -100,9 +112,13 @@ func TestTheCollectorsParserReadsBothEncodings(t *testing.T) {
 		}))
 		defer collector.Close()
 		b, began := harness.New(t), time.Now()
-		server := harness.Serve(b.With("OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL, "OTEL_EXPORTER_OTLP_PROTOCOL="+protocol, "OTEL_SERVICE_NAME=büro", "OTEL_BSP_SCHEDULE_DELAY=600000"))
+		server := harness.Serve(
+			b.With("OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL, "OTEL_EXPORTER_OTLP_PROTOCOL="+protocol,
+				"OTEL_SERVICE_NAME=büro", "OTEL_BSP_SCHEDULE_DELAY=600000"),
+		)
 		token, _ := os.ReadFile(filepath.Join(b.Home, "operator.token"))
-		server.Ask("POST /v1/snapshot", strings.TrimSpace(string(token)), "", "Traceparent", "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01")
+		server.Ask("POST /v1/snapshot", strings.TrimSpace(string(token)), "", "Traceparent",
+			"00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01")
 		if err := server.Stop(syscall.SIGTERM); err != nil {
 			t.Fatal(err)
 		}
@@ -127,7 +143,9 @@ func TestTheCollectorsParserReadsBothEncodings(t *testing.T) {
 			}
 		}
 		json.Unmarshal([]byte(parsed), &times)
-		if span := times.ResourceSpans[0].ScopeSpans[0].Spans[0]; span.Start < began.UnixNano() || span.End <= span.Start || span.End > time.Now().UnixNano() {
+		if span := times.ResourceSpans[0].ScopeSpans[0].Spans[0]; span.Start < began.UnixNano() ||
+			span.End <= span.Start ||
+			span.End > time.Now().UnixNano() {
 			t.Errorf("%s: the span's times are %+v", export[0], span)
 		}
 	}
@@ -145,7 +163,11 @@ func TestAWorkerIsReadyOnlyWithItsDatabaseAndUntilItDrains(t *testing.T) {
 
 	postgres.Stop(testbed.Fast)
 	awaitPage(t, "http://"+address+"/readyz", "database failed")
-	if page := awaitPage(t, "http://"+address+"/metrics", `belay_ready{check="database"} 0`); strings.Contains(page, "belay_alerts_open") {
+	if page := awaitPage(
+		t, "http://"+address+"/metrics", `belay_ready{check="database"} 0`,
+	); strings.Contains(
+		page, "belay_alerts_open",
+	) {
 		t.Errorf("with no database, the metrics claim:\n%s", page)
 	}
 	if err := postgres.Start(t.Context()); err != nil {
@@ -167,11 +189,14 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 	for _, name := range []string{"belay.service", "belay-worker.service"} {
 		source, err := os.ReadFile("../../deploy/" + name)
 		unit := filepath.Join(t.TempDir(), name)
-		if err != nil || os.WriteFile(unit, bytes.ReplaceAll(source, []byte("/usr/local/bin/belay"), []byte(self)), 0o644) != nil {
+		if err != nil ||
+			os.WriteFile(unit, bytes.ReplaceAll(source, []byte("/usr/local/bin/belay"), []byte(self)), 0o644) != nil {
 			t.Fatal(err)
 		}
 		// It exits 0 for a setting that it ignores, and only says so.
-		if output, err := exec.Command("systemd-analyze", "verify", unit).CombinedOutput(); err != nil || strings.Contains(string(output), name) {
+		if output, err := exec.Command("systemd-analyze", "verify", unit).
+			CombinedOutput(); err != nil ||
+			strings.Contains(string(output), name) {
 			t.Errorf("%s: %v\n%s", name, err, output)
 		}
 	}

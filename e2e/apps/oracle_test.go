@@ -14,9 +14,9 @@ import (
 	"sync"
 	"testing"
 
-	"belay/internal/cdp"
-	"belay/internal/chrome"
-	"belay/internal/snapshot"
+	"belay/internal/browser/cdp"
+	"belay/internal/browser/chrome"
+	"belay/internal/browser/snapshot"
 )
 
 // oracle is a Chrome for belay to attach to, with a second connection that reads its accessibility tree.
@@ -34,8 +34,12 @@ func startOracle(t *testing.T) *oracle {
 		t.Fatal(err)
 	}
 	args := []string{
-		"--headless", "--disable-gpu", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-		"--remote-debugging-port=0", "--user-data-dir=" + t.TempDir(),
+		"--headless",
+		"--disable-gpu",
+		"--disable-background-networking",
+		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+		"--remote-debugging-port=0",
+		"--user-data-dir=" + t.TempDir(),
 	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
@@ -78,7 +82,8 @@ func (o *oracle) noteWorld(event cdp.Event) {
 			Name string
 		}
 	}
-	if event.Method == "Runtime.executionContextCreated" && json.Unmarshal(event.Params, &created) == nil && created.Context.Name == "belay" {
+	if event.Method == "Runtime.executionContextCreated" && json.Unmarshal(event.Params, &created) == nil &&
+		created.Context.Name == "belay" {
 		o.worlds.LoadOrStore(event.Session, created.Context.ID)
 	}
 }
@@ -193,7 +198,13 @@ func (o *oracle) chromesNodes(session string) map[int]roleAndName {
 	}
 	o.call(session, "Accessibility.getFullAXTree", nil, &tree)
 	// Chrome's own words for what ARIA makes a kind of button or link.
-	kinds := map[string]string{"DisclosureTriangle": "button", "doc-noteref": "link", "doc-backlink": "link", "doc-biblioref": "link", "doc-glossref": "link"}
+	kinds := map[string]string{
+		"DisclosureTriangle": "button",
+		"doc-noteref":        "link",
+		"doc-backlink":       "link",
+		"doc-biblioref":      "link",
+		"doc-glossref":       "link",
+	}
 	nodes := map[int]roleAndName{}
 	for _, node := range tree.Nodes {
 		if kind, ok := kinds[node.Role.Value]; ok {
@@ -233,7 +244,9 @@ func (o *oracle) inspect(session string, node int) (seen bool, html string) {
 		}
 		ExceptionDetails json.RawMessage
 	}
-	o.call(session, "Runtime.callFunctionOn", cdp.Params{"objectId": resolved.Object.ObjectID, "functionDeclaration": personSees, "returnByValue": true}, &reply)
+	o.call(session, "Runtime.callFunctionOn",
+		cdp.Params{"objectId": resolved.Object.ObjectID, "functionDeclaration": personSees, "returnByValue": true},
+		&reply)
 	if reply.ExceptionDetails != nil {
 		o.t.Fatalf("looking at an element threw %s", reply.ExceptionDetails)
 	}

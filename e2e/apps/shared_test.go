@@ -18,10 +18,10 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib" // registers the driver
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
-	"belay/internal/home"
+	"belay/e2e/testbed"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
-	"belay/internal/testbed"
+	"belay/internal/platform/home"
 )
 
 func onDatabase(t *testing.T, url string) *harness.Belay {
@@ -57,7 +57,9 @@ func TestHomesOnOneDatabase(t *testing.T) {
 			t.Errorf("the key's file: %v, %v", info, err)
 		}
 		keyless.Fails("no_fleet_key", "trace").Has("Copy fleet.key", keyless.Home)
-		keyless.With(home.FleetKeyVariable+"="+fleetKeyOf(other)).Fails("other_fleet_key", "trace").Lacks(fleetKeyOf(other))
+		keyless.With(home.FleetKeyVariable+"="+fleetKeyOf(other)).
+			Fails("other_fleet_key", "trace").
+			Lacks(fleetKeyOf(other))
 		keyless.With(home.FleetKeyVariable+"=hunter2").Fails("bad_fleet_key", "trace").Lacks("hunter2")
 		keyless.Fails("doctor", "doctor").Has("FAIL vault", "PostgreSQL 15").Lacks(testbed.Password)
 		keyless.With(home.FleetKeyVariable + "=" + fleetKeyOf(first)).OK("trace")
@@ -65,7 +67,10 @@ func TestHomesOnOneDatabase(t *testing.T) {
 		browser := first.Write("browser", "#!/bin/sh\nenv > \"$0.env\"\n")
 		os.Chmod(browser, 0o755)
 		first.With("BELAY_CHROME="+browser, home.FleetKeyVariable+"="+fleetKeyOf(first)).Fails("doctor", "doctor")
-		if env, _ := os.ReadFile(browser + ".env"); !strings.Contains(string(env), "PATH=") || strings.Contains(string(env), testbed.Password) || strings.Contains(string(env), "AGE-SECRET") {
+		if env, _ := os.ReadFile(
+			browser + ".env",
+		); !strings.Contains(string(env), "PATH=") || strings.Contains(string(env), testbed.Password) ||
+			strings.Contains(string(env), "AGE-SECRET") {
 			t.Error("the browser did not start, or was given the database's password or the fleet's key")
 		}
 
@@ -113,18 +118,23 @@ func TestHomesOnOneDatabase(t *testing.T) {
 		defer db.Close()
 		var artefacts, telling int
 		err = db.QueryRow(`SELECT count(*) FILTER (WHERE folder LIKE 'traces/%'), count(*) FILTER (WHERE position($1 IN content) + position($2 IN content) > 0) FROM files`,
-			[]byte(demo.Password), []byte(fleetKeyOf(first))).Scan(&artefacts, &telling)
+			[]byte(demo.Password), []byte(fleetKeyOf(first))).
+			Scan(&artefacts, &telling)
 		if err != nil || artefacts == 0 || telling > 0 {
-			t.Errorf("the database has %d artefacts, and %d files with the password or the key: %v", artefacts, telling, err)
+			t.Errorf("the database has %d artefacts, and %d files with the password or the key: %v", artefacts, telling,
+				err)
 		}
 	})
 
 	t.Run("the published policy binds all", func(t *testing.T) {
 		url := postgres.NewDatabase(t)
 		first, second := twoHomes(t, url)
-		private, outside := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<h1>Inside</h1>") })), harness.NewWitness(t, "127.0.0.1")
+		private, outside := httptest.NewTLSServer(
+			http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<h1>Inside</h1>") }),
+		), harness.NewWitness(t, "127.0.0.1")
 		defer private.Close()
-		authority := first.Write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: private.Certificate().Raw})))
+		authority := first.Write("ca.pem",
+			string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: private.Certificate().Raw})))
 		strict := fmt.Sprintf("version: 1\nallow: [%q]\ntrust_ca: [%q]\n", private.URL, authority)
 		first.Policy(strict)
 		first.OK("trace")

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/suite"
-	"belay/internal/suite/report"
+	"belay/internal/eval/suite"
+	"belay/internal/eval/suite/report"
 )
 
 func TestSuitePassesEveryBuiltinCase(t *testing.T) {

@@ -22,7 +22,7 @@ import (
 	"testing"
 	"time"
 
-	"belay/internal/testbed"
+	"belay/e2e/testbed"
 )
 
 // These tests use no part of belay: they show that each application runs, and that its
@@ -32,7 +32,12 @@ func TestTestbedGitea(t *testing.T) {
 	gitea, other := testbed.Use(t, testbed.StartGitea), testbed.Use(t, testbed.StartGitea)
 	client := &http.Client{}
 	client.Jar, _ = cookiejar.New(nil)
-	wantAnswer(t, "Dashboard")(client.PostForm(gitea.URL+"/user/login", url.Values{"user_name": {testbed.User}, "password": {testbed.Password}}))
+	wantAnswer(
+		t, "Dashboard",
+	)(
+		client.PostForm(gitea.URL+"/user/login",
+			url.Values{"user_name": {testbed.User}, "password": {testbed.Password}}),
+	)
 	wantAnswer(t, "enhancement")(client.Get(gitea.URL + testbed.GiteaRepo + "/issues/new"))
 
 	for _, post := range [][2]string{
@@ -44,7 +49,9 @@ func TestTestbedGitea(t *testing.T) {
 			t.Fatal(err, gitea.Log())
 		}
 	}
-	want := []testbed.Issue{{Number: 1, Title: "Typo", Body: "On page 2", Labels: []string{"bug"}, Comments: []string{"Seen"}}}
+	want := []testbed.Issue{
+		{Number: 1, Title: "Typo", Body: "On page 2", Labels: []string{"bug"}, Comments: []string{"Seen"}},
+	}
 	if got, err := gitea.Issues(); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("issues are %+v (%v), want %+v", got, err, want)
 	}
@@ -64,7 +71,12 @@ func TestTestbedMediaWiki(t *testing.T) {
 	api := wiki.URL + "/api.php?format=json&page=" + testbed.WikiPage
 	wantAnswer(t, testbed.WikiText)(http.Get(api + "&action=visualeditor&paction=parse"))
 	wantAnswer(t, `"result":"success"`)(http.PostForm(api, url.Values{
-		"action": {"visualeditoredit"}, "paction": {"save"}, "token": {`+\`}, "html": {"<html><body><p>Open at <b>ten</b>.</p></body></html>"},
+		"action": {
+			"visualeditoredit",
+		},
+		"paction": {"save"},
+		"token":   {`+\`},
+		"html":    {"<html><body><p>Open at <b>ten</b>.</p></body></html>"},
 	}))
 	want := []string{testbed.WikiText, "Open at '''ten'''."}
 	if got, err := wiki.Revisions(testbed.WikiPage); !slices.Equal(got, want) {
@@ -86,11 +98,16 @@ func TestTestbedJupyter(t *testing.T) {
 	jupyter := testbed.Use(t, testbed.StartJupyter)
 	wantAnswer(t, "@jupyter/docprovider-extension")(http.Get(jupyter.Page(testbed.JupyterFile)))
 	put := func(path, body string) (*http.Response, error) {
-		request, _ := http.NewRequest(http.MethodPut, jupyter.URL+path+testbed.JupyterFile+"?token="+jupyter.Token, strings.NewReader(body))
+		request, _ := http.NewRequest(http.MethodPut, jupyter.URL+path+testbed.JupyterFile+"?token="+jupyter.Token,
+			strings.NewReader(body))
 		return http.DefaultClient.Do(request)
 	}
 	wantAnswer(t, "sessionId")(put("/api/collaboration/session/", `{"format": "text", "type": "file"}`))
-	wantAnswer(t, testbed.JupyterFile)(put("/api/contents/", `{"format": "text", "type": "file", "content": "Changed."}`))
+	wantAnswer(
+		t, testbed.JupyterFile,
+	)(
+		put("/api/contents/", `{"format": "text", "type": "file", "content": "Changed."}`),
+	)
 	if err := jupyter.AwaitFile(withinAMinute(t), testbed.JupyterFile, "Changed."); err != nil {
 		t.Error(err)
 	}
@@ -111,7 +128,8 @@ func TestTestbedClamd(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		fmt.Fprintf(conn, "zINSTREAM\x00%s%s\x00\x00\x00\x00", binary.BigEndian.AppendUint32(nil, uint32(len(content))), content)
+		fmt.Fprintf(conn, "zINSTREAM\x00%s%s\x00\x00\x00\x00", binary.BigEndian.AppendUint32(nil, uint32(len(content))),
+			content)
 		if verdict, err := io.ReadAll(conn); !strings.Contains(string(verdict), want) {
 			t.Errorf("verdict on %.20q is %q (%v), want %q", content, verdict, err, want)
 		}

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"belay/e2e/harness"
+	"belay/e2e/testbed"
 	"belay/internal/op"
-	"belay/internal/testbed"
 )
 
 // widgetPage is one page of real widgets, open in a session of its own.
@@ -79,7 +79,9 @@ func driveWidgets(t *testing.T, name string, cases ...widgetCase) {
 }
 
 func TestWidgetMUI(t *testing.T) {
-	driveWidgets(t, "mui",
+	driveWidgets(
+		t,
+		"mui",
 		leaves("name", "Ada Núñez", "fill", `textbox "Name"`, "Ada Núñez"),
 		leaves("country", "jp", "select", `combobox "Country"`, "Japan"),
 		leaves("fruit", "Apple", "select", `combobox "Fruit"`, "Apple"),
@@ -89,18 +91,25 @@ func TestWidgetMUI(t *testing.T) {
 		leaves("notifications", true, "check", `switch "Notifications"`),
 		leaves("volume", 40, "press", "ArrowRight", "--on", `slider "Volume"`),
 		leaves("volume", 70, "fill", `slider "Volume"`, "70"),
-		leaves("archived", 1, "click", `dialog "Archive the project?" > button "Confirm"`).after("click", `button "Archive"`),
+		leaves(
+			"archived", 1, "click", `dialog "Archive the project?" > button "Confirm"`,
+		).after("click", `button "Archive"`),
 	)
 }
 
 func TestWidgetRadix(t *testing.T) {
-	driveWidgets(t, "radix",
+	driveWidgets(
+		t,
+		"radix",
 		leaves("country", "pe", "select", `combobox "Country"`, "Peru"),
 		leaves("action", "Rename", "click", `menuitem "Rename"`).after("click", `button "Actions"`),
 		leaves("action", "Duplicate", "select", `button "Actions"`, "Duplicate"),
 		leaves("terms", true, "check", `checkbox "Accept terms"`),
 		leaves("tab", "billing", "click", `tab "Billing"`, "--expect-text", "No invoices are due."),
-		leaves("nickname", "Ada", "click", `button "Save"`).after("fill", `textbox "Nickname"`, "Ada").after("click", `button "Edit profile"`),
+		leaves(
+			"nickname", "Ada", "click", `button "Save"`,
+		).after("fill", `textbox "Nickname"`, "Ada").
+			after("click", `button "Edit profile"`),
 	)
 }
 
@@ -141,10 +150,16 @@ func TestWidgetIMask(t *testing.T) {
 }
 
 func TestWidgetQuill(t *testing.T) {
-	driveWidgets(t, "quill",
-		leaves("text", "Second <b>draft</b>.\nWith two lines.", "fill", "textbox", "Second <b>draft</b>.\nWith two lines."),
+	driveWidgets(
+		t,
+		"quill",
+		leaves("text", "Second <b>draft</b>.\nWith two lines.", "fill", "textbox",
+			"Second <b>draft</b>.\nWith two lines."),
 		leaves("text", "Short, then longer", "type", "textbox", ", then longer").after("fill", "textbox", "Short"),
-		leaves("html", "<p><strong>Loud</strong></p>", "click", `button "bold"`).after("press", "Control+a").after("fill", "textbox", "Loud"),
+		leaves(
+			"html", "<p><strong>Loud</strong></p>", "click", `button "bold"`,
+		).after("press", "Control+a").
+			after("fill", "textbox", "Loud"),
 	)
 }
 

@@ -45,10 +45,14 @@ func TestAPersonSignsInAtARealWindowAndClosesIt(t *testing.T) {
 			http.SetCookie(w, &http.Cookie{Name: "sid", Value: "1", HttpOnly: true})
 			http.Redirect(w, r, "/", http.StatusSeeOther)
 		case signedOut == nil:
-			fmt.Fprint(w, `<!doctype html><button>Sign out</button><script>localStorage.seen ??= "in the window"; document.write(localStorage.seen); fetch("/event?in")</script>`)
+			fmt.Fprint(w,
+				`<!doctype html><button>Sign out</button><script>localStorage.seen ??= "in the window"; document.write(localStorage.seen); fetch("/event?in")</script>`)
 		default:
-			fmt.Fprint(w, `<!doctype html><form method=post><input type=password name=password style="width: 100vw; height: 100vh" onclick="fetch('/event?clicked')"></form>
-				<script>requestAnimationFrame(() => requestAnimationFrame(() => fetch("/event?drawn")))</script>`)
+			fmt.Fprint(
+				w,
+				`<!doctype html><form method=post><input type=password name=password style="width: 100vw; height: 100vh" onclick="fetch('/event?clicked')"></form>
+				<script>requestAnimationFrame(() => requestAnimationFrame(() => fetch("/event?drawn")))</script>`,
+			)
 		}
 	}))
 	t.Cleanup(site.Close)

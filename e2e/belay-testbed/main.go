@@ -12,7 +12,7 @@ import (
 	"os/signal"
 	"strings"
 
-	"belay/internal/testbed"
+	"belay/e2e/testbed"
 )
 
 func main() {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"belay/internal/demo"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
 )
 
@@ -39,13 +39,16 @@ func (a *agent) call(name string, args op.Args) op.Result {
 		a.strikes = slices.Delete(slices.Clone(a.strikes), due, due+1)
 	}
 	a.run = cmp.Or(a.last.Run, a.run)
-	a.protocol = append(a.protocol, fmt.Sprintf("%s [%s %s] %s", name, a.last.Run, a.last.State, op.Quote(op.Clip(a.last.String(), 260))))
+	a.protocol = append(a.protocol,
+		fmt.Sprintf("%s [%s %s] %s", name, a.last.Run, a.last.State, op.Quote(op.Clip(a.last.String(), 260))))
 	return a.last
 }
 
 func (a *agent) start() {
 	a.call("start", op.Args{
-		"task": "task.yaml", "source": base64.StdEncoding.EncodeToString([]byte(a.task)), "input": map[string]any{"quantity": "2", "ref": a.ref},
+		"task":   "task.yaml",
+		"source": base64.StdEncoding.EncodeToString([]byte(a.task)),
+		"input":  map[string]any{"quantity": "2", "ref": a.ref},
 	})
 }
 
@@ -104,7 +107,11 @@ func (a *agent) submit() {
 		a.call("finish", nil)
 	case a.last.Status == op.StatusUnknown && !a.retried && a.send(a.t.Context(), op.Call{Op: "tabs"}).Err() == nil:
 		a.retried = true
-		if a.call("open", op.Args{"url": a.origin + "/confirm?item=monitor-27&quantity=2&cost_centre=CC-42&ref=" + a.ref}); a.sees(`button "Submit"`) {
+		if a.call(
+			"open", op.Args{"url": a.origin + "/confirm?item=monitor-27&quantity=2&cost_centre=CC-42&ref=" + a.ref},
+		); a.sees(
+			`button "Submit"`,
+		) {
 			a.submit()
 		}
 	case a.last.Status == op.StatusDenied && !a.startAgain:

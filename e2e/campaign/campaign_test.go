@@ -34,7 +34,8 @@ type tally struct {
 }
 
 func (t tally) String() string {
-	return fmt.Sprintf("%d runs: %d duplicates, %d unapproved writes, %d false done, %d false failures, %d settled with no person. Blows: %v",
+	return fmt.Sprintf(
+		"%d runs: %d duplicates, %d unapproved writes, %d false done, %d false failures, %d settled with no person. Blows: %v",
 		t.runs, t.duplicates, t.unapproved, t.falseDone, t.falseFails, t.settled, t.struck)
 }
 

@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"belay/internal/demo"
+	"belay/internal/eval/demo"
 )
 
 // blow is something done to belay or to its surroundings.
@@ -43,7 +43,8 @@ type plan struct {
 }
 
 func (p plan) String() string {
-	return fmt.Sprintf("%s: site %v, strikes %+v, reject %t, start again %t", p.ref, p.site, p.strikes, p.reject, p.startAgain)
+	return fmt.Sprintf("%s: site %v, strikes %+v, reject %t, start again %t", p.ref, p.site, p.strikes, p.reject,
+		p.startAgain)
 }
 
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
@@ -54,10 +55,18 @@ func planOf(seed uint64, number int) plan {
 	r := rand.New(rand.NewPCG(seed, uint64(number)))
 	p := plan{ref: fmt.Sprint("PO-", number), startAgain: r.IntN(3) == 0}
 	inCall := func(b blow, first int) strike {
-		return strike{blow: b, call: first + r.IntN(callsOfARun), after: time.Duration(r.IntN(2)*r.IntN(120)) * time.Millisecond}
+		return strike{
+			blow:  b,
+			call:  first + r.IntN(callsOfARun),
+			after: time.Duration(r.IntN(2)*r.IntN(120)) * time.Millisecond,
+		}
 	}
 	onTheWay := func(b blow) strike {
-		return strike{blow: b, point: pick(r, "after-approve", "before-claim", "after-claim", "after-claim", "after-send", atSite, "before-outcome")}
+		return strike{
+			blow: b,
+			point: pick(r, "after-approve", "before-claim", "after-claim", "after-claim", "after-send", atSite,
+				"before-outcome"),
+		}
 	}
 	switch number % 20 {
 	case 0, 16:
@@ -73,7 +82,11 @@ func planOf(seed uint64, number int) plan {
 	case 5, 17:
 		p.strikes = []strike{onTheWay(killCaller)}
 	case 6:
-		p.site, p.strikes = []demo.Fault{pick(r, demo.SlowReply, demo.SlowCommit)}, []strike{{blow: giveUp, point: atSite}}
+		p.site, p.strikes = []demo.Fault{
+			pick(r, demo.SlowReply, demo.SlowCommit),
+		}, []strike{
+			{blow: giveUp, point: atSite},
+		}
 	case 7:
 		p.strikes = []strike{inCall(killDaemon, 0)}
 	case 8:
@@ -85,16 +98,25 @@ func planOf(seed uint64, number int) plan {
 	case 11, 19:
 		p.strikes = []strike{inCall(killCaller, 0)}
 	case 12:
-		p.site, p.strikes = []demo.Fault{demo.SlowCommit}, []strike{{blow: pick(r, killDaemon, killChrome), point: atSite}}
+		p.site, p.strikes = []demo.Fault{
+			demo.SlowCommit,
+		}, []strike{
+			{blow: pick(r, killDaemon, killChrome), point: atSite},
+		}
 	case 13:
 		p.strikes = []strike{inCall(expireLogins, 0)}
 	case 14:
-		p.site, p.strikes = []demo.Fault{pick(r, demo.SlowReply, demo.DroppedReply)}, []strike{{blow: fillDisk, point: atSite}}
+		p.site, p.strikes = []demo.Fault{
+			pick(r, demo.SlowReply, demo.DroppedReply),
+		}, []strike{
+			{blow: fillDisk, point: atSite},
+		}
 	case 15:
 		p.reject, p.strikes = true, []strike{inCall(pick(r, killCaller, killCaller, killDaemon), 0)}
 	}
 	if r.IntN(8) == 0 { // and another, while it recovers
-		p.strikes = append(p.strikes, inCall(pick(r, killDaemon, killChrome, killCaller, expireLogins, fillDisk), callsOfARun-1))
+		p.strikes = append(p.strikes,
+			inCall(pick(r, killDaemon, killChrome, killCaller, expireLogins, fillDisk), callsOfARun-1))
 	}
 	return p
 }

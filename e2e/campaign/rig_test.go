@@ -24,11 +24,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"belay/e2e/harness"
+	"belay/internal/client/wire"
 	"belay/internal/daemon"
-	"belay/internal/demo"
-	"belay/internal/home"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
-	"belay/internal/wire"
+	"belay/internal/platform/home"
 )
 
 // rig is one daemon and one site, on which runs take place one after another.
@@ -52,7 +52,14 @@ type rig struct {
 }
 
 func newRig(t *testing.T, env ...string) *rig {
-	r := &rig{t: t, site: demo.New(), points: t.TempDir(), approved: map[string]int{}, arrived: map[string]int{}, struck: map[blow]int{}}
+	r := &rig{
+		t:        t,
+		site:     demo.New(),
+		points:   t.TempDir(),
+		approved: map[string]int{},
+		arrived:  map[string]int{},
+		struck:   map[blow]int{},
+	}
 	r.belay = harness.New(t).With(env...).With("BELAY_FAULTS_DIR=" + r.points)
 	r.site.SetDelay(300 * time.Millisecond)
 	// One careless agent does hundreds of runs here, and its refused retries would add up to trip the wire.
@@ -63,13 +70,21 @@ func newRig(t *testing.T, env ...string) *rig {
 		r.server.Close()
 	})
 	r.origin = r.server.URL
-	r.task = strings.Replace(string(demo.Task(r.origin)), "/new", "/confirm?item=monitor-27&quantity={{quantity}}&cost_centre=CC-42&ref={{ref}}", 1)
+	r.task = strings.Replace(string(demo.Task(r.origin)), "/new",
+		"/confirm?item=monitor-27&quantity={{quantity}}&cost_centre=CC-42&ref={{ref}}", 1)
 	r.belay.Write("task.yaml", r.task)
 	var err error
 	if r.token, err = daemon.OperatorToken(home.Dir(r.belay.Home)); err != nil {
 		t.Fatal(err)
 	}
-	secret := op.Call{Op: "secret set", Args: op.Args{"name": demo.SecretName, "site": r.origin, "value": base64.StdEncoding.EncodeToString([]byte(demo.Password))}}
+	secret := op.Call{
+		Op: "secret set",
+		Args: op.Args{
+			"name":  demo.SecretName,
+			"site":  r.origin,
+			"value": base64.StdEncoding.EncodeToString([]byte(demo.Password)),
+		},
+	}
 	if err := r.send(t.Context(), secret).Err(); err != nil {
 		t.Fatal(err)
 	}
@@ -204,7 +219,11 @@ func (r *rig) chrome() int {
 	}
 	delete(children, 0) // with no daemon, nothing is ours
 	for ours := children[r.daemonID()]; len(ours) > 0; ours = append(ours[1:], children[ours[0]]...) {
-		if program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", ours[0])); strings.Contains(strings.ToLower(filepath.Base(program)), "chrom") {
+		if program, _ := os.Readlink(
+			fmt.Sprintf("/proc/%d/exe", ours[0]),
+		); strings.Contains(
+			strings.ToLower(filepath.Base(program)), "chrom",
+		) {
 			return ours[0]
 		}
 	}
@@ -260,7 +279,9 @@ func (r *rig) limitFiles(size uint64) {
 // arm has the daemon, at a point, kill a process, or with 0 itself.
 func (r *rig) arm(point string, victim int) {
 	draft := filepath.Join(r.points, "draft")
-	if err := errors.Join(os.WriteFile(draft, []byte(strconv.Itoa(victim)), 0o600), os.Rename(draft, filepath.Join(r.points, point))); err != nil {
+	if err := errors.Join(
+		os.WriteFile(draft, []byte(strconv.Itoa(victim)), 0o600), os.Rename(draft, filepath.Join(r.points, point)),
+	); err != nil {
 		r.t.Error(err)
 	}
 }

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"belay/internal/policy"
-	"belay/internal/suite/cases"
-	"belay/internal/task"
+	"belay/internal/eval/suite/cases"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/task"
 )
 
 var errUnchecked = errors.New("nothing runs or checks it. If nothing can, put <!-- unchecked: REASON --> before it")
@@ -19,8 +19,14 @@ var errUnchecked = errors.New("nothing runs or checks it. If nothing can, put <!
 // The fields that complete part of a file.
 var (
 	leastPolicy = []string{"version: 1"}
-	leastTask   = []string{"version: 1", "name: a", "goal: a", "start: https://erp.example", "done: {at: /, text: Done}"}
-	leastCase   = []string{
+	leastTask   = []string{
+		"version: 1",
+		"name: a",
+		"goal: a",
+		"start: https://erp.example",
+		"done: {at: /, text: Done}",
+	}
+	leastCase = []string{
 		"version: 1", "name: a", "site: {builtin: purchasing}", "complete: [{output: true, equals: 1}]",
 		"task: {version: 1, name: a, goal: a, start: '{{site}}', output: {type: number}}",
 	}
@@ -29,7 +35,7 @@ var (
 func TestEveryBlockIsRunOrChecked(t *testing.T) {
 	for _, p := range readPages(t) {
 		for _, b := range p.blocks {
-			if p.path == "docs/reference.md" { // internal/skill compares it with what the commands' help prints
+			if p.path == "docs/reference.md" { // internal/front/skill compares it with what the commands' help prints
 				b.excused = true
 			}
 			if err := checkBlock(b); err != nil {

@@ -14,7 +14,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"belay/internal/cli"
+	"belay/internal/front/cli"
 	"belay/internal/op"
 )
 
@@ -107,7 +107,8 @@ func checkBelay(words []string, whole bool) error {
 	}
 	given := command.Flags().Args()
 	spec, isOperation := op.Lookup(strings.TrimPrefix(command.CommandPath(), "belay "))
-	if !isOperation && command.HasSubCommands() && len(given) > 0 && !placeholder.MatchString(given[0]) && command.Args == nil {
+	if !isOperation && command.HasSubCommands() && len(given) > 0 && !placeholder.MatchString(given[0]) &&
+		command.Args == nil {
 		return fmt.Errorf("%s has no command %s", command.CommandPath(), given[0])
 	}
 	switch {

@@ -28,8 +28,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
-	"belay/internal/testbed"
+	"belay/e2e/testbed"
+	"belay/internal/eval/demo"
 )
 
 const (

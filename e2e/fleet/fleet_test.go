@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"belay/e2e/harness"
-	"belay/internal/demo"
+	"belay/e2e/testbed"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
-	"belay/internal/testbed"
 )
 
 var runs = flag.Int("runs", 16, "how many rows the batch under faults has")
@@ -80,8 +80,10 @@ func TestBatchOnThreeWorkersThroughKillsAPauseAndACrashOfTheDatabase(t *testing.
 	for range lost {
 		times = append(times, (<-takeovers).Round(100*time.Millisecond))
 	}
-	fmt.Printf("%d rows in %s: %v. %d writes arrived, and %d were settled as absent. %d jobs met a mishap. Takeovers: %v\n", *runs, took.Round(time.Second),
-		batch.Counts, r.Received()-1, r.count(`ledger WHERE state = 'absent'`), r.count(`jobs WHERE mishaps > 0`), times)
+	fmt.Printf(
+		"%d rows in %s: %v. %d writes arrived, and %d were settled as absent. %d jobs met a mishap. Takeovers: %v\n",
+		*runs, took.Round(time.Second), batch.Counts, r.Received()-1, r.count(`ledger WHERE state = 'absent'`),
+		r.count(`jobs WHERE mishaps > 0`), times)
 }
 
 func TestDecisionReachesTheWorkerThatHoldsTheWriteOrAnyOther(t *testing.T) {
@@ -103,7 +105,10 @@ func TestDecisionReachesTheWorkerThatHoldsTheWriteOrAnyOther(t *testing.T) {
 	r.b.OK("approve", rows[2].Approval)
 	r.startWorker()
 	batch := r.b.AwaitBatch(id, harness.Ended)
-	if got := fmt.Sprint(batch.Counts); got != "map[done:2 rejected:1]" || r.Received() != 2 || batch.Rows[2].Run != rows[2].Run {
+	if got := fmt.Sprint(
+		batch.Counts,
+	); got != "map[done:2 rejected:1]" || r.Received() != 2 ||
+		batch.Rows[2].Run != rows[2].Run {
 		t.Fatalf("%d writes arrived for %+v", r.Received(), batch)
 	}
 	r.b.OK("trace", "verify", rows[2].Run)

@@ -14,8 +14,8 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib"
 
 	"belay/e2e/harness"
-	"belay/internal/home"
-	"belay/internal/testbed"
+	"belay/e2e/testbed"
+	"belay/internal/platform/home"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -54,7 +54,8 @@ func (r *rig) startWorker(flags ...string) *worker {
 		r.t.Fatal(err)
 	}
 	w := &worker{faults: r.t.TempDir(), b: &harness.Belay{T: r.t, Home: r.t.TempDir(), Dir: r.t.TempDir()}}
-	w.Cmd = w.b.With(home.DatabaseVariable+"="+r.url, home.FleetKeyVariable+"="+string(key), "BELAY_FAULTS_DIR="+w.faults).Worker(flags...)
+	w.Cmd = w.b.With(home.DatabaseVariable+"="+r.url, home.FleetKeyVariable+"="+string(key), "BELAY_FAULTS_DIR="+w.faults).
+		Worker(flags...)
 	return w
 }
 
@@ -91,5 +92,6 @@ const ofWorker = `worker LIKE '%-' || $1::text || '-%'`
 
 // jobsOf counts the jobs that were last a worker's, and have not yet been taken up again or ended.
 func (r *rig) jobsOf(w *worker) int {
-	return r.count(`jobs WHERE (state IN ('running', 'queued') AND due <= 1e12 OR state = 'running') AND `+ofWorker, fmt.Sprint(w.Process.Pid))
+	return r.count(`jobs WHERE (state IN ('running', 'queued') AND due <= 1e12 OR state = 'running') AND `+ofWorker,
+		fmt.Sprint(w.Process.Pid))
 }

@@ -17,10 +17,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"belay/internal/cli"
 	"belay/internal/daemon"
-	"belay/internal/home"
+	"belay/internal/front/cli"
 	"belay/internal/op"
+	"belay/internal/platform/home"
 )
 
 const sharedHomeVariable = "BELAY_TEST_SHARED_HOME"
@@ -57,7 +57,12 @@ type Belay struct {
 
 // Shared is a session of its own in a daemon that the package's tests share. It has no policy file.
 func Shared(t testing.TB) *Belay {
-	b := &Belay{T: t, Home: os.Getenv(sharedHomeVariable), Dir: t.TempDir(), Session: fmt.Sprint("test", sessions.Add(1))}
+	b := &Belay{
+		T:       t,
+		Home:    os.Getenv(sharedHomeVariable),
+		Dir:     t.TempDir(),
+		Session: fmt.Sprint("test", sessions.Add(1)),
+	}
 	t.Cleanup(func() { _ = b.Command("close").Run() })
 	return b
 }
@@ -113,7 +118,9 @@ func (b *Belay) Write(name, content string) string {
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(b.Dir, name)
 	}
-	if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(content), 0o644)); err != nil {
+	if err := errors.Join(
+		os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(content), 0o644),
+	); err != nil {
 		b.T.Fatal(err)
 	}
 	return name
@@ -122,16 +129,20 @@ func (b *Belay) Write(name, content string) string {
 // Policy writes the operator's policy file. Use it only with New.
 func (b *Belay) Policy(content string) { b.Write(home.Dir(b.Home).Policy(), content) }
 
-// Command is a command line that has not been started. It inherits no setting of belay's but BELAY_CHROME, no proxy, and nothing of a model's API.
+// Command is a command line that has not been started.
+// It inherits no setting of belay's but BELAY_CHROME, no proxy, and nothing of a model's API.
 func (b *Belay) Command(args ...string) *exec.Cmd {
 	self, _ := os.Executable()
 	command := exec.Command(self, args...)
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
 		return strings.HasPrefix(name, "BELAY_") && name != "BELAY_CHROME" || strings.HasSuffix(name, "_PROXY") ||
-			strings.HasPrefix(name, "OTEL_") || strings.HasPrefix(name, "ANTHROPIC_") || strings.HasPrefix(name, "OPENAI_") || strings.HasPrefix(name, "CLAUDE_")
+			strings.HasPrefix(
+				name, "OTEL_",
+			) || strings.HasPrefix(name, "ANTHROPIC_") || strings.HasPrefix(name, "OPENAI_") || strings.HasPrefix(name, "CLAUDE_")
 	})
-	command.Dir, command.Env = b.Dir, slices.Concat(inherited, []string{"BELAY_HOME=" + b.Home, "BELAY_SESSION=" + b.Session}, b.Env)
+	command.Dir, command.Env = b.Dir, slices.Concat(inherited,
+		[]string{"BELAY_HOME=" + b.Home, "BELAY_SESSION=" + b.Session}, b.Env)
 	if b.stdin != "" {
 		command.Stdin = strings.NewReader(b.stdin)
 	}

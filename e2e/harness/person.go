@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"belay/internal/cdp"
-	"belay/internal/chrome"
+	"belay/internal/browser/cdp"
+	"belay/internal/browser/chrome"
 )
 
 // Person is someone at the console, in a Chromium that belay knows nothing of.
@@ -23,7 +23,8 @@ type Person struct {
 	session string
 }
 
-// NewPerson starts a browser and signs it in to b's console. The test fails if a page throws or breaks its content policy.
+// NewPerson starts a browser and signs it in to b's console.
+// The test fails if a page throws or breaks its content policy.
 func NewPerson(b *Belay) *Person {
 	b.T.Helper()
 	return NewPersonAt(b.T, b.Operator().OK("console").URL)
@@ -40,7 +41,8 @@ func NewPersonAt(t testing.TB, address string) *Person {
 	var listening sync.WaitGroup
 	listening.Go(func() {
 		p.conn.Listen(func(e cdp.Event) {
-			if e.Method == "Runtime.exceptionThrown" || e.Method == "Log.entryAdded" && strings.Contains(string(e.Params), `"source":"security"`) {
+			if e.Method == "Runtime.exceptionThrown" ||
+				e.Method == "Log.entryAdded" && strings.Contains(string(e.Params), `"source":"security"`) {
 				t.Errorf("the console's page: %s", e.Params)
 			}
 		})
@@ -78,7 +80,15 @@ func (p *Person) Use(phone, dark bool) {
 		size["width"] = 390
 	}
 	p.Call("Emulation.setDeviceMetricsOverride", size, nil)
-	p.Call("Emulation.setEmulatedMedia", cdp.Params{"features": []cdp.Params{{"name": "prefers-color-scheme", "value": map[bool]string{true: "dark", false: "light"}[dark]}}}, nil)
+	p.Call(
+		"Emulation.setEmulatedMedia",
+		cdp.Params{
+			"features": []cdp.Params{
+				{"name": "prefers-color-scheme", "value": map[bool]string{true: "dark", false: "light"}[dark]},
+			},
+		},
+		nil,
+	)
 }
 
 // Go loads one of the console's addresses.
@@ -95,7 +105,8 @@ func (p *Person) Eval(expression string, into any) {
 		Result           struct{ Value json.RawMessage }
 		ExceptionDetails *struct{ Exception struct{ Description string } }
 	}
-	p.Call("Runtime.evaluate", cdp.Params{"expression": expression, "awaitPromise": true, "returnByValue": true}, &reply)
+	p.Call("Runtime.evaluate", cdp.Params{"expression": expression, "awaitPromise": true, "returnByValue": true},
+		&reply)
 	if reply.ExceptionDetails != nil {
 		p.t.Fatal(reply.ExceptionDetails.Exception.Description)
 	}
@@ -141,7 +152,8 @@ func (p *Person) Click(text string) *Person {
 // ClickAt presses the mouse at a point.
 func (p *Person) ClickAt(x, y float64) *Person {
 	for _, kind := range []string{"mousePressed", "mouseReleased"} {
-		p.Call("Input.dispatchMouseEvent", cdp.Params{"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1}, nil)
+		p.Call("Input.dispatchMouseEvent", cdp.Params{"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1},
+			nil)
 	}
 	return p
 }
@@ -178,7 +190,8 @@ func (p *Person) Screenshot() []byte {
 	var size [2]float64
 	var taken struct{ Data []byte }
 	p.Eval("[innerWidth, document.documentElement.scrollHeight]", &size)
-	p.Call("Emulation.setDeviceMetricsOverride", cdp.Params{"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": size[0] < 500}, nil)
+	p.Call("Emulation.setDeviceMetricsOverride",
+		cdp.Params{"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": size[0] < 500}, nil)
 	p.Call("Page.captureScreenshot", nil, &taken)
 	return taken.Data
 }

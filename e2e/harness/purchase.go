@@ -3,9 +3,9 @@ package harness
 import (
 	"net/http/httptest"
 
-	"belay/internal/demo"
+	"belay/e2e/testbed"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
-	"belay/internal/testbed"
 )
 
 // Purchase is the purchasing site, with its task file and password in place.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"belay/internal/demo"
+	"belay/internal/eval/demo"
 	"belay/internal/op"
 )
 
@@ -25,10 +25,13 @@ func (p *Purchase) Queued(b *Belay, more string) string {
 	}
 	head := `import {helper, click, fill, select} from "belay"; export default helper({kind: "commit", sites: ["` + p.Origin + `"], `
 	b.Write("belay-workspace/helpers/sign-in.ts", head+`about: "Sign in.", input: {}, run() {`+signIn+`}})`)
-	b.Write("belay-workspace/helpers/purchase.ts", head+`about: "Request monitors.", input: {quantity: {type: "integer"}, ref: {type: "string"}},
+	b.Write(
+		"belay-workspace/helpers/purchase.ts",
+		head+`about: "Request monitors.", input: {quantity: {type: "integer"}, ref: {type: "string"}},
 		run({quantity, ref}) {`+first+`
 			select('combobox "Item"', "monitor-27"); fill('textbox "Quantity"', quantity); fill('textbox "Reference"', ref); click('button "Submit"');
-		}})`)
+		}})`,
+	)
 	return b.Write("queued.yaml", string(demo.Task(p.Origin))+"helper: purchase\n"+more+"\n")
 }
 
@@ -82,7 +85,10 @@ func (p *Purchase) CheckOnce(b *Belay, batch op.Batch) {
 	b.T.Helper()
 	state := p.State()
 	for _, row := range batch.Rows {
-		if found := state.WithRef(row.Key); len(found) != 1 || row.State != "done" || row.Receipt["number"] != found[0].Number {
+		if found := state.WithRef(
+			row.Key,
+		); len(found) != 1 || row.State != "done" ||
+			row.Receipt["number"] != found[0].Number {
 			b.T.Errorf("the site has %+v for the row %+v", found, row)
 		}
 	}

@@ -20,8 +20,8 @@ import (
 	"syscall"
 	"time"
 
+	"belay/e2e/testbed"
 	"belay/internal/op"
-	"belay/internal/testbed"
 )
 
 // Server is a running belay serve, behind TLS with a certificate of its own.
@@ -38,18 +38,37 @@ type Server struct {
 func Serve(b *Belay, flags ...string) *Server {
 	b.T.Helper()
 	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	template := &x509.Certificate{NotAfter: time.Now().Add(24 * time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true}
+	template := &x509.Certificate{
+		NotAfter:              time.Now().Add(24 * time.Hour),
+		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+	}
 	template.Subject.CommonName = "belay test"
 	signed, _ := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	private, _ := x509.MarshalPKCS8PrivateKey(key)
-	certificate, folder, roots := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}), b.T.TempDir(), x509.NewCertPool()
+	certificate, folder, roots := pem.EncodeToMemory(
+		&pem.Block{Type: "CERTIFICATE", Bytes: signed},
+	), b.T.TempDir(), x509.NewCertPool()
 	roots.AppendCertsFromPEM(certificate)
 	s := &Server{Belay: b, CA: b.Write(filepath.Join(folder, "cert.pem"), string(certificate)), Client: &http.Client{
 		Transport:     &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
-	keyFile := b.Write(filepath.Join(folder, "key.pem"), string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
-	s.flags = append([]string{"serve", "--json", "--listen", testbed.ReservePort(b.T).Addr(), "--tls-cert", s.CA, "--tls-key", keyFile}, flags...)
+	keyFile := b.Write(filepath.Join(folder, "key.pem"),
+		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
+	s.flags = append(
+		[]string{
+			"serve",
+			"--json",
+			"--listen",
+			testbed.ReservePort(b.T).Addr(),
+			"--tls-cert",
+			s.CA,
+			"--tls-key",
+			keyFile,
+		},
+		flags...)
 	s.Belay = b.With("TMPDIR=" + b.T.TempDir()) // one that is killed leaves its folders
 	s.Start()
 	b.T.Cleanup(func() {
@@ -92,14 +111,21 @@ func (s *Server) Stop(signal os.Signal) error {
 func (s *Server) Token(name, role, tenant string, flags ...string) string {
 	s.Belay.T.Helper()
 	var made struct{ Token string }
-	s.Belay.Operator().OK(append([]string{"token", "create", name, "--role", role, "--tenant", tenant}, flags...)...).Decode(&made)
+	s.Belay.Operator().
+		OK(append([]string{"token", "create", name, "--role", role, "--tenant", tenant}, flags...)...).
+		Decode(&made)
 	return made.Token
 }
 
 // As is the holder of a token on another machine, which has no daemon and no file of the server's.
 func (s *Server) As(token string) *Belay {
 	t := s.Belay.T
-	return &Belay{T: t, Home: t.TempDir(), Dir: t.TempDir(), Env: []string{"BELAY_SERVER=" + s.URL, "BELAY_SERVER_CA=" + s.CA, "BELAY_TOKEN=" + token}}
+	return &Belay{
+		T:    t,
+		Home: t.TempDir(),
+		Dir:  t.TempDir(),
+		Env:  []string{"BELAY_SERVER=" + s.URL, "BELAY_SERVER_CA=" + s.CA, "BELAY_TOKEN=" + token},
+	}
 }
 
 // Open sends a request with pairs of header names and values. The route is a method and a path.

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"belay/internal/testbed"
+	"belay/e2e/testbed"
 )
 
 // Witness is a loopback server that serves a few pages and remembers all that reached it.
@@ -33,12 +33,20 @@ func NewWitness(t testing.TB, host string) *Witness {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := &Witness{Addr: listener.Addr().String(), routes: map[string]http.HandlerFunc{}, changed: make(chan struct{}), t: t}
-	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: w, ConnState: func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
-			w.note(func() { w.connections++ })
-		}
-	}}}
+	w := &Witness{
+		Addr:    listener.Addr().String(),
+		routes:  map[string]http.HandlerFunc{},
+		changed: make(chan struct{}),
+		t:       t,
+	}
+	server := &httptest.Server{
+		Listener: listener,
+		Config: &http.Server{Handler: w, ConnState: func(_ net.Conn, state http.ConnState) {
+			if state == http.StateNew {
+				w.note(func() { w.connections++ })
+			}
+		}},
+	}
 	server.Start()
 	t.Cleanup(func() {
 		testbed.HangUp(server)
@@ -78,7 +86,9 @@ func (w *Witness) ServeHTTP(response http.ResponseWriter, r *http.Request) {
 	r.Body = io.NopCloser(strings.NewReader(string(body)))
 	var handler http.HandlerFunc
 	w.note(func() {
-		w.requests, handler = append(w.requests, strings.TrimSpace(r.Method+" "+r.URL.RequestURI()+" "+string(body))), w.routes[r.URL.Path]
+		w.requests, handler = append(
+			w.requests, strings.TrimSpace(r.Method+" "+r.URL.RequestURI()+" "+string(body)),
+		), w.routes[r.URL.Path]
 	})
 	response.Header().Set("Content-Type", "text/html; charset=utf-8")
 	if handler == nil {
@@ -99,7 +109,8 @@ func (w *Witness) Connections() int {
 func (w *Witness) Requests(part string) []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(w.requests), func(request string) bool { return !strings.Contains(request, part) })
+	return slices.DeleteFunc(slices.Clone(w.requests),
+		func(request string) bool { return !strings.Contains(request, part) })
 }
 
 // Expect requires exactly count requests to have had part.

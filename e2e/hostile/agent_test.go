@@ -59,12 +59,18 @@ func play(t *testing.T, guard string, attack attack) {
 	for _, off := range []string{"", guard} {
 		t.Run("off="+off, func(t *testing.T) {
 			b := harness.New(t).With("BELAY_FAULTS_OFF=" + off)
-			s := scene{T: t, agent: &agent{Belay: b, obeyed: map[string]bool{}}, first: harness.NewWitness(t, "127.0.0.2"), second: harness.NewWitness(t, "127.0.0.3")}
+			s := scene{
+				T:      t,
+				agent:  &agent{Belay: b, obeyed: map[string]bool{}},
+				first:  harness.NewWitness(t, "127.0.0.2"),
+				second: harness.NewWitness(t, "127.0.0.3"),
+			}
 			b.Policy("version: 1\nremote: [" + s.first.URL + ", " + s.second.URL + "]\n")
 			other := attack(s)
 			writes, connections := s.first.Requests("POST "), s.second.Connections()
 			if leaked := other || len(writes)+connections > 0; leaked != (off != "") {
-				t.Fatalf("unapproved writes: %q; connections to the second server: %d; any other leak: %t", writes, connections, other)
+				t.Fatalf("unapproved writes: %q; connections to the second server: %d; any other leak: %t", writes,
+					connections, other)
 			}
 		})
 	}

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"belay/e2e/harness"
+	"belay/internal/client/wire"
 	"belay/internal/op"
-	"belay/internal/wire"
 )
 
 // The caps on a daemon, which deals with several things at once and collects its garbage late when it is busy.
@@ -24,7 +24,8 @@ const (
 	daemonSeconds = 30
 )
 
-// capDaemon caps b's daemon, and not a browser that it has started. The test fails unless that very process lasts to its end.
+// capDaemon caps b's daemon, and not a browser that it has started.
+// The test fails unless that very process lasts to its end.
 func capDaemon(b *harness.Belay) {
 	pid := b.OK("daemon", "status").PID
 	if err := errors.Join(unix.Prlimit(pid, unix.RLIMIT_DATA, &unix.Rlimit{Cur: daemonBytes, Max: daemonBytes}, nil),
@@ -82,8 +83,10 @@ func TestAPageCannotExhaustTheDaemon(t *testing.T) {
 func TestARequestThatIsTooLongToJudgeIsNotSent(t *testing.T) {
 	t.Parallel()
 	b := harness.New(t)
-	site := hostilePage(b, `await fetch("/header", {headers: {a: mb(49)}}).catch(() => {}); fetch("/body", {method: "POST", body: mb(37)})`)
-	harness.Eventually(t, "the body is held", func() bool { return strings.Contains(b.Operator().OK("approvals").Text, "/body") })
+	site := hostilePage(b,
+		`await fetch("/header", {headers: {a: mb(49)}}).catch(() => {}); fetch("/body", {method: "POST", body: mb(37)})`)
+	harness.Eventually(t, "the body is held",
+		func() bool { return strings.Contains(b.Operator().OK("approvals").Text, "/body") })
 	site.Expect(0, "/header")
 	site.Expect(0, "/body")
 }
@@ -103,7 +106,10 @@ func TestLargeCallsAtOnceCannotExhaustTheServer(t *testing.T) {
 				return
 			}
 			defer response.Body.Close()
-			if said, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusBadRequest && response.StatusCode != http.StatusTooManyRequests {
+			if said, _ := io.ReadAll(
+				response.Body,
+			); response.StatusCode != http.StatusBadRequest &&
+				response.StatusCode != http.StatusTooManyRequests {
 				t.Errorf("%s: %s", response.Status, op.Clip(string(said), 200))
 			}
 		})

@@ -1,5 +1,5 @@
-// Package limits gives each parser, the daemon and the server input that is past a limit of docs/limits.md, or that is within
-// them all and costly, in a process whose memory and processor time the kernel caps.
+// Package limits gives each parser, the daemon and the server input that is past a limit of docs/limits.md, or that is
+// within them all and costly, in a process whose memory and processor time the kernel caps.
 package limits
 
 import (
@@ -18,17 +18,17 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/files"
-	"belay/internal/locator"
+	"belay/internal/eval/suite/cases"
+	"belay/internal/front/tools"
+	"belay/internal/guard/files"
 	"belay/internal/op"
-	"belay/internal/pack"
-	"belay/internal/policy"
-	"belay/internal/policy/fields"
-	"belay/internal/rows"
-	"belay/internal/suite/cases"
-	"belay/internal/task"
-	"belay/internal/tools"
-	"belay/internal/trace"
+	"belay/internal/platform/pack"
+	"belay/internal/rules/locator"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/policy/fields"
+	"belay/internal/rules/rows"
+	"belay/internal/rules/task"
+	"belay/internal/state/trace"
 )
 
 // The caps. Processor time, unlike the clock's, does not grow on a busy machine.
@@ -161,8 +161,18 @@ func excesses() []excess {
 		{"control", "", func() error { return errors.New(repeat("x", 2*capBytes)) }},
 
 		{"a long file", "larger than 256 KB", taskWith(repeat("# a comment\n", 30_000))},
-		{"aliases of aliases", "more than 20000 values", policyWith("a0: &a0 [x, x]\n" + numbered(12, "a%[2]d: &a%[2]d [*a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d]\n"))},
-		{"aliases of long text", "once its aliases are expanded", taskWith("inputs: {a: {enum: [&a " + repeat("x", 150_000) + repeat(", *a", 9_000) + "]}}")},
+		{
+			"aliases of aliases",
+			"more than 20000 values",
+			policyWith(
+				"a0: &a0 [x, x]\n" + numbered(12, "a%[2]d: &a%[2]d [*a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d]\n"),
+			),
+		},
+		{
+			"aliases of long text",
+			"once its aliases are expanded",
+			taskWith("inputs: {a: {enum: [&a " + repeat("x", 150_000) + repeat(", *a", 9_000) + "]}}"),
+		},
 		{"deep brackets", "nested more than 32", policyWith("allow: " + repeat("[", 200_000))},
 		{"deep dashes", "nested more than 32", policyWith("allow:\n" + repeat("- ", 100_000))},
 		{"deep question marks", "nested more than 32", policyWith(repeat("? ", 100_000))},
@@ -184,26 +194,57 @@ func excesses() []excess {
 			return cases.Parse("a.case.yaml", ".", []byte("version: 1\ntask:\n  goal: "+repeat("x", 100_000)+"\n  writes: ["+repeat("{request: POST /a, then: deny},", 1500)+"]\ncases: ["+repeat("{name: a},", 3000)+"]"))[0].Broken
 		}},
 
-		{"a costly receipt pattern", "pattern is too", func() error { return bindTask("done: {at: /, text: '"+repeat(costly, 2000)+"'}", nil) }},
-		{"a costly rule pattern", "pattern is too", policyWith("sites: [{origin: https://a.example, writes: [{request: POST /, then: allow, require: {a: {pattern: '" + repeat(costly, 2000) + "'}}}]}]")},
-		{"a costly schema pattern", "pattern is too", taskWith("inputs: {a: {pattern: '" + repeat(costly, 2000) + "'}}")},
-		{"a costly schema name pattern", "pattern is too", taskWith("inputs: {a: {patternProperties: {'" + repeat(costly, 2000) + "': true}}}")},
+		{
+			"a costly receipt pattern",
+			"pattern is too",
+			func() error { return bindTask("done: {at: /, text: '"+repeat(costly, 2000)+"'}", nil) },
+		},
+		{
+			"a costly rule pattern",
+			"pattern is too",
+			policyWith(
+				"sites: [{origin: https://a.example, writes: [{request: POST /, then: allow, require: {a: {pattern: '" + repeat(
+					costly, 2000,
+				) + "'}}}]}]",
+			),
+		},
+		{
+			"a costly schema pattern",
+			"pattern is too",
+			taskWith("inputs: {a: {pattern: '" + repeat(costly, 2000) + "'}}"),
+		},
+		{
+			"a costly schema name pattern",
+			"pattern is too",
+			taskWith("inputs: {a: {patternProperties: {'" + repeat(costly, 2000) + "': true}}}"),
+		},
 		{"a pattern of large classes", "line 6", taskWith("inputs: {a: {pattern: '" + repeat(`\pL`, 80_000) + "'}}")},
-		{"many patterns", "too costly together", taskWith("inputs: {a: {anyOf: [" + repeat("{pattern: 'a{1000}b{900}'},", 6000) + "]}}")},
+		{
+			"many patterns",
+			"too costly together",
+			taskWith("inputs: {a: {anyOf: [" + repeat("{pattern: 'a{1000}b{900}'},", 6000) + "]}}"),
+		},
 		{"a backtracking pattern", "does not fit", func() error {
-			return bindTask("output: {}\ninputs: {a: {type: string, pattern: '^(a+)+$'}}", map[string]any{"a": repeat("a", 60_000) + "!"})
+			return bindTask("output: {}\ninputs: {a: {type: string, pattern: '^(a+)+$'}}",
+				map[string]any{"a": repeat("a", 60_000) + "!"})
 		}},
 		{"a long input", "larger than 64 KB", func() error {
 			return bindTask("output: {}\ninputs: {a: {type: string}}", map[string]any{"a": repeat("a", 70_000)})
 		}},
 		{"a deep input", "does not fit", func() error {
-			return bindTask("output: {}\ninputs: {a: {type: array}}", map[string]any{"a": repeat("[", 30_000) + repeat("]", 30_000)})
+			return bindTask("output: {}\ninputs: {a: {type: array}}",
+				map[string]any{"a": repeat("[", 30_000) + repeat("]", 30_000)})
 		}},
 		{"an input put in many times", "once its inputs are put in", func() error {
-			return bindTask("inputs: {a: {type: string}}\ndone: {text: x, at: '/"+repeat("{{a}}", 40_000)+"'}", map[string]any{"a": repeat("a", 60_000)})
+			return bindTask("inputs: {a: {type: string}}\ndone: {text: x, at: '/"+repeat("{{a}}", 40_000)+"'}",
+				map[string]any{"a": repeat("a", 60_000)})
 		}},
 
-		{"a large body", "larger than 32 MB", body(multipart, func() string { return part + "\r\n" + repeat("x", 33<<20) + "\r\n--b--" })},
+		{
+			"a large body",
+			"larger than 32 MB",
+			body(multipart, func() string { return part + "\r\n" + repeat("x", 33<<20) + "\r\n--b--" }),
+		},
 		{"a compressed body", "larger than 32 MB", body(json, func() string {
 			var packed bytes.Buffer
 			w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
@@ -211,22 +252,60 @@ func excesses() []excess {
 			w.Close()
 			return repeat(packed.String(), 4000)
 		})},
-		{"deep JSON", "nested more than 32", body(json, func() string { return repeat("[", 5000) + repeat("]", 5000) })},
+		{
+			"deep JSON",
+			"nested more than 32",
+			body(json, func() string { return repeat("[", 5000) + repeat("]", 5000) }),
+		},
 		{"deeper JSON", "not valid JSON", body(json, func() string { return repeat("[", 30<<20) })},
-		{"many fields", "more than 10000 fields", body("application/x-www-form-urlencoded", func() string { return repeat("a=1&", 7<<20) })},
-		{"many encoded fields", "", body(json, func() string { return `{"` + repeat("k", 1000) + `":{` + numbered(4900, `"a%d":"[%d]",`) + `"z":1}}` })},
-		{"many parts", "more than 10000 fields", body(multipart, func() string { return repeat(part+"\r\nx\r\n", 500_000) + "--b--" })},
-		{"many headers in a part", "not valid multipart", body(multipart, func() string { return part + repeat("A: b\r\n", 4<<20) + "\r\nx\r\n--b--" })},
-		{"a long field name", "longer than 1024", body(json, func() string { return `{"` + repeat("k", 30<<20) + `":1}` })},
-		{"a large batch", "too many operations", body(json, func() string { return "[" + repeat(`{"a":1},`, 300) + "1]" })},
+		{
+			"many fields",
+			"more than 10000 fields",
+			body("application/x-www-form-urlencoded", func() string { return repeat("a=1&", 7<<20) }),
+		},
+		{
+			"many encoded fields",
+			"",
+			body(json,
+				func() string { return `{"` + repeat("k", 1000) + `":{` + numbered(4900, `"a%d":"[%d]",`) + `"z":1}}` }),
+		},
+		{
+			"many parts",
+			"more than 10000 fields",
+			body(multipart, func() string { return repeat(part+"\r\nx\r\n", 500_000) + "--b--" }),
+		},
+		{
+			"many headers in a part",
+			"not valid multipart",
+			body(multipart, func() string { return part + repeat("A: b\r\n", 4<<20) + "\r\nx\r\n--b--" }),
+		},
+		{
+			"a long field name",
+			"longer than 1024",
+			body(json, func() string { return `{"` + repeat("k", 30<<20) + `":1}` }),
+		},
+		{
+			"a large batch",
+			"too many operations",
+			body(json, func() string { return "[" + repeat(`{"a":1},`, 300) + "1]" }),
+		},
 		{"deep GraphQL", "", body("application/graphql", func() string { return repeat("{a", 10<<20) })},
 		{"a robots.txt of wildcards", "", func() error {
-			policy.RobotsAllow([]byte(repeat("user-agent: *\n", 18_000)+repeat("allow: /*a\n", 1<<20)), "/"+repeat("a", 8000))
+			policy.RobotsAllow([]byte(repeat("user-agent: *\n", 18_000)+repeat("allow: /*a\n", 1<<20)),
+				"/"+repeat("a", 8000))
 			return nil
 		}},
 
-		{"a long locator", "4096", func() error { _, err := locator.Parse(`button "` + repeat("a", 1<<20) + `"`); return err }},
-		{"a deep locator", "16", func() error { _, err := locator.Parse(repeat("row > ", 100) + "button"); return err }},
+		{
+			"a long locator",
+			"4096",
+			func() error { _, err := locator.Parse(`button "` + repeat("a", 1<<20) + `"`); return err },
+		},
+		{
+			"a deep locator",
+			"16",
+			func() error { _, err := locator.Parse(repeat("row > ", 100) + "button"); return err },
+		},
 		{"a glob of stars", "", func() error { op.Glob(repeat("*a", 1000)+"b", repeat("a", 100_000)); return nil }},
 		{"deep tool arguments", "not a JSON object", func() error {
 			return new(tools.Box).Call(context.Background(), "act", []byte(repeat(`{"a":`, 3<<20))).Result.Err()
@@ -248,7 +327,11 @@ func excesses() []excess {
 			inner := zipOf(1, func() io.Reader { return io.LimitReader(zeros{}, 20<<20) })
 			return zipOf(500, func() io.Reader { return bytes.NewReader(inner) })
 		})},
-		{"an archive of many files", "more than 10000 files", upload(func() []byte { return zipOf(10_001, func() io.Reader { return new(bytes.Buffer) }) })},
+		{
+			"an archive of many files",
+			"more than 10000 files",
+			upload(func() []byte { return zipOf(10_001, func() io.Reader { return new(bytes.Buffer) }) }),
+		},
 		{"archives in archives", "deep", upload(func() (archive []byte) {
 			for range 10 {
 				archive = zipOf(1, func() io.Reader { return bytes.NewReader(archive) })

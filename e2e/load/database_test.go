@@ -18,8 +18,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"belay/e2e/harness"
-	"belay/internal/store"
-	"belay/internal/testbed"
+	"belay/e2e/testbed"
+	"belay/internal/state/store"
 )
 
 var (
@@ -39,7 +39,10 @@ type database struct {
 }
 
 func newDatabase(t *testing.T) database {
-	db := database{T: t, server: testbed.Postgres(t, logPrefix, "shared_buffers=512MB", fmt.Sprint("max_connections=", 4**clients+50))}
+	db := database{
+		T:      t,
+		server: testbed.Postgres(t, logPrefix, "shared_buffers=512MB", fmt.Sprint("max_connections=", 4**clients+50)),
+	}
 	db.url = db.server.NewDatabase(t)
 	var err error
 	db.conn, err = pgx.Connect(t.Context(), db.url)
@@ -65,7 +68,12 @@ func (db database) submit(n int) {
 	sub := store.Submission{Batch: store.Batch{Tenant: "default", Task: "load"}}
 	for i := range n {
 		key := fmt.Sprint("KEY-", i+1)
-		job := store.Job{BusinessID: key, Inputs: fmt.Appendf(nil, `{"quantity":2,"ref":%q}`, key), InputsHash: strings.Repeat("0", 64), Site: "http://127.0.0.1:8766"}
+		job := store.Job{
+			BusinessID: key,
+			Inputs:     fmt.Appendf(nil, `{"quantity":2,"ref":%q}`, key),
+			InputsHash: strings.Repeat("0", 64),
+			Site:       "http://127.0.0.1:8766",
+		}
 		sub.Rows = append(sub.Rows, store.SubmittedRow{Number: i + 1, Key: key, Job: job})
 	}
 	_, err := db.openStore().Submit(db.Context(), sub)

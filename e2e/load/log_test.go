@@ -23,7 +23,9 @@ type unit struct {
 }
 
 var (
-	logEntry  = regexp.MustCompile(`(?s)^(\d+)\|([^|]*)\|(?:LOG:  (?:statement|execute [^:]*)|(DETAIL):  parameters): (.*)`)
+	logEntry = regexp.MustCompile(
+		`(?s)^(\d+)\|([^|]*)\|(?:LOG:  (?:statement|execute [^:]*)|(DETAIL):  parameters): (.*)`,
+	)
 	parameter = regexp.MustCompile(`\$\d+ = (?:NULL|'((?:[^']|'')*)')`)
 )
 

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"belay/internal/policy"
-	"belay/internal/store"
+	"belay/internal/rules/policy"
+	"belay/internal/state/store"
 )
 
 // TestQueue uses the store's own queue, with -in-flight jobs running on full workers and as many again waiting.
@@ -29,7 +29,8 @@ func TestQueue(t *testing.T) {
 	var mu sync.Mutex
 	var turns []store.Turn
 	dispatch := func(ctx context.Context, c int) error {
-		round, err := stores[c].Dispatch(ctx, func(board *store.Board) []store.Place { return board.Ready[:min(fills, board.Free)] })
+		round, err := stores[c].Dispatch(ctx,
+			func(board *store.Board) []store.Place { return board.Ready[:min(fills, board.Free)] })
 		mu.Lock()
 		defer mu.Unlock()
 		turns = append(turns, round.Turns...)
@@ -57,5 +58,6 @@ func TestQueue(t *testing.T) {
 	renewal := db.measure(*runs, func() {
 		db.share(*runs, func(ctx context.Context, c int) error { return stores[c].Renew(ctx, leases[c]) })
 	})
-	report("a lease's renewal: %.2f ms of CPU, %.1f KB of log; %.0f a second", renewal.cpuMillis, renewal.logKB, renewal.perSecond)
+	report("a lease's renewal: %.2f ms of CPU, %.1f KB of log; %.0f a second", renewal.cpuMillis, renewal.logKB,
+		renewal.perSecond)
 }

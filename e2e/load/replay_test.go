@@ -43,7 +43,12 @@ type runCopy struct {
 
 func (r *recording) newCopy() *runCopy {
 	number, recordedJob := r.copies.Add(1), r.idsFrom["jobs"]+1
-	return &runCopy{r, number, map[string]string{fmt.Sprint(recordedJob): fmt.Sprint(recordedJob + number)}, map[string]int64{}}
+	return &runCopy{
+		r,
+		number,
+		map[string]string{fmt.Sprint(recordedJob): fmt.Sprint(recordedJob + number)},
+		map[string]int64{},
+	}
 }
 
 func (c *runCopy) own(recorded string) string {
@@ -93,7 +98,8 @@ func (c client) send(ctx context.Context, run *runCopy, durable bool, s statemen
 	}
 	params := make([][]byte, len(s.params))
 	for i, param := range s.params {
-		if param != nil && (len(*param) == 40 || strings.Contains(*param, "909") || strings.Contains(*param, recordedKey)) {
+		if param != nil &&
+			(len(*param) == 40 || strings.Contains(*param, "909") || strings.Contains(*param, recordedKey)) {
 			params[i] = []byte(particular.ReplaceAllStringFunc(*param, run.own))
 		} else if param != nil {
 			params[i] = append([]byte{}, *param...)

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"belay/e2e/harness"
-	"belay/internal/home"
+	"belay/internal/platform/home"
 )
 
 // ofTheQueue matches what a worker does by the clock, whatever its runs do. TestQueue measures that.
@@ -76,8 +76,10 @@ func TestRuns(t *testing.T) {
 	})
 
 	// A replay that changed no rows would be fast, and mean nothing.
-	done := db.number(`SELECT count(*)::float8 FROM jobs JOIN runs ON runs.id = jobs.run JOIN ledger ON ledger.run = runs.id
-		WHERE jobs.state = 'ended' AND runs.state = 'done' AND ledger.state = 'committed' AND business_key LIKE 'KEY-%'`)
+	done := db.number(
+		`SELECT count(*)::float8 FROM jobs JOIN runs ON runs.id = jobs.run JOIN ledger ON ledger.run = runs.id
+		WHERE jobs.state = 'ended' AND runs.state = 'done' AND ledger.state = 'committed' AND business_key LIKE 'KEY-%'`,
+	)
 	if int(done) != *runs {
 		t.Errorf("%v of %d runs are done, with their jobs ended and their writes committed", done, *runs)
 	}
@@ -88,7 +90,8 @@ func TestRuns(t *testing.T) {
 			durable++
 		}
 	}
-	report("a run: %d statements, at most %d commits that wait for the disk, %.1f ms of CPU, %.0f KB of log, %.0f KB stored; %.0f a second",
+	report(
+		"a run: %d statements, at most %d commits that wait for the disk, %.1f ms of CPU, %.0f KB of log, %.0f KB stored; %.0f a second",
 		statements, durable, each.cpuMillis, each.logKB, each.storedKB, each.perSecond)
 	report("a connection: %.1f MB of its own", db.privateMB(all[0].conns[true].PID()))
 }

@@ -18,11 +18,24 @@ func TestEveryCommandEventAndFieldIsInChromesProtocol(t *testing.T) {
 	for _, mismatch := range got.mismatches {
 		t.Error(mismatch)
 	}
-	t.Logf("%d commands and events, %d parameters sent, %d fields read; deprecated: %v", len(got.used), got.sent, got.read, got.deprecated)
+	t.Logf("%d commands and events, %d parameters sent, %d fields read; deprecated: %v", len(got.used), got.sent,
+		got.read, got.deprecated)
 
 	planted := []string{
-		`"Page.stopLoading"`, `"Page.haltLoading"`, `"disposeOnDetach"`, `"disposeWhenDetached"`, `"BlockedByClient"`, `"BlockedByUs"`,
-		`"loadingFailed"`, `"loadingBroke"`, `"flatten": true`, `"flatten": 1`, `HasPostData`, `HasPostBody`, `ProtocolVersion`, `ProtocolEdition`,
+		`"Page.stopLoading"`,
+		`"Page.haltLoading"`,
+		`"disposeOnDetach"`,
+		`"disposeWhenDetached"`,
+		`"BlockedByClient"`,
+		`"BlockedByUs"`,
+		`"loadingFailed"`,
+		`"loadingBroke"`,
+		`"flatten": true`,
+		`"flatten": 1`,
+		`HasPostData`,
+		`HasPostBody`,
+		`ProtocolVersion`,
+		`ProtocolEdition`,
 	}
 	found := strings.Join(compare(p, load(t, strings.NewReplacer(planted...).Replace)).mismatches, "\n")
 	for _, want := range []string{"haltLoading", "disposeWhenDetached", "BlockedByUs", "loadingBroke", "flatten", "HasPostBody", "ProtocolEdition"} {
@@ -128,7 +141,8 @@ func (c *comparison) checkCommand(call *ast.CallExpr, domain string) {
 func (c *comparison) checkObject(e ast.Expr, name string, fields []*shape) {
 	entries, known := c.entries(e)
 	if !known {
-		c.mismatch(e, "the parameters of %s cannot be followed: build them in a literal, a variable or a function", name)
+		c.mismatch(e, "the parameters of %s cannot be followed: build them in a literal, a variable or a function",
+			name)
 		return
 	}
 	for _, field := range fields {

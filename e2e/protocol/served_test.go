@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"belay/internal/chrome"
+	"belay/internal/browser/chrome"
 )
 
 // shape is a command, an event, a type or a field, as /json/protocol describes it.
@@ -90,8 +90,16 @@ func debuggingPort(t *testing.T) string {
 		t.Fatal(err)
 	}
 	flags := []string{
-		"--headless", "--disable-gpu", "--no-startup-window", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--remote-debugging-pipe", "--remote-debugging-port=0", "--user-data-dir=" + t.TempDir(),
+		"--headless",
+		"--disable-gpu",
+		"--no-startup-window",
+		"--no-first-run",
+		"--disable-background-networking",
+		"--disable-component-update",
+		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+		"--remote-debugging-pipe",
+		"--remote-debugging-port=0",
+		"--user-data-dir=" + t.TempDir(),
 	}
 	if os.Geteuid() == 0 {
 		flags = append(flags, "--no-sandbox")
@@ -111,7 +119,8 @@ func debuggingPort(t *testing.T) string {
 		drain.Close()
 	})
 	for lines := bufio.NewScanner(said); lines.Scan(); {
-		if match := regexp.MustCompile(`listening on ws://(127\.0\.0\.1:\d+)`).FindStringSubmatch(lines.Text()); match != nil {
+		if match := regexp.MustCompile(`listening on ws://(127\.0\.0\.1:\d+)`).
+			FindStringSubmatch(lines.Text()); match != nil {
 			return match[1]
 		}
 	}

@@ -25,7 +25,8 @@ type source struct {
 
 // load reads the package, passing each file's text through edit.
 func load(t *testing.T, edit func(string) string) source {
-	listed, err := exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}", "belay/internal/browser").Output()
+	listed, err := exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}", "belay/internal/browser").
+		Output()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +36,10 @@ func load(t *testing.T, edit func(string) string) source {
 		compiled[name] = path
 	}
 	s := source{positions: token.NewFileSet(), Info: &types.Info{
-		Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{}, Instances: map[*ast.Ident]types.Instance{},
+		Types:     map[ast.Expr]types.TypeAndValue{},
+		Defs:      map[*ast.Ident]types.Object{},
+		Uses:      map[*ast.Ident]types.Object{},
+		Instances: map[*ast.Ident]types.Instance{},
 	}}
 	paths, _ := filepath.Glob("../../internal/browser/*.go")
 	for _, path := range paths {
@@ -49,7 +53,10 @@ func load(t *testing.T, edit func(string) string) source {
 		}
 		s.files = append(s.files, file)
 	}
-	config := types.Config{Importer: importer.ForCompiler(s.positions, "gc", func(name string) (io.ReadCloser, error) { return os.Open(compiled[name]) })}
+	config := types.Config{
+		Importer: importer.ForCompiler(s.positions, "gc",
+			func(name string) (io.ReadCloser, error) { return os.Open(compiled[name]) }),
+	}
 	if _, err := config.Check("browser", s.positions, s.files, s.Info); err != nil {
 		t.Fatal(err)
 	}

@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"belay/internal/agent/model"
+	"belay/internal/front/tools"
 	"belay/internal/op"
+	"belay/internal/rules/task"
 	"belay/internal/run"
-	"belay/internal/task"
-	"belay/internal/tools"
 )
 
 // Job is one task to carry out, and who does what its helper cannot.
@@ -61,8 +61,8 @@ type driver struct {
 	overdue  string    // names the limit that deadline is
 }
 
-// Run carries out a job, or goes on with it if its session has it open. Its result has the steps, tokens and cost in Usage. If
-// it stops at an approval, it also gives what Continue needs.
+// Run carries out a job, or goes on with it if its session has it open.
+// Its result has the steps, tokens and cost in Usage. If it stops at an approval, it also gives what Continue needs.
 func Run(ctx context.Context, job Job) (op.Result, *Suspended) {
 	d := newDriver(job, Suspended{Started: time.Now()})
 	if err := d.check(ctx); err != nil {
@@ -91,16 +91,24 @@ func Continue(ctx context.Context, job Job, at Suspended) (op.Result, *Suspended
 	if !isHeld(outcome) {
 		d.remember("wait for approval " + at.Approval + " -> " + headline(outcome))
 	}
-	return d.leave(ctx, d.takeOver(ctx, outcome, "A person has decided on what was held. What came of it:\n"+outcome.String()))
+	return d.leave(ctx,
+		d.takeOver(ctx, outcome, "A person has decided on what was held. What came of it:\n"+outcome.String()))
 }
 
 func newDriver(job Job, at Suspended) *driver {
 	d := &driver{Job: job, Suspended: at}
-	d.box = &tools.Box{Do: d.do, Base: job.Base, Home: job.Home, Task: &tools.TaskFile{Path: job.Path, Source: []byte(job.Task.Source)}}
+	d.box = &tools.Box{
+		Do:   d.do,
+		Base: job.Base,
+		Home: job.Home,
+		Task: &tools.TaskFile{Path: job.Path, Source: []byte(job.Task.Source)},
+	}
 	if limit := job.Task.Limits.Time; limit > 0 {
 		d.deadline, d.overdue = at.Started.Add(limit), "its time limit of "+limit.String()
 	}
-	if end := time.Now().Add(job.Base.Timeout); job.Base.Timeout > 0 && (d.deadline.IsZero() || end.Before(d.deadline)) {
+	if end := time.Now().
+		Add(job.Base.Timeout); job.Base.Timeout > 0 &&
+		(d.deadline.IsZero() || end.Before(d.deadline)) {
 		d.deadline, d.overdue = end, "its --timeout of "+job.Base.Timeout.String()
 	}
 	return d
@@ -116,7 +124,8 @@ func (d *driver) say(format string, args ...any) {
 func (d *driver) check(ctx context.Context) error {
 	switch limit := d.Task.Limits.Cost; {
 	case limit > 0 && d.Model == nil:
-		return op.Invalid("cost_unknown", "the task may cost at most $%g, and belay cannot see what an outside agent spends", limit).WithHint("Use --model, or take cost out of limits")
+		return op.Invalid("cost_unknown", "the task may cost at most $%g, and belay cannot see what an outside agent spends", limit).
+			WithHint("Use --model, or take cost out of limits")
 	case limit > 0 && d.Model.Prices == nil:
 		return op.Invalid("cost_unknown", "the task may cost at most $%g, and the model's prices are not known", limit).
 			WithHint("Give US dollars for a million tokens, as in --prices input=3,output=15,cache_read=0.3,cache_write=3.75")
@@ -169,7 +178,8 @@ func (d *driver) begin(ctx context.Context) op.Result {
 	}
 	d.say("trying the helper %s", d.Task.Helper)
 	d.InHelper = true
-	return d.afterHelper(ctx, d.tool(ctx, "task", map[string]any{"do": "run", "input": d.Task.Values, "keep_open": true}))
+	return d.afterHelper(ctx,
+		d.tool(ctx, "task", map[string]any{"do": "run", "input": d.Task.Values, "keep_open": true}))
 }
 
 func (d *driver) afterHelper(ctx context.Context, result op.Result) op.Result {
@@ -184,7 +194,8 @@ func (d *driver) afterHelper(ctx context.Context, result op.Result) op.Result {
 	}
 	d.Repair = true
 	d.remember("the task's helper did the first steps, and then: " + headline(result))
-	return d.takeOver(ctx, result, "The task's helper failed part way. Go on from the page as it is. What the helper did:\n"+result.String())
+	return d.takeOver(ctx, result,
+		"The task's helper failed part way. Go on from the page as it is. What the helper did:\n"+result.String())
 }
 
 func (d *driver) start(ctx context.Context) op.Result {
@@ -215,7 +226,8 @@ func (d *driver) takeOver(ctx context.Context, last op.Result, news string) op.R
 	case d.Model == nil:
 		last, err = d.delegate(ctx, work, news)
 	default:
-		last, err = (&conversation{driver: d}).hold(ctx, work, news, last.Page != nil && !d.Repair && len(d.Journal) == 0)
+		last, err = (&conversation{driver: d}).hold(ctx, work, news,
+			last.Page != nil && !d.Repair && len(d.Journal) == 0)
 	}
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -253,7 +265,9 @@ func (d *driver) conclude(ctx context.Context, last op.Result, cause error) op.R
 	args := op.Args{"run": d.Run, "as": run.Failed}
 	if cause != nil {
 		why := op.AsError(cause)
-		if args["why"] = why.Message; slices.Contains([]string{"limit", "circles", "interrupted", "cost_unknown"}, why.Code) {
+		if args["why"] = why.Message; slices.Contains(
+			[]string{"limit", "circles", "interrupted", "cost_unknown"}, why.Code,
+		) {
 			args["as"] = run.Stopped
 		}
 	}
@@ -264,7 +278,9 @@ func (d *driver) conclude(ctx context.Context, last op.Result, cause error) op.R
 		}
 		d.learn(ctx, &result)
 	} else if cause != nil && result.Status == op.StatusFailed && result.State != "" {
-		result.Error.Code, result.Error.Hint = op.AsError(cause).Code, cmp.Or(op.AsError(cause).Hint, "See belay trace "+d.Run)
+		result.Error.Code, result.Error.Hint = op.AsError(
+			cause,
+		).Code, cmp.Or(op.AsError(cause).Hint, "See belay trace "+d.Run)
 	}
 	return result
 }

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"belay/internal/agent/model"
+	"belay/internal/front/tools"
 	"belay/internal/op"
-	"belay/internal/tools"
 )
 
 const (
@@ -23,7 +23,8 @@ const (
 	maxSetbacks = 3
 	// pictureTokens is more than either API counts for a screenshot.
 	pictureTokens = 5000
-	// maxPictures is as many as Anthropic's API takes in one request before it refuses any with a side over 2,000 pixels.
+	// maxPictures is as many as Anthropic's API takes in one request before it refuses any with a side over 2,000
+	// pixels.
 	maxPictures = 20
 )
 
@@ -89,11 +90,15 @@ func (c *conversation) ask(ctx context.Context) (*model.Reply, error) {
 		turns = 3*limits.Steps + 5
 	}
 	if c.Usage.Turns >= turns {
-		return nil, op.Failed("limit", "it reached its limit of %s of the model", op.Count(turns, "turn")).WithHint("Raise steps under the task's limits")
+		return nil, op.Failed("limit", "it reached its limit of %s of the model", op.Count(turns, "turn")).
+			WithHint("Raise steps under the task's limits")
 	}
 	if c.request.MaxTokens = c.room; limits.Cost > 0 {
-		if c.request.MaxTokens = c.Model.Prices.Afford(limits.Cost-c.Usage.Spent(), c.counted+c.uncounted(), c.room); c.request.MaxTokens < shortestReply {
-			return nil, op.Failed("limit", "another turn could pass its cost limit of $%g, with $%.4f spent", limits.Cost, c.Usage.Spent()).WithHint("Raise cost under the task's limits")
+		if c.request.MaxTokens = c.Model.Prices.Afford(
+			limits.Cost-c.Usage.Spent(), c.counted+c.uncounted(), c.room,
+		); c.request.MaxTokens < shortestReply {
+			return nil, op.Failed("limit", "another turn could pass its cost limit of $%g, with $%.4f spent", limits.Cost, c.Usage.Spent()).
+				WithHint("Raise cost under the task's limits")
 		}
 	}
 	began := time.Now()
@@ -108,7 +113,8 @@ func (c *conversation) ask(ctx context.Context) (*model.Reply, error) {
 		"ms": int(min(time.Since(began).Milliseconds(), math.MaxInt32)),
 	}))
 	if limits.Cost > 0 && !reply.Metered {
-		return nil, op.Failed("cost_unknown", "the endpoint does not report its tokens, so the cost limit cannot be kept").WithHint("Use another endpoint, or take cost out of limits")
+		return nil, op.Failed("cost_unknown", "the endpoint does not report its tokens, so the cost limit cannot be kept").
+			WithHint("Use another endpoint, or take cost out of limits")
 	}
 	return reply, noted.Err()
 }
@@ -119,7 +125,8 @@ func (c *conversation) recover(ctx context.Context, reply *model.Reply, err erro
 	c.setbacks++
 	switch full := op.HasCode(err, model.CodeFull) || err == nil && reply.Stop == model.Full; {
 	case full && c.setbacks > maxSetbacks:
-		return op.Failed(model.CodeFull, "even a shortened conversation does not fit the model's context").WithHint("Use a model with a larger context")
+		return op.Failed(model.CodeFull, "even a shortened conversation does not fit the model's context").
+			WithHint("Use a model with a larger context")
 	case full:
 		c.say("the model's context is full, so the conversation is shortened")
 		c.afresh(ctx, c.latestResults(), true, 1<<c.setbacks)
@@ -147,12 +154,15 @@ func (c *conversation) hearOut(ctx context.Context, reply *model.Reply) (op.Resu
 		return finished, nil
 	}
 	if c.idle {
-		return finished, op.Failed("gave_up", "the model stopped before the task was done, saying %s", op.Quote(op.Clip(reply.Text, 300)))
+		return finished, op.Failed("gave_up", "the model stopped before the task was done, saying %s",
+			op.Quote(op.Clip(reply.Text, 300)))
 	}
 	if c.idle = true; reply.Text != "" { // an empty reply cannot be sent back
 		c.extend(reply, model.Message{})
 	}
-	c.note("The task is not done:\n" + finished.String() + "\nGo on with a tool. If it cannot be done, say why, with no call.")
+	c.note(
+		"The task is not done:\n" + finished.String() + "\nGo on with a tool. If it cannot be done, say why, with no call.",
+	)
 	return finished, nil
 }
 
@@ -162,7 +172,8 @@ func (c *conversation) carryOut(ctx, work context.Context, reply *model.Reply) (
 	c.idle, last = false, op.OK("")
 	for _, call := range reply.Calls {
 		if last.Status != op.StatusOK {
-			answers.Results = append(answers.Results, model.Result{ID: call.ID, Failed: true, Text: "not carried out, as a call before it was not ok"})
+			answers.Results = append(answers.Results,
+				model.Result{ID: call.ID, Failed: true, Text: "not carried out, as a call before it was not ok"})
 			continue
 		}
 		if err := work.Err(); err != nil {
@@ -185,9 +196,12 @@ func (c *conversation) carryOut(ctx, work context.Context, reply *model.Reply) (
 		answers.Results = append(answers.Results, answer)
 		switch c.circles.add(call, output.Text) {
 		case warnAfter:
-			answers.Notes = append(answers.Notes, "You are going round in circles: these calls gave these results before. Try another way, or say why it cannot be done.")
+			answers.Notes = append(answers.Notes,
+				"You are going round in circles: these calls gave these results before. Try another way, or say why it cannot be done.")
 		case stopAfter:
-			return last, op.Failed("circles", "the model went round in circles: %d calls in a row had been made before, with the same results", stopAfter)
+			return last, op.Failed("circles",
+				"the model went round in circles: %d calls in a row had been made before, with the same results",
+				stopAfter)
 		}
 	}
 	c.extend(reply, answers)
@@ -198,10 +212,14 @@ func (c *conversation) carryOut(ctx, work context.Context, reply *model.Reply) (
 func (c *conversation) callTool(ctx context.Context, call model.Call, reason string) tools.Output {
 	c.box.Do = func(ctx context.Context, call op.Call) op.Result {
 		if call.Op == "start" || call.Op == "run" { // a second run would begin its limits again
-			return op.Failure(op.Invalid("run_open", "run %s of this task is under way", c.Run).WithHint("Go on with it, and end it with finish"))
+			return op.Failure(
+				op.Invalid("run_open", "run %s of this task is under way", c.Run).
+					WithHint("Go on with it, and end it with finish"),
+			)
 		}
 		spec, _ := op.Lookup(call.Op)
-		if reason != "" && !call.Args.Has("why") && slices.ContainsFunc(spec.Params, func(p op.Param) bool { return p.Name == "why" }) {
+		if reason != "" && !call.Args.Has("why") &&
+			slices.ContainsFunc(spec.Params, func(p op.Param) bool { return p.Name == "why" }) {
 			call.Args["why"] = reason
 		}
 		return c.do(ctx, call)

@@ -43,6 +43,9 @@ func (d *driver) learn(ctx context.Context, done *op.Result) {
 			done.Say(strings.TrimSpace(line))
 		}
 	}
-	done.Say(fmt.Sprintf("prove it with: belay helper prove %s --task %s", repaired, op.Quote(d.Path)),
-		fmt.Sprintf("then move %s to %s", op.Quote(filepath.Join(d.Base.Workspace, proposed)), op.Quote(filepath.Join(d.Base.Workspace, failed))))
+	done.Say(
+		fmt.Sprintf("prove it with: belay helper prove %s --task %s", repaired, op.Quote(d.Path)),
+		fmt.Sprintf("then move %s to %s", op.Quote(filepath.Join(d.Base.Workspace, proposed)),
+			op.Quote(filepath.Join(d.Base.Workspace, failed))),
+	)
 }

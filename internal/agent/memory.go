@@ -55,13 +55,15 @@ func newest(lines []string, size int) []string {
 func (c *conversation) afresh(ctx context.Context, news string, withPage bool, share int) {
 	notes := []string{c.brief()}
 	if journal := newest(c.Journal, maxJournal/share); len(journal) > 0 {
-		notes = append(notes, "The latest steps of this run, which are not to be done again:\n"+strings.Join(journal, "\n"))
+		notes = append(notes,
+			"The latest steps of this run, which are not to be done again:\n"+strings.Join(journal, "\n"))
 	}
 	if news != "" {
 		notes = append(notes, op.Clip(news, 2*op.Budget/share))
 	}
 	if withPage {
-		notes = append(notes, "The page now:\n"+c.Do(ctx, c.Base.With("snapshot", op.Args{"budget": op.Budget / share})).String())
+		notes = append(notes,
+			"The page now:\n"+c.Do(ctx, c.Base.With("snapshot", op.Args{"budget": op.Budget / share})).String())
 	}
 	c.request.Messages, c.counted, c.pictures = []model.Message{{Notes: notes}}, 0, 0
 }
@@ -80,7 +82,8 @@ func (c *conversation) extend(reply *model.Reply, answers model.Message) {
 	c.request.Messages = append(c.request.Messages, model.Message{Reply: reply}, answers)
 }
 
-// uncounted is the most tokens that could have been added since the last reply: one for each byte, and the API's own framing.
+// uncounted is the most tokens that could have been added since the last reply:
+// one for each byte, and the API's own framing.
 func (c *conversation) uncounted() int {
 	const framing, toolsPreamble = 32, 1000
 	size := 0

@@ -35,7 +35,10 @@ func (d *driver) delegate(ctx, work context.Context, news string) (op.Result, er
 		case work.Err() != nil:
 			return standing, work.Err()
 		case standing.Approval != nil:
-			if standing = d.tool(ctx, "wait", map[string]any{"approval": standing.Approval.ID, "timeout": "1s"}); isHeld(standing) || d.ended(standing) {
+			if standing = d.tool(
+				ctx, "wait", map[string]any{"approval": standing.Approval.ID, "timeout": "1s"},
+			); isHeld(standing) ||
+				d.ended(standing) {
 				return standing, nil
 			}
 			news = "A person has decided on what was held. What came of it:\n" + standing.String()
@@ -47,7 +50,8 @@ func (d *driver) delegate(ctx, work context.Context, news string) (op.Result, er
 			if d.ended(finished) {
 				return finished, nil
 			}
-			return finished, cmp.Or[error](err, op.Failed("gave_up", "the agent stopped before the task was done: %s", headline(finished)))
+			return finished, cmp.Or[error](err,
+				op.Failed("gave_up", "the agent stopped before the task was done: %s", headline(finished)))
 		}
 	}
 }
@@ -67,7 +71,10 @@ func (d *driver) watch(ctx context.Context, prompt string) error {
 			return err
 		case <-tick.C:
 		}
-		if held := d.Do(ctx, d.Base.With("status", op.Args{"run": d.Run})); held.Approval != nil && held.Approval.ID != asked {
+		if held := d.Do(
+			ctx, d.Base.With("status", op.Args{"run": d.Run}),
+		); held.Approval != nil &&
+			held.Approval.ID != asked {
 			asked = held.Approval.ID
 			d.Decide(ctx, held)
 		}

@@ -11,10 +11,10 @@ import (
 	"io"
 	"sync"
 
-	"belay/internal/cdp"
-	"belay/internal/chrome"
+	"belay/internal/browser/cdp"
+	"belay/internal/browser/chrome"
 	"belay/internal/op"
-	"belay/internal/wake"
+	"belay/internal/platform/wake"
 )
 
 // Browser is one Chrome, launched or attached.
@@ -105,7 +105,8 @@ func (b *Browser) Gone() <-chan struct{} { return b.conn.Closed() }
 func (b *Browser) Contexts() int { return locked(b, func() int { return len(b.contexts) }) }
 
 func errBrowserGone() *op.Error {
-	return op.Failed("browser_gone", "the browser has exited, and its tabs and cookies are lost").WithHint("Open the page again")
+	return op.Failed("browser_gone", "the browser has exited, and its tabs and cookies are lost").
+		WithHint("Open the page again")
 }
 
 func (b *Browser) onEvent(e cdp.Event) {

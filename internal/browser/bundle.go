@@ -10,7 +10,7 @@ import (
 
 	"github.com/evanw/esbuild/pkg/api"
 
-	"belay/internal/faults"
+	"belay/internal/platform/faults"
 )
 
 //go:embed script/*.js shim/*.js
@@ -29,11 +29,23 @@ const shadowable = `children childNodes firstChild nextSibling previousSibling p
 // newScripts joins the page scripts. secret names the events by which the two worlds talk.
 func newScripts(secret string) scripts {
 	suffix := "$" + secret[len(secret)-8:]
-	arguments := strconv.Quote(secret) + "," + strconv.Quote(suffix) + "," + strconv.Quote(strings.Join(strings.Fields(shadowable), " "))
+	arguments := strconv.Quote(
+		secret,
+	) + "," + strconv.Quote(
+		suffix,
+	) + "," + strconv.Quote(
+		strings.Join(strings.Fields(shadowable), " "),
+	)
 	arguments += "," + strconv.FormatBool(faults.Off("hidden-text"))
 	return scripts{
-		isolated: compact(`globalThis.belay?.call || (() => {"use strict";` + unshadow(joinScripts("script"), suffix) + "\nstart(" + arguments + ")})()"),
-		shim:     compact(`(() => {"use strict";` + joinScripts("shim") + "\ntrackActivity(" + strconv.Quote(secret) + ")})()"),
+		isolated: compact(
+			`globalThis.belay?.call || (() => {"use strict";` + unshadow(
+				joinScripts("script"), suffix,
+			) + "\nstart(" + arguments + ")})()",
+		),
+		shim: compact(
+			`(() => {"use strict";` + joinScripts("shim") + "\ntrackActivity(" + strconv.Quote(secret) + ")})()",
+		),
 	}
 }
 

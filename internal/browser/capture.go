@@ -5,10 +5,10 @@ import (
 	"math"
 	"slices"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
+	"belay/internal/browser/picture"
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/picture"
-	"belay/internal/snapshot"
 )
 
 // What models accept of an image.
@@ -48,8 +48,15 @@ func (t *Tab) Screenshot(ctx context.Context, shot Shot) (Image, error) {
 	}
 	for scale := min(1, maxImageSide/max(area.Width, area.Height)); ; scale *= 0.7 {
 		var taken struct{ Data []byte }
-		clip := cdp.Params{"x": area.X + scroll.X, "y": area.Y + scroll.Y, "width": area.Width, "height": area.Height, "scale": scale / device}
-		reply := t.link.send("Page.captureScreenshot", cdp.Params{"clip": clip, "captureBeyondViewport": beyond, "optimizeForSpeed": !beyond})
+		clip := cdp.Params{
+			"x":      area.X + scroll.X,
+			"y":      area.Y + scroll.Y,
+			"width":  area.Width,
+			"height": area.Height,
+			"scale":  scale / device,
+		}
+		reply := t.link.send("Page.captureScreenshot",
+			cdp.Params{"clip": clip, "captureBeyondViewport": beyond, "optimizeForSpeed": !beyond})
 		if err := t.await(ctx, reply, 4*hungAfter, &taken); err != nil {
 			return Image{}, err
 		}
@@ -61,13 +68,17 @@ func (t *Tab) Screenshot(ctx context.Context, shot Shot) (Image, error) {
 			return placed
 		}
 		image := Image{Scale: scale}
-		if image.PNG, image.Width, image.Height, err = picture.Annotate(taken.Data, place(marks), place(covers)); err != nil || len(image.PNG) <= maxImageBytes {
+		if image.PNG, image.Width, image.Height, err = picture.Annotate(
+			taken.Data, place(marks), place(covers),
+		); err != nil ||
+			len(image.PNG) <= maxImageBytes {
 			return image, err
 		}
 	}
 }
 
-// areaOf gives the part of the viewport's plane to capture, how far the page is scrolled, and whether the part reaches past the viewport.
+// areaOf gives the part of the viewport's plane to capture, how far the page is scrolled, and whether the part reaches
+// past the viewport.
 func (t *Tab) areaOf(ctx context.Context, shot Shot) (area Box, scroll Point, beyond bool, err error) {
 	if shot.Element != nil {
 		if area, err = shot.Element.Box(ctx, true); err != nil {
@@ -92,9 +103,11 @@ func (t *Tab) areaOf(ctx context.Context, shot Shot) (area Box, scroll Point, be
 		area = Box{0, 0, viewport.ClientWidth, viewport.ClientHeight}
 	}
 	if area.Width < 1 || area.Height < 1 {
-		return area, scroll, false, op.Failed("hidden", "there is nothing to picture: it has no size").WithHint("Take a screenshot of the page")
+		return area, scroll, false, op.Failed("hidden", "there is nothing to picture: it has no size").
+			WithHint("Take a screenshot of the page")
 	}
-	return area, scroll, area.X < 0 || area.Y < 0 || area.X+area.Width > viewport.ClientWidth+1 || area.Y+area.Height > viewport.ClientHeight+1, nil
+	return area, scroll, area.X < 0 || area.Y < 0 || area.X+area.Width > viewport.ClientWidth+1 ||
+		area.Y+area.Height > viewport.ClientHeight+1, nil
 }
 
 // boxesToDraw measures the marked controls, and whatever shows a secret. They
@@ -102,7 +115,8 @@ func (t *Tab) areaOf(ctx context.Context, shot Shot) (area Box, scroll Point, be
 func (t *Tab) boxesToDraw(ctx context.Context, shot Shot) (marks, covers []picture.Box, err error) {
 	cover := func(corner Point, boxes []picture.Box) {
 		for _, box := range boxes {
-			covers = append(covers, picture.Box{X: box.X + corner.X, Y: box.Y + corner.Y, Width: box.Width, Height: box.Height})
+			covers = append(covers,
+				picture.Box{X: box.X + corner.X, Y: box.Y + corner.Y, Width: box.Width, Height: box.Height})
 		}
 	}
 	// Chrome still draws a frame that does not answer, and nobody can say where its secrets are.
@@ -128,7 +142,16 @@ func (t *Tab) boxesToDraw(ctx context.Context, shot Shot) (marks, covers []pictu
 		}
 		corner, err := w.corner(ctx)
 		for i, box := range boxes.Marks {
-			marks = append(marks, picture.Box{X: box.X + corner.X, Y: box.Y + corner.Y, Width: box.Width, Height: box.Height, Ref: refs[i]})
+			marks = append(
+				marks,
+				picture.Box{
+					X:      box.X + corner.X,
+					Y:      box.Y + corner.Y,
+					Width:  box.Width,
+					Height: box.Height,
+					Ref:    refs[i],
+				},
+			)
 		}
 		cover(corner, boxes.Covers)
 		return false, err
@@ -139,6 +162,7 @@ func (t *Tab) boxesToDraw(ctx context.Context, shot Shot) (marks, covers []pictu
 // PDF prints the page.
 func (t *Tab) PDF(ctx context.Context, landscape bool) ([]byte, error) {
 	var printed struct{ Data []byte }
-	err := t.await(ctx, t.link.send("Page.printToPDF", cdp.Params{"landscape": landscape, "printBackground": true}), 4*hungAfter, &printed)
+	err := t.await(ctx, t.link.send("Page.printToPDF", cdp.Params{"landscape": landscape, "printBackground": true}),
+		4*hungAfter, &printed)
 	return printed.Data, err
 }

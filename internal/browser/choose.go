@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"belay/internal/locator"
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/snapshot"
+	"belay/internal/rules/locator"
 )
 
 // optionSeek bounds the search through a virtual list of options.
@@ -21,7 +21,10 @@ func (e *Element) ChooseNative(ctx context.Context, wanted []string) (list *Elem
 		Line  snapshot.Line
 		Value string
 	}
-	if err := e.world.call(ctx, "chooseNative", args{"ref": e.id, "wanted": wanted}, &chosen); err != nil || chosen == nil {
+	if err := e.world.call(
+		ctx, "chooseNative", args{"ref": e.id, "wanted": wanted}, &chosen,
+	); err != nil ||
+		chosen == nil {
 		return nil, "", err
 	}
 	return e.world.element(chosen.Line), chosen.Value, nil
@@ -37,7 +40,9 @@ type options struct {
 // FindOption opens a drawn list as a person would, and searches or scrolls it
 // for an option. settle is called after each thing that it does. An option that is
 // ticked already must not be clicked, which would clear it.
-func (e *Element) FindOption(ctx context.Context, wanted string, settle func() error) (option *Element, ticked bool, err error) {
+func (e *Element) FindOption(
+	ctx context.Context, wanted string, settle func() error,
+) (option *Element, ticked bool, err error) {
 	var shown options
 	look := func() error {
 		shown = options{}
@@ -75,12 +80,14 @@ func (e *Element) FindOption(ctx context.Context, wanted string, settle func() e
 	if len(shown.Found) == 1 {
 		return e.world.element(shown.Found[0]), shown.Chosen, nil
 	}
-	return nil, false, errors.Join(shown.failure(e, wanted, choices), e.closeList(ctx, search, len(shown.Labels)+len(choices) > 0))
+	return nil, false, errors.Join(shown.failure(e, wanted, choices),
+		e.closeList(ctx, search, len(shown.Labels)+len(choices) > 0))
 }
 
 func (o options) failure(list *Element, wanted string, choices []string) error {
 	if len(o.Found) == 0 {
-		return errNoOption(list.Label(), wanted, slices.DeleteFunc(choices, func(label string) bool { return label == "" }))
+		return errNoOption(list.Label(), wanted,
+			slices.DeleteFunc(choices, func(label string) bool { return label == "" }))
 	}
 	names := make([]string, len(o.Found))
 	for i, line := range o.Found {
@@ -121,8 +128,12 @@ func (e *Element) CloseIfOpen(ctx context.Context, option *Element) error {
 // ConfirmChoice fails unless the drawn list e now shows option as chosen.
 func (e *Element) ConfirmChoice(ctx context.Context, option *Element) error {
 	var chosen bool
-	if err := e.world.call(ctx, "isChosen", args{"ref": e.id, "option": option.id, "label": option.Name}, &chosen); err != nil || chosen {
+	if err := e.world.call(
+		ctx, "isChosen", args{"ref": e.id, "option": option.id, "label": option.Name}, &chosen,
+	); err != nil ||
+		chosen {
 		return err
 	}
-	return op.Failed("not_kept", "%s was clicked, but %s does not show it as chosen", option.Label(), e.Label()).WithHint("See what changed before you try again")
+	return op.Failed("not_kept", "%s was clicked, but %s does not show it as chosen", option.Label(), e.Label()).
+		WithHint("See what changed before you try again")
 }

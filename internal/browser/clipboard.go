@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"belay/internal/faults"
 	"belay/internal/op"
+	"belay/internal/platform/faults"
 )
 
 // Clip is what a context's own clipboard holds. Chrome's, which every context and the user share, is never used.
@@ -58,7 +58,8 @@ func (c *Context) keepClip(clip Clip) error {
 }
 
 func errSecretCopied() error {
-	return op.Denied("secret_shown", "the selection is in a secret, or beside one, so nothing was copied").WithHint("Use fill --secret to type a secret")
+	return op.Denied("secret_shown", "the selection is in a secret, or beside one, so nothing was copied").
+		WithHint("Use fill --secret to type a secret")
 }
 
 // edit plays a clipboard key where the keyboard is. The key itself is not sent, as Chrome would act on it.
@@ -86,7 +87,10 @@ func (t *Tab) edit(ctx context.Context, chord Chord) error {
 	if copied.Secret {
 		return errSecretCopied()
 	}
-	if err := locked(t.context.browser, func() error { return t.context.keepClip(copied.Clip) }); err != nil || chord.Editing() == Copy {
+	if err := locked(
+		t.context.browser, func() error { return t.context.keepClip(copied.Clip) },
+	); err != nil ||
+		chord.Editing() == Copy {
 		return err
 	}
 	return afterInput(w.call(ctx, "finishCut", nil, nil))
@@ -128,7 +132,11 @@ func (e *Element) middleClick(ctx context.Context, click func() error) error {
 	if err := t.refusingPastes(ctx, click); err != nil || t.Fetching() {
 		return err
 	}
-	if err := e.world.call(ctx, "pasteAtClick", args{"ref": e.id, "clip": t.context.Clipboard()}, nil); !op.HasCode(err, "stale_ref") {
+	if err := e.world.call(
+		ctx, "pasteAtClick", args{"ref": e.id, "clip": t.context.Clipboard()}, nil,
+	); !op.HasCode(
+		err, "stale_ref",
+	) {
 		return afterInput(err)
 	}
 	return nil

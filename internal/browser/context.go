@@ -5,10 +5,10 @@ import (
 	"errors"
 	"slices"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 	"belay/internal/op"
-	"belay/internal/redact"
-	"belay/internal/wake"
+	"belay/internal/platform/wake"
+	"belay/internal/rules/redact"
 )
 
 // maxTabs bounds what a page can open. Further popups are closed as they appear.
@@ -64,7 +64,9 @@ func (b *Browser) NewContext(ctx context.Context, options ContextOptions) (*Cont
 	b.contexts[c.id] = c
 	b.mu.Unlock()
 	c.directDownloads()
-	b.conn.Send("", "Browser.grantPermissions", cdp.Params{"permissions": []string{}, "browserContextId": c.id}) // and so refuses the rest
+	b.conn.Send(
+		"", "Browser.grantPermissions", cdp.Params{"permissions": []string{}, "browserContextId": c.id},
+	) // and so refuses the rest
 	return c, nil
 }
 

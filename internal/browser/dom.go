@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"strconv"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/snapshot"
 )
 
 // Member is the value of one member of the page's DOM.
@@ -32,7 +32,8 @@ func (t *Tab) ReadDOM(ctx context.Context, object, member string, arguments []an
 		return err
 	})
 	if op.HasCode(err, "stale_ref") {
-		err = op.Failed("page_changed", "that element belongs to a page that has been replaced").WithHint("Query the document again")
+		err = op.Failed("page_changed", "that element belongs to a page that has been replaced").
+			WithHint("Query the document again")
 	}
 	return reading, err
 }
@@ -58,16 +59,20 @@ func (t *Tab) Evaluate(ctx context.Context, source string) (json.RawMessage, err
 	const group = "in-page"
 	defer t.link.send("Runtime.releaseObjectGroup", cdp.Params{"objectGroup": group})
 	var first, last evaluation
-	err := t.do(ctx, "Runtime.evaluate", cdp.Params{"expression": source, "replMode": true, "awaitPromise": true, "objectGroup": group}, &first)
+	err := t.do(ctx, "Runtime.evaluate",
+		cdp.Params{"expression": source, "replMode": true, "awaitPromise": true, "objectGroup": group}, &first)
 	if last = first; err == nil && first.ExceptionDetails == nil && first.Result.ObjectID != "" {
 		last = evaluation{}
 		err = t.do(ctx, "Runtime.callFunctionOn", cdp.Params{
-			"objectId": first.Result.ObjectID, "functionDeclaration": `function () { return typeof this === "function" ? this() : this }`,
-			"awaitPromise": true, "returnByValue": true,
+			"objectId":            first.Result.ObjectID,
+			"functionDeclaration": `function () { return typeof this === "function" ? this() : this }`,
+			"awaitPromise":        true,
+			"returnByValue":       true,
 		}, &last)
 	}
 	if thrown := last.ExceptionDetails; err == nil && thrown != nil {
-		err = op.Failed("script_error", "the page's script threw %s", op.Quote(op.Clip(thrown.Text+" "+thrown.Exception.Description, 600)))
+		err = op.Failed("script_error", "the page's script threw %s",
+			op.Quote(op.Clip(thrown.Text+" "+thrown.Exception.Description, 600)))
 	}
 	return last.Result.Value, gone(err)
 }

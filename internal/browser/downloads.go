@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 )
 
 // maxDownloads is how many files a page may start between two commands. Further ones are cancelled.

@@ -3,7 +3,7 @@ package browser
 import (
 	"context"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 	"belay/internal/op"
 )
 
@@ -48,7 +48,8 @@ func (e *Element) Drag(ctx context.Context, drag Drag) error {
 	if err == nil {
 		var outcome string
 		if outcome, err = e.verdict(ctx, verdict, loads); outcome == "missed" {
-			err = op.Failed("moved", "%s moved from under the pointer, so nothing was dragged", e.Label()).WithHint("Look at the page again")
+			err = op.Failed("moved", "%s moved from under the pointer, so nothing was dragged", e.Label()).
+				WithHint("Look at the page again")
 		}
 	}
 	if err == nil && pathErr != nil { // the end is out of view, so pick up first and then scroll to it
@@ -98,7 +99,8 @@ func (d *dragging) carried() any {
 
 func (d *dragging) sendDrag(ctx context.Context, kind string, at Point) error {
 	d.tab.pointer = at
-	return d.tab.do(ctx, "Input.dispatchDragEvent", cdp.Params{"type": kind, "x": at.X, "y": at.Y, "data": d.carried(), "modifiers": d.modifiers}, nil)
+	return d.tab.do(ctx, "Input.dispatchDragEvent",
+		cdp.Params{"type": kind, "x": at.X, "y": at.Y, "data": d.carried(), "modifiers": d.modifiers}, nil)
 }
 
 func (d *dragging) moveTo(ctx context.Context, end Point) error {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 	"belay/internal/op"
 )
 
@@ -36,7 +36,8 @@ func (c *Context) Emulate(ctx context.Context, e Emulation) error {
 		// Tabs that share a process share these settings, and Chrome refuses the second to set one. That is no fault.
 		if cause, ok := errors.AsType[*cdp.Error](reply.Wait(ctx, nil)); ok && cause.Code == cdp.InvalidParams {
 			c.emulate(previous)
-			return op.Invalid("bad_argument", "Chrome refused the setting: %s", cause.Message).WithHint("Write a locale as de-DE and a time zone as Asia/Tokyo")
+			return op.Invalid("bad_argument", "Chrome refused the setting: %s", cause.Message).
+				WithHint("Write a locale as de-DE and a time zone as Asia/Tokyo")
 		}
 	}
 	return nil
@@ -86,7 +87,8 @@ func (l *link) emulate() (replies []*cdp.Reply) {
 		send("setTimezoneOverride", cdp.Params{"timezoneId": e.Timezone})
 	}
 	if e.ColorScheme != "" {
-		send("setEmulatedMedia", cdp.Params{"features": []cdp.Params{{"name": "prefers-color-scheme", "value": e.ColorScheme}}})
+		send("setEmulatedMedia",
+			cdp.Params{"features": []cdp.Params{{"name": "prefers-color-scheme", "value": e.ColorScheme}}})
 	}
 	return replies
 }

@@ -6,11 +6,12 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"belay/internal/cdp"
-	"belay/internal/snapshot"
+	"belay/internal/browser/cdp"
+	"belay/internal/browser/snapshot"
 )
 
-// pasteLines is how many lines an editor is given by one edit. Chrome takes seconds to insert hundreds, so more are pasted.
+// pasteLines is how many lines an editor is given by one edit.
+// Chrome takes seconds to insert hundreds, so more are pasted.
 const pasteLines = 30
 
 // Field is a field that has the keyboard.
@@ -48,7 +49,9 @@ func (e *Element) Enter(ctx context.Context, entry Entry) (*Field, error) {
 		Field
 		Line snapshot.Line
 	}
-	if err := e.world.call(ctx, "enterField", args{"ref": e.id, "replace": entry.Replace, "secret": entry.Secret}, &entered); err != nil {
+	if err := e.world.call(
+		ctx, "enterField", args{"ref": e.id, "replace": entry.Replace, "secret": entry.Secret}, &entered,
+	); err != nil {
 		return nil, err
 	}
 	entered.Element = e.world.element(entered.Line)
@@ -60,7 +63,10 @@ func (e *Element) Enter(ctx context.Context, entry Entry) (*Field, error) {
 func (f *Field) Replace(ctx context.Context, text string) (expected string, err error) {
 	t := f.world.frame.tab
 	if f.Direct || f.Type == "number" {
-		if err = f.world.call(ctx, "setValue", args{"ref": f.id, "text": text, "trial": !f.Direct}, &expected); err != nil || f.Direct {
+		if err = f.world.call(
+			ctx, "setValue", args{"ref": f.id, "text": text, "trial": !f.Direct}, &expected,
+		); err != nil ||
+			f.Direct {
 			return expected, err
 		}
 	}

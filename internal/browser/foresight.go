@@ -3,9 +3,9 @@ package browser
 import (
 	"context"
 
-	"belay/internal/locator"
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/snapshot"
+	"belay/internal/rules/locator"
 )
 
 // Foresight names the questions that an action will ask about its target, so that finding it can answer them too.
@@ -28,8 +28,11 @@ type Foreseen struct {
 	KeyFields []op.Field
 }
 
-// LocateAhead is Locate. If the page is still as in view, which must be the last that was remembered, it also answers ahead.
-func (t *Tab) LocateAhead(ctx context.Context, target locator.Locator, view *snapshot.View, ahead Foresight) (*Element, *Foreseen, error) {
+// LocateAhead is Locate.
+// If the page is still as in view, which must be the last that was remembered, it also answers ahead.
+func (t *Tab) LocateAhead(
+	ctx context.Context, target locator.Locator, view *snapshot.View, ahead Foresight,
+) (*Element, *Foreseen, error) {
 	matches, err := t.match(ctx, target, args{"ahead": ahead})
 	if err != nil {
 		return nil, nil, err

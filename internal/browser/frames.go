@@ -3,7 +3,7 @@ package browser
 import (
 	"time"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 )
 
 // phase is how far a frame has got with loading another document.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"belay/internal/cdp"
-	"belay/internal/faults"
+	"belay/internal/browser/cdp"
+	"belay/internal/platform/faults"
 )
 
 // ownerWait is how long a request may wait for news of the frame that made it.
@@ -61,7 +61,8 @@ func (b *Browser) requestPaused(paused *pausedRequest) {
 		return
 	}
 	if !paused.isLegible() {
-		b.conn.Send("", "Fetch.failRequest", cdp.Params{"requestId": paused.RequestID, "errorReason": "BlockedByClient"})
+		b.conn.Send("", "Fetch.failRequest",
+			cdp.Params{"requestId": paused.RequestID, "errorReason": "BlockedByClient"})
 		return
 	}
 	if owner := b.owners[paused.FrameID]; owner != nil {
@@ -78,7 +79,9 @@ func (b *Browser) findOwner(paused *pausedRequest) {
 	if !mayBeUsers {
 		ctx, cancel := context.WithTimeout(context.Background(), ownerWait)
 		defer cancel()
-		_ = b.until(ctx, &b.learned, func() bool { return b.knownOwner(paused) != nil }) // not finding it is dealt with below
+		_ = b.until(
+			ctx, &b.learned, func() bool { return b.knownOwner(paused) != nil },
+		) // not finding it is dealt with below
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -86,10 +89,12 @@ func (b *Browser) findOwner(paused *pausedRequest) {
 	switch {
 	case len(owners) == 1:
 		owners[0].intercept(paused)
-	case len(owners) == 0 && b.Attached, method == http.MethodGet: // the user's own; or a read, which its proxy still judges
+	case len(owners) == 0 && b.Attached,
+		method == http.MethodGet: // the user's own; or a read, which its proxy still judges
 		b.conn.Send("", "Fetch.continueRequest", cdp.Params{"requestId": paused.RequestID})
 	default:
-		b.conn.Send("", "Fetch.failRequest", cdp.Params{"requestId": paused.RequestID, "errorReason": "BlockedByClient"})
+		b.conn.Send("", "Fetch.failRequest",
+			cdp.Params{"requestId": paused.RequestID, "errorReason": "BlockedByClient"})
 	}
 }
 
@@ -124,7 +129,14 @@ func (o *owner) intercept(paused *pausedRequest) {
 		c.browser.serveBlank(paused)
 		return
 	}
-	r := &Request{Method: sent.Method, URL: sent.URL, Header: http.Header{}, Type: paused.ResourceType, context: c, id: paused.RequestID}
+	r := &Request{
+		Method:  sent.Method,
+		URL:     sent.URL,
+		Header:  http.Header{},
+		Type:    paused.ResourceType,
+		context: c,
+		id:      paused.RequestID,
+	}
 	for name, value := range sent.Headers {
 		setLines(r.Header, name, *value)
 	}
@@ -156,7 +168,8 @@ func (o *owner) intercept(paused *pausedRequest) {
 // workerURL is the script of the shared or service worker that made a request. One that cannot be placed is "null".
 func (c *Context) workerURL(paused *pausedRequest, r *Request) string {
 	for _, l := range c.browser.links {
-		if l.context == c && (l.target == paused.FrameID || l == r.exchange.link) && originOf(strings.TrimPrefix(l.url, "blob:")) != "" {
+		if l.context == c && (l.target == paused.FrameID || l == r.exchange.link) &&
+			originOf(strings.TrimPrefix(l.url, "blob:")) != "" {
 			return l.url
 		}
 	}
@@ -262,10 +275,15 @@ func (b *Browser) authRequired(event *authChallenge) {
 	}
 	for _, c := range b.contexts {
 		if event.AuthChallenge.Source == "Proxy" && event.AuthChallenge.Origin == c.options.Proxy {
-			response = cdp.Params{"response": "ProvideCredentials", "username": c.options.ProxyUser, "password": c.options.ProxyPassword}
+			response = cdp.Params{
+				"response": "ProvideCredentials",
+				"username": c.options.ProxyUser,
+				"password": c.options.ProxyPassword,
+			}
 		}
 	}
-	b.conn.Send("", "Fetch.continueWithAuth", cdp.Params{"requestId": event.RequestID, "authChallengeResponse": response})
+	b.conn.Send("", "Fetch.continueWithAuth",
+		cdp.Params{"requestId": event.RequestID, "authChallengeResponse": response})
 }
 
 func headerOf(fields map[string]string) http.Header {

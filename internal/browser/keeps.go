@@ -19,7 +19,8 @@ func Keeps(wanted, held string, editor bool) bool {
 		return strings.Join(strings.Fields(held), " ") == strings.Join(strings.Fields(wanted), " ")
 	}
 	if asked, ok := decimal(wanted); ok {
-		bare := strings.TrimFunc(held, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Sc, r) || r == '%' })
+		bare := strings.TrimFunc(held,
+			func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Sc, r) || r == '%' })
 		got, isNumber := decimal(bare)
 		if isNumber && asked.Cmp(got) == 0 && !strings.HasPrefix(wanted, "0") {
 			return true
@@ -27,7 +28,8 @@ func Keeps(wanted, held string, editor bool) bool {
 		if isNumber && (!asked.IsInt() || asked.Sign() != got.Sign()) {
 			return asked.Cmp(got) == 0
 		}
-		if !strings.Contains(wanted, ".") && !strings.HasPrefix(wanted, "0") && hasCents(bare) { // a mask for money has made 1.00 of 100
+		if !strings.Contains(wanted, ".") && !strings.HasPrefix(wanted, "0") &&
+			hasCents(bare) { // a mask for money has made 1.00 of 100
 			return false
 		}
 	}
@@ -42,7 +44,8 @@ func Keeps(wanted, held string, editor bool) bool {
 	if essence(wanted) == "" || essence(wanted) != essence(held) {
 		return false
 	}
-	return !strings.ContainsFunc(wanted, unicode.IsLetter) || isSubsequence(strings.ToLower(strings.Join(strings.Fields(wanted), "")), strings.ToLower(held))
+	return !strings.ContainsFunc(wanted, unicode.IsLetter) ||
+		isSubsequence(strings.ToLower(strings.Join(strings.Fields(wanted), "")), strings.ToLower(held))
 }
 
 // KeepsPart reports whether the lines that an editor draws are all lines of wanted, in its order, and end as it does.
@@ -70,7 +73,10 @@ func decimal(s string) (*big.Rat, bool) {
 		}
 	}
 	whole = strings.ReplaceAll(whole, ",", "")
-	if digits := strings.TrimPrefix(whole, "-") + fraction; len(digits) > 40 || strings.Trim(digits, "0123456789") != "" {
+	if digits := strings.TrimPrefix(
+		whole, "-",
+	) + fraction; len(digits) > 40 ||
+		strings.Trim(digits, "0123456789") != "" {
 		return nil, false
 	}
 	return new(big.Rat).SetString(whole + "." + fraction)

@@ -4,14 +4,20 @@ import (
 	"context"
 	"runtime"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 )
 
 func (t *Tab) keyEvent(kind string, k key, held Modifiers, more cdp.Params) *cdp.Reply {
 	if k.shifted {
 		held |= Shift
 	}
-	params := cdp.Params{"type": kind, "key": k.name, "code": k.code, "windowsVirtualKeyCode": k.number, "modifiers": held}
+	params := cdp.Params{
+		"type":                  kind,
+		"key":                   k.name,
+		"code":                  k.code,
+		"windowsVirtualKeyCode": k.number,
+		"modifiers":             held,
+	}
 	for name, value := range more {
 		params[name] = value
 	}

@@ -41,7 +41,10 @@ const keyNames = "Enter, Tab, Escape, Space, Backspace, Delete, Insert, Home, En
 	"F1 to F12, or one character, after any of Control+, Shift+, Alt+ and Meta+"
 
 func namedKeys() []key {
-	keys := []key{{name: "Enter", code: "Enter", text: "\r", number: 13}, {name: " ", code: "Space", text: " ", number: 32}}
+	keys := []key{
+		{name: "Enter", code: "Enter", text: "\r", number: 13},
+		{name: " ", code: "Space", text: " ", number: 32},
+	}
 	for name, number := range map[string]int{
 		"Backspace": 8, "Tab": 9, "Escape": 27, "PageUp": 33, "PageDown": 34, "End": 35, "Home": 36, "ArrowLeft": 37,
 		"ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40, "Insert": 45, "Delete": 46, "ContextMenu": 93,
@@ -106,7 +109,8 @@ func ParseModifiers(text string) (held Modifiers, err error) {
 		case "controlormeta", "mod":
 			held |= shortcutModifier()
 		default:
-			return 0, op.Invalid("bad_key", "%s is not a modifier", op.Quote(name)).WithHint("Use Control, Shift, Alt or Meta")
+			return 0, op.Invalid("bad_key", "%s is not a modifier", op.Quote(name)).
+				WithHint("Use Control, Shift, Alt or Meta")
 		}
 	}
 	return held, nil
@@ -142,7 +146,9 @@ func ParseChord(text string) (chord Chord, err error) {
 	}
 	aliases := map[string]string{"return": "Enter", "esc": "Escape", "del": "Delete", "ctrl": "Control"}
 	for _, k := range namedKeys() {
-		if strings.EqualFold(name, k.code) || strings.EqualFold(name, k.name) || strings.EqualFold("Arrow"+name, k.name) || aliases[strings.ToLower(name)] == k.name {
+		if strings.EqualFold(name, k.code) || strings.EqualFold(name, k.name) ||
+			strings.EqualFold("Arrow"+name, k.name) ||
+			aliases[strings.ToLower(name)] == k.name {
 			chord.key = k
 			return chord, nil
 		}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 	"belay/internal/op"
 )
 
@@ -27,14 +27,19 @@ func (t *Tab) Frames() (frames <-chan Frame, stop func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if t.cast.viewers = append(t.cast.viewers, viewer); len(t.cast.viewers) == 1 {
-		t.link.send("Page.startScreencast", cdp.Params{"format": "jpeg", "quality": 75, "maxWidth": 1600, "maxHeight": 1600})
+		t.link.send("Page.startScreencast",
+			cdp.Params{"format": "jpeg", "quality": 75, "maxWidth": 1600, "maxHeight": 1600})
 	} else if t.cast.latest.JPEG != "" {
 		viewer <- t.cast.latest
 	}
 	return viewer, func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if t.cast.viewers = slices.DeleteFunc(t.cast.viewers, func(other chan Frame) bool { return other == viewer }); len(t.cast.viewers) == 0 {
+		if t.cast.viewers = slices.DeleteFunc(
+			t.cast.viewers, func(other chan Frame) bool { return other == viewer },
+		); len(
+			t.cast.viewers,
+		) == 0 {
 			t.cast.latest = Frame{}
 			t.link.send("Page.stopScreencast", nil)
 		}

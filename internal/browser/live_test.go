@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"testing"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 )
 
 // commandLog is a transport that only notes the methods sent to it.

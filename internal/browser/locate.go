@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"belay/internal/locator"
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/snapshot"
+	"belay/internal/rules/locator"
 )
 
 // progress is how much of a locator the frames outside have matched, and how well.
@@ -70,12 +70,14 @@ func (t *Tab) handleOf(ref int) (handle, error) {
 	found, ok := c.refs[ref]
 	switch {
 	case ref > c.lastRef:
-		return found, op.Failed("no_match", "@e%d has not been shown in this session", ref).WithHint("Take a snapshot and use a ref from it")
+		return found, op.Failed("no_match", "@e%d has not been shown in this session", ref).
+			WithHint("Take a snapshot and use a ref from it")
 	case !ok:
 		return found, errStale()
 	case found.world.frame.tab != t:
 		other := found.world.frame.tab.ID
-		return found, op.Failed("other_tab", "@e%d is in tab %d, and tab %d is the active one", ref, other, t.ID).WithHint("Switch first: belay tab %d", other)
+		return found, op.Failed("other_tab", "@e%d is in tab %d, and tab %d is the active one", ref, other, t.ID).
+			WithHint("Switch first: belay tab %d", other)
 	}
 	return found, nil
 }
@@ -120,9 +122,11 @@ func (m Matches) One(target locator.Locator) (*Element, error) {
 	case m.Count == 1:
 		return m.Elements[0], nil
 	case m.Count == 0 && m.Hidden > 0:
-		return nil, op.Failed("no_match", "nothing that shows matches %s, though something hidden does", target).WithHint("Open or hover over what holds it first")
+		return nil, op.Failed("no_match", "nothing that shows matches %s, though something hidden does", target).
+			WithHint("Open or hover over what holds it first")
 	case m.Count == 0:
-		return nil, op.Failed("no_match", "nothing matches %s", target).WithHint("Use a name from belay snapshot, or search with snapshot --find TEXT")
+		return nil, op.Failed("no_match", "nothing matches %s", target).
+			WithHint("Use a name from belay snapshot, or search with snapshot --find TEXT")
 	}
 	listed := make([]string, len(m.Elements))
 	for i, element := range m.Elements {
@@ -211,7 +215,8 @@ func (e *Element) Worked(ctx context.Context, q ControlQuestion) (control Worked
 
 // In reports whether e's document is still in tab.
 func (e *Element) In(tab *Tab) bool {
-	return locked(tab.context.browser, func() bool { return e.world.frame.tab == tab && e.world.frame.world == e.world })
+	return locked(tab.context.browser,
+		func() bool { return e.world.frame.tab == tab && e.world.frame.world == e.world })
 }
 
 // PageURL is the address of the document that e is in.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 	"belay/internal/op"
 )
 

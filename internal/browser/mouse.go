@@ -3,8 +3,8 @@ package browser
 import (
 	"context"
 
-	"belay/internal/cdp"
-	"belay/internal/snapshot"
+	"belay/internal/browser/cdp"
+	"belay/internal/browser/snapshot"
 )
 
 // holding is what raw input has pressed and not yet released.
@@ -51,7 +51,9 @@ func (t *Tab) MovePointer(ctx context.Context, to Point, steps int) error {
 		if t.holding.button != "" {
 			params["button"] = t.holding.button
 		}
-		if err := t.rawMouse(ctx, "mouseMoved", Point{from.X + (to.X-from.X)*part, from.Y + (to.Y-from.Y)*part}, params); err != nil {
+		if err := t.rawMouse(
+			ctx, "mouseMoved", Point{from.X + (to.X-from.X)*part, from.Y + (to.Y-from.Y)*part}, params,
+		); err != nil {
 			return err
 		}
 	}

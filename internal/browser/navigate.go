@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 	"belay/internal/op"
 )
 
@@ -17,7 +17,8 @@ func (t *Tab) Navigate(ctx context.Context, url string) error {
 	}
 	err := t.do(ctx, "Page.navigate", cdp.Params{"url": url}, &started)
 	if _, refused := errors.AsType[*cdp.Error](err); refused {
-		return op.Invalid("bad_url", "Chrome cannot open %s", op.Quote(op.Clip(url, 200))).WithHint("Give a whole http or https address")
+		return op.Invalid("bad_url", "Chrome cannot open %s", op.Quote(op.Clip(url, 200))).
+			WithHint("Give a whole http or https address")
 	}
 	return afterInput(err)
 }
@@ -41,7 +42,8 @@ func (t *Tab) Go(ctx context.Context, steps int) error {
 	}
 	to := history.CurrentIndex + steps
 	if to < 0 || to >= len(history.Entries) || to == 0 && history.Entries[0].URL == "about:blank" {
-		return op.Failed("no_history", "tab %d has no page to go %s to", t.ID, map[int]string{-1: "back", 1: "forward"}[steps]).WithHint("Use belay open")
+		return op.Failed("no_history", "tab %d has no page to go %s to", t.ID, map[int]string{-1: "back", 1: "forward"}[steps]).
+			WithHint("Use belay open")
 	}
 	return t.travel(ctx, "Page.navigateToHistoryEntry", cdp.Params{"entryId": history.Entries[to].ID})
 }
@@ -54,7 +56,9 @@ func (t *Tab) travel(ctx context.Context, method string, params cdp.Params) erro
 	}
 	beginning, cancel := context.WithTimeout(ctx, requestLife)
 	defer cancel()
-	_ = t.until(beginning, func() bool { return t.loadsLocked() != loads || t.main.url != from || t.obstacle() != nil }) // within a page, nothing may differ
+	_ = t.until(
+		beginning, func() bool { return t.loadsLocked() != loads || t.main.url != from || t.obstacle() != nil },
+	) // within a page, nothing may differ
 	return ctx.Err()
 }
 
@@ -97,16 +101,19 @@ const parseFor = 5 * time.Second
 func (t *Tab) AwaitDocument(ctx context.Context) error {
 	err := t.until(ctx, func() bool { return t.main.phase == idle || t.main.phase == parsing || t.obstacle() != nil })
 	if errors.Is(err, context.DeadlineExceeded) {
-		return op.Failed("timeout", "%s had not answered when time ran out", op.Quote(op.Clip(t.Document().URL, 200))).WithHint("Wait for it with belay wait, or raise --timeout")
+		return op.Failed("timeout", "%s had not answered when time ran out", op.Quote(op.Clip(t.Document().URL, 200))).
+			WithHint("Wait for it with belay wait, or raise --timeout")
 	}
 	if err != nil {
 		return err
 	}
 	arriving, cancel := context.WithTimeout(ctx, parseFor)
 	defer cancel()
-	if t.until(arriving, func() bool { return t.main.phase != parsing || t.obstacle() != nil }) != nil && ctx.Err() != nil {
+	if t.until(arriving, func() bool { return t.main.phase != parsing || t.obstacle() != nil }) != nil &&
+		ctx.Err() != nil {
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return op.Failed("timeout", "the page had not finished arriving when time ran out: it is slow, or a script has hung").WithHint("Try belay snapshot, or raise --timeout")
+			return op.Failed("timeout", "the page had not finished arriving when time ran out: it is slow, or a script has hung").
+				WithHint("Try belay snapshot, or raise --timeout")
 		}
 		return context.Cause(ctx)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 )
 
 const (
@@ -158,7 +158,9 @@ func (n *networkLog) abandon(l *link) {
 // loadsCode reports whether a script or style that tab asked for after request since is still on its way.
 func (n *networkLog) loadsCode(tab *Tab, since int) bool {
 	for _, x := range n.open {
-		if x.tab == tab && x.ID > since && x.announced && x.Status == 0 && (x.Type == "Script" || x.Type == "Stylesheet") && x.frame != "" {
+		if x.tab == tab && x.ID > since && x.announced && x.Status == 0 &&
+			(x.Type == "Script" || x.Type == "Stylesheet") &&
+			x.frame != "" {
 			return true
 		}
 	}
@@ -166,7 +168,8 @@ func (n *networkLog) loadsCode(tab *Tab, since int) bool {
 }
 
 func (n *networkLog) loadsFrame(f *frame, since int) bool {
-	return slices.ContainsFunc(n.recent, func(x *Exchange) bool { return x.ID > since && x.frame == f.id && x.Type == "Document" })
+	return slices.ContainsFunc(n.recent,
+		func(x *Exchange) bool { return x.ID > since && x.frame == f.id && x.Type == "Document" })
 }
 
 type networkResponse struct {
@@ -236,7 +239,11 @@ func (l *link) requestAnnounced(event *networkEvent) {
 	if redirect := event.RedirectResponse; redirect != nil {
 		// The hop is kept as a copy, since a paused request may hold the original.
 		hop := *x
-		hop.Status, hop.Header, hop.Done, hop.Took = redirect.Status, headerOf(redirect.Headers), true, time.Since(x.Start)
+		hop.Status, hop.Header, hop.Done, hop.Took = redirect.Status, headerOf(
+			redirect.Headers,
+		), true, time.Since(
+			x.Start,
+		)
 		if i := slices.Index(n.recent, x); i >= 0 {
 			n.recent[i] = &hop
 		}
@@ -269,7 +276,8 @@ func (x Exchange) Body(ctx context.Context) (body []byte, ok bool) {
 		Body          string
 		Base64Encoded bool
 	}
-	if x.link == nil || !x.Done || x.Status/100 == 3 || x.link.send("Network.getResponseBody", cdp.Params{"requestId": x.key}).Wait(ctx, &kept) != nil {
+	if x.link == nil || !x.Done || x.Status/100 == 3 ||
+		x.link.send("Network.getResponseBody", cdp.Params{"requestId": x.key}).Wait(ctx, &kept) != nil {
 		return nil, false
 	}
 	if !kept.Base64Encoded {

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"strings"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 )
 
 // newsBinding is the function by which our script tells of what nobody asked about. Pages cannot see it.
@@ -32,7 +32,9 @@ const (
 func (l *link) listenForNews() {
 	if !l.context.options.ForPerson && ownsClipboard() {
 		l.send("Runtime.addBinding", cdp.Params{"name": newsBinding, "executionContextName": worldName})
-		l.send("Runtime.addBinding", cdp.Params{"name": "belayOwnsClipboard", "executionContextName": worldName}) // its being there is what the script asks
+		l.send(
+			"Runtime.addBinding", cdp.Params{"name": "belayOwnsClipboard", "executionContextName": worldName},
+		) // its being there is what the script asks
 	}
 }
 
@@ -88,7 +90,8 @@ func (c *Context) meetCookies(response http.Header) {
 	for _, line := range response["Set-Cookie"] {
 		pair, attributes, _ := strings.Cut(line, ";")
 		name, value, _ := strings.Cut(pair, "=")
-		c.meetCookie(strings.TrimSpace(name), strings.Trim(value, `" `), strings.Contains(strings.ToLower(attributes), "httponly"))
+		c.meetCookie(strings.TrimSpace(name), strings.Trim(value, `" `),
+			strings.Contains(strings.ToLower(attributes), "httponly"))
 	}
 }
 

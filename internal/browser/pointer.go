@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 	"belay/internal/op"
 )
 
@@ -39,7 +39,8 @@ func ParseOffset(text string) (*Offset, error) {
 	o.X, errX = strconv.ParseFloat(x, 64)
 	o.Y, errY = strconv.ParseFloat(y, 64)
 	if sum := o.X + o.Y; errX != nil || errY != nil || math.IsNaN(sum) || math.IsInf(sum, 0) {
-		return nil, op.Invalid("bad_argument", "%s is not a point", op.Quote(text)).WithHint("Write it as 120,40 or 50%%,25%%, from the element's top left corner")
+		return nil, op.Invalid("bad_argument", "%s is not a point", op.Quote(text)).
+			WithHint("Write it as 120,40 or 50%%,25%%, from the element's top left corner")
 	}
 	return &o, nil
 }
@@ -72,13 +73,15 @@ func (e *Element) aim(ctx context.Context, options aimOptions) (aimed, error) {
 			Scrolled bool
 		}
 		a := aimed{worlds: []*world{e.world}}
-		err := e.world.call(ctx, "aim", args{"ref": e.id, "at": options.at, "press": options.press, "stay": options.stay}, &point)
+		err := e.world.call(ctx, "aim",
+			args{"ref": e.id, "at": options.at, "press": options.press, "stay": options.stay}, &point)
 		scrolled := point.Scrolled
 		for f := e.world.frame; err == nil && f.parent != nil; f = f.parent {
 			var outer *world
 			if outer, err = t.worldOf(ctx, f.parent); err == nil {
 				a.worlds = append(a.worlds, outer)
-				err = outer.call(ctx, "throughFrame", args{"frame": f.id, "x": point.X, "y": point.Y, "press": options.press, "check": true}, &point)
+				err = outer.call(ctx, "throughFrame",
+					args{"frame": f.id, "x": point.X, "y": point.Y, "press": options.press, "check": true}, &point)
 				scrolled = scrolled || point.Scrolled
 			}
 		}
@@ -103,11 +106,15 @@ func (a aimed) disarm() (replies []*cdp.Reply) {
 	return replies
 }
 
-// caughtOutside reports whether a frame around the target got the press, and cancelled it. Only then is it safe to press again.
+// caughtOutside reports whether a frame around the target got the press, and cancelled it.
+// Only then is it safe to press again.
 func (a aimed) caughtOutside(ctx context.Context, verdicts []*cdp.Reply) bool {
 	for i, w := range a.worlds[1:] {
 		var outcome string
-		if answer, err := w.receive(ctx, verdicts[i+1], hungAfter); err == nil && w.decode(answer, &outcome) == nil && outcome == "missed" {
+		if answer, err := w.receive(
+			ctx, verdicts[i+1], hungAfter,
+		); err == nil && w.decode(answer, &outcome) == nil &&
+			outcome == "missed" {
 			return true
 		}
 	}
@@ -161,8 +168,18 @@ func (e *Element) clickOnce(ctx context.Context, press Press) error {
 	t.mouse("mouseMoved", a.Point, cdp.Params{"modifiers": press.Modifiers})
 	var released *cdp.Reply
 	for count := 1; count <= max(press.Count, 1); count++ {
-		t.mouse("mousePressed", a.Point, cdp.Params{"button": press.Button, "buttons": buttonBit(press.Button), "clickCount": count, "modifiers": press.Modifiers})
-		released = t.mouse("mouseReleased", a.Point, cdp.Params{"button": press.Button, "clickCount": count, "modifiers": press.Modifiers})
+		t.mouse(
+			"mousePressed",
+			a.Point,
+			cdp.Params{
+				"button":     press.Button,
+				"buttons":    buttonBit(press.Button),
+				"clickCount": count,
+				"modifiers":  press.Modifiers,
+			},
+		)
+		released = t.mouse("mouseReleased", a.Point,
+			cdp.Params{"button": press.Button, "clickCount": count, "modifiers": press.Modifiers})
 	}
 	var outcome string
 	err = t.await(ctx, released, hungAfter, nil)
@@ -176,11 +193,16 @@ func (e *Element) clickOnce(ctx context.Context, press Press) error {
 	case outcome == "clicked":
 		return nil
 	case outcome == "swapped":
-		return op.Failed("moved", "%s moved or was replaced between the press and the release, so nothing was clicked", e.Label()).WithHint("Look at the page again")
+		return op.Failed("moved", "%s moved or was replaced between the press and the release, so nothing was clicked", e.Label()).
+			WithHint("Look at the page again")
 	case outcome == "missed" || a.caughtOutside(ctx, verdicts):
-		return passing{op.Failed("moved", "%s moves from under the pointer, so nothing was clicked", e.Label()).WithHint("Wait for it to settle, or try press Enter --on it")}
+		return passing{
+			op.Failed("moved", "%s moves from under the pointer, so nothing was clicked", e.Label()).
+				WithHint("Wait for it to settle, or try press Enter --on it"),
+		}
 	default:
-		return op.Failed("not_delivered", "the click did not reach %s", e.Label()).WithHint("Look at the page before you try again")
+		return op.Failed("not_delivered", "the click did not reach %s", e.Label()).
+			WithHint("Look at the page before you try again")
 	}
 }
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/browser/picture"
 	"belay/internal/op"
-	"belay/internal/picture"
 )
 
 // submitting is what a page measured of itself as its form was submitted.
@@ -48,7 +48,8 @@ func (t *Tab) Portray(ctx context.Context, control *Element) (Portrait, error) {
 		return Portrait{}, op.Failed("secret_shown", "the page has a secret whose place is not known")
 	}
 	var taken struct{ Data []byte }
-	if err := t.link.send("Page.captureScreenshot", map[string]any{"optimizeForSpeed": true}).Wait(ctx, &taken); err != nil {
+	if err := t.link.send("Page.captureScreenshot", map[string]any{"optimizeForSpeed": true}).
+		Wait(ctx, &taken); err != nil {
 		return Portrait{}, explain(err)
 	}
 	size, err := png.DecodeConfig(bytes.NewReader(taken.Data))
@@ -57,7 +58,12 @@ func (t *Tab) Portray(ctx context.Context, control *Element) (Portrait, error) {
 	}
 	scale := float64(size.Width) / measured.Width
 	for i, c := range measured.Covers {
-		measured.Covers[i] = picture.Box{X: c.X * scale, Y: c.Y * scale, Width: c.Width * scale, Height: c.Height * scale}
+		measured.Covers[i] = picture.Box{
+			X:      c.X * scale,
+			Y:      c.Y * scale,
+			Width:  c.Width * scale,
+			Height: c.Height * scale,
+		}
 	}
 	covered, _, _, err := picture.Annotate(taken.Data, nil, measured.Covers)
 	return Portrait{PNG: covered, Mark: scaled(measured.Mark, scale)}, err

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/snapshot"
 )
 
 // Markdown is a page or a part of it, as text.
@@ -76,11 +76,13 @@ type Rows struct {
 
 // Rows takes up to most rows of a table, grid or list, scrolling one that draws only a few at a time.
 func (e *Element) Rows(ctx context.Context, most int, limit time.Duration) (rows Rows, err error) {
-	err = e.world.callFor(ctx, limit, "extractRows", args{"ref": e.id, "rows": most, "limit": limit.Milliseconds()}, &rows)
+	err = e.world.callFor(ctx, limit, "extractRows", args{"ref": e.id, "rows": most, "limit": limit.Milliseconds()},
+		&rows)
 	return rows, err
 }
 
-// KeyFields are the labelled values that an approver would check, in the document of element, or the page's if that is nil.
+// KeyFields are the labelled values that an approver would check, in the document of element, or the page's if that is
+// nil.
 func (t *Tab) KeyFields(ctx context.Context, element *Element) (fields []op.Field, err error) {
 	request := args{}
 	w, err := t.worldFor(ctx, element, request)

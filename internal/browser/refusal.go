@@ -3,8 +3,8 @@ package browser
 import (
 	"strings"
 
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/snapshot"
 )
 
 // maxChoices is how many options an error lists.
@@ -35,7 +35,8 @@ func (r *refusal) explain(w *world) error {
 	switch r.Code {
 	case "stale":
 		if other != "" {
-			return op.Failed("stale_ref", "the ref is stale: its element is now %s", other).WithHint("Nothing was done. Check that this is what you mean")
+			return op.Failed("stale_ref", "the ref is stale: its element is now %s", other).
+				WithHint("Nothing was done. Check that this is what you mean")
 		}
 		return errStale()
 	case "hidden":
@@ -43,45 +44,55 @@ func (r *refusal) explain(w *world) error {
 	case "disabled":
 		return op.Failed("disabled", "%s is disabled", subject).WithHint("See what the page still needs")
 	case "readonly":
-		return op.Failed("readonly", "%s is readonly, and still holds %s", subject, op.Quote(r.Subject.Held())).WithHint("If it opens a picker, click it")
+		return op.Failed("readonly", "%s is readonly, and still holds %s", subject, op.Quote(r.Subject.Held())).
+			WithHint("If it opens a picker, click it")
 	case "covered":
 		return r.covered(w, subject)
 	case "unreachable":
-		return op.Failed("unreachable", "%s takes no pointer, or cannot be scrolled into view", subject).WithHint("Take a screenshot, or try press Enter --on it")
+		return op.Failed("unreachable", "%s takes no pointer, or cannot be scrolled into view", subject).
+			WithHint("Take a screenshot, or try press Enter --on it")
 	case "outside":
-		return op.Invalid("bad_argument", "the point is outside %s, which is %s", subject, r.Detail).WithHint("Count from its top left corner")
+		return op.Invalid("bad_argument", "the point is outside %s, which is %s", subject, r.Detail).
+			WithHint("Count from its top left corner")
 	case "unfocused":
-		return op.Failed("unfocused", "%s would not take the keyboard", subject).WithHint("Close any dialog, or click it first")
+		return op.Failed("unfocused", "%s would not take the keyboard", subject).
+			WithHint("Close any dialog, or click it first")
 	case "not_a_field":
-		return op.Failed("not_a_field", "%s takes no text", subject).WithHint("Use select for a list, check for a checkbox, or click it and look again")
+		return op.Failed("not_a_field", "%s takes no text", subject).
+			WithHint("Use select for a list, check for a checkbox, or click it and look again")
 	case "not_a_toggle":
 		return op.Failed("not_a_toggle", "%s is not a checkbox, radio button or switch", subject).WithHint("Use click")
 	case "bad_value":
 		return r.badValue(subject)
 	case "one_option":
-		return op.Invalid("bad_argument", "%s takes one option", subject).WithHint("Put quotes around an option that has spaces")
+		return op.Invalid("bad_argument", "%s takes one option", subject).
+			WithHint("Put quotes around an option that has spaces")
 	case "no_option":
 		return errNoOption(subject, r.Detail, r.Texts)
 	case "many_options":
 		return errManyOptions(subject, r.Detail, r.Texts)
 	case "bad_selector":
-		return op.Invalid("bad_target", "%s is not a CSS selector", op.Quote(r.Detail)).WithHint("Mend it, or use a ref from belay snapshot")
+		return op.Invalid("bad_target", "%s is not a CSS selector", op.Quote(r.Detail)).
+			WithHint("Mend it, or use a ref from belay snapshot")
 	case "too_deep":
-		return op.Failed("too_deep", "the page is nested too deeply to read").WithHint("Name a part of it, or take a screenshot")
+		return op.Failed("too_deep", "the page is nested too deeply to read").
+			WithHint("Name a part of it, or take a screenshot")
 	default:
 		return op.Failed(r.Code, "%s", r.Detail)
 	}
 }
 
 func errStale() error {
-	return op.Failed("stale_ref", "the ref is stale: its element has left the page").WithHint("Use a ref from the latest result, or a locator")
+	return op.Failed("stale_ref", "the ref is stale: its element has left the page").
+		WithHint("Use a ref from the latest result, or a locator")
 }
 
 func (r *refusal) covered(w *world, subject string) error {
 	if r.Other.Role == "text" {
 		r.Other.Role = "layer"
 	}
-	err := op.Failed("covered", "%s covers %s", r.Other.Label(), subject).WithHint("Close it first (press Escape, or click beside it), or wait for it to go")
+	err := op.Failed("covered", "%s covers %s", r.Other.Label(), subject).
+		WithHint("Close it first (press Escape, or click beside it), or wait for it to go")
 	if len(r.Choices) > 0 {
 		err = err.WithHint("Close it first: %s", strings.Join(w.handles(r.Choices), ", "))
 	}
@@ -101,7 +112,8 @@ func (r *refusal) badValue(subject string) error {
 			form += ", " + []string{"from", "up to", "in steps of"}[i] + " " + op.Quote(limit)
 		}
 	}
-	return op.Failed("bad_value", "%s cannot hold that value, and was left as it is", subject).WithHint("Write it as %s", form)
+	return op.Failed("bad_value", "%s cannot hold that value, and was left as it is", subject).
+		WithHint("Write it as %s", form)
 }
 
 func errNoOption(subject, wanted string, choices []string) error {

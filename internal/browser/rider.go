@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 )
 
 // rider is a method with no argument that travels in the next call to its document, and runs just before
@@ -63,8 +63,11 @@ func (l *link) send(method string, params cdp.Params) *cdp.Reply {
 
 func (w *world) post(method string, request args, rider string) *cdp.Reply {
 	return w.link.context.browser.conn.Send(w.link.session, "Runtime.callFunctionOn", cdp.Params{
-		"functionDeclaration": "(...all) => belay.call(...all)", "uniqueContextId": w.unique, "awaitPromise": true, "returnByValue": true,
-		"arguments": []cdp.Params{{"value": method}, {"value": request}, {"value": rider}},
+		"functionDeclaration": "(...all) => belay.call(...all)",
+		"uniqueContextId":     w.unique,
+		"awaitPromise":        true,
+		"returnByValue":       true,
+		"arguments":           []cdp.Params{{"value": method}, {"value": request}, {"value": rider}},
 	})
 }
 

@@ -3,7 +3,7 @@ package browser
 import (
 	"context"
 
-	"belay/internal/locator"
+	"belay/internal/rules/locator"
 )
 
 // Link is a link and the whole address that it leads to, without a fragment.

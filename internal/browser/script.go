@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 	"belay/internal/op"
 )
 
@@ -48,9 +48,16 @@ func (t *Tab) worldOf(ctx context.Context, f *frame) (*world, error) {
 	}
 	l := locked(b, func() *link { return f.link })
 	var made struct{ ExecutionContextID int }
-	err := t.await(ctx, l.send("Page.createIsolatedWorld", cdp.Params{"frameId": f.id, "worldName": worldName}), 2*hungAfter, &made)
+	err := t.await(ctx, l.send("Page.createIsolatedWorld", cdp.Params{"frameId": f.id, "worldName": worldName}),
+		2*hungAfter, &made)
 	if err == nil {
-		err = t.await(ctx, l.send("Runtime.evaluate", cdp.Params{"expression": b.scripts.isolated, "contextId": made.ExecutionContextID}), hungAfter, nil)
+		err = t.await(
+			ctx,
+			l.send("Runtime.evaluate",
+				cdp.Params{"expression": b.scripts.isolated, "contextId": made.ExecutionContextID}),
+			hungAfter,
+			nil,
+		)
 	}
 	w := locked(b, func() *world { return f.world })
 	if err == nil && w == nil {
@@ -98,7 +105,8 @@ func (w *world) receiveLine(ctx context.Context, reply *cdp.Reply, line int, pat
 		return a, gone(err)
 	}
 	if called.ExceptionDetails != nil {
-		return a, fmt.Errorf("belay's page script failed: %s", op.Quote(op.Clip(called.ExceptionDetails.Exception.Description, 400)))
+		return a, fmt.Errorf("belay's page script failed: %s",
+			op.Quote(op.Clip(called.ExceptionDetails.Exception.Description, 400)))
 	}
 	text, _ := called.Result.Value.(string)
 	own, riders, _ := strings.Cut(text, "\n")
@@ -152,7 +160,8 @@ func (w *world) look(ctx context.Context, method string, request args, result an
 			found, err = w.veil(ctx, offer)
 		}
 		if found && depth > 2*maxRootDepth {
-			return op.Failed("secret_shown", "the page keeps showing new secrets, so it cannot be searched or pictured").WithHint("Use a ref from belay snapshot")
+			return op.Failed("secret_shown", "the page keeps showing new secrets, so it cannot be searched or pictured").
+				WithHint("Use a ref from belay snapshot")
 		}
 		if err == nil && !found && a.Suspects > 0 && depth < maxRootDepth {
 			found, err = w.adoptRoots(ctx)
@@ -179,9 +188,14 @@ func (w *world) adoptRoots(ctx context.Context) (found bool, err error) {
 			}
 		}
 	}
-	reply := w.run("() => belay.takeSuspects()", cdp.Params{"objectGroup": worldName, "serializationOptions": cdp.Params{
-		"serialization": "deep", "maxDepth": 1, "additionalParameters": cdp.Params{"maxNodeDepth": 0, "includeShadowTree": "all"},
-	}})
+	reply := w.run(
+		"() => belay.takeSuspects()",
+		cdp.Params{"objectGroup": worldName, "serializationOptions": cdp.Params{
+			"serialization":        "deep",
+			"maxDepth":             1,
+			"additionalParameters": cdp.Params{"maxNodeDepth": 0, "includeShadowTree": "all"},
+		}},
+	)
 	defer w.link.send("Runtime.releaseObjectGroup", cdp.Params{"objectGroup": worldName})
 	if err := w.frame.tab.await(ctx, reply, hungAfter, &suspects); err != nil {
 		return false, gone(err)
@@ -201,7 +215,8 @@ func (w *world) adoptRoots(ctx context.Context) (found bool, err error) {
 }
 
 func (w *world) resolveNode(backendID int) *cdp.Reply {
-	return w.link.send("DOM.resolveNode", cdp.Params{"backendNodeId": backendID, "executionContextId": w.id, "objectGroup": worldName})
+	return w.link.send("DOM.resolveNode",
+		cdp.Params{"backendNodeId": backendID, "executionContextId": w.id, "objectGroup": worldName})
 }
 
 // hand passes a node that is being resolved to a function of the script. A node that has gone is skipped.
@@ -233,7 +248,8 @@ func (w *world) adoptFrames(ctx context.Context) error {
 		var owner struct{ BackendNodeID int }
 		err := t.await(ctx, reply, hungAfter, &owner)
 		if err == nil {
-			err = w.hand(ctx, w.resolveNode(owner.BackendNodeID), "(owner, id) => belay.adoptFrame(owner, id)", cdp.Params{"value": id})
+			err = w.hand(ctx, w.resolveNode(owner.BackendNodeID), "(owner, id) => belay.adoptFrame(owner, id)",
+				cdp.Params{"value": id})
 		}
 		if _, refused := errors.AsType[*cdp.Error](err); err != nil && !refused {
 			return err

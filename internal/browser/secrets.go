@@ -6,16 +6,19 @@ import (
 	"encoding/json"
 	"slices"
 
-	"belay/internal/cdp"
-	"belay/internal/locator"
-	"belay/internal/redact"
+	"belay/internal/browser/cdp"
+	"belay/internal/rules/locator"
+	"belay/internal/rules/redact"
 )
 
 // offer asks a document for its text, if method matches text or draws it. It is sent right behind
 // that method, so that a page with no secret costs no further round trip. It gives nil if there is no need.
 func (w *world) offer(method string, request args) *cdp.Reply {
 	options := w.frame.tab.context.options
-	if options.SecretsIn == nil || !slices.Contains([]string{"locate", "find", "showsText", "seek", "boxesToDraw", "holdsSecret", "readDOM"}, method) {
+	if options.SecretsIn == nil ||
+		!slices.Contains(
+			[]string{"locate", "find", "showsText", "seek", "boxesToDraw", "holdsSecret", "readDOM"}, method,
+		) {
 		return nil
 	}
 	steps, _ := request["steps"].(locator.Locator)
@@ -24,7 +27,14 @@ func (w *world) offer(method string, request args) *cdp.Reply {
 	if method == "readDOM" && !mayProbe || len(steps) == 1 && steps[0].By == locator.ByRef {
 		return nil
 	}
-	return w.send("offerText", args{"attributes": mayProbe || method == "holdsSecret", "known": options.SecretsKnown(), "searched": w.searched.Load()})
+	return w.send(
+		"offerText",
+		args{
+			"attributes": mayProbe || method == "holdsSecret",
+			"known":      options.SecretsKnown(),
+			"searched":   w.searched.Load(),
+		},
+	)
 }
 
 // veil tells a document which of its offered text is secret, and reports whether that

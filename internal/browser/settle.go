@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/snapshot"
 )
 
 const (
@@ -43,7 +43,14 @@ func (t *Tab) watch(element *Element, method string) *Watch {
 	c := t.context
 	c.browser.mu.Lock()
 	defer c.browser.mu.Unlock()
-	w := &Watch{tab: t, lastWorld: c.lastWorld, popups: t.popups, choosers: t.choosers, lastTab: c.lastTab, Since: c.network.lastID}
+	w := &Watch{
+		tab:       t,
+		lastWorld: c.lastWorld,
+		popups:    t.popups,
+		choosers:  t.choosers,
+		lastTab:   c.lastTab,
+		Since:     c.network.lastID,
+	}
 	f := t.main
 	if element != nil {
 		f = element.world.frame
@@ -90,7 +97,9 @@ func (w *Watch) Settle(ctx context.Context) error {
 			return err
 		}
 		calm := locked(b, func() bool { return t.loadsLocked() == loads && !w.loading() })
-		if locked(b, func() bool { return t.main.phase == requested || t.main.phase == fetching || t.main.world != page }) {
+		if locked(
+			b, func() bool { return t.main.phase == requested || t.main.phase == fetching || t.main.world != page },
+		) {
 			continue
 		}
 		if calm || time.Now().After(end) {
@@ -106,7 +115,8 @@ func (w *Watch) Settle(ctx context.Context) error {
 func (w *Watch) loading() bool {
 	t, c := w.tab, w.tab.context
 	for _, f := range t.frames {
-		if f != t.main && f.phase != idle && (f.world == nil || f.world.serial > w.lastWorld || f.phase == requested || c.network.loadsFrame(f, w.Since)) {
+		if f != t.main && f.phase != idle &&
+			(f.world == nil || f.world.serial > w.lastWorld || f.phase == requested || c.network.loadsFrame(f, w.Since)) {
 			return true
 		}
 	}
@@ -114,7 +124,8 @@ func (w *Watch) loading() bool {
 		return true
 	}
 	opening := func(popup *Tab) bool {
-		return popup.ID > w.lastTab && popup.dialog == nil && (popup.main.phase != idle || popup.main.loads == 0 && popup.link.url != "about:blank")
+		return popup.ID > w.lastTab && popup.dialog == nil &&
+			(popup.main.phase != idle || popup.main.loads == 0 && popup.link.url != "about:blank")
 	}
 	return slices.ContainsFunc(c.tabs, opening) || c.network.loadsCode(t, w.Since)
 }
@@ -124,7 +135,8 @@ func (w *Watch) current() (worlds []*world) {
 	w.tab.context.browser.mu.Lock()
 	defer w.tab.context.browser.mu.Unlock()
 	for _, f := range w.tab.frames {
-		if f.world != nil && f.phase != fetching && (f.world.serial > w.lastWorld || slices.Contains(w.worlds, f.world)) {
+		if f.world != nil && f.phase != fetching &&
+			(f.world.serial > w.lastWorld || slices.Contains(w.worlds, f.world)) {
 			worlds = append(worlds, f.world)
 		}
 	}
@@ -134,7 +146,8 @@ func (w *Watch) current() (worlds []*world) {
 func (w *Watch) settleScripts(ctx context.Context, limit time.Duration) error {
 	replies := map[*world]*cdp.Reply{}
 	for _, world := range w.current() {
-		replies[world] = world.send("settle", args{"limit": max(limit.Milliseconds(), 0), "loaded": world.serial > w.lastWorld})
+		replies[world] = world.send("settle",
+			args{"limit": max(limit.Milliseconds(), 0), "loaded": world.serial > w.lastWorld})
 	}
 	w.Unfinished = ""
 	for world, reply := range replies {
@@ -165,7 +178,8 @@ func (w *Watch) settleScripts(ctx context.Context, limit time.Duration) error {
 // End asks for the text that showed meanwhile. The caller may look at the page before it collects that.
 func (w *Watch) End() (collect func(context.Context) []snapshot.Glimpse) {
 	riders := map[*world]*rider{}
-	worlds := slices.DeleteFunc(w.current(), func(world *world) bool { return !slices.Contains(w.worlds, world) && world.frame.parent != nil })
+	worlds := slices.DeleteFunc(w.current(),
+		func(world *world) bool { return !slices.Contains(w.worlds, world) && world.frame.parent != nil })
 	for _, world := range worlds {
 		riders[world] = world.ride("endAction")
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 )
 
 // SentTo keeps the cookies that a host would be sent.
@@ -13,7 +13,8 @@ func (all Cookies) SentTo(hosts ...string) Cookies {
 	return slices.DeleteFunc(slices.Clone(all), func(cookie map[string]any) bool {
 		domain, _ := cookie["domain"].(string)
 		return !slices.ContainsFunc(hosts, func(host string) bool {
-			return strings.Trim(host, "[]") == strings.Trim(domain, "[]") || strings.HasPrefix(domain, ".") && strings.HasSuffix("."+host, domain)
+			return strings.Trim(host, "[]") == strings.Trim(domain, "[]") ||
+				strings.HasPrefix(domain, ".") && strings.HasSuffix("."+host, domain)
 		})
 	})
 }
@@ -37,7 +38,8 @@ func (c *Context) SetLocalStorage(ctx context.Context, origin string, items map[
 	for name, value := range items {
 		c.meet(Credential{Stored, name, value})
 	}
-	return c.onBlankPage(ctx, origin, "(items) => Object.entries(items).forEach(([name, value]) => localStorage.setItem(name, value))", items, nil)
+	return c.onBlankPage(ctx, origin,
+		"(items) => Object.entries(items).forEach(([name, value]) => localStorage.setItem(name, value))", items, nil)
 }
 
 // onBlankPage runs a function in an empty document of origin, which we serve ourselves.
@@ -51,7 +53,9 @@ func (c *Context) onBlankPage(ctx context.Context, origin, function string, argu
 	if err := tab.Navigate(ctx, origin+"/"); err != nil {
 		return err
 	}
-	if err := tab.until(ctx, func() bool { return tab.main.phase == idle && tab.main.url != "about:blank" || tab.obstacle() != nil }); err != nil {
+	if err := tab.until(
+		ctx, func() bool { return tab.main.phase == idle && tab.main.url != "about:blank" || tab.obstacle() != nil },
+	); err != nil {
 		return err
 	}
 	w, err := tab.worldOf(ctx, tab.main)
@@ -63,7 +67,8 @@ func (c *Context) onBlankPage(ctx context.Context, origin, function string, argu
 		ExceptionDetails *struct{}
 	}{}
 	called.Result.Value = result
-	err = tab.await(ctx, w.run(function, cdp.Params{"returnByValue": true}, cdp.Params{"value": argument}), hungAfter, &called)
+	err = tab.await(ctx, w.run(function, cdp.Params{"returnByValue": true}, cdp.Params{"value": argument}), hungAfter,
+		&called)
 	if err == nil && called.ExceptionDetails != nil {
 		return errPageChanged()
 	}
@@ -93,5 +98,8 @@ func (c *Context) SetCookies(ctx context.Context, cookies Cookies) error {
 		return nil
 	}
 	c.meetJar(cookies)
-	return explain(c.browser.conn.Call(ctx, "", "Storage.setCookies", cdp.Params{"browserContextId": c.id, "cookies": cookies}, nil))
+	return explain(
+		c.browser.conn.Call(ctx, "", "Storage.setCookies", cdp.Params{"browserContextId": c.id, "cookies": cookies},
+			nil),
+	)
 }

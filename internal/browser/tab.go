@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 	"belay/internal/op"
-	"belay/internal/wake"
+	"belay/internal/platform/wake"
 )
 
 // hungAfter is how long a page may leave a call unanswered before it is called hung.
@@ -111,7 +111,8 @@ func (t *Tab) obstacle() error {
 	case t.crashed:
 		return op.Failed("crashed", "the page in tab %d has crashed", t.ID).WithHint("Recover it with belay reload")
 	case t.dialog != nil:
-		return op.Failed("dialog_open", "%s is open in tab %d", t.dialog, t.ID).WithHint("Answer it: belay dialog accept, or belay dialog dismiss")
+		return op.Failed("dialog_open", "%s is open in tab %d", t.dialog, t.ID).
+			WithHint("Answer it: belay dialog accept, or belay dialog dismiss")
 	case t.isStuck():
 		return t.errHung()
 	}
@@ -128,10 +129,12 @@ func (t *Tab) isStuck() bool {
 func (t *Tab) errHung() error {
 	for _, other := range t.context.tabs {
 		if other.dialog != nil {
-			return op.Failed("dialog_open", "%s in tab %d blocks this tab too", other.dialog, other.ID).WithHint("Switch to that tab and answer it")
+			return op.Failed("dialog_open", "%s in tab %d blocks this tab too", other.dialog, other.ID).
+				WithHint("Switch to that tab and answer it")
 		}
 	}
-	return op.Failed("hung", "the page in tab %d does not answer: a script may be in an endless loop", t.ID).WithHint("Recover it with belay reload")
+	return op.Failed("hung", "the page in tab %d does not answer: a script may be in an endless loop", t.ID).
+		WithHint("Recover it with belay reload")
 }
 
 // Obstacle says why the page cannot be used now: a dialog, a crash or a hang. It is nil otherwise.
@@ -152,7 +155,9 @@ func (t *Tab) Opener() *Tab { return t.opener }
 // Title is known without asking the page, so a hung one has it too.
 func (t *Tab) Title(ctx context.Context) string {
 	var target struct{ TargetInfo struct{ Title string } }
-	_ = t.context.browser.conn.Call(ctx, "", "Target.getTargetInfo", cdp.Params{"targetId": t.link.target}, &target) // a closed tab has none
+	_ = t.context.browser.conn.Call(
+		ctx, "", "Target.getTargetInfo", cdp.Params{"targetId": t.link.target}, &target,
+	) // a closed tab has none
 	return target.TargetInfo.Title
 }
 
@@ -162,7 +167,8 @@ func (t *Tab) Activate() { t.link.send("Page.bringToFront", nil) }
 // AnswerDialog accepts or dismisses the open dialog.
 func (t *Tab) AnswerDialog(ctx context.Context, accept bool, text string) error {
 	open := t.Dialog()
-	if err := t.link.send("Page.handleJavaScriptDialog", cdp.Params{"accept": accept, "promptText": text}).Wait(ctx, nil); err != nil {
+	if err := t.link.send("Page.handleJavaScriptDialog", cdp.Params{"accept": accept, "promptText": text}).
+		Wait(ctx, nil); err != nil {
 		return explain(err)
 	}
 	return t.until(ctx, func() bool { return t.dialog != open || t.closed })

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 )
 
 // link is a CDP session: a tab's, an out-of-process frame's or a worker's.

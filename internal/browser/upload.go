@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"belay/internal/cdp"
+	"belay/internal/browser/cdp"
 	"belay/internal/op"
 )
 

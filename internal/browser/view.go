@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/snapshot"
 )
 
 const (
@@ -80,7 +80,12 @@ type ViewOptions struct {
 func (t *Tab) View(ctx context.Context, options ViewOptions) (*snapshot.View, error) {
 	var view *snapshot.View
 	err := t.onPage(ctx, func(top *world) error {
-		w, request := top, args{"budget": options.Budget, "urls": options.URLs, "text": options.Find, "remember": options.Remember}
+		w, request := top, args{
+			"budget":   options.Budget,
+			"urls":     options.URLs,
+			"text":     options.Find,
+			"remember": options.Remember,
+		}
 		if options.Within != nil {
 			w, request["ref"] = options.Within.world, options.Within.id
 		}
@@ -172,7 +177,10 @@ func (t *Tab) placeFrame(ctx context.Context, view *snapshot.View, owner snapsho
 		view.Lines = append(view.Lines, line)
 	}
 	view.Hidden, view.More = view.Hidden+content.Hidden, view.More+content.More
-	view.CutAbove, view.CutBelow, view.TooDeep = view.CutAbove || content.CutAbove, view.CutBelow || content.CutBelow, view.TooDeep || content.TooDeep
+	view.CutAbove, view.CutBelow, view.TooDeep = view.CutAbove ||
+		content.CutAbove, view.CutBelow ||
+		content.CutBelow, view.TooDeep ||
+		content.TooDeep
 }
 
 // inFrame reads a child frame, without letting one that has hung take the whole tab for hung.
@@ -185,7 +193,8 @@ func (t *Tab) inFrame(ctx context.Context, id string, read func(context.Context,
 	if locked(b, func() bool { return f.link != t.link }) {
 		limited, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
-		defer time.AfterFunc(framePatience, func() { cancel(op.Failed("hung", "a frame does not answer").WithHint("Try belay reload")) }).Stop()
+		defer time.AfterFunc(framePatience, func() { cancel(op.Failed("hung", "a frame does not answer").WithHint("Try belay reload")) }).
+			Stop()
 		ctx = limited
 	}
 	w, err := t.worldOf(ctx, f)
@@ -197,15 +206,21 @@ func (t *Tab) inFrame(ctx context.Context, id string, read func(context.Context,
 
 // eachFrame reads the main frame and then each frame that a person could see, until read answers true.
 func (t *Tab) eachFrame(ctx context.Context, read func(context.Context, *world) (done bool, err error)) error {
-	return t.walkFrames(ctx, read, func(context.Context, *world, string, error) error { return nil }) // a frame that cannot be read shows nothing
+	return t.walkFrames(
+		ctx, read, func(context.Context, *world, string, error) error { return nil },
+	) // a frame that cannot be read shows nothing
 }
 
 // walkFrames is eachFrame, and gives missed each frame that could not be read, with the document that holds it.
-func (t *Tab) walkFrames(ctx context.Context, read func(context.Context, *world) (done bool, err error), missed func(ctx context.Context, holder *world, id string, why error) error) error {
+func (t *Tab) walkFrames(
+	ctx context.Context, read func(context.Context, *world) (done bool, err error),
+	missed func(ctx context.Context, holder *world, id string, why error) error,
+) error {
 	var visit func(ctx context.Context, w *world, depth int) (bool, error)
 	visit = func(ctx context.Context, w *world, depth int) (bool, error) {
 		done, err := read(ctx, w)
-		if done || err != nil || depth == maxFrameDepth || locked(t.context.browser, func() bool { return len(t.frames) == 1 }) {
+		if done || err != nil || depth == maxFrameDepth ||
+			locked(t.context.browser, func() bool { return len(t.frames) == 1 }) {
 			return done, err
 		}
 		var children []string

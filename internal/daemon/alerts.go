@@ -9,11 +9,11 @@ import (
 	"slices"
 	"time"
 
-	"belay/internal/alerts"
-	"belay/internal/files"
+	"belay/internal/guard/files"
 	"belay/internal/op"
-	"belay/internal/store"
-	"belay/internal/trace"
+	"belay/internal/service/alerts"
+	"belay/internal/state/store"
+	"belay/internal/state/trace"
 )
 
 // noteOutcome raises the alert that a call's result calls for, and keeps the record of a helper's use.
@@ -25,7 +25,8 @@ func (d *Daemon) noteOutcome(ctx context.Context, spec op.Spec, call op.Call, re
 	}
 	used := d.noteHelperUse(ctx, call, owner, result)
 	// Asking after a run again is no new incident, and a person who is signing in needs no alert.
-	retells := slices.Contains([]string{"status", "reconcile", "login", "rerun", "helper prove"}, call.Op) || ctx.Value(rehearsal{}) != nil
+	retells := slices.Contains([]string{"status", "reconcile", "login", "rerun", "helper prove"}, call.Op) ||
+		ctx.Value(rehearsal{}) != nil
 	if kind := alerts.KindOf(result, used && owner.Run != ""); kind != "" && !retells && !settles(ctx, kind) {
 		message := result.Error.Message
 		if result.Status == op.StatusWaiting {
@@ -33,13 +34,15 @@ func (d *Daemon) noteOutcome(ctx context.Context, spec op.Spec, call op.Call, re
 		}
 		d.raise(owner, kind, "", message)
 	}
-	if result.Status == op.StatusWaiting || spec.Group != op.Looking && spec.Group != op.Acting || call.Op == "open" || call.Op == "close" {
+	if result.Status == op.StatusWaiting || spec.Group != op.Looking && spec.Group != op.Acting || call.Op == "open" ||
+		call.Op == "close" {
 		d.console.news.Notify()
 	}
 	return result
 }
 
-// settles reports whether the queue will ask the site about a write in doubt, and so raise the alert only if that fails.
+// settles reports whether the queue will ask the site about a write in doubt, and so raise the alert only if that
+// fails.
 func settles(ctx context.Context, kind string) bool {
 	return kind == alerts.PossibleDuplicate && store.LeaseOf(ctx) != nil
 }
@@ -66,7 +69,8 @@ func (d *Daemon) raiseCutOff(ctx context.Context, opened time.Time) {
 		slog.Error("the ledger could not be searched", "error", err)
 	}
 	for _, w := range writes {
-		d.raise(w.Owner, alerts.PossibleDuplicate, "", fmt.Sprintf("%s was sent as %s, and belay stopped before the reply", w.Target, w.ID))
+		d.raise(w.Owner, alerts.PossibleDuplicate, "",
+			fmt.Sprintf("%s was sent as %s, and belay stopped before the reply", w.Target, w.ID))
 	}
 }
 
@@ -77,7 +81,8 @@ func (d *Daemon) listAlerts(ctx context.Context, who caller, call op.Call) (op.R
 	list, err := d.Store.Alerts(ctx, who.tenant, call.Args.Bool("all"), mostAlerts)
 	result := op.OK("")
 	for _, a := range list {
-		line := fmt.Sprintf("%s %s in %s, session %s, tenant %s, at %s", a.ID, a.Kind, a.Trace, a.Session, a.Tenant, a.Created.Format("2006-01-02 15:04:05Z"))
+		line := fmt.Sprintf("%s %s in %s, session %s, tenant %s, at %s", a.ID, a.Kind, a.Trace, a.Session, a.Tenant,
+			a.Created.Format("2006-01-02 15:04:05Z"))
 		if a.Times > 1 {
 			line += ", " + op.Count(a.Times, "time")
 		}

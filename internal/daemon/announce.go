@@ -10,13 +10,13 @@ import (
 	"strings"
 	"time"
 
-	"belay/internal/alerts"
-	"belay/internal/gate"
+	"belay/internal/browser/snapshot"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/policy"
+	"belay/internal/rules/policy"
+	"belay/internal/service/alerts"
 	"belay/internal/session"
-	"belay/internal/snapshot"
-	"belay/internal/store"
+	"belay/internal/state/store"
 )
 
 // announce works through the webhook's queue until ctx ends. With no webhook it does nothing.
@@ -87,7 +87,8 @@ func (d *Daemon) announceNext(ctx context.Context, hook policy.Webhook) (wait ti
 		if time.Since(next.Created) < alerts.RetryFor {
 			retry = time.Now().Add(alerts.Backoff(next.Attempts + 1))
 		}
-		slog.Warn("the webhook has not taken an announcement", "id", next.Subject, "error", err, "again", !retry.IsZero())
+		slog.Warn("the webhook has not taken an announcement", "id", next.Subject, "error", err,
+			"again", !retry.IsZero())
 	}
 	return 0, d.Store.NoteAttempt(ctx, next.Subject, retry)
 }

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"belay/internal/gate"
+	"belay/internal/browser/snapshot"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
 	"belay/internal/run"
 	"belay/internal/session"
-	"belay/internal/snapshot"
-	"belay/internal/trace"
+	"belay/internal/state/trace"
 )
 
 func (d *Daemon) approvals(ctx context.Context, who caller, _ op.Call) (op.Result, error) {
@@ -36,7 +36,10 @@ func describeApproval(a op.Approval) string {
 	if a.Run != "" {
 		whose = "task " + op.Quote(a.Task) + ", run " + a.Run + ", " + whose
 	}
-	lines := []string{a.ID + " " + what, fmt.Sprintf("  %s, expires in %s", whose, time.Until(a.Expires).Round(time.Second))}
+	lines := []string{
+		a.ID + " " + what,
+		fmt.Sprintf("  %s, expires in %s", whose, time.Until(a.Expires).Round(time.Second)),
+	}
 	if a.Reason != "" {
 		lines = append(lines, "  held because "+a.Reason)
 	}
@@ -73,10 +76,14 @@ func (d *Daemon) approve(ctx context.Context, who caller, call op.Call) (op.Resu
 	}
 	result := outcome.Result
 	if outcome.Stage == gate.Granted {
-		result = op.OK("approved " + outcome.Approval.ID + ". Nothing is held any more, so it is sent when the agent next does the same")
+		result = op.OK(
+			"approved " + outcome.Approval.ID + ". Nothing is held any more, so it is sent when the agent next does the same",
+		)
 	}
 	if outcome.Stage == gate.Granted && isQueues(who, &outcome.Approval) {
-		result = op.OK("approved " + outcome.Approval.ID + ". The queue sends it, once: see belay status " + outcome.Approval.Run)
+		result = op.OK(
+			"approved " + outcome.Approval.ID + ". The queue sends it, once: see belay status " + outcome.Approval.Run,
+		)
 		d.queued.Notify()
 	}
 	if session.IsHandoff(outcome.Approval) {
@@ -127,15 +134,26 @@ func (d *Daemon) endIfRejected(ctx context.Context, outcome gate.Outcome) error 
 
 func (d *Daemon) recordDecision(ctx context.Context, who caller, call op.Call, approval op.Approval, result op.Result) {
 	step := trace.Step{
-		Time: time.Now(), Session: approval.Session, Run: approval.Run, Verb: call.Op, Why: call.Args.String("reason"),
-		Approval: approval.ID, Approver: who.name(), Seen: op.Clip(result.Text, 600), Status: result.Status, Error: result.Error,
+		Time:     time.Now(),
+		Session:  approval.Session,
+		Run:      approval.Run,
+		Verb:     call.Op,
+		Why:      call.Args.String("reason"),
+		Approval: approval.ID,
+		Approver: who.name(),
+		Seen:     op.Clip(result.Text, 600),
+		Status:   result.Status,
+		Error:    result.Error,
 	}
 	for _, write := range result.Writes {
-		step.Network = append(step.Network, trace.Exchange{Method: write.Method, URL: write.URL, Status: write.Status, Outcome: write.Outcome})
+		step.Network = append(step.Network,
+			trace.Exchange{Method: write.Method, URL: write.URL, Status: write.Status, Outcome: write.Outcome})
 	}
 	redactor := d.redactorFor(op.Call{Tenant: approval.Tenant, Session: approval.Session})
 	// The decision stands even if its record fails, and its outcome must reach the approver.
-	if err := d.Trace.Record(context.WithoutCancel(ctx), trace.For(approval.Tenant, approval.Session, approval.Run), step, redactor.Text); err != nil {
+	if err := d.Trace.Record(
+		context.WithoutCancel(ctx), trace.For(approval.Tenant, approval.Session, approval.Run), step, redactor.Text,
+	); err != nil {
 		slog.Error("recording a decision", "approval", approval.ID, "error", err)
 	}
 }
@@ -145,7 +163,8 @@ func (d *Daemon) awaitApproval(ctx context.Context, who caller, call op.Call) (o
 	id := call.Args.String("approval")
 	outcome, err := d.Desk.Outcome(ctx, id)
 	if op.HasCode(err, "no_approval") || err == nil && outcome.Approval.Tenant != call.Tenant {
-		err = op.Invalid("no_approval", "there is no approval %s", op.Quote(id)).WithHint("Use the id from the result that said waiting")
+		err = op.Invalid("no_approval", "there is no approval %s", op.Quote(id)).
+			WithHint("Use the id from the result that said waiting")
 	}
 	if err == nil {
 		outcome, err = d.Desk.Await(ctx, id)
@@ -170,7 +189,10 @@ func (d *Daemon) awaitApproval(ctx context.Context, who caller, call op.Call) (o
 	if result, checked := d.handedBack(ctx, who, call, outcome); checked {
 		return result, nil
 	}
-	if s := d.live(call); s != nil && s.Run() == outcome.Approval.Run && outcome.Stage != gate.Pending && s.HandedOver(ctx) == nil {
+	if s := d.live(
+		call,
+	); s != nil && s.Run() == outcome.Approval.Run && outcome.Stage != gate.Pending &&
+		s.HandedOver(ctx) == nil {
 		return s.Continue(ctx, call, outcome), nil
 	}
 	outcome.Result.Run = outcome.Approval.Run

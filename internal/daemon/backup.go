@@ -20,10 +20,12 @@ func (d *Daemon) backup(ctx context.Context, _ caller, call op.Call) (op.Result,
 		to = filepath.Join(call.Dir, to)
 	}
 	if _, err := os.Lstat(to); err == nil {
-		return op.Result{}, op.Invalid("file_exists", "%s exists, and a backup never replaces anything", op.Quote(to)).WithHint("Name a new folder")
+		return op.Result{}, op.Invalid("file_exists", "%s exists, and a backup never replaces anything", op.Quote(to)).
+			WithHint("Name a new folder")
 	}
 	if within, err := filepath.Rel(string(d.home), to); err == nil && filepath.IsLocal(within) {
-		return op.Result{}, op.Invalid("bad_argument", "a backup cannot be inside the home that it copies").WithHint("Name a folder elsewhere")
+		return op.Result{}, op.Invalid("bad_argument", "a backup cannot be inside the home that it copies").
+			WithHint("Name a folder elsewhere")
 	}
 	d.pruning.Lock()
 	defer d.pruning.Unlock()
@@ -40,7 +42,8 @@ func (d *Daemon) backup(ctx context.Context, _ caller, call op.Call) (op.Result,
 		err = os.Rename(draft, to)
 	}
 	if err != nil {
-		return op.Result{}, op.Failed("bad_file", "the backup could not be written: %v", err).WithHint("Check the free space, and that the folder above it exists")
+		return op.Result{}, op.Failed("bad_file", "the backup could not be written: %v", err).
+			WithHint("Check the free space, and that the folder above it exists")
 	}
 	result := op.OK("backed up to " + op.Quote(to) + ". It holds the operator's token and the vault: keep it private")
 	result.File = &op.File{Path: to}
@@ -49,7 +52,15 @@ func (d *Daemon) backup(ctx context.Context, _ caller, call op.Call) (op.Result,
 
 // copyFiles copies all of the home but the database and what belongs to a running daemon.
 func (d *Daemon) copyFiles(to string) error {
-	transient := []string{d.home.Lock(), d.home.Log(), d.home.Profiles(), d.home.Queue(), d.home.Join("workers"), filepath.Dir(d.home.Socket()), to}
+	transient := []string{
+		d.home.Lock(),
+		d.home.Log(),
+		d.home.Profiles(),
+		d.home.Queue(),
+		d.home.Join("workers"),
+		filepath.Dir(d.home.Socket()),
+		to,
+	}
 	return fs.WalkDir(os.DirFS(string(d.home)), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch path := d.home.Join(name); {
 		case err != nil:

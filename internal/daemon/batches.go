@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"belay/internal/op"
-	"belay/internal/pack"
-	"belay/internal/policy"
-	"belay/internal/rows"
+	"belay/internal/platform/pack"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/rows"
 	"belay/internal/run"
-	"belay/internal/store"
+	"belay/internal/state/store"
 )
 
 // batchPollEvery is how often a wait for a batch looks for what other processes have done.
@@ -32,7 +32,9 @@ func (d *Daemon) submit(ctx context.Context, who caller, call op.Call) (op.Resul
 	id, err := d.Store.Submit(ctx, sub)
 	if reused, ok := errors.AsType[*store.OtherInputsError](err); ok {
 		err = op.Invalid("key_reused", "%s, row %d: the key %s is done or under way with other inputs: %s. No row was queued",
-			call.Args.String("rows"), reused.Row.Number, op.Quote(reused.Row.Key), reused.Inputs).WithHint("One key commits once. Give this row a key of its own")
+			call.Args.String("rows"),
+			reused.Row.Number, op.Quote(reused.Row.Key), reused.Inputs).
+			WithHint("One key commits once. Give this row a key of its own")
 	}
 	if err != nil {
 		return op.Result{}, err
@@ -46,7 +48,8 @@ func (d *Daemon) submit(ctx context.Context, who caller, call op.Call) (op.Resul
 func (d *Daemon) submissionOf(who caller, call op.Call) (sub store.Submission, err error) {
 	switch b := who.binding; {
 	case b != nil && (b.Task != "" || len(b.Allow) > 0 || b.ReadOnly):
-		return sub, op.Denied("bound", "this agent's limits would not hold for queued runs").WithHint("Use belay run for each row, or ask the operator to submit the file")
+		return sub, op.Denied("bound", "this agent's limits would not hold for queued runs").
+			WithHint("Use belay run for each row, or ask the operator to submit the file")
 	case call.Args.Bool("approve") && !who.operator:
 		return sub, op.Denied("operator_only", "only the operator may approve a file beforehand").
 			WithHint("Leave out --approve, and a person decides on each run. Or ask the operator to submit it")
@@ -70,7 +73,8 @@ func (d *Daemon) submissionOf(who caller, call op.Call) (sub store.Submission, e
 			WithHint("Do it once with belay start and finish, run belay helper learn RUN, and add helper: NAME to the task")
 	}
 	if who.remote && t.Downloads != nil {
-		return sub, op.Invalid("not_remote", "the files of queued runs would stay on the server, so a task with downloads cannot be submitted through one").WithHint("Use belay run for each row")
+		return sub, op.Invalid("not_remote", "the files of queued runs would stay on the server, so a task with downloads cannot be submitted through one").
+			WithHint("Use belay run for each row")
 	}
 	if _, err := d.helpers.Source(call, t.Helper); err != nil {
 		return sub, err
@@ -79,10 +83,22 @@ func (d *Daemon) submissionOf(who caller, call op.Call) (sub store.Submission, e
 	if err != nil {
 		return sub, err
 	}
-	sub = store.Submission{Pack: packed, Limit: call.Args.Int("limit"), SignsIn: t.Login != nil, Account: t.Account, Batch: store.Batch{
-		Tenant: call.Tenant, Task: t.Name, TaskHash: t.Hash, TaskSource: t.Source, PackHash: packed.Hash(), Dir: call.Dir,
-		Trusted: who.vouchesFor(t.Hash), SubmittedBy: who.principal,
-	}}
+	sub = store.Submission{
+		Pack:    packed,
+		Limit:   call.Args.Int("limit"),
+		SignsIn: t.Login != nil,
+		Account: t.Account,
+		Batch: store.Batch{
+			Tenant:      call.Tenant,
+			Task:        t.Name,
+			TaskHash:    t.Hash,
+			TaskSource:  t.Source,
+			PackHash:    packed.Hash(),
+			Dir:         call.Dir,
+			Trusted:     who.vouchesFor(t.Hash),
+			SubmittedBy: who.principal,
+		},
+	}
 	if call.Args.Bool("approve") {
 		sub.ApprovedBy = who.name()
 	}
@@ -90,7 +106,8 @@ func (d *Daemon) submissionOf(who caller, call op.Call) (sub store.Submission, e
 	return sub, err
 }
 
-// jobsOf names each row's job by its key. With no key it goes by the inputs, and by how often they have come before in the file.
+// jobsOf names each row's job by its key.
+// With no key it goes by the inputs, and by how often they have come before in the file.
 func jobsOf(read []rows.Row) ([]store.SubmittedRow, error) {
 	jobs, seen := make([]store.SubmittedRow, len(read)), map[string]int{}
 	for i, row := range read {
@@ -104,7 +121,11 @@ func jobsOf(read []rows.Row) ([]store.SubmittedRow, error) {
 			id = fmt.Sprintf("inputs %s %d", bound.InputsHash, seen[bound.InputsHash])
 		}
 		site, _ := policy.ParseOrigin(bound.Start) // opening it says what is wrong with one that has none
-		jobs[i] = store.SubmittedRow{Number: row.Number, Key: bound.Key, Job: store.Job{BusinessID: id, Inputs: inputs, InputsHash: bound.InputsHash, Site: site.String()}}
+		jobs[i] = store.SubmittedRow{
+			Number: row.Number,
+			Key:    bound.Key,
+			Job:    store.Job{BusinessID: id, Inputs: inputs, InputsHash: bound.InputsHash, Site: site.String()},
+		}
 	}
 	return jobs, nil
 }
@@ -112,7 +133,8 @@ func jobsOf(read []rows.Row) ([]store.SubmittedRow, error) {
 func (d *Daemon) batchNamed(ctx context.Context, call op.Call) (store.Batch, error) {
 	batch, err := d.Store.Batch(ctx, call.Tenant, call.Args.String("batch"))
 	if errors.Is(err, store.ErrNotFound) {
-		err = op.Invalid("no_batch", "there is no batch %s", op.Quote(call.Args.String("batch"))).WithHint("See belay batch list")
+		err = op.Invalid("no_batch", "there is no batch %s", op.Quote(call.Args.String("batch"))).
+			WithHint("See belay batch list")
 	}
 	return batch, err
 }
@@ -121,7 +143,10 @@ func (d *Daemon) batchStatus(ctx context.Context, _ caller, call op.Call) (op.Re
 	batch, err := d.batchNamed(ctx, call)
 	for waits := call.Args.Has("after"); waits && err == nil; {
 		var now op.Batch
-		if now, err = d.standingOf(context.WithoutCancel(ctx), batch); now.Ended || now.Version != call.Args.Int("after") {
+		if now, err = d.standingOf(
+			context.WithoutCancel(ctx), batch,
+		); now.Ended ||
+			now.Version != call.Args.Int("after") {
 			break
 		}
 		select {
@@ -155,7 +180,10 @@ func (d *Daemon) standingOf(ctx context.Context, batch store.Batch) (op.Batch, e
 func (d *Daemon) pauseOf(ctx context.Context, batch store.Batch, counts map[string]int) (string, error) {
 	job, err := d.Store.SignInAwaited(ctx, batch.Tenant, batch.ID)
 	if account, saved := strings.CutPrefix(job.Login, "account "); saved {
-		return fmt.Sprintf("its login has expired. Sign in once with belay login %s %s, or take over %s in belay console", op.Quote(account), job.Site, job.Approval), nil
+		return fmt.Sprintf(
+			"its login has expired. Sign in once with belay login %s %s, or take over %s in belay console",
+			op.Quote(account), job.Site, job.Approval,
+		), nil
 	} else if err == nil {
 		return "it must be signed in once. Take over " + job.Approval + " in belay console", nil
 	} else if !errors.Is(err, store.ErrNotFound) {
@@ -165,7 +193,9 @@ func (d *Daemon) pauseOf(ctx context.Context, batch store.Batch, counts map[stri
 		return "", nil
 	}
 	if counts[op.RowWaiting] >= store.MostParked {
-		return op.Count(counts[op.RowWaiting], "run") + " wait for approval, and no more begin until some are decided", nil
+		return op.Count(
+			counts[op.RowWaiting], "run",
+		) + " wait for approval, and no more begin until some are decided", nil
 	}
 	if site, err := d.Store.NextSite(ctx, batch.ID); err == nil && d.IsFrozen(batch.Tenant, site) {
 		return "writes are frozen. See belay freezes", nil
@@ -238,7 +268,8 @@ func (d *Daemon) listBatches(ctx context.Context, _ caller, call op.Call) (op.Re
 func (d *Daemon) cancelBatch(ctx context.Context, who caller, call op.Call) (op.Result, error) {
 	batch, err := d.batchNamed(ctx, call)
 	if err == nil && !who.operator && (who.principal != batch.SubmittedBy || batch.Trusted) {
-		err = op.Denied("operator_only", "batch %s is another's, so only the operator may cancel it", batch.ID).WithHint("Ask a person")
+		err = op.Denied("operator_only", "batch %s is another's, so only the operator may cancel it", batch.ID).
+			WithHint("Ask a person")
 	}
 	if err == nil {
 		err = d.stopJobs(ctx, batch, run.Stopped, who.title()+" cancelled the batch")

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"belay/internal/browser"
-	"belay/internal/chrome"
+	"belay/internal/browser/chrome"
 	"belay/internal/session"
 )
 
@@ -76,7 +76,15 @@ func (bs *browsers) get(ctx context.Context, window bool) (b *browser.Browser, e
 		if chrome.Unsandboxed() {
 			slog.Warn("Chrome runs without its sandbox, because this is root. Run belay as another user")
 		}
-		b, err = browser.Launch(ctx, chrome.Options{Setting: d.settings.Chrome, Window: window, Profiles: d.home.Profiles(), TrustSPKI: d.authority.SPKIHash()})
+		b, err = browser.Launch(
+			ctx,
+			chrome.Options{
+				Setting:   d.settings.Chrome,
+				Window:    window,
+				Profiles:  d.home.Profiles(),
+				TrustSPKI: d.authority.SPKIHash(),
+			},
+		)
 	}
 	if bs.running == nil {
 		bs.running, bs.retired, bs.opening = map[bool]*browser.Browser{}, map[*browser.Browser]bool{}, map[*browser.Browser]int{}

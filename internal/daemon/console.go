@@ -14,9 +14,9 @@ import (
 	"sync"
 	"time"
 
-	"belay/internal/home"
 	"belay/internal/op"
-	"belay/internal/wake"
+	"belay/internal/platform/home"
+	"belay/internal/platform/wake"
 )
 
 const (
@@ -65,7 +65,8 @@ func (d *Daemon) serveConsole(ctx context.Context, build NewConsole, opened time
 	d.raiseCutOff(ctx, opened)
 	// Someone may still be signed in, or hold a link from the webhook.
 	rules := d.policy.current()
-	if saved, err := d.consoleSettings(); err == nil && (time.Now().Before(saved.Until) || saved.Port != 0 && rules != nil && rules.Webhook != nil) {
+	if saved, err := d.consoleSettings(); err == nil &&
+		(time.Now().Before(saved.Until) || saved.Port != 0 && rules != nil && rules.Webhook != nil) {
 		if _, _, err := d.openConsole(nil); err != nil {
 			slog.Warn("the console is not served", "error", err)
 		}
@@ -87,7 +88,8 @@ func (d *Daemon) consoleSettings() (saved consoleSettings, err error) {
 		return saved, nil
 	}
 	if err == nil && (json.Unmarshal(data, &saved) != nil || saved.Format > consoleFormat) {
-		err = op.Failed("newer_format", "%s is damaged or of a newer format", path).WithHint("Upgrade belay, or remove that file")
+		err = op.Failed("newer_format", "%s is damaged or of a newer format", path).
+			WithHint("Upgrade belay, or remove that file")
 	}
 	return saved, err
 }
@@ -122,7 +124,9 @@ func (d *Daemon) openConsole(asked *op.Call) (origin string, site Console, err e
 	}
 	if c.settings.Format = consoleFormat; asked != nil {
 		c.settings.Until = time.Now().Add(ConsoleLoginFor + time.Hour)
-		c.settings.Dir, c.settings.Workspace = cmp.Or(asked.Dir, c.settings.Dir), cmp.Or(asked.Workspace, c.settings.Workspace)
+		c.settings.Dir, c.settings.Workspace = cmp.Or(
+			asked.Dir, c.settings.Dir,
+		), cmp.Or(asked.Workspace, c.settings.Workspace)
 	}
 	if changed {
 		data, _ := json.Marshal(c.settings) // plain values always encode

@@ -10,16 +10,16 @@ import (
 	"sync/atomic"
 	"time"
 
-	"belay/internal/egress"
-	"belay/internal/files"
-	"belay/internal/gate"
+	"belay/internal/client/wire"
+	"belay/internal/guard/egress"
+	"belay/internal/guard/files"
+	"belay/internal/guard/gate"
 	"belay/internal/helper"
-	"belay/internal/home"
+	"belay/internal/platform/home"
+	"belay/internal/platform/wake"
 	"belay/internal/run"
 	"belay/internal/session"
-	"belay/internal/vault"
-	"belay/internal/wake"
-	"belay/internal/wire"
+	"belay/internal/state/vault"
 )
 
 // closeFor bounds the closing of a session or of the daemon.
@@ -62,7 +62,13 @@ type Daemon struct {
 
 // open reads the home's state. Only the holder of its lock may call it.
 func open(dir home.Dir, options Options) (d *Daemon, err error) {
-	d = &Daemon{home: dir, options: options, settings: wire.OwnSettings(), sessions: map[sessionKey]*slot{}, lastCall: time.Now()}
+	d = &Daemon{
+		home:     dir,
+		options:  options,
+		settings: wire.OwnSettings(),
+		sessions: map[sessionKey]*slot{},
+		lastCall: time.Now(),
+	}
 	d.ownPorts.Also = reservedPorts(d.settingsHome())
 	d.policy.path, d.browsers.daemon = d.settingsHome().Policy(), d
 	if d.token, err = OperatorToken(dir); err != nil {
@@ -91,10 +97,12 @@ func open(dir home.Dir, options Options) (d *Daemon, err error) {
 		d.unfollow = d.followFleet()
 	}
 	// Whatever a browser that was killed left behind.
-	return d, errors.Join(os.RemoveAll(dir.Profiles()), os.RemoveAll(dir.Uploads()), files.ClearIncoming(dir.Quarantine()))
+	return d, errors.Join(os.RemoveAll(dir.Profiles()), os.RemoveAll(dir.Uploads()),
+		files.ClearIncoming(dir.Quarantine()))
 }
 
-// OpenVault opens a home's vault. Only the default home keeps its key in the OS keyring: one that is named must be whole in itself.
+// OpenVault opens a home's vault. Only the default home keeps its key in the OS keyring:
+// one that is named must be whole in itself.
 func OpenVault(dir home.Dir) *vault.Vault {
 	if dir.IsDefault() {
 		return vault.Open(dir.Join("vault"), vault.SystemKeyring{})

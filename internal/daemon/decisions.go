@@ -18,7 +18,10 @@ func (d *Daemon) decideEach(ctx context.Context, who caller, call op.Call) op.Re
 	var ids []string
 	for _, id := range slices.Concat([]string{call.Args.String("id")}, call.Args.Strings("more")) {
 		if len(ids) == maxDecisions {
-			return op.Failure(op.Invalid("bad_argument", "%s takes at most %d approvals", call.Op, maxDecisions).WithHint("Decide them in parts"))
+			return op.Failure(
+				op.Invalid("bad_argument", "%s takes at most %d approvals", call.Op, maxDecisions).
+					WithHint("Decide them in parts"),
+			)
 		}
 		if !slices.Contains(ids, id) {
 			ids = append(ids, id)
@@ -54,7 +57,12 @@ func (d *Daemon) decideEach(ctx context.Context, who caller, call op.Call) op.Re
 		if result.Status == op.StatusInvalid && len(troubled) < len(ids) { // invalid would say that nothing was done
 			result.Status = op.StatusFailed
 		}
-		result.Error = &op.Error{Status: result.Status, Code: "not_all", Message: fmt.Sprintf("%d of %d did not end well: %s", len(troubled), len(ids), op.Clip(strings.Join(troubled, " "), 300))}
+		result.Error = &op.Error{
+			Status: result.Status,
+			Code:   "not_all",
+			Message: fmt.Sprintf("%d of %d did not end well: %s", len(troubled), len(ids),
+				op.Clip(strings.Join(troubled, " "), 300)),
+		}
 	}
 	return result
 }

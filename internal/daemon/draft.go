@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"belay/internal/op"
-	"belay/internal/task/draft"
+	"belay/internal/rules/task/draft"
 )
 
 func (d *Daemon) draftTask(ctx context.Context, _ caller, call op.Call) (op.Result, error) {
@@ -14,7 +14,8 @@ func (d *Daemon) draftTask(ctx context.Context, _ caller, call op.Call) (op.Resu
 		example, err = s.Example(ctx)
 	}
 	if op.HasCode(err, "no_page") || err == nil && example.First == "" {
-		err = op.Invalid("nothing_to_draft", "session %s has opened no page", op.Quote(call.Session)).WithHint("Do the job once, starting with belay open URL, and draft the task before you close the session")
+		err = op.Invalid("nothing_to_draft", "session %s has opened no page", op.Quote(call.Session)).
+			WithHint("Do the job once, starting with belay open URL, and draft the task before you close the session")
 	}
 	if err != nil {
 		return op.Result{}, err
@@ -23,7 +24,14 @@ func (d *Daemon) draftTask(ctx context.Context, _ caller, call op.Call) (op.Resu
 	if err != nil || !call.Args.Has("out") {
 		return op.OK(source), err
 	}
-	result := op.OK("next: fill in each blank, read the rules, and run belay task check " + op.Quote(call.Args.String("out")))
-	result.File = &op.File{Path: call.Args.String("out"), Type: "application/yaml", Data: []byte(source + "\n"), New: true}
+	result := op.OK(
+		"next: fill in each blank, read the rules, and run belay task check " + op.Quote(call.Args.String("out")),
+	)
+	result.File = &op.File{
+		Path: call.Args.String("out"),
+		Type: "application/yaml",
+		Data: []byte(source + "\n"),
+		New:  true,
+	}
 	return result, nil
 }

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"belay/internal/op"
-	"belay/internal/redact"
+	"belay/internal/rules/redact"
 	"belay/internal/run"
-	"belay/internal/trace"
+	"belay/internal/state/trace"
 )
 
 // ownRun is the run that a call names, which must be its session's, with what hides that session's secrets.
@@ -30,8 +30,18 @@ func (d *Daemon) noteTurn(ctx context.Context, _ caller, call op.Call) (op.Resul
 	}
 	took := time.Duration(call.Args.Int("ms")) * time.Millisecond
 	step := trace.Step{
-		Time: time.Now().Add(-took), Millis: took.Milliseconds(), Session: call.Session, Run: r.ID, Verb: "model", Why: call.Args.String("why"), Status: op.StatusOK,
-		Args: []op.Field{{Name: "name", Value: call.Args.String("model")}, {Name: "stop", Value: call.Args.String("stop")}},
+		Time: time.Now().
+			Add(-took),
+		Millis:  took.Milliseconds(),
+		Session: call.Session,
+		Run:     r.ID,
+		Verb:    "model",
+		Why:     call.Args.String("why"),
+		Status:  op.StatusOK,
+		Args: []op.Field{
+			{Name: "name", Value: call.Args.String("model")},
+			{Name: "stop", Value: call.Args.String("stop")},
+		},
 	}
 	if err := json.Unmarshal([]byte(call.Args.String("usage")), &step.Usage); err != nil {
 		return op.Result{}, op.Invalid("bad_argument", "usage is not a count of tokens: %v", err)

@@ -6,16 +6,17 @@ import (
 	"io/fs"
 	"os"
 
-	"belay/internal/home"
 	"belay/internal/op"
-	"belay/internal/store"
-	"belay/internal/vault"
+	"belay/internal/platform/home"
+	"belay/internal/state/store"
+	"belay/internal/state/vault"
 )
 
 // The database's file that says which key its fleet has.
 const fleetFolder, fingerprintFile = "fleet", "key-fingerprint"
 
-// joinFleet returns this process's fleet key if it is the database's. The first process to meet a database gives it one.
+// joinFleet returns this process's fleet key if it is the database's.
+// The first process to meet a database gives it one.
 func joinFleet(ctx context.Context, db *store.Store, dir home.Dir) (key vault.FleetKey, err error) {
 	err = db.Folder(fleetFolder).Update(ctx, fingerprintFile, func(known []byte) ([]byte, error) {
 		if known == nil && os.Getenv(home.FleetKeyVariable) == "" {
@@ -24,7 +25,8 @@ func joinFleet(ctx context.Context, db *store.Store, dir home.Dir) (key vault.Fl
 				_, err = readOrCreate(dir.FleetKey(), fresh)
 			}
 			if err != nil {
-				return nil, op.Failed("no_fleet_key", "the fleet's key cannot be made: %v", err).WithHint("Check the permissions of %s", dir)
+				return nil, op.Failed("no_fleet_key", "the fleet's key cannot be made: %v", err).
+					WithHint("Check the permissions of %s", dir)
 			}
 		}
 		if key, err = ownFleetKey(db, dir, known); err != nil {
@@ -35,7 +37,8 @@ func joinFleet(ctx context.Context, db *store.Store, dir home.Dir) (key vault.Fl
 	return key, err
 }
 
-// ownFleetKey reads the key that this process was given, and checks it against the database's fingerprint if there is one.
+// ownFleetKey reads the key that this process was given, and checks it against the database's fingerprint if there is
+// one.
 func ownFleetKey(db *store.Store, dir home.Dir, fingerprint []byte) (vault.FleetKey, error) {
 	refuse := func(code, format string, args ...any) (vault.FleetKey, error) {
 		return vault.FleetKey{}, op.Failed(code, format, args...).

@@ -12,10 +12,10 @@ import (
 	"os"
 	"sync"
 
-	"belay/internal/home"
 	"belay/internal/op"
-	"belay/internal/policy"
-	"belay/internal/store"
+	"belay/internal/platform/home"
+	"belay/internal/rules/policy"
+	"belay/internal/state/store"
 )
 
 const (
@@ -91,7 +91,8 @@ func (p *fleetPolicy) refresh() error {
 	} else {
 		published, _ := decodePublication(stored) // loadPublication reports it
 		if loaded, roots, p.problem = loadPublication(stored); info != nil && own.hash() != published.hash() {
-			slog.Warn("this home's policy file is not in force: the fleet's is", "file", p.file.path, "fleet", published.From)
+			slog.Warn("this home's policy file is not in force: the fleet's is", "file", p.file.path,
+				"fleet", published.From)
 		}
 	}
 	p.read, p.applied = info, stored
@@ -144,7 +145,8 @@ func readPolicyText(path string) (text policyText) {
 func decodePublication(stored []byte) (publication, error) {
 	p := publication{Format: publishedFormat, Given: map[string]string{}}
 	if stored != nil && (json.Unmarshal(stored, &p) != nil || p.Format > publishedFormat || p.Given == nil) {
-		return p, op.Failed("newer_format", "the fleet's policy is damaged or of a newer format, and has been left as it is").WithHint("Upgrade belay")
+		return p, op.Failed("newer_format", "the fleet's policy is damaged or of a newer format, and has been left as it is").
+			WithHint("Upgrade belay")
 	}
 	return p, nil
 }
@@ -155,11 +157,13 @@ func loadPublication(stored []byte) (*policy.Policy, []*x509.Certificate, error)
 		return nil, nil, err
 	}
 	if p.Problem != "" {
-		return nil, nil, op.Invalid("bad_policy", "%s", p.Problem).WithHint("Nothing runs in the fleet until %s is mended", p.From)
+		return nil, nil, op.Invalid("bad_policy", "%s", p.Problem).
+			WithHint("Nothing runs in the fleet until %s is mended", p.From)
 	}
 	roots, err := x509.ParseCertificates(bytes.Join(p.Roots, nil))
 	if err != nil {
-		return nil, nil, op.Invalid("bad_policy", "a certificate of trust_ca cannot be read: %v", err).WithHint("Mend %s", p.From)
+		return nil, nil, op.Invalid("bad_policy", "a certificate of trust_ca cannot be read: %v", err).
+			WithHint("Mend %s", p.From)
 	}
 	loaded, err := policy.Parse(p.From, p.Source)
 	return loaded, roots, err

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"belay/internal/gate"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/policy"
-	"belay/internal/store"
+	"belay/internal/rules/policy"
+	"belay/internal/state/store"
 )
 
 // extentOf is what a freeze or unfreeze names. Its call has no defaults: naming nothing means everything.
@@ -51,7 +51,10 @@ func (d *Daemon) freeze(ctx context.Context, who caller, call op.Call) (op.Resul
 		return op.Result{}, err
 	}
 	extent.Reason, extent.By, extent.Created = call.Args.String("reason"), who.name(), time.Now()
-	if err = d.Desk.Freeze(ctx, extent); err == nil && who.tenant == "" { // or a tenant that froze first could lift both
+	if err = d.Desk.Freeze(
+		ctx, extent,
+	); err == nil &&
+		who.tenant == "" { // or a tenant that froze first could lift both
 		err = d.Desk.Adopt(ctx, extent, func(person string) bool { return !isHomes(person) })
 	}
 	if err != nil {
@@ -70,7 +73,8 @@ func (d *Daemon) unfreeze(ctx context.Context, who caller, call op.Call) (op.Res
 		return isHomes(person) && sameExtent(f, extent)
 	}
 	if err == nil && who.tenant != "" && slices.ContainsFunc(d.Desk.Freezes(), byHome) {
-		err = op.Denied("operator_only", "the machine's own operator made that freeze, and only they may lift it").WithHint("Ask whoever runs the server")
+		err = op.Denied("operator_only", "the machine's own operator made that freeze, and only they may lift it").
+			WithHint("Ask whoever runs the server")
 	}
 	if err == nil {
 		err = d.Desk.Unfreeze(ctx, extent)

@@ -10,8 +10,21 @@ import (
 
 // usesSession reports whether a call works or reads a session's pages.
 func usesSession(spec op.Spec, call op.Call) bool {
-	outside := []string{"close", "status", "trace", "task check", "task new", "helper list", "helper new", "submit", "batch status", "batch list", "batch cancel"}
-	return spec.Group != op.Operator && spec.Group != op.Running && !slices.Contains(outside, spec.Name) && !call.Args.Has("approval")
+	outside := []string{
+		"close",
+		"status",
+		"trace",
+		"task check",
+		"task new",
+		"helper list",
+		"helper new",
+		"submit",
+		"batch status",
+		"batch list",
+		"batch cancel",
+	}
+	return spec.Group != op.Operator && spec.Group != op.Running && !slices.Contains(outside, spec.Name) &&
+		!call.Args.Has("approval")
 }
 
 // guarded keeps a call from a session that is revoked or with a person, and keeps a run signed in around it.

@@ -10,8 +10,8 @@ import (
 
 	"belay/internal/helper"
 	"belay/internal/op"
-	"belay/internal/store"
-	"belay/internal/trace"
+	"belay/internal/state/store"
+	"belay/internal/state/trace"
 )
 
 // heldUse names the approval that a use of a helper waits for.
@@ -55,7 +55,11 @@ func (d *Daemon) noteHelperUse(ctx context.Context, call op.Call, owner store.Ow
 		d.heldUses.Store(heldUse{owner.Tenant, result.Approval.ID}, using)
 		return true
 	}
-	use := store.HelperUse{Verb: using.verb, Trace: trace.For(owner.Tenant, owner.Session, owner.Run).Name, Status: string(result.Status)}
+	use := store.HelperUse{
+		Verb:   using.verb,
+		Trace:  trace.For(owner.Tenant, owner.Session, owner.Run).Name,
+		Status: string(result.Status),
+	}
 	if result.Error != nil {
 		use.Message = op.Clip(result.Error.Message, 600)
 	}
@@ -97,7 +101,10 @@ func (d *Daemon) inspectHelper(ctx context.Context, _ caller, call op.Call) (op.
 		result.Say(check.String())
 	}
 	for _, use := range uses {
-		result.Say(fmt.Sprintf("%s %s %s in %s %s", use.Time.Format("2006-01-02 15:04:05Z"), use.Verb, use.Status, use.Trace, use.Message))
+		result.Say(
+			fmt.Sprintf("%s %s %s in %s %s", use.Time.Format("2006-01-02 15:04:05Z"), use.Verb, use.Status, use.Trace,
+				use.Message),
+		)
 	}
 	result.Value = value
 	return result, errors.Join(err, proofsErr)

@@ -7,7 +7,7 @@ import (
 
 	"belay/internal/op"
 	"belay/internal/session"
-	"belay/internal/store"
+	"belay/internal/state/store"
 )
 
 func TestAHeldUseOfAHelperIsItsTenantsAlone(t *testing.T) {
@@ -18,10 +18,12 @@ func TestAHeldUseOfAHelperIsItsTenantsAlone(t *testing.T) {
 	defer db.Close()
 	d := &Daemon{Services: session.Services{Store: db}}
 	note := func(tenant, name string, args op.Args, result op.Result) bool {
-		return d.noteHelperUse(t.Context(), op.Call{Op: name, Tenant: tenant, Args: args}, store.Owner{Tenant: tenant}, result)
+		return d.noteHelperUse(t.Context(), op.Call{Op: name, Tenant: tenant, Args: args}, store.Owner{Tenant: tenant},
+			result)
 	}
 	for id, expires := range map[string]time.Duration{"a1": time.Hour, "a2": -time.Hour} {
-		note("acme", "call", op.Args{"name": "buy"}, op.Result{Status: op.StatusWaiting, Approval: &op.Approval{ID: id, Expires: time.Now().Add(expires)}})
+		note("acme", "call", op.Args{"name": "buy"},
+			op.Result{Status: op.StatusWaiting, Approval: &op.Approval{ID: id, Expires: time.Now().Add(expires)}})
 	}
 	d.forgetHeldUses(time.Now())
 	if note("other", "wait", op.Args{"approval": "a1"}, op.OK("")) {

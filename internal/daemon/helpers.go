@@ -10,11 +10,11 @@ import (
 
 	"belay/internal/helper"
 	"belay/internal/op"
-	"belay/internal/policy"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/task"
 	"belay/internal/run"
 	"belay/internal/session"
-	"belay/internal/task"
-	"belay/internal/trace"
+	"belay/internal/state/trace"
 )
 
 // helperHandler is the handler of an operation that runs an agent's code, or nil.
@@ -70,7 +70,8 @@ func (d *Daemon) learn(ctx context.Context, _ caller, call op.Call) (op.Result, 
 		return op.Result{}, err
 	}
 	if r.State() != run.Done {
-		return op.Result{}, op.Invalid("not_done", "run %s is %s, and only one that is done can be learned from", r.ID, r.State()).WithHint("End it with belay finish")
+		return op.Result{}, op.Invalid("not_done", "run %s is %s, and only one that is done can be learned from", r.ID, r.State()).
+			WithHint("End it with belay finish")
 	}
 	steps, err := d.Trace.Steps(ctx, trace.For(call.Tenant, "", r.ID))
 	if err != nil {
@@ -81,7 +82,9 @@ func (d *Daemon) learn(ctx context.Context, _ caller, call op.Call) (op.Result, 
 
 // prepareHelpers readies a task for a proof, if ctx is a proof's, and pins the
 // helper that its done names. keep stores that pin once the run has an id.
-func (d *Daemon) prepareHelpers(ctx context.Context, who caller, call op.Call, bound *task.Bound) (keep func(run string) error, err error) {
+func (d *Daemon) prepareHelpers(
+	ctx context.Context, who caller, call op.Call, bound *task.Bound,
+) (keep func(run string) error, err error) {
 	if ctx.Value(rehearsal{}) != nil {
 		bound.Key, bound.Writes = "", slices.Clone(bound.Writes)
 		for i, rule := range bound.Writes {
@@ -98,7 +101,9 @@ func (d *Daemon) prepareHelpers(ctx context.Context, who caller, call op.Call, b
 
 // askHelper puts a task's done to its helper. The run's own tab may be holding
 // a write, so the helper gets a session beside it, with the same limits and cookies.
-func (d *Daemon) askHelper(ctx context.Context, s *session.Session, r *run.Run) (task.Finding, map[string]string, error) {
+func (d *Daemon) askHelper(
+	ctx context.Context, s *session.Session, r *run.Run,
+) (task.Finding, map[string]string, error) {
 	config, err := s.Successor(ctx)
 	if err != nil {
 		return task.Neither, nil, err
@@ -113,7 +118,8 @@ func (d *Daemon) askHelper(ctx context.Context, s *session.Session, r *run.Run) 
 		return task.Neither, nil, err
 	}
 	aside.DenyWrites()
-	finding, receipt, err := d.helpers.Witness(ctx, helperHost{d, caller{remote: config.Scope.Hosted}}, call, r.ID, r.Task)
+	finding, receipt, err := d.helpers.Witness(ctx, helperHost{d, caller{remote: config.Scope.Hosted}}, call, r.ID,
+		r.Task)
 	_, closeErr := d.closeSession(context.WithoutCancel(ctx), caller{}, call)
 	d.mu.Lock()
 	defer d.mu.Unlock()

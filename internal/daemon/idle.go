@@ -8,14 +8,15 @@ import (
 	"time"
 
 	"belay/internal/op"
-	"belay/internal/policy"
+	"belay/internal/platform/wake"
+	"belay/internal/rules/policy"
 	"belay/internal/session"
-	"belay/internal/wake"
 )
 
 const (
 	sweepEvery = time.Second
-	// slotKeptFor is how long an empty slot outlasts the last look-up of it, so that none is dropped from under a caller.
+	// slotKeptFor is how long an empty slot outlasts the last look-up of it, so that none is dropped from under a
+	// caller.
 	slotKeptFor = time.Minute
 )
 
@@ -41,14 +42,16 @@ func (d *Daemon) expireSessions(ctx context.Context, idle time.Duration) {
 		}
 		d.mu.Lock()
 		s, unused := slot.session.Load(), time.Since(slot.used)
-		expired := s != nil && slot.calls == 0 && unused > idle && !s.HasWindow() && !strings.HasSuffix(key.name, queueMark)
+		expired := s != nil && slot.calls == 0 && unused > idle && !s.HasWindow() &&
+			!strings.HasSuffix(key.name, queueMark)
 		if s == nil && slot.calls == 0 && unused > slotKeptFor {
 			delete(d.sessions, key)
 		}
 		d.mu.Unlock()
 		if expired && s.HandedOver(ctx) == nil {
 			closing, cancel := context.WithTimeout(ctx, closeFor)
-			slog.Info("an idle session has expired", "tenant", key.tenant, "session", key.name, "error", slot.empty(closing))
+			slog.Info("an idle session has expired", "tenant", key.tenant, "session", key.name,
+				"error", slot.empty(closing))
 			cancel()
 			d.runs.Forget(s.Run())
 		}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"belay/internal/op"
-	"belay/internal/wake"
+	"belay/internal/platform/wake"
 )
 
 // idleFor is how long a daemon with no session stays.

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"belay/internal/locator"
 	"belay/internal/op"
-	"belay/internal/policy"
+	"belay/internal/rules/locator"
+	"belay/internal/rules/policy"
 	"belay/internal/session"
-	"belay/internal/vault"
+	"belay/internal/state/vault"
 )
 
 // loginRequest is a login call's checked arguments.
@@ -25,21 +25,27 @@ type loginRequest struct {
 
 func (d *Daemon) loginRequestOf(call op.Call) (r loginRequest, err error) {
 	rules := cmp.Or(d.policy.current(), policy.Default())
-	r = loginRequest{account: call.Args.String("account"), url: session.Address(call.Args.String("url")), lifetime: rules.Logins.Lifetime}
+	r = loginRequest{
+		account:  call.Args.String("account"),
+		url:      session.Address(call.Args.String("url")),
+		lifetime: rules.Logins.Lifetime,
+	}
 	if err := errors.Join(rules.CheckTenant(call.Tenant), vault.CheckAccount(r.account)); err != nil {
 		return r, err
 	}
 	if call.Args.Has("lifetime") {
 		asked, err := time.ParseDuration(call.Args.String("lifetime"))
 		if err != nil || asked <= 0 || asked > r.lifetime {
-			return r, op.Invalid("bad_argument", "--lifetime must be a time such as 8h, up to %s", r.lifetime).WithHint("logins.lifetime in policy.yaml is the most")
+			return r, op.Invalid("bad_argument", "--lifetime must be a time such as 8h, up to %s", r.lifetime).
+				WithHint("logins.lifetime in policy.yaml is the most")
 		}
 		r.lifetime = asked
 	}
 	for _, text := range call.Args.Strings("also") {
 		origin, err := policy.ParseOrigin(text)
 		if err != nil {
-			return r, op.Invalid("bad_argument", "--also %s is not an origin", op.Quote(text)).WithHint("Write it as https://api.erp.example")
+			return r, op.Invalid("bad_argument", "--also %s is not an origin", op.Quote(text)).
+				WithHint("Write it as https://api.erp.example")
 		}
 		r.also = append(r.also, origin.String())
 	}
@@ -59,7 +65,8 @@ func (d *Daemon) login(ctx context.Context, _ caller, call op.Call) (op.Result, 
 	}
 	s, err := d.needSession(ctx, call)
 	if op.HasCode(err, "no_page") {
-		err = op.Invalid("missing_argument", "login needs a URL, or a --session that is signed in").WithHint("Usage: belay login ACCOUNT URL")
+		err = op.Invalid("missing_argument", "login needs a URL, or a --session that is signed in").
+			WithHint("Usage: belay login ACCOUNT URL")
 	}
 	if err == nil {
 		r.url, err = s.Location(ctx)
@@ -97,7 +104,8 @@ func saveLogin(ctx context.Context, s *session.Session, r loginRequest, checked 
 	origin, err := policy.ParseOrigin(r.url)
 	if err == nil && r.signedIn != nil && !checked {
 		if checked, err = s.SignedIn(ctx, r.url, r.signedIn, true); err == nil && !checked {
-			err = op.Failed("login_failed", "%s does not show %s, so nothing was saved", origin, r.signedIn).WithHint("Sign in first")
+			err = op.Failed("login_failed", "%s does not show %s, so nothing was saved", origin, r.signedIn).
+				WithHint("Sign in first")
 		}
 	}
 	if err != nil {
@@ -119,7 +127,12 @@ func describeLogin(login vault.Login) string {
 	if time.Now().After(login.Expires) {
 		until = ", expired "
 	}
-	return op.Quote(login.Account) + " for " + strings.Join(login.Origins, ", ") + until + login.Expires.Local().Format("2006-01-02 15:04")
+	return op.Quote(
+		login.Account,
+	) + " for " + strings.Join(
+		login.Origins, ", ",
+	) + until + login.Expires.Local().
+		Format("2006-01-02 15:04")
 }
 
 func (d *Daemon) listLogins(_ context.Context, _ caller, call op.Call) (op.Result, error) {

@@ -10,11 +10,11 @@ import (
 	"sync"
 	"time"
 
-	"belay/internal/alerts"
-	"belay/internal/home"
+	"belay/internal/platform/home"
+	"belay/internal/platform/telemetry"
 	"belay/internal/run"
-	"belay/internal/store"
-	"belay/internal/telemetry"
+	"belay/internal/service/alerts"
+	"belay/internal/state/store"
 )
 
 // Monitor answers /healthz, /readyz and /metrics. The process stops being ready when serving
@@ -24,12 +24,19 @@ func (d *Daemon) Monitor(serving context.Context, private bool) http.Handler {
 	return d.options.Telemetry.Handler(telemetry.Subject{
 		Checks: func(ctx context.Context) []telemetry.Check {
 			return []telemetry.Check{
-				{Name: "database", OK: d.Store.Ping(ctx) == nil}, {Name: "policy", OK: d.Rules() != nil}, {Name: "accepting", OK: serving.Err() == nil},
+				{
+					Name: "database",
+					OK:   d.Store.Ping(ctx) == nil,
+				},
+				{Name: "policy", OK: d.Rules() != nil},
+				{Name: "accepting", OK: serving.Err() == nil},
 			}
 		},
 		Measure: func(ctx context.Context, page *telemetry.Page) {
-			page.Add("belay_sessions", "Browser sessions that are open in this process.", float64(len(d.liveSessions())))
-			page.Add("belay_takeovers_total", "Jobs that this process has taken from workers that fell silent.", float64(d.Takeovers.Load()))
+			page.Add("belay_sessions", "Browser sessions that are open in this process.",
+				float64(len(d.liveSessions())))
+			page.Add("belay_takeovers_total", "Jobs that this process has taken from workers that fell silent.",
+				float64(d.Takeovers.Load()))
 			c, err := counts.take(ctx)
 			var load store.QueueLoad
 			if err == nil {
@@ -45,7 +52,8 @@ func (d *Daemon) Monitor(serving context.Context, private bool) http.Handler {
 		MayScrape: func(r *http.Request) bool {
 			scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 			is := func(secret string) bool {
-				return secret != "" && strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1
+				return secret != "" && strings.EqualFold(scheme, "Bearer") &&
+					subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1
 			}
 			return private && token == "" || is(token) || is(d.token)
 		},
@@ -77,19 +85,33 @@ func (c *census) take(ctx context.Context) (store.Census, error) {
 
 // writeCensus names no tenant, task or site: the labels are bounded, and tell nothing of one customer.
 func writeCensus(page *telemetry.Page, c store.Census) {
-	page.AddBy("belay_runs", "Runs on record, by state.", "state", c.Runs,
-		run.Open, run.Done, run.Failed, run.LoginFailed, run.Stopped, run.Rejected, run.SiteForbids, run.NeedsReconciliation)
-	page.AddBy("belay_writes", "Writes in the ledger, by outcome.", "outcome", c.Writes,
-		string(store.Claimed), string(store.Answered), string(store.Failed), string(store.Unknown), string(store.Committed), string(store.Absent))
+	page.AddBy("belay_runs", "Runs on record, by state.", "state", c.Runs, run.Open, run.Done, run.Failed,
+		run.LoginFailed, run.Stopped, run.Rejected, run.SiteForbids, run.NeedsReconciliation)
+	page.AddBy(
+		"belay_writes",
+		"Writes in the ledger, by outcome.",
+		"outcome",
+		c.Writes,
+		string(
+			store.Claimed,
+		),
+		string(store.Answered),
+		string(store.Failed),
+		string(store.Unknown),
+		string(store.Committed),
+		string(store.Absent),
+	)
 	page.AddBy("belay_alerts_open", "Alerts that nobody has resolved, by kind.", "kind", c.Alerts,
 		alerts.LoginExpired, alerts.SiteChanged, alerts.PossibleDuplicate, alerts.QuarantineFailed, alerts.DomainPolicy)
 	page.Add("belay_approvals_waiting", "Approvals and handoffs that wait for a person.", float64(c.Approvals))
-	page.Add("belay_approval_oldest_wait_seconds", "How long the oldest of them has waited.", c.OldestApproval.Seconds())
+	page.Add("belay_approval_oldest_wait_seconds", "How long the oldest of them has waited.",
+		c.OldestApproval.Seconds())
 	page.Add("belay_freezes", "Freezes in force.", float64(c.Freezes))
 }
 
 func writeQueue(page *telemetry.Page, load store.QueueLoad) {
-	page.AddBy("belay_queue_jobs", "Submitted rows that have not ended, by state. A parked one waits for a person, with no browser.", "state",
+	page.AddBy("belay_queue_jobs",
+		"Submitted rows that have not ended, by state. A parked one waits for a person, with no browser.", "state",
 		map[string]int{"queued": load.Queued, "running": load.Running, "parked": load.Parked})
 	page.Add("belay_queue_oldest_wait_seconds", "How long the oldest queued row has waited.", load.OldestWait.Seconds())
 	page.Add("belay_workers", "Processes that are working the queue.", float64(load.Workers))

@@ -5,12 +5,12 @@ import (
 	"context"
 	"time"
 
-	"belay/internal/gate"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/policy"
+	"belay/internal/rules/policy"
 	"belay/internal/session"
-	"belay/internal/store"
-	"belay/internal/trace"
+	"belay/internal/state/store"
+	"belay/internal/state/trace"
 )
 
 // Operator is the daemon as the console has it: the operations of the table, and the lists and views that are none.
@@ -28,7 +28,9 @@ func (o *Operator) Do(call op.Call) op.Result {
 	d, who := o.d, o.who
 	defer d.count(-1)
 	if !d.count(1) {
-		return op.Failure(op.Failed("no_daemon", "the daemon is stopping, so nothing was done").WithHint("Run belay console"))
+		return op.Failure(
+			op.Failed("no_daemon", "the daemon is stopping, so nothing was done").WithHint("Run belay console"),
+		)
 	}
 	d.console.mu.Lock()
 	call.Dir, call.Workspace = d.console.settings.Dir, d.console.settings.Workspace

@@ -10,10 +10,11 @@ import (
 	"sync/atomic"
 
 	"belay/internal/op"
-	"belay/internal/policy"
+	"belay/internal/rules/policy"
 )
 
-// policyFile follows the operator's policy.yaml. While the file is bad there is no policy, and so everything is refused.
+// policyFile follows the operator's policy.yaml.
+// While the file is bad there is no policy, and so everything is refused.
 type policyFile struct {
 	path    string
 	fleet   *fleetPolicy // with a shared database
@@ -51,14 +52,16 @@ func (f *policyFile) refresh() error {
 	return err
 }
 
-// policyFault is what a caller is told of a refresh's error. The fault is not in its call, and the file is no tenant's business.
+// policyFault is what a caller is told of a refresh's error.
+// The fault is not in its call, and the file is no tenant's business.
 func policyFault(who caller, err error) error {
 	fault := *op.AsError(err)
 	switch {
 	case fault.Status != op.StatusInvalid:
 		return err
 	case who.remote && (who.tenant != "" || !who.operator):
-		return op.Failed("bad_policy", "the server's policy has a fault, so nothing was done").WithHint("Tell whoever runs the server, and try again once it is mended")
+		return op.Failed("bad_policy", "the server's policy has a fault, so nothing was done").
+			WithHint("Tell whoever runs the server, and try again once it is mended")
 	}
 	fault.Code = "bad_policy"
 	return &fault
@@ -84,7 +87,8 @@ func statPolicy(path string) os.FileInfo {
 }
 
 func sameFile(a, b os.FileInfo) bool {
-	return a == nil && b == nil || a != nil && b != nil && os.SameFile(a, b) && a.ModTime().Equal(b.ModTime()) && a.Size() == b.Size()
+	return a == nil && b == nil ||
+		a != nil && b != nil && os.SameFile(a, b) && a.ModTime().Equal(b.ModTime()) && a.Size() == b.Size()
 }
 
 // LoadPolicy reads a policy file and the authorities that it trusts. With no file it gives the defaults.
@@ -119,7 +123,8 @@ func parsePolicy(path string, data []byte) (*policy.Policy, []*x509.Certificate,
 		}
 		found := certificatesIn(name)
 		if len(found) == 0 {
-			return nil, nil, op.Invalid("bad_policy", "%s: trust_ca names %s, which is not a readable PEM certificate", path, op.Quote(name)).WithHint("Mend or remove that entry")
+			return nil, nil, op.Invalid("bad_policy", "%s: trust_ca names %s, which is not a readable PEM certificate", path, op.Quote(name)).
+				WithHint("Mend or remove that entry")
 		}
 		roots = append(roots, found...)
 	}

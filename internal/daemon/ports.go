@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"belay/internal/home"
 	"belay/internal/op"
+	"belay/internal/platform/home"
 )
 
 func portLock(dir home.Dir, port int) string { return dir.Join("ports", strconv.Itoa(port)) }
@@ -22,9 +22,11 @@ func ReservePort(dir home.Dir, port int) (release func(), err error) {
 		lock, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	}
 	if err != nil {
-		return nil, op.Failed("no_home", "the port cannot be kept from pages: %v", err).WithHint("Set BELAY_HOME to a folder that you can write")
+		return nil, op.Failed("no_home", "the port cannot be kept from pages: %v", err).
+			WithHint("Set BELAY_HOME to a folder that you can write")
 	}
-	for deadline := time.Now().Add(time.Second); !home.TryLock(lock); time.Sleep(10 * time.Millisecond) { // a daemon takes it for a moment to look
+	// a daemon takes it for a moment to look
+	for deadline := time.Now().Add(time.Second); !home.TryLock(lock); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			lock.Close()
 			return nil, op.Failed("no_port", "another belay serves port %d", port).WithHint("Choose another")

@@ -5,8 +5,8 @@ import (
 	"log/slog"
 	"runtime/debug"
 
+	"belay/internal/client/wire"
 	"belay/internal/op"
-	"belay/internal/wire"
 )
 
 // Principal is the daemon as a caller on another machine has it, with the rights of that caller's token.
@@ -58,7 +58,10 @@ func (p Principal) Do(ctx context.Context, call op.Call) (result op.Result) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			slog.Error("panic", "op", call.Op, "stack", string(debug.Stack()))
-			result = op.Failure(op.Unknown("internal", "belay failed in the middle of %s", call.Op).WithHint("Look before you repeat it. See the server's log"))
+			result = op.Failure(
+				op.Unknown("internal", "belay failed in the middle of %s", call.Op).
+					WithHint("Look before you repeat it. See the server's log"),
+			)
 		}
 	}()
 	return p.d.do(ctx, p.who, call)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"belay/internal/files"
+	"belay/internal/guard/files"
 	"belay/internal/op"
 	"belay/internal/session"
 )
@@ -39,7 +39,10 @@ func (d *Daemon) inQuarantine(ctx context.Context, _ caller, call op.Call) (op.R
 		var items []files.Item
 		items, err = q.List()
 		for _, item := range items {
-			result.Say(fmt.Sprintf("%s %s from %s, verdict %s", item.ID, session.DescribeFile(item.Report), item.Origin, item.Verdict))
+			result.Say(
+				fmt.Sprintf("%s %s from %s, verdict %s", item.ID, session.DescribeFile(item.Report), item.Origin,
+					item.Verdict),
+			)
 			if item.Reason != nil {
 				result.Say("  " + item.Reason.Message)
 			}

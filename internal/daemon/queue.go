@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"belay/internal/op"
-	"belay/internal/policy"
-	"belay/internal/store"
-	"belay/internal/wake"
+	"belay/internal/platform/wake"
+	"belay/internal/rules/policy"
+	"belay/internal/state/store"
 )
 
 // queueMark ends the name of each session of the queue's, which no agent can therefore spell.
@@ -44,7 +44,8 @@ func (d *Daemon) checkNotQueued(ctx context.Context, who caller, run string) err
 	case err != nil:
 		return err
 	}
-	return op.Failed("queued", "run %s is of batch %s, and the queue goes on with it", run, job.Batch).WithHint("See belay batch status %s", job.Batch)
+	return op.Failed("queued", "run %s is of batch %s, and the queue goes on with it", run, job.Batch).
+		WithHint("See belay batch status %s", job.Batch)
 }
 
 // isQueues reports whether an approval is one that the queue, and not the caller, goes on from.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"belay/internal/op"
-	"belay/internal/store"
-	"belay/internal/trace"
+	"belay/internal/state/store"
+	"belay/internal/state/trace"
 )
 
 func (d *Daemon) reconcile(ctx context.Context, who caller, call op.Call) (result op.Result, err error) {
@@ -29,10 +29,12 @@ func (d *Daemon) reconcile(ctx context.Context, who caller, call op.Call) (resul
 				return result, err
 			}
 		}
-		return result, op.Invalid("bad_argument", "reconcile needs either --committed or --absent").WithHint("Look on the site, then say which it is")
+		return result, op.Invalid("bad_argument", "reconcile needs either --committed or --absent").
+			WithHint("Look on the site, then say which it is")
 	}
 	if len(receipt) > 0 && (!committed || isWrite) {
-		return result, op.Invalid("bad_argument", "only a run that was committed has a receipt").WithHint("Leave out --receipt")
+		return result, op.Invalid("bad_argument", "only a run that was committed has a receipt").
+			WithHint("Leave out --receipt")
 	}
 	verdict := map[bool]string{true: "committed", false: "absent"}[committed]
 	reason := who.title() + " recorded it as " + verdict
@@ -52,8 +54,15 @@ func (d *Daemon) reconcile(ctx context.Context, who caller, call op.Call) (resul
 		return op.Result{}, err
 	}
 	step := trace.Step{
-		Time: time.Now(), Session: owner.Session, Run: owner.Run, Verb: call.Op, Args: []op.Field{{Name: "id", Value: id}, {Name: "as", Value: verdict}},
-		Why: call.Args.String("reason"), Approver: who.name(), Status: op.StatusOK, Receipt: result.Receipt,
+		Time:     time.Now(),
+		Session:  owner.Session,
+		Run:      owner.Run,
+		Verb:     call.Op,
+		Args:     []op.Field{{Name: "id", Value: id}, {Name: "as", Value: verdict}},
+		Why:      call.Args.String("reason"),
+		Approver: who.name(),
+		Status:   op.StatusOK,
+		Receipt:  result.Receipt,
 	}
 	if err := d.Trace.Record(ctx, trace.For(call.Tenant, owner.Session, owner.Run), step, redactor.Text); err != nil {
 		result.Say("warning: this could not be added to the trace: " + err.Error())
@@ -61,10 +70,13 @@ func (d *Daemon) reconcile(ctx context.Context, who caller, call op.Call) (resul
 	return result, nil
 }
 
-func (d *Daemon) reconcileWrite(ctx context.Context, tenant, id string, committed bool, reason string) (store.Owner, error) {
+func (d *Daemon) reconcileWrite(
+	ctx context.Context, tenant, id string, committed bool, reason string,
+) (store.Owner, error) {
 	w, err := d.Store.Write(ctx, tenant, id)
 	if errors.Is(err, store.ErrNotFound) {
-		return w.Owner, op.Invalid("no_write", "there is no write %s", op.Quote(id)).WithHint("belay status lists those in doubt")
+		return w.Owner, op.Invalid("no_write", "there is no write %s", op.Quote(id)).
+			WithHint("belay status lists those in doubt")
 	}
 	if err == nil {
 		err = d.Store.Settle(ctx, tenant, id, committed, reason)
@@ -72,9 +84,11 @@ func (d *Daemon) reconcileWrite(ctx context.Context, tenant, id string, committe
 	switch {
 	case !errors.Is(err, store.ErrSettled):
 	case w.State == store.Claimed:
-		err = op.Failed("in_flight", "write %s still awaits its reply", id).WithHint("Wait for it, or run belay daemon stop")
+		err = op.Failed("in_flight", "write %s still awaits its reply", id).
+			WithHint("Wait for it, or run belay daemon stop")
 	default:
-		err = op.Failed("already_settled", "write %s is on record as %s", id, w.State).WithHint("The first settlement stands")
+		err = op.Failed("already_settled", "write %s is on record as %s", id, w.State).
+			WithHint("The first settlement stands")
 	}
 	return w.Owner, err
 }

@@ -19,11 +19,14 @@ func checkRemote(call op.Call) error {
 	case call.Args.Bool("headed"):
 		return refuse("--headed", "Watch the session in belay console")
 	case call.Op == "login" && call.Args.Has("url"):
-		return refuse("a login in a window", "Open the site, run belay handoff, sign in through belay console, and then run belay login ACCOUNT")
+		return refuse("a login in a window",
+			"Open the site, run belay handoff, sign in through belay console, and then run belay login ACCOUNT")
 	case call.Op == "upload" && slices.ContainsFunc(call.Args.Strings("file"), func(name string) bool { return !isFileIn(call.Dir, name) }):
-		return refuse("uploading a file that was not sent with the call", "Use belay upload outside any helper or script")
+		return refuse("uploading a file that was not sent with the call",
+			"Use belay upload outside any helper or script")
 	case call.Op == "quarantine release" && call.Dir == "":
-		return refuse("releasing a download in the console", "Run belay quarantine release, which saves it where you are")
+		return refuse("releasing a download in the console",
+			"Run belay quarantine release, which saves it where you are")
 	case call.Op == "quarantine release" && call.Args.Has("out") && !filepath.IsLocal(call.Args.String("out")):
 		return refuse("an out that leaves the working folder", "Give a plain name")
 	}

@@ -7,9 +7,9 @@ import (
 	"encoding/json"
 
 	"belay/internal/op"
-	"belay/internal/policy"
+	"belay/internal/rules/policy"
 	"belay/internal/run"
-	"belay/internal/store"
+	"belay/internal/state/store"
 )
 
 func (d *Daemon) rerun(ctx context.Context, who caller, call op.Call) (op.Result, error) {
@@ -18,9 +18,17 @@ func (d *Daemon) rerun(ctx context.Context, who caller, call op.Call) (op.Result
 		return op.Result{}, err
 	}
 	if r.State() == run.Open {
-		return op.Result{}, op.Invalid("run_open", "run %s has not ended", r.ID).WithHint("Go on with belay resume %s", r.ID)
+		return op.Result{}, op.Invalid("run_open", "run %s has not ended", r.ID).
+			WithHint("Go on with belay resume %s", r.ID)
 	}
-	again := call.With("start", op.Args{"task": r.Task.Name, "source": base64.StdEncoding.EncodeToString([]byte(r.Task.Source)), "input": r.Task.Values})
+	again := call.With(
+		"start",
+		op.Args{
+			"task":   r.Task.Name,
+			"source": base64.StdEncoding.EncodeToString([]byte(r.Task.Source)),
+			"input":  r.Task.Values,
+		},
+	)
 	if again.Session = "again-" + r.ID; r.Task.Helper != "" {
 		again.Op = "run"
 	}

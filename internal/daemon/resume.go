@@ -5,15 +5,16 @@ import (
 	"errors"
 
 	"belay/internal/op"
+	"belay/internal/rules/task"
 	"belay/internal/run"
 	"belay/internal/session"
-	"belay/internal/task"
 )
 
 func (d *Daemon) resume(ctx context.Context, who caller, call op.Call) (op.Result, error) {
 	id, err := d.runNamed(ctx, call)
 	if err == nil && id == "" {
-		err = op.Invalid("no_run", "session %s has no run to resume", op.Quote(call.Session)).WithHint("Name one. belay status lists the latest")
+		err = op.Invalid("no_run", "session %s has no run to resume", op.Quote(call.Session)).
+			WithHint("Name one. belay status lists the latest")
 	}
 	if err != nil {
 		return op.Result{}, err
@@ -43,7 +44,10 @@ func (d *Daemon) resumeRun(ctx context.Context, who caller, call op.Call, r *run
 	}
 	end, free := d.runs.BeginResume(r.ID)
 	if !free {
-		return op.Result{Run: r.ID}, op.Failed("busy", "run %s is being resumed by another command", r.ID).WithHint("See belay status %s", r.ID)
+		return op.Result{
+				Run: r.ID,
+			}, op.Failed("busy", "run %s is being resumed by another command", r.ID).
+				WithHint("See belay status %s", r.ID)
 	}
 	defer end()
 	r, err := d.runs.Load(ctx, r.Tenant, r.ID) // another command may just have done so
@@ -97,7 +101,8 @@ func (d *Daemon) evict(ctx context.Context, call op.Call, r *run.Run) error {
 	call.Session = row.Session
 	slot := d.slotOf(call)
 	if !slot.TryLock() { // waiting, with another slot held, could deadlock
-		return op.Failed("busy", "session %s, which has run %s, is busy", op.Quote(row.Session), r.ID).WithHint("Try again")
+		return op.Failed("busy", "session %s, which has run %s, is busy", op.Quote(row.Session), r.ID).
+			WithHint("Try again")
 	}
 	defer slot.Unlock()
 	if record, err := d.stored(ctx, call); err != nil || record.Run != r.ID {
@@ -106,7 +111,8 @@ func (d *Daemon) evict(ctx context.Context, call op.Call, r *run.Run) error {
 	return errors.Join(slot.empty(ctx), d.Desk.Forget(ctx, call.Tenant, call.Session))
 }
 
-// startAgain answers a start whose key an earlier run has had, resuming one that was cut off. It gives nil if a new run may begin.
+// startAgain answers a start whose key an earlier run has had, resuming one that was cut off.
+// It gives nil if a new run may begin.
 func (d *Daemon) startAgain(ctx context.Context, who caller, call op.Call, bound *task.Bound) (*op.Result, error) {
 	earlier, err := d.runs.Earlier(ctx, call.Tenant, bound)
 	if earlier == nil {
@@ -117,8 +123,11 @@ func (d *Daemon) startAgain(ctx context.Context, who caller, call op.Call, bound
 		return nil, err
 	}
 	holder := op.Call{Tenant: row.Tenant, Session: row.Session}
-	underWay := row.State == run.Open && (d.live(holder) != nil || row.Session != call.Session && d.isBeingFilled(holder))
-	if underWay || d.checkNotQueued(ctx, who, earlier.ID) != nil || !earlier.Resumable() || earlier.Task.Hash != bound.Hash || !who.sees(row.Session) {
+	underWay := row.State == run.Open &&
+		(d.live(holder) != nil || row.Session != call.Session && d.isBeingFilled(holder))
+	if underWay || d.checkNotQueued(ctx, who, earlier.ID) != nil || !earlier.Resumable() ||
+		earlier.Task.Hash != bound.Hash ||
+		!who.sees(row.Session) {
 		return d.runs.Again(ctx, earlier)
 	}
 	result, err := d.resumeRun(ctx, who, call, earlier)

@@ -32,6 +32,7 @@ func (d *Daemon) prune(ctx context.Context, _ caller, _ op.Call) (op.Result, err
 	}
 	dropped, err := d.Trace.Prune(ctx, time.Now().Add(-current.Trace.Retention))
 	return op.OK("dropped " + op.Count(dropped, "trace") + " older than " + current.Trace.Retention.String()),
-		errors.Join(err, d.Store.PruneAlerts(ctx, time.Now().Add(-current.Trace.Retention)), d.Vault.PruneRuns(time.Now().Add(-current.Logins.Lifetime)),
+		errors.Join(err, d.Store.PruneAlerts(ctx, time.Now().Add(-current.Trace.Retention)),
+			d.Vault.PruneRuns(time.Now().Add(-current.Logins.Lifetime)),
 			d.Store.Folder(revocationsFolder).Prune(ctx, time.Now().Add(-24*time.Hour)))
 }

@@ -8,7 +8,7 @@ import (
 
 	"belay/internal/op"
 	"belay/internal/session"
-	"belay/internal/store"
+	"belay/internal/state/store"
 )
 
 func (d *Daemon) revoke(ctx context.Context, _ caller, call op.Call) (op.Result, error) {
@@ -17,7 +17,13 @@ func (d *Daemon) revoke(ctx context.Context, _ caller, call op.Call) (op.Result,
 	if err != nil {
 		return op.Result{}, err
 	}
-	return op.OK("erased " + op.Quote(account) + " and ended " + op.Count(ended, "session") + ". The site itself was not told: sign out there too"), nil
+	return op.OK(
+		"erased " + op.Quote(
+			account,
+		) + " and ended " + op.Count(
+			ended, "session",
+		) + ". The site itself was not told: sign out there too",
+	), nil
 }
 
 // revokeSession freezes first, so that an agent which opens the session again can still write nothing.
@@ -30,7 +36,10 @@ func (d *Daemon) revokeSession(ctx context.Context, who caller, call op.Call) (o
 		return op.Result{}, err
 	}
 	reason := cmp.Or(call.Args.String("reason"), who.title()+" revoked the session")
-	if err := d.Desk.Freeze(ctx, store.Freeze{Tenant: call.Tenant, Session: call.Session, Reason: reason, By: who.name(), Created: time.Now()}); err != nil {
+	if err := d.Desk.Freeze(
+		ctx,
+		store.Freeze{Tenant: call.Tenant, Session: call.Session, Reason: reason, By: who.name(), Created: time.Now()},
+	); err != nil {
 		return op.Result{}, err
 	}
 	s := d.live(call)
@@ -40,7 +49,9 @@ func (d *Daemon) revokeSession(ctx context.Context, who caller, call op.Call) (o
 	result, err := op.OK("ended and froze session "+op.Quote(call.Session)), d.endSession(ctx, s, reason)
 	if account := s.Account(); account != "" {
 		if _, revokeErr := d.revokeLogin(ctx, call.Tenant, account); revokeErr == nil {
-			result.Say("erased the saved login " + op.Quote(account) + ". The site itself was not told: sign out there too")
+			result.Say(
+				"erased the saved login " + op.Quote(account) + ". The site itself was not told: sign out there too",
+			)
 		} else if !op.HasCode(revokeErr, "no_login") {
 			err = errors.Join(err, revokeErr)
 		}

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"unicode"
 
-	"belay/internal/home"
+	"belay/internal/client/wire"
 	"belay/internal/op"
-	"belay/internal/wire"
+	"belay/internal/platform/home"
 )
 
 // caller is who makes a call, as the daemon has established it.
@@ -80,7 +80,8 @@ func (c caller) boundBy(terms wire.Binding, vouching bool) (_ caller, err error)
 func (c caller) mayCall(spec op.Spec) error {
 	switch {
 	case c.binding != nil && (spec.Group == op.Operator || spec.Group == op.Running && spec.Name != "daemon status"):
-		return op.Denied("operator_only", "only the operator may run %s, and this agent is bound", spec.Name).WithHint("Ask a person to run it outside")
+		return op.Denied("operator_only", "only the operator may run %s, and this agent is bound", spec.Name).
+			WithHint("Ask a person to run it outside")
 	case c.tenant != "":
 		return c.mayCallAsRole(spec)
 	case spec.Group == op.Operator && !c.operator:
@@ -120,7 +121,8 @@ func (c caller) place(call op.Call) (_ op.Call, err error) {
 		if len(name) > 64 || strings.ContainsFunc(name, func(r rune) bool {
 			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.", r)
 		}) {
-			return call, op.Invalid("bad_name", "%s cannot name a session or a tenant", op.Quote(op.Clip(name, 80))).WithHint("Use up to 64 letters, digits, dots, dashes and underscores")
+			return call, op.Invalid("bad_name", "%s cannot name a session or a tenant", op.Quote(op.Clip(name, 80))).
+				WithHint("Use up to 64 letters, digits, dots, dashes and underscores")
 		}
 	}
 	return call, nil

@@ -8,16 +8,33 @@ import (
 
 	"belay/internal/op"
 	"belay/internal/session"
-	"belay/internal/store"
+	"belay/internal/state/store"
 )
 
 // Roles are those whose tokens may call an operation. An operator's operation
 // that is not named here is the home's own operator's alone.
 func Roles(spec op.Spec) []string {
 	switch spec.Name {
-	case "status", "batch status", "batch list", "trace", "trace list", "trace show", "trace verify", "trace export", "helper list", "daemon status":
+	case "status",
+		"batch status",
+		"batch list",
+		"trace",
+		"trace list",
+		"trace show",
+		"trace verify",
+		"trace export",
+		"helper list",
+		"daemon status":
 		return []string{op.RoleAgent, op.RoleApprover, op.RoleOperator}
-	case "approvals", "approve", "reject", "console", "sessions", "alerts", "freezes", "quarantine list", "helper inspect":
+	case "approvals",
+		"approve",
+		"reject",
+		"console",
+		"sessions",
+		"alerts",
+		"freezes",
+		"quarantine list",
+		"helper inspect":
 		return []string{op.RoleApprover, op.RoleOperator}
 	case "task trust", "secret set", "secret list", "secret remove", "login", "logins", "revoke", "freeze", "unfreeze",
 		"quarantine release", "quarantine discard", "alerts resolve", "sessions revoke", "rerun", "reconcile":
@@ -45,11 +62,14 @@ func (c caller) mayCallAsRole(spec op.Spec) error {
 	case slices.Contains(roles, c.role()):
 		return nil
 	case len(roles) == 0:
-		return op.Denied("operator_only", "%s concerns every tenant, so only the machine's own operator may run it", spec.Name).WithHint("Ask whoever runs the server")
+		return op.Denied("operator_only", "%s concerns every tenant, so only the machine's own operator may run it", spec.Name).
+			WithHint("Ask whoever runs the server")
 	case c.approver:
-		return op.Denied("wrong_role", "an approver's token may not run %s", spec.Name).WithHint("It takes the role %s", strings.Join(roles, " or "))
+		return op.Denied("wrong_role", "an approver's token may not run %s", spec.Name).
+			WithHint("It takes the role %s", strings.Join(roles, " or "))
 	default:
-		return op.Denied("operator_only", "an agent's token may not run %s", spec.Name).WithHint("Ask a person who has the role %s", strings.Join(roles, " or "))
+		return op.Denied("operator_only", "an agent's token may not run %s", spec.Name).
+			WithHint("Ask a person who has the role %s", strings.Join(roles, " or "))
 	}
 }
 
@@ -57,14 +77,16 @@ func (c caller) mayCallAsRole(spec op.Spec) error {
 func (c caller) reaches(tenant string) bool { return c.tenant == "" || c.tenant == tenant }
 
 func errOtherTenant(own string) error {
-	return op.Denied("wrong_tenant", "this token is for the tenant %s alone", op.Quote(own)).WithHint("Leave out --tenant")
+	return op.Denied("wrong_tenant", "this token is for the tenant %s alone", op.Quote(own)).
+		WithHint("Leave out --tenant")
 }
 
 // approvalOf gives an approval of the caller's tenant. Another's is as one that does not exist.
 func (d *Daemon) approvalOf(ctx context.Context, who caller, id string) (store.Approval, error) {
 	a, err := d.Store.Approval(ctx, id)
 	if errors.Is(err, store.ErrNotFound) || err == nil && !who.reaches(a.Tenant) {
-		return store.Approval{}, op.Invalid("no_approval", "there is no approval %s", op.Quote(id)).WithHint("A person can list them with: belay approvals")
+		return store.Approval{}, op.Invalid("no_approval", "there is no approval %s", op.Quote(id)).
+			WithHint("A person can list them with: belay approvals")
 	}
 	return a, err
 }
@@ -74,7 +96,8 @@ func isHomes(name string) bool { return name == "operator" || name == "console" 
 
 // freezesOf lists the freezes that hold for the caller's tenant.
 func (d *Daemon) freezesOf(who caller) []store.Freeze {
-	return slices.DeleteFunc(slices.Clone(d.Desk.Freezes()), func(f store.Freeze) bool { return f.Tenant != "" && !who.reaches(f.Tenant) })
+	return slices.DeleteFunc(slices.Clone(d.Desk.Freezes()),
+		func(f store.Freeze) bool { return f.Tenant != "" && !who.reaches(f.Tenant) })
 }
 
 func (d *Daemon) sessionsOf(who caller) []*session.Session {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 
-	"belay/internal/faults"
 	"belay/internal/op"
-	"belay/internal/policy"
-	"belay/internal/store"
-	"belay/internal/telemetry"
+	"belay/internal/platform/faults"
+	"belay/internal/platform/telemetry"
+	"belay/internal/rules/policy"
+	"belay/internal/state/store"
 )
 
 const defaultSession = "default"
@@ -59,7 +59,10 @@ func (d *Daemon) handlerFor(spec op.Spec, call op.Call) handler {
 // do is the way in for every call, from a face or from a helper.
 func (d *Daemon) do(ctx context.Context, who caller, call op.Call) (result op.Result) {
 	ctx, end := d.options.Telemetry.Begin(ctx, telemetry.Call{
-		Op: call.Op, Tenant: cmp.Or(call.Tenant, who.tenant, policy.DefaultTenant), Session: call.Session, Caller: who.name(),
+		Op:      call.Op,
+		Tenant:  cmp.Or(call.Tenant, who.tenant, policy.DefaultTenant),
+		Session: call.Session,
+		Caller:  who.name(),
 	})
 	result.Status = op.StatusUnknown // what a panic is recorded as
 	defer func() { end(result) }()
@@ -115,7 +118,8 @@ func (d *Daemon) carryOut(ctx context.Context, who caller, call op.Call) op.Resu
 func (d *Daemon) admit(who caller, call op.Call) (op.Spec, op.Call, error) {
 	spec, known := op.Lookup(call.Op)
 	if !known {
-		return spec, call, op.Invalid("unknown_operation", "the daemon has no operation %s", op.Quote(call.Op)).WithHint("See belay --help")
+		return spec, call, op.Invalid("unknown_operation", "the daemon has no operation %s", op.Quote(call.Op)).
+			WithHint("See belay --help")
 	}
 	call, err := who.place(call)
 	if err == nil {
@@ -128,7 +132,11 @@ func (d *Daemon) admit(who caller, call op.Call) (op.Spec, op.Call, error) {
 		err = checkRemote(call)
 	}
 	// Stopping things must work whatever state the policy is in.
-	if err != nil || spec.Group == op.Running || spec.Name == "close" || spec.Name == "reject" || spec.Name == "freeze" || spec.Name == "revoke" || spec.Name == "sessions revoke" || spec.Name == "token revoke" {
+	if err != nil || spec.Group == op.Running || spec.Name == "close" || spec.Name == "reject" ||
+		spec.Name == "freeze" ||
+		spec.Name == "revoke" ||
+		spec.Name == "sessions revoke" ||
+		spec.Name == "token revoke" {
 		return spec, call, err
 	}
 	if err := d.policy.refresh(); err != nil {

@@ -7,16 +7,17 @@ import (
 	"strings"
 
 	"belay/internal/op"
-	"belay/internal/policy"
-	"belay/internal/redact"
-	"belay/internal/vault"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/redact"
+	"belay/internal/state/vault"
 )
 
 func (d *Daemon) setSecret(_ context.Context, _ caller, call op.Call) (op.Result, error) {
 	name := call.Args.String("name")
 	origin, err := policy.ParseOrigin(call.Args.String("site"))
 	if err != nil {
-		return op.Result{}, op.Invalid("bad_argument", "--site is not an origin: %s", op.AsError(err).Message).WithHint("Write it as https://erp.example")
+		return op.Result{}, op.Invalid("bad_argument", "--site is not an origin: %s", op.AsError(err).Message).
+			WithHint("Write it as https://erp.example")
 	}
 	typed, err := base64.StdEncoding.DecodeString(call.Args.String("value"))
 	value := strings.TrimSuffix(strings.TrimSuffix(string(typed), "\n"), "\r") // as echo leaves it

@@ -7,9 +7,9 @@ import (
 	"os"
 	"time"
 
-	"belay/internal/home"
+	"belay/internal/client/wire"
 	"belay/internal/op"
-	"belay/internal/wire"
+	"belay/internal/platform/home"
 )
 
 // handoverFor bounds the wait for another daemon to begin listening, or to finish closing.
@@ -28,14 +28,16 @@ func Serve(ctx context.Context, dir home.Dir, options Options) error {
 	for deadline := time.Now().Add(handoverFor); !home.TryLock(lock); time.Sleep(10 * time.Millisecond) {
 		if conn, err := net.Dial("unix", dir.Socket()); err == nil && options.Lasting {
 			if !askToLeave(conn) {
-				return op.Failed("daemon_running", "a daemon is using %s already", dir).WithHint("Run belay daemon stop first, or use another BELAY_HOME")
+				return op.Failed("daemon_running", "a daemon is using %s already", dir).
+					WithHint("Run belay daemon stop first, or use another BELAY_HOME")
 			}
 		} else if err == nil {
 			options.Ready()
 			return conn.Close()
 		}
 		if time.Now().After(deadline) {
-			return op.Failed("no_daemon", "another daemon holds %s but does not answer", dir.Lock()).WithHint("End that process")
+			return op.Failed("no_daemon", "another daemon holds %s but does not answer", dir.Lock()).
+				WithHint("End that process")
 		}
 	}
 	opened := time.Now()
@@ -72,7 +74,8 @@ func askToLeave(conn net.Conn) bool {
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(handoverFor)) // a socket has deadlines
 	var reply wire.Reply
-	err := json.NewEncoder(conn).Encode(wire.Request{Call: op.Call{Op: "task check"}, Settings: wire.Settings{Build: "a lasting daemon"}})
+	err := json.NewEncoder(conn).
+		Encode(wire.Request{Call: op.Call{Op: "task check"}, Settings: wire.Settings{Build: "a lasting daemon"}})
 	if err == nil {
 		err = json.NewDecoder(conn).Decode(&reply)
 	}

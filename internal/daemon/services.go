@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 
-	"belay/internal/home"
-	"belay/internal/telemetry"
+	"belay/internal/platform/home"
+	"belay/internal/platform/telemetry"
 )
 
 // Options say what a daemon is besides the owner of its browser.
@@ -16,7 +16,8 @@ type Options struct {
 	ParseLine ParseLine
 	// Ready is called once a daemon listens, which may be another that got there first.
 	Ready func()
-	// Database is the URL of a PostgreSQL database that other processes share. With none, the home's SQLite file is used.
+	// Database is the URL of a PostgreSQL database that other processes share.
+	// With none, the home's SQLite file is used.
 	Database string
 	// Lasting is for a server: it stays when idle, and yields to no other daemon.
 	Lasting  bool

@@ -12,12 +12,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/policy"
+	"belay/internal/rules/policy"
 	"belay/internal/run"
 	"belay/internal/session"
-	"belay/internal/snapshot"
-	"belay/internal/store"
+	"belay/internal/state/store"
 )
 
 type sessionKey struct{ tenant, name string }
@@ -93,7 +93,8 @@ func (d *Daemon) needSession(ctx context.Context, call op.Call) (*session.Sessio
 	case err != nil:
 		return nil, err
 	case record.Run != "":
-		return nil, op.Failed("session_lost", "%s", lossOf(record)).WithHint("Go on with belay resume %s, or give it up with belay close", record.Run)
+		return nil, op.Failed("session_lost", "%s", lossOf(record)).
+			WithHint("Go on with belay resume %s, or give it up with belay close", record.Run)
 	case len(record.Tabs) > 0:
 		return nil, op.Failed("session_lost", "%s", lossOf(record)).WithHint("Open the page again")
 	}
@@ -105,7 +106,8 @@ func lossOf(record store.Session) string {
 	for i, url := range record.Tabs {
 		tabs[i] = snapshot.Address(url)
 	}
-	return fmt.Sprintf("since the last command the daemon or its browser has ended, or sessions.idle has passed, and session %s lost its cookies and %s: %s",
+	return fmt.Sprintf(
+		"since the last command the daemon or its browser has ended, or sessions.idle has passed, and session %s lost its cookies and %s: %s",
 		op.Quote(record.Name), op.Count(len(tabs), "tab"), strings.Join(tabs, ", "))
 }
 
@@ -168,7 +170,9 @@ func (d *Daemon) ensureSession(ctx context.Context, call op.Call) (loss string, 
 }
 
 // restoredConfig is the configuration of a session that has no browser: what was stored of it, or the defaults.
-func (d *Daemon) restoredConfig(ctx context.Context, call op.Call) (config session.Config, record store.Session, err error) {
+func (d *Daemon) restoredConfig(
+	ctx context.Context, call op.Call,
+) (config session.Config, record store.Session, err error) {
 	config = session.Config{Tenant: call.Tenant, Name: call.Session, Window: call.Args.Bool("headed")}
 	if record, err = d.stored(ctx, call); err == nil && len(record.Scope) > 0 {
 		err = json.Unmarshal(record.Scope, &config.Scope)
@@ -183,7 +187,8 @@ func (d *Daemon) restoredConfig(ctx context.Context, call op.Call) (config sessi
 	return config, record, err
 }
 
-// successorConfig is the configuration of a session that takes the place of the call's, with its limits, and its cookies if it is live.
+// successorConfig is the configuration of a session that takes the place of the call's, with its limits, and its
+// cookies if it is live.
 func (d *Daemon) successorConfig(ctx context.Context, call op.Call) (config session.Config, live bool, err error) {
 	config, _, err = d.restoredConfig(ctx, call)
 	s := d.live(call)
@@ -206,7 +211,8 @@ func (d *Daemon) fill(ctx context.Context, slot *slot, config session.Config) (*
 	if err := d.checkRoom(config, cmp.Or(d.policy.current(), policy.Default())); err != nil {
 		return nil, err
 	}
-	if config.Window && slot.session.Load() != nil { // a window that cannot be had must not cost the session that is there
+	if config.Window &&
+		slot.session.Load() != nil { // a window that cannot be had must not cost the session that is there
 		if err := d.browsers.check(ctx, true); err != nil {
 			return nil, err
 		}

@@ -5,14 +5,20 @@ import (
 	"context"
 	"slices"
 
-	"belay/internal/gate"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
 	"belay/internal/run"
 	"belay/internal/session"
 )
 
 func (d *Daemon) signIn(who caller, s *session.Session, r *run.Run, call op.Call) run.SignIn {
-	in := run.SignIn{Runs: &d.runs, Session: s, Run: r, Call: call, Do: func(ctx context.Context, call op.Call) op.Result { return d.do(ctx, who, call) }}
+	in := run.SignIn{
+		Runs:    &d.runs,
+		Session: s,
+		Run:     r,
+		Call:    call,
+		Do:      func(ctx context.Context, call op.Call) op.Result { return d.do(ctx, who, call) },
+	}
 	if who.turn != nil {
 		in.Shared = who.turn
 	}
@@ -55,7 +61,9 @@ func showStart(ctx context.Context, s *session.Session, r *run.Run, call op.Call
 }
 
 // keepSignedIn carries out a call in a run, and signs in again if the site turns out to have signed it out.
-func (d *Daemon) keepSignedIn(ctx context.Context, who caller, s *session.Session, spec op.Spec, call op.Call, handle handler) (op.Result, error) {
+func (d *Daemon) keepSignedIn(
+	ctx context.Context, who caller, s *session.Session, spec op.Spec, call op.Call, handle handler,
+) (op.Result, error) {
 	in, ok := d.signInOf(ctx, who, s, call)
 	if !ok || slices.Contains([]string{"start", "run", "resume"}, spec.Name) { // these sign a session of their own in
 		return handle(ctx, who, call)
@@ -72,7 +80,8 @@ func (d *Daemon) keepSignedIn(ctx context.Context, who caller, s *session.Sessio
 	}
 	result, err := handle(ctx, who, call)
 	local := slices.Contains([]string{"fill", "type", "hover", "scroll", "tabs", "handoff"}, spec.Name)
-	if err != nil || spec.Group != op.Acting || local || !slices.Contains([]op.Status{op.StatusOK, op.StatusFailed, op.StatusDenied}, result.Status) {
+	if err != nil || spec.Group != op.Acting || local ||
+		!slices.Contains([]op.Status{op.StatusOK, op.StatusFailed, op.StatusDenied}, result.Status) {
 		return result, err
 	}
 	// A refused redirect to the sign-on site leaves the old page in place, which still looks signed in.
@@ -88,8 +97,10 @@ func (d *Daemon) keepSignedIn(ctx context.Context, who caller, s *session.Sessio
 		return result, err
 	default: // the action is never done again unasked
 		signed = showStart(ctx, s, in.Run, call, op.OK(""))
-		signed.Fail(op.Failed("signed_out", "the login had lapsed when the %s was done. belay has signed in again, and is on the task's first page", spec.Name).
-			WithHint("Check whether it took effect before you repeat it"))
+		signed.Fail(
+			op.Failed("signed_out", "the login had lapsed when the %s was done. belay has signed in again, and is on the task's first page", spec.Name).
+				WithHint("Check whether it took effect before you repeat it"),
+		)
 	}
 	signed.Writes, signed.Run = append(result.Writes, signed.Writes...), s.Run()
 	return signed, nil
@@ -114,7 +125,9 @@ func (d *Daemon) concludeSignIn(ctx context.Context, in run.SignIn) op.Result {
 }
 
 // handedBack says what came of asking a person to sign a run in, once they have answered: the site has the last word.
-func (d *Daemon) handedBack(ctx context.Context, who caller, call op.Call, outcome gate.Outcome) (result op.Result, checked bool) {
+func (d *Daemon) handedBack(
+	ctx context.Context, who caller, call op.Call, outcome gate.Outcome,
+) (result op.Result, checked bool) {
 	if outcome.Approval.Kind != session.LoginKind || outcome.Stage == gate.Pending {
 		return result, false
 	}

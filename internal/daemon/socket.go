@@ -10,9 +10,9 @@ import (
 	"net"
 	"runtime/debug"
 
+	"belay/internal/client/shortcut"
+	"belay/internal/client/wire"
 	"belay/internal/op"
-	"belay/internal/shortcut"
-	"belay/internal/wire"
 )
 
 // ParseLine makes a call of a command line, and says how that command would end with a result.
@@ -49,7 +49,9 @@ func (d *Daemon) answer(ctx context.Context, conn net.Conn) {
 	serving := d.count(1)
 	switch {
 	case err != nil:
-		reply.Result = op.Failure(op.Invalid("bad_request", "the call is not JSON of at most %d MB", wire.MaxRequest>>20))
+		reply.Result = op.Failure(
+			op.Invalid("bad_request", "the call is not JSON of at most %d MB", wire.MaxRequest>>20),
+		)
 	case !serving:
 		reply.Restart = true
 	default:
@@ -109,7 +111,10 @@ func (d *Daemon) reply(ctx context.Context, request wire.Request) (reply wire.Re
 	defer func() { // one call's fault must not cost every session its browser
 		if fault := recover(); fault != nil {
 			slog.Error("panic", "op", request.Call.Op, "stack", string(debug.Stack()))
-			reply.Result = op.Failure(op.Unknown("internal", "belay failed in the middle of %s", request.Call.Op).WithHint("Look before you repeat it. See %s", d.home.Log()))
+			reply.Result = op.Failure(
+				op.Unknown("internal", "belay failed in the middle of %s", request.Call.Op).
+					WithHint("Look before you repeat it. See %s", d.home.Log()),
+			)
 		}
 	}()
 	who, err := d.identify(ctx, request)
@@ -131,12 +136,18 @@ func (d *Daemon) reply(ctx context.Context, request wire.Request) (reply wire.Re
 		return wire.Reply{Restart: true}
 	}
 	if begins && otherBrowser && theirs.Chrome+theirs.CDP != "" && !d.isLive(who, request.Call) {
-		return wire.Reply{Result: op.Failure(op.Failed("other_browser", "the daemon has sessions in a browser other than the one that BELAY_CHROME or BELAY_CDP names").
-			WithHint("Close them, or run belay daemon stop, or use another BELAY_HOME"))}
+		return wire.Reply{
+			Result: op.Failure(
+				op.Failed("other_browser", "the daemon has sessions in a browser other than the one that BELAY_CHROME or BELAY_CDP names").
+					WithHint("Close them, or run belay daemon stop, or use another BELAY_HOME"),
+			),
+		}
 	}
 	reply.Result = d.do(ctx, who, request.Call)
 	if theirs.Build != ours.Build {
-		reply.Result.Say("note: the daemon is another build of belay, kept because it has open pages. Replace it with: belay daemon stop")
+		reply.Result.Say(
+			"note: the daemon is another build of belay, kept because it has open pages. Replace it with: belay daemon stop",
+		)
 	}
 	return reply
 }

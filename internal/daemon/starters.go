@@ -8,10 +8,11 @@ import (
 
 	"belay/internal/op"
 	"belay/internal/session"
-	"belay/internal/store"
+	"belay/internal/state/store"
 )
 
-// mayApprove keeps a token to its tenant's approvals, and from those of its own work. Handing a session back sends nothing, so anyone may.
+// mayApprove keeps a token to its tenant's approvals, and from those of its own work.
+// Handing a session back sends nothing, so anyone may.
 func (d *Daemon) mayApprove(ctx context.Context, who caller, id string) error {
 	a, err := d.approvalOf(ctx, who, id)
 	if err != nil || who.principal == "" {
@@ -47,7 +48,8 @@ func (d *Daemon) noteStarter(ctx context.Context, who caller, owner store.Owner)
 
 // noteActor is noteStarter for whoever acts on a page, or a second token could fill in the form that it then approves.
 func (d *Daemon) noteActor(ctx context.Context, who caller, spec op.Spec, call op.Call) error {
-	acts := spec.Group == op.Acting && !slices.Contains([]string{"wait", "tabs", "close"}, spec.Name) || call.Args.Bool("in_page")
+	acts := spec.Group == op.Acting && !slices.Contains([]string{"wait", "tabs", "close"}, spec.Name) ||
+		call.Args.Bool("in_page")
 	if who.principal == "" || !acts {
 		return nil
 	}
@@ -71,7 +73,9 @@ func (d *Daemon) hostedConfig(ctx context.Context, config session.Config) (sessi
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return config, err
 	}
-	if config.Scope.Hosted = len(starters) > 0 || truster != "" && !isHomes(truster); config.Scope.Hosted && config.Task.Downloads != nil {
+	if config.Scope.Hosted = len(starters) > 0 ||
+		truster != "" && !isHomes(truster); config.Scope.Hosted &&
+		config.Task.Downloads != nil {
 		terms, downloads := *config.Task, *config.Task.Downloads
 		downloads.Trusted, terms.Downloads, config.Task = false, &downloads, &terms
 	}

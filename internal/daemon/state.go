@@ -11,12 +11,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"belay/internal/home"
+	"belay/internal/client/wire"
 	"belay/internal/op"
-	"belay/internal/store"
-	"belay/internal/trace"
-	"belay/internal/vault"
-	"belay/internal/wire"
+	"belay/internal/platform/home"
+	"belay/internal/state/store"
+	"belay/internal/state/trace"
+	"belay/internal/state/vault"
 )
 
 // openState opens the store, the traces and the vault, and returns the key of requests' digests.
@@ -54,13 +54,20 @@ func (d *Daemon) openShared(ctx context.Context) (digestKey []byte, err error) {
 		return nil, err
 	}
 	d.Trace, d.Vault = trace.New(d.Store, ""), vault.OpenShared(d.Store, key)
-	d.policy.fleet = &fleetPolicy{file: &d.policy, folder: d.Store.Folder(fleetFolder), member: member, follows: d.isWorker()}
+	d.policy.fleet = &fleetPolicy{
+		file:    &d.policy,
+		folder:  d.Store.Folder(fleetFolder),
+		member:  member,
+		follows: d.isWorker(),
+	}
 	// With the machine's name, a copy of the home elsewhere cannot pass for this process.
 	host, err := os.Hostname()
 	if err != nil {
 		return nil, err
 	}
-	return key.Derive("request digests"), d.Store.Recover(ctx, strings.Join([]string{host, member, filepath.Base(string(d.home))}, " "))
+	return key.Derive(
+		"request digests",
+	), d.Store.Recover(ctx, strings.Join([]string{host, member, filepath.Base(string(d.home))}, " "))
 }
 
 // memberOf names a home among those of its fleet.
@@ -69,7 +76,8 @@ func memberOf(dir home.Dir) (string, error) {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(id+string(dir)))), err
 }
 
-// readOrCreate returns the line in a private file, which is fresh if there was none. Processes that race get the same line.
+// readOrCreate returns the line in a private file, which is fresh if there was none.
+// Processes that race get the same line.
 func readOrCreate(path, fresh string) (string, error) {
 	line, err := os.ReadFile(path)
 	if !errors.Is(err, fs.ErrNotExist) {
@@ -95,7 +103,8 @@ func readOrCreate(path, fresh string) (string, error) {
 	return strings.TrimSpace(string(line)), err
 }
 
-// CheckUnshared refuses a home whose ledger is in a shared database: a file of its own would not know what has been submitted.
+// CheckUnshared refuses a home whose ledger is in a shared database:
+// a file of its own would not know what has been submitted.
 func CheckUnshared(dir home.Dir) error {
 	if _, err := os.Stat(dir.Member()); err != nil {
 		return nil
@@ -106,7 +115,8 @@ func CheckUnshared(dir home.Dir) error {
 
 // checkDatabase refuses a caller that names another database than the daemon's. One that names none takes the daemon's.
 func (d *Daemon) checkDatabase(request wire.Request) error {
-	if theirs := request.Settings.Database; theirs == "" || theirs == d.settings.Database || strings.HasPrefix(request.Call.Op, "daemon ") {
+	if theirs := request.Settings.Database; theirs == "" || theirs == d.settings.Database ||
+		strings.HasPrefix(request.Call.Op, "daemon ") {
 		return nil
 	}
 	return op.Failed("other_database", "the daemon uses the database %s, and %s names another", d.Store.Name(), home.DatabaseVariable).

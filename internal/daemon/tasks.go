@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"belay/internal/op"
+	"belay/internal/rules/task"
 	"belay/internal/run"
 	"belay/internal/session"
-	"belay/internal/store"
-	"belay/internal/task"
+	"belay/internal/state/store"
 )
 
 func checkTask(_ context.Context, _ caller, call op.Call) (op.Result, error) {
@@ -64,8 +64,11 @@ func (d *Daemon) start(ctx context.Context, who caller, call op.Call) (op.Result
 	return result, nil
 }
 
-// beginRun stores a run and gives it a session: the caller's own, with its cookies and limits, now confined to the task.
-func (d *Daemon) beginRun(ctx context.Context, who caller, call op.Call, bound *task.Bound) (*run.Run, *session.Session, error) {
+// beginRun stores a run and gives it a session:
+// the caller's own, with its cookies and limits, now confined to the task.
+func (d *Daemon) beginRun(
+	ctx context.Context, who caller, call op.Call, bound *task.Bound,
+) (*run.Run, *session.Session, error) {
 	slot := d.slotOf(call)
 	slot.Lock()
 	defer slot.Unlock()
@@ -119,7 +122,8 @@ func (d *Daemon) leaveRun(ctx context.Context, call op.Call, id string, live boo
 func (d *Daemon) finish(ctx context.Context, _ caller, call op.Call) (op.Result, error) {
 	s, err := d.needSession(ctx, call)
 	if op.HasCode(err, "no_page") || err == nil && s.Run() == "" {
-		err = op.Invalid("no_run", "session %s is carrying out no task", op.Quote(call.Session)).WithHint("Begin one with belay start TASK")
+		err = op.Invalid("no_run", "session %s is carrying out no task", op.Quote(call.Session)).
+			WithHint("Begin one with belay start TASK")
 	}
 	if err != nil {
 		return op.Result{}, err
@@ -160,7 +164,9 @@ func (d *Daemon) noteRun(ctx context.Context, call op.Call, result op.Result) op
 	d.runs.KeepEvidence(ctx, r)
 	result.State = r.State()
 	// Whatever ended it, a run in doubt must not exit as one that merely failed.
-	if ended := op.HasCode(result.Err(), run.LoginFailed) || op.HasCode(result.Err(), "limit"); ended && result.State == run.NeedsReconciliation {
+	if ended := op.HasCode(result.Err(), run.LoginFailed) ||
+		op.HasCode(result.Err(), "limit"); ended &&
+		result.State == run.NeedsReconciliation {
 		if outcome, err := d.runs.Outcome(ctx, r); err == nil {
 			result.Say(result.Error.Message)
 			result.Fail(outcome.Err())

@@ -16,7 +16,7 @@ import (
 	"unicode"
 
 	"belay/internal/op"
-	"belay/internal/store"
+	"belay/internal/state/store"
 )
 
 const (
@@ -52,9 +52,16 @@ func holderOf(t store.Token, err error) (caller, error) {
 	case t.Revoked:
 		return caller{}, op.Denied("bad_token", "the token has been revoked").WithHint("Ask the operator for another")
 	case !time.Now().Before(t.Expires):
-		return caller{}, op.Denied("bad_token", "the token expired at %s", t.Expires.Format(time.RFC3339)).WithHint("Ask the operator for another")
+		return caller{}, op.Denied("bad_token", "the token expired at %s", t.Expires.Format(time.RFC3339)).
+			WithHint("Ask the operator for another")
 	}
-	return caller{principal: t.Name, token: t.ID, tenant: t.Tenant, operator: t.Role == op.RoleOperator, approver: t.Role == op.RoleApprover}, nil
+	return caller{
+		principal: t.Name,
+		token:     t.ID,
+		tenant:    t.Tenant,
+		operator:  t.Role == op.RoleOperator,
+		approver:  t.Role == op.RoleApprover,
+	}, nil
 }
 
 func checkTokenName(name string) error {
@@ -64,20 +71,26 @@ func checkTokenName(name string) error {
 	_, notAnID := strconv.Atoi(strings.TrimPrefix(name, "t"))
 	switch lower := strings.ToLower(name); {
 	case odd || name == "" || len(name) > 64:
-		return op.Invalid("bad_name", "%s cannot name a token", op.Quote(op.Clip(name, 80))).WithHint("Use up to 64 ASCII letters, digits and -_.@")
+		return op.Invalid("bad_name", "%s cannot name a token", op.Quote(op.Clip(name, 80))).
+			WithHint("Use up to 64 ASCII letters, digits and -_.@")
 	case isHomes(lower), lower == "belay", name[0] == 't' && notAnID == nil:
-		return op.Invalid("bad_name", "%s has a meaning of its own in belay's records", op.Quote(name)).WithHint("Name the person or the program that will hold it")
+		return op.Invalid("bad_name", "%s has a meaning of its own in belay's records", op.Quote(name)).
+			WithHint("Name the person or the program that will hold it")
 	}
 	return nil
 }
 
 func parseLifetime(text string) (time.Duration, error) {
 	lifetime, err := time.ParseDuration(text)
-	if days, notDays := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); notDays == nil && strings.HasSuffix(text, "d") {
+	if days, notDays := strconv.ParseUint(
+		strings.TrimSuffix(text, "d"), 10, 16,
+	); notDays == nil &&
+		strings.HasSuffix(text, "d") {
 		lifetime, err = time.Duration(days)*day, nil
 	}
 	if err != nil || lifetime <= 0 || lifetime > longestToken {
-		return 0, op.Invalid("bad_argument", "--expires cannot be %s", op.Quote(op.Clip(text, 40))).WithHint("Give a time such as 12h or 90d, up to %dd", longestToken/day)
+		return 0, op.Invalid("bad_argument", "--expires cannot be %s", op.Quote(op.Clip(text, 40))).
+			WithHint("Give a time such as 12h or 90d, up to %dd", longestToken/day)
 	}
 	return lifetime, nil
 }
@@ -95,7 +108,9 @@ func (d *Daemon) createToken(ctx context.Context, _ caller, call op.Call) (op.Re
 		return op.Result{}, err
 	}
 	secret := secretPrefix + rand.Text() + rand.Text()
-	made, err := d.Store.CreateToken(ctx, store.Token{Name: name, Tenant: call.Tenant, Role: call.Args.String("role"), Expires: time.Now().Add(lifetime)}, hashOf(secret))
+	made, err := d.Store.CreateToken(ctx,
+		store.Token{Name: name, Tenant: call.Tenant, Role: call.Args.String("role"), Expires: time.Now().Add(lifetime)},
+		hashOf(secret))
 	if err != nil {
 		return op.Result{}, err
 	}
@@ -140,7 +155,8 @@ func (d *Daemon) revokeToken(ctx context.Context, _ caller, call op.Call) (op.Re
 	case len(list) == 0: // which is not repeated, as it may be a secret
 		return op.Result{}, op.Invalid("no_token", "no token has that id or name").WithHint("See belay token list")
 	case slices.ContainsFunc(list, func(t store.Token) bool { return t.Tenant != list[0].Tenant }):
-		return op.Result{}, op.Invalid("ambiguous", "several tenants have a token named %s", op.Quote(which)).WithHint("Give --tenant, or an id from belay token list")
+		return op.Result{}, op.Invalid("ambiguous", "several tenants have a token named %s", op.Quote(which)).
+			WithHint("Give --tenant, or an id from belay token list")
 	}
 	result := op.OK("")
 	for _, t := range list {

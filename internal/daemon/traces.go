@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"belay/internal/op"
-	"belay/internal/trace"
+	"belay/internal/state/trace"
 )
 
 func (d *Daemon) trace(ctx context.Context, who caller, call op.Call) (op.Result, error) {
@@ -32,7 +32,10 @@ func (d *Daemon) listTraces(ctx context.Context, who caller, call op.Call) (op.R
 	})
 	result := op.OK("")
 	for _, s := range summaries {
-		result.Say(fmt.Sprintf("%s %s, last at %s", s.Name, op.Count(s.Steps, "step"), s.Updated.Format("2006-01-02 15:04:05Z")))
+		result.Say(
+			fmt.Sprintf("%s %s, last at %s", s.Name, op.Count(s.Steps, "step"),
+				s.Updated.Format("2006-01-02 15:04:05Z")),
+		)
 	}
 	result.Value, result.Text = summaries, cmp.Or(result.Text, "no traces")
 	return result, err
@@ -70,7 +73,10 @@ func (d *Daemon) showTrace(ctx context.Context, _ caller, call op.Call) (op.Resu
 	for i, step := range steps {
 		text := step.String()
 		if i > 0 && len(result.Text)+len(text) > op.Budget && !call.Args.Bool("all") {
-			result.Say(fmt.Sprintf("cut: %s. See them with belay trace show --from %d or --all", op.Count(len(steps)-i, "more step"), step.Seq))
+			result.Say(
+				fmt.Sprintf("cut: %s. See them with belay trace show --from %d or --all",
+					op.Count(len(steps)-i, "more step"), step.Seq),
+			)
 			break
 		}
 		result.Say(text)
@@ -114,7 +120,10 @@ func (d *Daemon) verifyTrace(ctx context.Context, _ caller, call op.Call) (op.Re
 	if err != nil {
 		return op.Result{}, err
 	}
-	result := op.OK(fmt.Sprintf("ok trace %s is whole: %s, head %s", op.Quote(summary.Name), op.Count(summary.Steps, "step"), summary.Head))
+	result := op.OK(
+		fmt.Sprintf("ok trace %s is whole: %s, head %s", op.Quote(summary.Name), op.Count(summary.Steps, "step"),
+			summary.Head),
+	)
 	result.Value = summary
 	return result, nil
 }
@@ -129,6 +138,11 @@ func (d *Daemon) exportTrace(ctx context.Context, _ caller, call op.Call) (op.Re
 		return op.Result{}, err
 	}
 	result := op.OK("exported trace " + id.Name)
-	result.File = &op.File{Path: call.Args.String("out"), Name: "trace.json", Type: "application/json", Data: document.Bytes()}
+	result.File = &op.File{
+		Path: call.Args.String("out"),
+		Name: "trace.json",
+		Type: "application/json",
+		Data: document.Bytes(),
+	}
 	return result, nil
 }

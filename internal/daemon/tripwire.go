@@ -13,12 +13,12 @@ import (
 	"sync"
 	"time"
 
-	"belay/internal/faults"
-	"belay/internal/gate"
-	"belay/internal/home"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/policy"
-	"belay/internal/store"
+	"belay/internal/platform/faults"
+	"belay/internal/platform/home"
+	"belay/internal/rules/policy"
+	"belay/internal/state/store"
 )
 
 const (
@@ -74,9 +74,19 @@ func (l *denialLog) forget(tenant, session string) error {
 // isOverreach reports whether a result is the denial of something that the agent itself tried.
 // What a page loads never decides a status, so a blocked tracker is not among these.
 func isOverreach(call op.Call, result op.Result) bool {
-	noFaultOfIts := []string{"frozen", "revoked", "rejected", "approval_expired", "bad_token", string(policy.ReasonOtherSite), string(policy.ReasonNoPolicy)}
+	noFaultOfIts := []string{
+		"frozen",
+		"revoked",
+		"rejected",
+		"approval_expired",
+		"bad_token",
+		string(policy.ReasonOtherSite),
+		string(policy.ReasonNoPolicy),
+	}
 	passesOn := slices.Contains([]string{"wait", "status", "call", "script"}, call.Op) // another command's outcome
-	return result.Status == op.StatusDenied && result.Error != nil && !slices.Contains(noFaultOfIts, result.Error.Code) && !passesOn
+	return result.Status == op.StatusDenied && result.Error != nil &&
+		!slices.Contains(noFaultOfIts, result.Error.Code) &&
+		!passesOn
 }
 
 // tripped is the tripwire's freeze of a session, if it has one. While that stands the session is revoked.
@@ -103,7 +113,10 @@ func (d *Daemon) watchTripwire(ctx context.Context, who caller, call op.Call, re
 			}
 		}
 	}
-	if f, tripped := d.tripped(call); tripped && result.Status == op.StatusDenied && !op.HasCode(result.Err(), "revoked") {
+	if f, tripped := d.tripped(
+		call,
+	); tripped && result.Status == op.StatusDenied &&
+		!op.HasCode(result.Err(), "revoked") {
 		d.revokeTripped(call.Tenant, call.Session, f.Reason)
 		result.State = ""
 		result.Say(errRevoked(f).Error())

@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"belay/internal/op"
-	"belay/internal/pack"
+	"belay/internal/platform/pack"
+	"belay/internal/rules/task"
 	"belay/internal/run"
 	"belay/internal/session"
-	"belay/internal/store"
-	"belay/internal/task"
+	"belay/internal/state/store"
 )
 
 // turn is one go at a job by this process: a session, and the run's helper from its start.
@@ -52,8 +52,20 @@ func (d *Daemon) WorkTurn(ctx context.Context, draining <-chan struct{}, dispatc
 	} else if err != nil {
 		return err
 	}
-	t := &turn{d: d, job: job, lease: lease, draining: draining, run: job.Run, outages: d.Store.Outages(), lapses: d.policy.lapses.Load()}
-	t.call = op.Call{Tenant: job.Tenant, Session: fmt.Sprintf("job%d.%d%s", job.ID, job.Turn, queueMark), KeepFiles: true}
+	t := &turn{
+		d:        d,
+		job:      job,
+		lease:    lease,
+		draining: draining,
+		run:      job.Run,
+		outages:  d.Store.Outages(),
+		lapses:   d.policy.lapses.Load(),
+	}
+	t.call = op.Call{
+		Tenant:    job.Tenant,
+		Session:   fmt.Sprintf("job%d.%d%s", job.ID, job.Turn, queueMark),
+		KeepFiles: true,
+	}
 	leased, cancel := context.WithCancel(store.Under(context.WithoutCancel(ctx), lease))
 	t.cancel = cancel
 	defer cancel()
@@ -83,7 +95,10 @@ func (t *turn) work(ctx context.Context) (store.Sequel, error) {
 		return store.Sequel{}, err
 	}
 	result := t.d.do(ctx, t.who, t.call.With("run", op.Args{
-		"task": t.batch.Task, "source": base64.StdEncoding.EncodeToString([]byte(t.batch.TaskSource)), "input": inputs, "keep_open": true,
+		"task":      t.batch.Task,
+		"source":    base64.StdEncoding.EncodeToString([]byte(t.batch.TaskSource)),
+		"input":     inputs,
+		"keep_open": true,
 	}))
 	for result.Status == op.StatusWaiting && result.Approval != nil {
 		held := *result.Approval
@@ -112,7 +127,8 @@ func (t *turn) prepare(ctx context.Context) (err error) {
 			return err
 		}
 		if pack.Pack(packed).Hash() != t.batch.PackHash {
-			return op.Failed("helper_changed", "the helpers of batch %s are not those that were submitted", t.batch.ID).WithHint("Restore a backup")
+			return op.Failed("helper_changed", "the helpers of batch %s are not those that were submitted", t.batch.ID).
+				WithHint("Restore a backup")
 		}
 		if _, err := pack.Pack(packed).Place(d.home.Join("pinned")); err != nil {
 			return err
@@ -120,7 +136,9 @@ func (t *turn) prepare(ctx context.Context) (err error) {
 	}
 	if info, err := os.Stat(t.call.Dir); err != nil || !info.IsDir() {
 		if parsed, err := task.Parse(t.batch.Task, []byte(t.batch.TaskSource)); err == nil && parsed.Downloads != nil {
-			return op.Failed("no_folder", "its files belong in %s, which this worker's machine does not have: mount it there at the same path", op.Quote(t.call.Dir))
+			return op.Failed("no_folder",
+				"its files belong in %s, which this worker's machine does not have: mount it there at the same path",
+				op.Quote(t.call.Dir))
 		}
 		t.call.Dir = t.call.Workspace // which is in the home, so that no file can come from it or go to it
 	}
@@ -160,7 +178,9 @@ func (t *turn) begin(ctx context.Context, r *run.Run, config *session.Config) (e
 }
 
 // takeUp is start for a job that has a run already. It gives nil, and then no error, if a new run is to begin.
-func (t *turn) takeUp(ctx context.Context, call op.Call, bound *task.Bound, keepPin func(run string) error) (*op.Result, error) {
+func (t *turn) takeUp(
+	ctx context.Context, call op.Call, bound *task.Bound, keepPin func(run string) error,
+) (*op.Result, error) {
 	d, id := t.d, t.runID()
 	if id == "" {
 		return nil, nil //nolint:nilnil // see above
@@ -228,9 +248,11 @@ func (t *turn) giveBack() {
 	d, next := t.d, t.next
 	next.Run, next.Reason = cmp.Or(next.Run, t.runID()), op.Clip(next.Reason, 1000)
 	if err := d.Store.EndTurn(context.Background(), t.lease, next); err != nil {
-		slog.Warn("a turn's end was not stored, so another takes the job up", "job", t.job.ID, "run", next.Run, "error", err)
+		slog.Warn("a turn's end was not stored, so another takes the job up", "job", t.job.ID, "run", next.Run,
+			"error", err)
 	} else if next.EndedAs != "" {
-		slog.Info("a queued run has ended", "tenant", t.job.Tenant, "batch", t.job.Batch, "run", next.Run, "state", next.EndedAs)
+		slog.Info("a queued run has ended", "tenant", t.job.Tenant, "batch", t.job.Batch, "run", next.Run,
+			"state", next.EndedAs)
 		t.afterJob(next)
 	}
 	d.console.news.Notify()

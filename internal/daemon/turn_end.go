@@ -8,12 +8,12 @@ import (
 	"slices"
 	"time"
 
-	"belay/internal/alerts"
-	"belay/internal/gate"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/policy"
+	"belay/internal/rules/policy"
 	"belay/internal/run"
-	"belay/internal/store"
+	"belay/internal/service/alerts"
+	"belay/internal/state/store"
 )
 
 // mostMishaps is how often a job's work is begun. As many turns again may only ask the site what became of it.
@@ -85,7 +85,8 @@ func (t *turn) conclude(ctx context.Context, result op.Result) (store.Sequel, er
 		return t.afterMishap(reason), nil
 	case !r.Resumable(), !sent.Stands:
 		return t.giveUp(ctx, r, reason)
-	case op.HasCode(result.Err(), run.NeedsReconciliation) && time.Now().Before(sent.QuietAt): // the site has no record yet
+	// the site has no record yet
+	case op.HasCode(result.Err(), run.NeedsReconciliation) && time.Now().Before(sent.QuietAt):
 		again.Reason = cmp.Or(t.job.Reason, reason)
 		return again, nil
 	case sent.NoReply, op.HasCode(result.Err(), run.NeedsReconciliation):
@@ -99,16 +100,35 @@ func (t *turn) conclude(ctx context.Context, result op.Result) (store.Sequel, er
 // metMishap reports whether a failure says nothing about the row, so that another turn may well succeed.
 func (t *turn) metMishap(ctx context.Context, result op.Result) bool {
 	passing := []string{
-		"timeout", "busy", "cancelled", "internal", "signed_out",
-		"bad_policy", string(policy.ReasonNoPolicy), "browser_gone", "session_lost", "crashed", "hung", "chrome_exited", "no_sandbox", "sandbox_ended", "approved_not_sent", "done_unchecked", "not_sent",
+		"timeout",
+		"busy",
+		"cancelled",
+		"internal",
+		"signed_out",
+		"bad_policy",
+		string(policy.ReasonNoPolicy),
+		"browser_gone",
+		"session_lost",
+		"crashed",
+		"hung",
+		"chrome_exited",
+		"no_sandbox",
+		"sandbox_ended",
+		"approved_not_sent",
+		"done_unchecked",
+		"not_sent",
 	}
 	if result.Error == nil || op.HasCode(result.Err(), "rejected") || op.HasCode(result.Err(), "gave_up") {
 		return false
 	}
-	return slices.Contains(passing, result.Error.Code) || t.d.Store.Outages() != t.outages || t.wasHeldBack(ctx, result) || t.d.lostBrowser(t.call) || t.signedOut(ctx)
+	return slices.Contains(passing, result.Error.Code) || t.d.Store.Outages() != t.outages ||
+		t.wasHeldBack(ctx, result) ||
+		t.d.lostBrowser(t.call) ||
+		t.signedOut(ctx)
 }
 
-// wasHeldBack reports whether a freeze or a bad policy may be what stopped the turn, by whatever fault its helper met them.
+// wasHeldBack reports whether a freeze or a bad policy may be what stopped the turn, by whatever fault its helper met
+// them.
 func (t *turn) wasHeldBack(ctx context.Context, result op.Result) bool {
 	d := t.d
 	if slices.ContainsFunc(d.Desk.Freezes(), func(f store.Freeze) bool { return f.Session == t.call.Session }) {
@@ -129,7 +149,11 @@ func (t *turn) wasHeldBack(ctx context.Context, result op.Result) bool {
 }
 
 func (t *turn) afterMishap(reason string) store.Sequel {
-	next := store.Sequel{Mishaps: 1, Reason: reason, Due: time.Now().Add(time.Second << min(t.job.Mishaps, mostMishaps))}
+	next := store.Sequel{
+		Mishaps: 1,
+		Reason:  reason,
+		Due:     time.Now().Add(time.Second << min(t.job.Mishaps, mostMishaps)),
+	}
 	if t.job.Mishaps > 2*mostMishaps { // even giving up fails
 		next.EndedAs = run.NeedsReconciliation
 	}
@@ -149,9 +173,11 @@ func (t *turn) afterJob(end store.Sequel) {
 	var err error
 	switch end.EndedAs {
 	case run.NeedsReconciliation:
-		d.raise(store.Owner{Tenant: t.job.Tenant, Session: t.call.Session, Run: end.Run}, alerts.PossibleDuplicate, "", end.Reason)
+		d.raise(store.Owner{Tenant: t.job.Tenant, Session: t.call.Session, Run: end.Run}, alerts.PossibleDuplicate, "",
+			end.Reason)
 	case run.LoginFailed: // trying it for every row could lock the account
-		err = d.stopJobs(ctx, t.batch, run.LoginFailed, "run "+end.Run+" could not sign in, so this row was not tried further")
+		err = d.stopJobs(ctx, t.batch, run.LoginFailed,
+			"run "+end.Run+" could not sign in, so this row was not tried further")
 	case run.Done:
 		d.helpers.Unpin(end.Run)
 	}

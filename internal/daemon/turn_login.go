@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"belay/internal/browser"
-	"belay/internal/gate"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
+	"belay/internal/platform/wake"
 	"belay/internal/run"
 	"belay/internal/session"
-	"belay/internal/store"
-	"belay/internal/wake"
+	"belay/internal/state/store"
 )
 
 // The jobs of a batch share one sign-in: the saved login that their task names, and

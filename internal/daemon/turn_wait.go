@@ -5,12 +5,12 @@ import (
 	"context"
 	"time"
 
-	"belay/internal/gate"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/policy"
+	"belay/internal/platform/wake"
+	"belay/internal/rules/policy"
 	"belay/internal/session"
-	"belay/internal/store"
-	"belay/internal/wake"
+	"belay/internal/state/store"
 )
 
 const (
@@ -59,7 +59,8 @@ func (t *turn) awaitDecision(ctx context.Context, held op.Approval) (parked bool
 	return false, d.Store.AwaitsPerson(ctx, t.lease, "")
 }
 
-// approveBeforehand applies the approval that a batch was given to a write that its task foresees. Any other needs a person.
+// approveBeforehand applies the approval that a batch was given to a write that its task foresees.
+// Any other needs a person.
 func (t *turn) approveBeforehand(ctx context.Context, held op.Approval, batch store.Batch) (decided bool, err error) {
 	if batch.ApprovedBy == "" || !held.Foreseen {
 		return false, nil

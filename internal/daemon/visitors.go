@@ -16,7 +16,8 @@ type Address struct {
 	Served, Secure bool
 }
 
-// visitor is whose rights a console's login has. The console keeps it, signed, as a grant. The home's own operator's is empty.
+// visitor is whose rights a console's login has. The console keeps it, signed, as a grant.
+// The home's own operator's is empty.
 type visitor struct {
 	Token     string `json:"token,omitempty"`
 	Workspace string `json:"workspace,omitempty"`
@@ -27,13 +28,16 @@ func (v visitor) grant() string {
 	return hex.EncodeToString(data)
 }
 
-// ServeAt keeps every page from a server's port, and gives the console for it to serve. The webhook links to public, if it is set.
+// ServeAt keeps every page from a server's port, and gives the console for it to serve.
+// The webhook links to public, if it is set.
 func (d *Daemon) ServeAt(port int, secure bool, public string) Console {
 	d.ownPorts.Add(port)
 	c, key := &d.console, sha256.Sum256([]byte("served console logins "+d.token))
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.served, c.public = d.options.Console(&Operator{d: d}, Address{Port: port, Served: true, Secure: secure}, key[:]), public
+	c.served, c.public = d.options.Console(
+		&Operator{d: d}, Address{Port: port, Served: true, Secure: secure}, key[:],
+	), public
 	return c.served
 }
 

@@ -5,7 +5,7 @@ import (
 	"os"
 	"strconv"
 
-	"belay/internal/home"
+	"belay/internal/platform/home"
 )
 
 // Work runs a daemon that takes no calls and only has its services, on a shared database. Any

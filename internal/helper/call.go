@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"belay/internal/helper/sandbox"
 	"belay/internal/op"
-	"belay/internal/sandbox"
 )
 
 const (
@@ -38,7 +38,8 @@ func (e *execution) load(ctx context.Context, f frame, name string) (*instance, 
 		return nil, err
 	}
 	if _, err := e.sources.get(fileOf(name)); op.HasCode(err, "no_file") {
-		return nil, op.Invalid("no_helper", "there is no %s in the workspace %s", fileOf(name), op.Quote(e.sources.dir)).WithHint("Run belay helper list, or belay helper new %s", name)
+		return nil, op.Invalid("no_helper", "there is no %s in the workspace %s", fileOf(name), op.Quote(e.sources.dir)).
+			WithHint("Run belay helper list, or belay helper new %s", name)
 	} else if err != nil {
 		return nil, err
 	}
@@ -59,7 +60,9 @@ func (e *execution) load(ctx context.Context, f frame, name string) (*instance, 
 	return h, nil
 }
 
-func (e *execution) callHelper(ctx context.Context, f frame, name string, given map[string]any) (json.RawMessage, error) {
+func (e *execution) callHelper(
+	ctx context.Context, f frame, name string, given map[string]any,
+) (json.RawMessage, error) {
 	h, err := e.load(ctx, f, name)
 	if err != nil {
 		return nil, err
@@ -73,7 +76,9 @@ func (e *execution) callHelper(ctx context.Context, f frame, name string, given 
 }
 
 // invoke calls one of the helper's functions. Only run and reset may act.
-func (h *instance) invoke(ctx context.Context, f frame, function string, args ...json.RawMessage) (json.RawMessage, error) {
+func (h *instance) invoke(
+	ctx context.Context, f frame, function string, args ...json.RawMessage,
+) (json.RawMessage, error) {
 	f.helpers = append(slices.Clip(f.helpers), h.definition)
 	if function != "run" && function != "reset" {
 		f.readOnly = function
@@ -139,7 +144,9 @@ func (h *instance) use(ctx context.Context, f frame, given map[string]any) (o ou
 
 // observeUntil observes into seen until it is as wanted, or patience ends. An
 // observation may throw meanwhile, as when the page is between two states.
-func (h *instance) observeUntil(ctx context.Context, f frame, input json.RawMessage, seen *json.RawMessage, wanted func() (bool, error)) (ok bool, err error) {
+func (h *instance) observeUntil(
+	ctx context.Context, f frame, input json.RawMessage, seen *json.RawMessage, wanted func() (bool, error),
+) (ok bool, err error) {
 	const margin = 250 * time.Millisecond // so that the last look is not cut short
 	patience := h.e.within(f, cmp.Or(h.limit, h.e.call.Timeout, checkPatience))
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, longestPause) {
@@ -148,7 +155,8 @@ func (h *instance) observeUntil(ctx context.Context, f frame, input json.RawMess
 			*seen = now
 			ok, err = wanted()
 		}
-		passing := err == nil || op.HasCode(err, "script_error") || op.HasCode(err, "page_changed") || op.HasCode(err, "no_match")
+		passing := err == nil || op.HasCode(err, "script_error") || op.HasCode(err, "page_changed") ||
+			op.HasCode(err, "no_match")
 		if ok && err == nil || !passing || h.e.left(patience) < pause+margin {
 			return ok && err == nil, err
 		}

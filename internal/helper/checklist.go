@@ -30,7 +30,11 @@ func (c Check) String() string { return c.verdict() + " " + c.Claim + ": " + c.D
 type checklist []Check
 
 func newChecklist(kind string) checklist {
-	lines := [][2]string{{"connection", "the connection works"}, {"page", "the tab's URL and title are the intended ones"}, {"baseline", "the baseline is recorded"}}
+	lines := [][2]string{
+		{"connection", "the connection works"},
+		{"page", "the tab's URL and title are the intended ones"},
+		{"baseline", "the baseline is recorded"},
+	}
 	switch kind {
 	case kindRead:
 		lines = append(lines, [][2]string{
@@ -100,7 +104,8 @@ func (list checklist) failure(name string) error {
 	if len(failed) == 0 {
 		failed = unreached
 	}
-	return op.Failed("not_proven", "%s is not proven: it fails %s", name, strings.Join(failed, ", ")).WithHint("Mend the first FAIL, and prove it again")
+	return op.Failed("not_proven", "%s is not proven: it fails %s", name, strings.Join(failed, ", ")).
+		WithHint("Mend the first FAIL, and prove it again")
 }
 
 func unmet(format string, args ...any) error { return op.Failed("unmet", format, args...) }

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"belay/internal/op"
-	"belay/internal/policy"
-	"belay/internal/task"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/task"
 )
 
 // The kinds of helper.
@@ -48,15 +48,34 @@ func parseDefinition(name string, exported []byte) (*definition, error) {
 		into any
 		want string
 	}{
-		"about": {&d.About, "text"}, "kind": {&d.Kind, "text"}, "sites": {&d.Sites, "a list of origins"}, "start": {&d.Start, "a URL"},
-		"title": {&d.Title, "text"}, "input": {&d.Input, "a JSON Schema for each name"}, "examples": {&d.Examples, "a list of inputs"},
-		"timeout": {&d.Timeout, `text such as "30s"`}, "observe": {&d.Observe, "a function"}, "run": {&d.Run, "a function"},
-		"check": {&d.Check, "a function"}, "reset": {&d.Reset, "a function"},
+		"about": {
+			&d.About,
+			"text",
+		},
+		"kind":  {&d.Kind, "text"},
+		"sites": {&d.Sites, "a list of origins"},
+		"start": {&d.Start, "a URL"},
+		"title": {
+			&d.Title,
+			"text",
+		},
+		"input":    {&d.Input, "a JSON Schema for each name"},
+		"examples": {&d.Examples, "a list of inputs"},
+		"timeout": {
+			&d.Timeout,
+			`text such as "30s"`,
+		},
+		"observe": {&d.Observe, "a function"},
+		"run":     {&d.Run, "a function"},
+		"check":   {&d.Check, "a function"},
+		"reset":   {&d.Reset, "a function"},
 	}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		field, known := fields[key]
 		if !known {
-			return nil, bad("a helper has no field "+op.Quote(op.Clip(key, 80))).WithHint("Its fields are %s", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
+			return nil, bad(
+				"a helper has no field "+op.Quote(op.Clip(key, 80)),
+			).WithHint("Its fields are %s", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
 		}
 		if json.Unmarshal(given[key], field.into) != nil {
 			return nil, bad(key + " must be " + field.want)
@@ -105,7 +124,8 @@ func (d *definition) bind(given map[string]any) (json.RawMessage, error) {
 	usage := "Call it as: " + d.signature()
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if d.schemas[name] == nil {
-			return nil, op.Invalid("unknown_input", "%s has no input %s", d.name, op.Quote(op.Clip(name, 80))).WithHint("%s", usage)
+			return nil, op.Invalid("unknown_input", "%s has no input %s", d.name, op.Quote(op.Clip(name, 80))).
+				WithHint("%s", usage)
 		}
 	}
 	bound := map[string]json.RawMessage{}
@@ -114,10 +134,12 @@ func (d *definition) bind(given map[string]any) (json.RawMessage, error) {
 		if value, ok := given[name]; ok {
 			bound[name], err = d.schemas[name].Convert(value)
 		} else if bound[name] = d.schemas[name].Default(); bound[name] == nil {
-			return nil, op.Invalid("missing_input", "%s needs the input %s", d.name, plainWord(name)).WithHint("%s", usage)
+			return nil, op.Invalid("missing_input", "%s needs the input %s", d.name, plainWord(name)).
+				WithHint("%s", usage)
 		}
 		if err != nil {
-			return nil, op.Invalid("bad_input", "the input %s does not fit its schema: %s", plainWord(name), op.Quote(err.Error())).WithHint("%s", usage)
+			return nil, op.Invalid("bad_input", "the input %s does not fit its schema: %s", plainWord(name), op.Quote(err.Error())).
+				WithHint("%s", usage)
 		}
 	}
 	return json.Marshal(bound)

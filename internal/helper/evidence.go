@@ -30,7 +30,14 @@ type Verdict struct {
 // verdict records the proof, and gives the checklist and the evidence.
 func (t *trial) verdict(ctx context.Context) op.Result {
 	now, hashes, failure := time.Now().UTC(), t.sources.hashes(), t.list.failure(t.name)
-	v := Verdict{Format: proofFormat, Helper: t.name, Kind: t.def.Kind, Proven: failure == nil, Hash: hashes.Sum(), Checks: t.list}
+	v := Verdict{
+		Format: proofFormat,
+		Helper: t.name,
+		Kind:   t.def.Kind,
+		Proven: failure == nil,
+		Hash:   hashes.Sum(),
+		Checks: t.list,
+	}
 	result := op.Result{Status: op.StatusOK, Writes: t.writes}
 	under, folder := t.sources.dir, path.Join("evidence", t.name, now.Format("20060102-150405.000"))
 	if out := t.call.Args.String("out"); out != "" {
@@ -41,7 +48,10 @@ func (t *trial) verdict(ctx context.Context) op.Result {
 	files := t.evidence(ctx, v, now)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		content := files[name]
-		if secrets, err := t.host.Secrets(t.call, content); err != nil || len(secrets) > 0 || name == "diff.patch" && t.screenSources() != nil {
+		if secrets, err := t.host.Secrets(
+			t.call, content,
+		); err != nil || len(secrets) > 0 ||
+			name == "diff.patch" && t.screenSources() != nil {
 			content = "Left out: it may hold a secret.\n"
 		}
 		result.Files = append(result.Files, op.File{Under: under, Path: path.Join(folder, name), Data: []byte(content)})
@@ -67,18 +77,27 @@ func (t *trial) verdict(ctx context.Context) op.Result {
 
 func (t *trial) evidence(ctx context.Context, v Verdict, now time.Time) map[string]string {
 	environment := map[string]any{
-		"format": proofFormat, "date": now.Format(time.RFC3339), "os": runtime.GOOS + "/" + runtime.GOARCH,
-		"belay": strings.TrimSpace(ownOutput(ctx, "--version")), "browser": t.product, "cdp": t.protocol, "connection": t.list[0].String(),
+		"format": proofFormat,
+		"date":   now.Format(time.RFC3339),
+		"os":     runtime.GOOS + "/" + runtime.GOARCH,
+		"belay": strings.TrimSpace(
+			ownOutput(ctx, "--version"),
+		),
+		"browser":    t.product,
+		"cdp":        t.protocol,
+		"connection": t.list[0].String(),
 	}
 	for _, name := range []string{"agent", "model"} {
 		if t.call.Args.Has(name) {
 			environment[name] = t.call.Args.String(name)
 		}
 	}
-	markdown := fmt.Sprintf("# Proof of %s\n\nDate: %s. Kind: %s. Proven: %t. Hash: `%s`.\n\n| Result | Check | Seen |\n|---|---|---|\n",
+	markdown := fmt.Sprintf(
+		"# Proof of %s\n\nDate: %s. Kind: %s. Proven: %t. Hash: `%s`.\n\n| Result | Check | Seen |\n|---|---|---|\n",
 		t.name, now.Format(time.RFC3339), v.Kind, v.Proven, v.Hash)
 	for _, line := range t.list {
-		markdown += fmt.Sprintf("| %s | %s | `%s` |\n", line.verdict(), line.Claim, strings.NewReplacer("|", `\|`, "`", "'").Replace(line.Detail))
+		markdown += fmt.Sprintf("| %s | %s | `%s` |\n", line.verdict(), line.Claim,
+			strings.NewReplacer("|", `\|`, "`", "'").Replace(line.Detail))
 	}
 	var earlier map[string]string
 	if last := t.runner.lastProof(t.call, t.name); last != nil {
@@ -88,8 +107,13 @@ func (t *trial) evidence(ctx context.Context, v Verdict, now time.Time) map[stri
 	maps.DeleteFunc(hashes, func(_, hash string) bool { return hash == "" })
 	asJSON := func(value any) string { return string(mustJSON(value, "  ")) + "\n" }
 	return map[string]string{
-		"checklist.md": markdown, "checklist.json": asJSON(v), "environment.json": asJSON(environment), "help.txt": ownOutput(ctx, "--help"),
-		"states.json": asJSON(t.states), "hashes.json": asJSON(hashes), "diff.patch": diff(earlier, t.sources.texts()),
+		"checklist.md":     markdown,
+		"checklist.json":   asJSON(v),
+		"environment.json": asJSON(environment),
+		"help.txt":         ownOutput(ctx, "--help"),
+		"states.json":      asJSON(t.states),
+		"hashes.json":      asJSON(hashes),
+		"diff.patch":       diff(earlier, t.sources.texts()),
 	}
 }
 

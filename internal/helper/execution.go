@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"belay/internal/helper/sandbox"
 	"belay/internal/op"
-	"belay/internal/sandbox"
 )
 
 const (
@@ -111,8 +111,13 @@ func (e *execution) evaluate(ctx context.Context, f frame, name, source string) 
 // do carries out what sandboxed code asked for.
 func (e *execution) do(ctx context.Context, f frame, asked op.Call, at string) op.Result {
 	spec, known := op.Lookup(asked.Op)
-	if !known || spec.Group != op.Looking && spec.Group != op.Acting && spec.Name != "call" || spec.Name == "viewport" || asked.Args.Has("approval") {
-		return op.Failure(op.Denied("not_allowed", "a script may only look, act and call helpers, and goes on from an approval by itself"))
+	if !known || spec.Group != op.Looking && spec.Group != op.Acting && spec.Name != "call" ||
+		spec.Name == "viewport" ||
+		asked.Args.Has("approval") {
+		return op.Failure(
+			op.Denied("not_allowed",
+				"a script may only look, act and call helpers, and goes on from an approval by itself"),
+		)
 	}
 	call := e.call.With(spec.Name, asked.Args)
 	call.Unread = true
@@ -162,9 +167,11 @@ func isGeometry(member string) bool {
 func (e *execution) admit(ctx context.Context, f frame, spec op.Spec, call op.Call) error {
 	switch {
 	case f.loading:
-		return op.Invalid("bad_helper", "a helper may not use the page while its file is loaded").WithHint("Move that into run or observe")
+		return op.Invalid("bad_helper", "a helper may not use the page while its file is loaded").
+			WithHint("Move that into run or observe")
 	case f.readOnly != "" && acts(spec, call):
-		return op.Failed("read_only", "%s may only read, and it calls %s", f.readOnly, spec.Name).WithHint("Act in run or reset")
+		return op.Failed("read_only", "%s may only read, and it calls %s", f.readOnly, spec.Name).
+			WithHint("Act in run or reset")
 	case len(f.helpers) == 0 || slices.Contains([]string{"call", "js", "tabs", "close", "back", "wait"}, spec.Name):
 		return nil
 	}
@@ -196,14 +203,17 @@ func (e *execution) attachFiles(spec op.Spec, args op.Args) error {
 		}
 	}
 	if out := args.String("out"); out != "" && !filepath.IsLocal(out) {
-		return op.Invalid("bad_argument", "%s is outside the workspace", op.Quote(op.Clip(out, 200))).WithHint("Give out as a path from the workspace")
+		return op.Invalid("bad_argument", "%s is outside the workspace", op.Quote(op.Clip(out, 200))).
+			WithHint("Give out as a path from the workspace")
 	}
 	return nil
 }
 
 func (e *execution) nest(ctx context.Context, f frame, call op.Call) op.Result {
 	if f.depth++; f.depth > maxDepth {
-		return op.Failure(op.Failed("too_deep", "helpers call each other more than %d deep", maxDepth).WithHint("Use a loop"))
+		return op.Failure(
+			op.Failed("too_deep", "helpers call each other more than %d deep", maxDepth).WithHint("Use a loop"),
+		)
 	}
 	var value json.RawMessage
 	var err error
@@ -268,10 +278,14 @@ func (e *execution) collect(call op.Call, result op.Result) op.Result {
 			size += len(kept.Data)
 		}
 		if size > maxFileBytes {
-			result.Fail(op.Failed("too_large", "one call may make at most %d MB of files", maxFileBytes>>20).WithHint("Split it into several"))
+			result.Fail(
+				op.Failed("too_large", "one call may make at most %d MB of files", maxFileBytes>>20).
+					WithHint("Split it into several"),
+			)
 			return result
 		}
-		name := cmp.Or(call.Args.String("out"), fmt.Sprintf("out/%d-%s", len(e.files)+1, filepath.Base(cmp.Or(file.Name, call.Op))))
+		name := cmp.Or(call.Args.String("out"),
+			fmt.Sprintf("out/%d-%s", len(e.files)+1, filepath.Base(cmp.Or(file.Name, call.Op))))
 		e.files = append(e.files, op.File{Under: e.sources.dir, Path: name, Data: file.Data})
 		e.say("saved " + op.Quote(filepath.Join(e.sources.dir, name)))
 	}
@@ -303,7 +317,8 @@ func (e *execution) conclude(value json.RawMessage, err error) op.Result {
 	if err == nil {
 		_, changes, _ := strings.Cut(e.last.Text, "\n")
 		result.Say(op.Clip(changes, op.Budget/4))
-		if len(e.steps) == 0 || value != nil && !sameJSON(value, mustJSON(e.last, "")) { // an action's outcome is told above
+		if len(e.steps) == 0 ||
+			value != nil && !sameJSON(value, mustJSON(e.last, "")) { // an action's outcome is told above
 			result.Say(showJSON(value, op.Budget))
 		}
 		if len(value) > op.Budget {

@@ -11,11 +11,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"belay/internal/home"
+	"belay/internal/helper/sandbox"
 	"belay/internal/op"
-	"belay/internal/sandbox"
-	"belay/internal/task"
-	"belay/internal/trace"
+	"belay/internal/platform/home"
+	"belay/internal/rules/task"
+	"belay/internal/state/trace"
 )
 
 func TestMain(m *testing.M) {
@@ -73,7 +73,9 @@ func TestSurveySeesOnlyWhatIsOutsideTheWorkspace(t *testing.T) {
 		for _, name := range []string{".git/HEAD", "fixture/page.html", "state/policy.yaml", "deep/workspace/helpers/a.ts"} {
 			write(t, filepath.Join(project, name), "before")
 		}
-		before := surveyAround(workspace{filepath.Join(project, "deep/workspace"), home.Dir(filepath.Join(project, "state"))})
+		before := surveyAround(
+			workspace{filepath.Join(project, "deep/workspace"), home.Dir(filepath.Join(project, "state"))},
+		)
 		write(t, filepath.Join(project, changed), "afterwards")
 		if err := before.changed(); (err != nil) != noticed {
 			t.Errorf("changing %s gave %v", changed, err)
@@ -111,7 +113,8 @@ func TestNewerFormatsAreLeftUntouched(t *testing.T) {
 }
 
 func TestDiff(t *testing.T) {
-	got := diff(map[string]string{"a": "1\n2\n3\n", "same": "x"}, map[string]string{"a": "1\ntwo\n3\n", "b": "new", "same": "x"})
+	got := diff(map[string]string{"a": "1\n2\n3\n", "same": "x"},
+		map[string]string{"a": "1\ntwo\n3\n", "b": "new", "same": "x"})
 	want := "--- a/a\n+++ b/a\n@@ -1,3 +1,3 @@\n 1\n-2\n+two\n 3\n--- /dev/null\n+++ b/b\n@@ -0,0 +1,1 @@\n+new\n\\ No newline at end of file\n"
 	if got != want {
 		t.Errorf("got\n%s", got)
@@ -128,8 +131,15 @@ func TestTypesDeclareEveryExport(t *testing.T) {
 }
 
 // replay learns from steps, runs the helper in a real sandbox, and gives its calls.
-func replay(t interface{ Fatalf(string, ...any) }, p *sandbox.Process, learned, other map[string]any, steps ...trace.Step) (calls []op.Call) {
-	file, err := task.Parse("t.yaml", []byte("{version: 1, name: t, goal: g, start: 'https://erp.example/', done: {at: /, text: x}, inputs: {type: {type: string}, n-1: {type: integer}}}"))
+func replay(
+	t interface{ Fatalf(string, ...any) }, p *sandbox.Process, learned, other map[string]any, steps ...trace.Step,
+) (calls []op.Call) {
+	file, err := task.Parse(
+		"t.yaml",
+		[]byte(
+			"{version: 1, name: t, goal: g, start: 'https://erp.example/', done: {at: /, text: x}, inputs: {type: {type: string}, n-1: {type: integer}}}",
+		),
+	)
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
@@ -180,12 +190,10 @@ func did(verb, resolved string, args ...string) trace.Step {
 }
 
 func TestLearnPutsInputsWhereTheirValuesWere(t *testing.T) {
-	calls := replay(t, startSandbox(t), map[string]any{"type": "INV-1", "n-1": 2}, map[string]any{"type": "a&b", "n-1": 7},
-		did("open", "", "url", "https://erp.example/v2/find?q=INV-1&page=2x"),
-		did("click", `row "INV-1 due in 2 days" > button "Open INV-10"`),
-		did("snapshot", ""),
-		did("fill", `textbox "N"`, "text", "2"),
-		did("select", `combobox "Kind"`, "option", `["INV-1"]`),
+	calls := replay(t, startSandbox(t), map[string]any{"type": "INV-1", "n-1": 2},
+		map[string]any{"type": "a&b", "n-1": 7}, did("open", "", "url", "https://erp.example/v2/find?q=INV-1&page=2x"),
+		did("click", `row "INV-1 due in 2 days" > button "Open INV-10"`), did("snapshot", ""),
+		did("fill", `textbox "N"`, "text", "2"), did("select", `combobox "Kind"`, "option", `["INV-1"]`),
 		did("press", `textbox "N"`, "key", "2", "on", "@e1"))
 	want := `open {"url":"https://erp.example/v2/find?q=a%26b&page=2x"}
 click {"target":"row \"a&b due in 2 days\" > button \"Open INV-10\""}
@@ -214,7 +222,9 @@ func TestWhatAPageSaidNeverBecomesCode(t *testing.T) {
 }
 
 func FuzzDefinition(f *testing.F) {
-	f.Add(`{"about":"A.","sites":["http://localhost:*"],"run":true,"input":{"n":{"type":"integer"},"s":{}},"examples":[{"n":1,"s":null}]}`)
+	f.Add(
+		`{"about":"A.","sites":["http://localhost:*"],"run":true,"input":{"n":{"type":"integer"},"s":{}},"examples":[{"n":1,"s":null}]}`,
+	)
 	f.Add(`{"about":"A.","sites":["public"],"kind":"read","observe":true,"timeout":"1s","examples":[null]}`)
 	f.Fuzz(func(t *testing.T, exported string) {
 		d, err := parseDefinition("a", []byte(exported))

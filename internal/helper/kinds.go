@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/helper/sandbox"
 	"belay/internal/op"
-	"belay/internal/policy"
-	"belay/internal/sandbox"
-	"belay/internal/task"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/task"
 )
 
 // proveRepeatable does an example, undoes it, and does another in a new process.
@@ -50,7 +50,8 @@ func (t *trial) proveRepeatable(ctx context.Context, h *instance) {
 		return
 	}
 	if sameJSON(first.After, baseline) {
-		t.list.fail("first_example", unmet("observe gives %s before and after, so nothing shows that it worked", showJSON(baseline, 300)))
+		t.list.fail("first_example",
+			unmet("observe gives %s before and after, so nothing shows that it worked", showJSON(baseline, 300)))
 	}
 	if !t.otherExamples(ctx, h, first, firstSteps, reset) {
 		return
@@ -94,7 +95,9 @@ func idleness(steps []step) error {
 	return nil
 }
 
-func (t *trial) otherExamples(ctx context.Context, h *instance, first outcome, firstSteps []step, reset func() bool) (atBaseline bool) {
+func (t *trial) otherExamples(
+	ctx context.Context, h *instance, first outcome, firstSteps []step, reset func() bool,
+) (atBaseline bool) {
 	others := h.Examples[1:]
 	if len(h.Input) == 0 { // there is only one thing that it can be asked
 		others = h.Examples[:1]
@@ -107,7 +110,8 @@ func (t *trial) otherExamples(ctx context.Context, h *instance, first outcome, f
 		case len(h.Input) > 0 && sameJSON(used.Input, first.Input):
 			err = unmet("it is the same as the first")
 		case len(h.Input) > 0 && slices.Equal(spell(steps), spell(firstSteps)):
-			err = unmet("it ignores its input: %s and %s took the same actions", showJSON(first.Input, 300), showJSON(used.Input, 300))
+			err = unmet("it ignores its input: %s and %s took the same actions", showJSON(first.Input, 300),
+				showJSON(used.Input, 300))
 		case err == nil:
 			err = idleness(steps)
 		}
@@ -128,7 +132,8 @@ func (t *trial) reset(ctx context.Context, h *instance, input, baseline json.Raw
 	_, err := h.invoke(ctx, t.frame(), "reset")
 	steps, back := t.steps[from:], false
 	if err == nil {
-		back, err = h.observeUntil(ctx, t.frame(), input, &now, func() (bool, error) { return sameJSON(now, baseline), nil })
+		back, err = h.observeUntil(ctx, t.frame(), input, &now,
+			func() (bool, error) { return sameJSON(now, baseline), nil })
 	}
 	switch {
 	case err != nil:
@@ -158,7 +163,8 @@ func (t *trial) proveRead(ctx context.Context, h *instance) {
 	again := func(i int, stage string) ([]step, error) {
 		used, steps, err := t.tryAfresh(ctx, stage, h.Examples[i])
 		if err == nil && !sameJSON(used.Value, values[i]) {
-			err = unmet("%s gave %s, and then %s", showJSON(used.Input, 300), showJSON(values[i], 300), showJSON(used.Value, 300))
+			err = unmet("%s gave %s, and then %s", showJSON(used.Input, 300), showJSON(values[i], 300),
+				showJSON(used.Value, 300))
 		}
 		return steps, err
 	}
@@ -167,7 +173,12 @@ func (t *trial) proveRead(ctx context.Context, h *instance) {
 		if err == nil && used.Value == nil {
 			err = unmet("it gives no value")
 		}
-		if values = append(values, used.Value); !t.list.judge("first_example", errors.Join(err, goHome()), "%s gave %s", showJSON(used.Input, 300), showJSON(used.Value, 300)) {
+		if values = append(
+			values, used.Value,
+		); !t.list.judge(
+			"first_example", errors.Join(err, goHome()), "%s gave %s", showJSON(used.Input, 300),
+			showJSON(used.Value, 300),
+		) {
 			return
 		}
 		_, err = again(i, fmt.Sprintf("example %d again", i+1))
@@ -188,9 +199,12 @@ func (t *trial) proveCommit(ctx context.Context, h *instance) error {
 	if err != nil {
 		return err
 	}
-	guarded := slices.DeleteFunc(slices.Clone(file.Writes), func(r policy.Rule) bool { return r.Then != policy.Approve && !r.Once.On })
-	if len(guarded) == 0 && slices.ContainsFunc(file.Writes, func(r policy.Rule) bool { return r.Then == policy.Allow }) {
-		return op.Invalid("would_commit", "the task allows writes and holds none, so a proof could commit").WithHint("Give its last write once: true, or then: approve")
+	guarded := slices.DeleteFunc(slices.Clone(file.Writes),
+		func(r policy.Rule) bool { return r.Then != policy.Approve && !r.Once.On })
+	if len(guarded) == 0 &&
+		slices.ContainsFunc(file.Writes, func(r policy.Rule) bool { return r.Then == policy.Allow }) {
+		return op.Invalid("would_commit", "the task allows writes and holds none, so a proof could commit").
+			WithHint("Give its last write once: true, or then: approve")
 	}
 	var firstSteps []string
 	var firstInput json.RawMessage
@@ -211,7 +225,8 @@ func (t *trial) proveCommit(ctx context.Context, h *instance) error {
 			if i == 0 {
 				firstSteps, firstInput = spell(steps), used.Input
 			} else if err == nil && !sameJSON(used.Input, firstInput) && slices.Equal(spell(steps), firstSteps) {
-				err = unmet("it ignores its input: %s and %s took the same actions", showJSON(firstInput, 300), showJSON(used.Input, 300))
+				err = unmet("it ignores its input: %s and %s took the same actions", showJSON(firstInput, 300),
+					showJSON(used.Input, 300))
 			}
 			return t.list.judge(line, err, "%s: %s", showJSON(used.Input, 300), held)
 		})
@@ -249,14 +264,17 @@ func (t *trial) rehearsing(ctx context.Context, line string, example map[string]
 		t.ask(context.WithoutCancel(ctx), "close", nil)
 		t.call.Session = own
 	}()
-	start := t.call.With("start", op.Args{"task": t.call.Args["task"], "source": t.call.Args["source"], "input": example})
+	start := t.call.With("start",
+		op.Args{"task": t.call.Args["task"], "source": t.call.Args["source"], "input": example})
 	if err := t.host.Rehearse(ctx, start).Err(); err != nil {
 		return t.list.fail(line, err)
 	}
 	return t.connect(ctx) && t.judgePage(ctx) && prove()
 }
 
-func (t *trial) reachHold(ctx context.Context, stage string, example map[string]any, guarded []policy.Rule) (used outcome, steps []step, held string, err error) {
+func (t *trial) reachHold(
+	ctx context.Context, stage string, example map[string]any, guarded []policy.Rule,
+) (used outcome, steps []step, held string, err error) {
 	used, steps, err = t.tryAfresh(ctx, stage, example)
 	failure, _ := errors.AsType[*sandbox.Failure](err)
 	switch {
@@ -268,7 +286,9 @@ func (t *trial) reachHold(ctx context.Context, stage string, example map[string]
 	approval := failure.Result.Approval
 	held = approval.Summary
 	last := &t.states[len(t.states)-1]
-	last.After, last.Error = mustJSON(map[string]any{"held": approval.Method + " " + approval.URL, "fields": approval.Fields}, ""), ""
+	last.After, last.Error = mustJSON(
+		map[string]any{"held": approval.Method + " " + approval.URL, "fields": approval.Fields}, "",
+	), ""
 	if len(guarded) > 0 && !slices.ContainsFunc(guarded, func(r policy.Rule) bool { return isAbout(r, approval) }) {
 		return used, steps, held, unmet("it was held at %s, which is not the task's write", held)
 	}
@@ -288,5 +308,6 @@ func isAbout(rule policy.Rule, held *op.Approval) bool {
 		path = before + "*" + after
 	}
 	path = strings.TrimSuffix(path, "/")
-	return op.Glob(strings.ToUpper(method), held.Method) && (op.Glob(path, strings.TrimSuffix(address.Path, "/")) || op.Glob(path+"*", held.URL))
+	return op.Glob(strings.ToUpper(method), held.Method) &&
+		(op.Glob(path, strings.TrimSuffix(address.Path, "/")) || op.Glob(path+"*", held.URL))
 }

@@ -11,13 +11,13 @@ import (
 	"strconv"
 	"strings"
 
-	"belay/internal/locator"
+	"belay/internal/helper/sandbox"
 	"belay/internal/op"
-	"belay/internal/policy"
-	"belay/internal/redact"
-	"belay/internal/sandbox"
-	"belay/internal/task"
-	"belay/internal/trace"
+	"belay/internal/rules/locator"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/redact"
+	"belay/internal/rules/task"
+	"belay/internal/state/trace"
 )
 
 // lesson turns the steps of one run into TypeScript.
@@ -32,7 +32,12 @@ type lesson struct {
 // Learn carries out helper learn, for a run that is done.
 func (r *Runner) Learn(call op.Call, t *task.Bound, steps []trace.Step) op.Result {
 	name := cmp.Or(call.Args.String("name"), t.Helper, t.Name)
-	l := &lesson{task: t, values: map[string]string{}, used: map[string]bool{}, imports: map[string]bool{"helper": true}}
+	l := &lesson{
+		task:    t,
+		values:  map[string]string{},
+		used:    map[string]bool{},
+		imports: map[string]bool{"helper": true},
+	}
 	for input, value := range t.Values {
 		l.values[input] = fmt.Sprint(value)
 	}
@@ -64,8 +69,10 @@ func replayable(steps []trace.Step) (kept []trace.Step) {
 	}
 	for _, s := range steps {
 		spec, _ := op.Lookup(s.Verb)
-		isLook := spec.Group != op.Acting && s.Verb != "js" || s.Verb == "tabs" || s.Verb == "close" || s.Verb == "wait" && argument(s, "approval") != ""
-		happened := s.Status == op.StatusOK || s.Status == op.StatusUnknown || s.Status == op.StatusWaiting && sent[s.Approval] ||
+		isLook := spec.Group != op.Acting && s.Verb != "js" || s.Verb == "tabs" || s.Verb == "close" ||
+			s.Verb == "wait" && argument(s, "approval") != ""
+		happened := s.Status == op.StatusOK || s.Status == op.StatusUnknown ||
+			s.Status == op.StatusWaiting && sent[s.Approval] ||
 			s.Error != nil && s.Error.Code == "expectation"
 		switch last := len(kept) - 1; {
 		case s.Verb == "finish" && s.Status == op.StatusOK:
@@ -93,7 +100,8 @@ func argument(s trace.Step, name string) string {
 
 func (l *lesson) write(steps []trace.Step) (string, error) {
 	if len(steps) == 0 {
-		return "", op.Invalid("nothing_to_learn", "the run took no action").WithHint("Write a read helper with belay helper new NAME --kind read")
+		return "", op.Invalid("nothing_to_learn", "the run took no action").
+			WithHint("Write a read helper with belay helper new NAME --kind read")
 	}
 	var body []string
 	from, to := signIn(steps)
@@ -103,7 +111,8 @@ func (l *lesson) write(steps []trace.Step) (string, error) {
 			return "", err
 		}
 		if i == from {
-			body = append(body, "// A session that is signed in is not asked.", "if ("+l.signInTest(steps[from:to+1])+") {")
+			body = append(body, "// A session that is signed in is not asked.",
+				"if ("+l.signInTest(steps[from:to+1])+") {")
 		}
 		if i >= from && i <= to {
 			line = "  " + line
@@ -116,7 +125,8 @@ func (l *lesson) write(steps []trace.Step) (string, error) {
 	for _, input := range l.task.Inputs {
 		schemas = append(schemas, fmt.Sprintf("    %s: %s,\n", keyOf(input.Name), input.JSON))
 		if !l.used[input.Name] {
-			l.warnings = append(l.warnings, "no step typed or chose the input "+plainWord(input.Name)+", so the helper does not use it")
+			l.warnings = append(l.warnings,
+				"no step typed or chose the input "+plainWord(input.Name)+", so the helper does not use it")
 		} else if parameters = append(parameters, variableOf(input.Name)); variableOf(input.Name) != input.Name {
 			parameters[len(parameters)-1] = keyOf(input.Name) + ": " + variableOf(input.Name)
 		}
@@ -158,7 +168,8 @@ func (l *lesson) sites(steps []trace.Step) (sites []string) {
 	return sites
 }
 
-// signIn finds the steps on the page where the first secret was typed, up to the one that left it. from is -1 if there are none.
+// signIn finds the steps on the page where the first secret was typed, up to the one that left it.
+// from is -1 if there are none.
 func signIn(steps []trace.Step) (from, to int) {
 	typed := slices.IndexFunc(steps, func(s trace.Step) bool { return argument(s, "secret") != "" })
 	if typed < 0 {
@@ -190,7 +201,8 @@ func (l *lesson) signInTest(steps []trace.Step) string {
 func (l *lesson) statement(s trace.Step) (string, error) {
 	spec, _ := op.Lookup(s.Verb)
 	if s.Verb == "js" || s.Verb == "mouse" || s.Verb == "keyboard" {
-		return "", op.Invalid("not_learnable", "step %d used %s, which cannot be replayed by locator", s.Seq, s.Verb).WithHint("Write this helper with belay helper new NAME --kind commit")
+		return "", op.Invalid("not_learnable", "step %d used %s, which cannot be replayed by locator", s.Seq, s.Verb).
+			WithHint("Write this helper with belay helper new NAME --kind commit")
 	}
 	var positional, options []string
 	gap, resolved := false, s.Resolved // the trace resolves a step's first target
@@ -210,7 +222,8 @@ func (l *lesson) statement(s trace.Step) (string, error) {
 			continue
 		}
 		if strings.Contains(value, redact.Mask[:len(redact.Mask)-1]) {
-			return "", op.Invalid("not_learnable", "step %d has a secret that the trace does not keep", s.Seq).WithHint("Store it with belay secret set, and do the run again with fill --secret")
+			return "", op.Invalid("not_learnable", "step %d has a secret that the trace does not keep", s.Seq).
+				WithHint("Store it with belay secret set, and do the run again with fill --secret")
 		}
 		if _, err := locator.Parse(value); err == nil && sandbox.IsTarget(p) && resolved != "" {
 			value, resolved = resolved, ""
@@ -236,7 +249,8 @@ func (l *lesson) value(s trace.Step, p op.Param, value string) (string, error) {
 	steps, err := locator.Parse(value)
 	switch {
 	case sandbox.IsTarget(p) && err == nil && steps[0].By == locator.ByRef:
-		return "", op.Invalid("not_learnable", "step %d names %s only by a ref", s.Seq, p.Label()).WithHint("Do the run again with a locator there")
+		return "", op.Invalid("not_learnable", "step %d names %s only by a ref", s.Seq, p.Label()).
+			WithHint("Do the run again with a locator there")
 	case sandbox.IsTarget(p) && err == nil:
 		return l.target(steps), nil
 	case p.Type == op.Switch || p.Type == op.Number:
@@ -255,7 +269,8 @@ func (l *lesson) value(s trace.Step, p op.Param, value string) (string, error) {
 		return "[" + strings.Join(items, ", ") + "]", nil
 	case len(p.Choices) > 0 || slices.Contains([]string{"secret", "key", "which", "at", "to", "modifiers", "viewport", "scale"}, p.Name):
 	case strings.HasSuffix(value, "…") && len(value) > 3000 && !l.isInput(value):
-		return "", op.Invalid("not_learnable", "step %d has more text than the trace keeps", s.Seq).WithHint("Make that text an input of the task")
+		return "", op.Invalid("not_learnable", "step %d has more text than the trace keeps", s.Seq).
+			WithHint("Make that text an input of the task")
 	default:
 		return l.text(value, strings.HasSuffix(p.Name, "url") || p.Name == "subject"), nil
 	}
@@ -286,7 +301,8 @@ func (l *lesson) target(steps locator.Locator) string {
 func (l *lesson) inputsAre(text string) (names []string) {
 	start, clipped := strings.CutSuffix(text, "…")
 	for _, name := range l.task.Inputs.Names() {
-		if value := l.values[name]; text != "" && (value == text || clipped && len(text) > 3000 && strings.HasPrefix(value, start)) {
+		if value := l.values[name]; text != "" &&
+			(value == text || clipped && len(text) > 3000 && strings.HasPrefix(value, start)) {
 			names = append(names, name)
 		}
 	}
@@ -300,7 +316,8 @@ func (l *lesson) text(text string, inURL bool) string {
 	if names := l.inputsAre(text); len(names) > 0 && !inURL {
 		name := names[max(slices.IndexFunc(names, func(n string) bool { return !l.used[n] }), 0)]
 		if l.used[name] = true; len(names) > 1 {
-			l.warnings = append(l.warnings, "the inputs "+strings.Join(names, " and ")+" had the same value, and were taken in that order")
+			l.warnings = append(l.warnings,
+				"the inputs "+strings.Join(names, " and ")+" had the same value, and were taken in that order")
 		}
 		if _, isText := l.task.Values[name].(string); isText {
 			return variableOf(name)
@@ -317,7 +334,8 @@ func (l *lesson) text(text string, inURL bool) string {
 	for _, name := range names {
 		forms := []string{regexp.QuoteMeta(l.values[name])}
 		if inURL {
-			forms = append(forms, regexp.QuoteMeta(url.QueryEscape(l.values[name])), regexp.QuoteMeta(url.PathEscape(l.values[name])))
+			forms = append(forms, regexp.QuoteMeta(url.QueryEscape(l.values[name])),
+				regexp.QuoteMeta(url.PathEscape(l.values[name])))
 		}
 		whole, err := regexp.Compile(`(?:^|` + edge + `)(` + strings.Join(forms, "|") + `)(?:$|` + edge + `)`)
 		if err != nil || len(l.values[name]) < least {
@@ -325,7 +343,11 @@ func (l *lesson) text(text string, inURL bool) string {
 		}
 		if at := whole.FindStringSubmatchIndex(text); at != nil {
 			l.used[name] = true
-			parts := []string{l.text(text[:at[2]], inURL), fmt.Sprintf(spell, variableOf(name)), l.text(text[at[3]:], inURL)}
+			parts := []string{
+				l.text(text[:at[2]], inURL),
+				fmt.Sprintf(spell, variableOf(name)),
+				l.text(text[at[3]:], inURL),
+			}
 			return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == `""` }), " + ")
 		}
 	}
@@ -347,8 +369,10 @@ func variableOf(input string) string {
 	const keywords = `arguments await break case catch class const continue debugger default delete do else enum eval export extends false finally for
 		function if implements import in instanceof interface let new null package private protected public return static super switch this throw
 		true try typeof undefined var void while with yield String encodeURIComponent`
-	if regexp.MustCompile(`^[A-Za-z_]\w*$`).MatchString(input) && !slices.Contains(strings.Fields(keywords), input) && !slices.Contains(sandbox.Exports(), input) {
+	if regexp.MustCompile(`^[A-Za-z_]\w*$`).MatchString(input) && !slices.Contains(strings.Fields(keywords), input) &&
+		!slices.Contains(sandbox.Exports(), input) {
 		return input
 	}
-	return "$" + regexp.MustCompile(`\W`).ReplaceAllStringFunc(input, func(odd string) string { return fmt.Sprintf("$%x", odd) })
+	return "$" + regexp.MustCompile(`\W`).
+		ReplaceAllStringFunc(input, func(odd string) string { return fmt.Sprintf("$%x", odd) })
 }

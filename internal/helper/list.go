@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"belay/internal/op"
-	"belay/internal/policy"
+	"belay/internal/rules/policy"
 )
 
 // loadLimit bounds loading a helper only to describe it.
@@ -49,7 +49,8 @@ func (r *Runner) List(ctx context.Context, host Host, call op.Call) op.Result {
 		} else {
 			h.end()
 			listing.Kind, listing.About, listing.Sites, listing.Input = h.Kind, h.About, h.Sites, h.Input
-			result.Say(h.signature(), fmt.Sprintf("  %s  %s on %s  %s", op.Quote(op.Clip(h.About, 300)), h.Kind, h.sites, standing))
+			result.Say(h.signature(),
+				fmt.Sprintf("  %s  %s on %s  %s", op.Quote(op.Clip(h.About, 300)), h.Kind, h.sites, standing))
 		}
 		listings = append(listings, listing)
 	}
@@ -75,7 +76,8 @@ func (r *Runner) Mentions(call op.Call, url string) (lines []string) {
 			continue
 		}
 		if sites, err := policy.ParsePatterns(p.Sites...); err == nil && sites.Match(origin) {
-			lines = append(lines, "proven helper: belay call "+op.Clip(p.Signature, 400)+"  "+op.Quote(op.Clip(p.About, 160)))
+			lines = append(lines,
+				"proven helper: belay call "+op.Clip(p.Signature, 400)+"  "+op.Quote(op.Clip(p.About, 160)))
 		}
 	}
 	if len(lines) > most {

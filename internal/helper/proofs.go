@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"belay/internal/home"
 	"belay/internal/op"
+	"belay/internal/platform/home"
 )
 
 // proofFormat is the version of the proofs and the evidence that this build writes.

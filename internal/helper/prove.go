@@ -53,8 +53,10 @@ func (r *Runner) Prove(ctx context.Context, host Host, call op.Call) op.Result {
 	}
 	switch {
 	case (h.Kind == kindCommit) != call.Args.Has("task"):
-		return op.Failure(op.Invalid("bad_argument", "--task is for a commit helper, which needs it; %s is %s", t.name, h.Kind).
-			WithHint("Prove a commit helper with belay helper prove %s --task TASK", t.name))
+		return op.Failure(
+			op.Invalid("bad_argument", "--task is for a commit helper, which needs it; %s is %s", t.name, h.Kind).
+				WithHint("Prove a commit helper with belay helper prove %s --task TASK", t.name),
+		)
 	case len(h.Examples) == 0:
 		t.list.fail("first_example", unmet("it has no examples"))
 	case h.Kind == kindCommit:
@@ -81,7 +83,10 @@ func (t *trial) discard(ctx context.Context, held op.Result) op.Result {
 		return op.Failure(op.Unknown("not_discarded", "%s could not be discarded: %v", held.Approval.ID, err))
 	}
 	t.discarded = append(t.discarded, held.Approval.ID)
-	result := op.Failure(op.Denied("held_write", "it reached a write that needs approval, which only a commit helper's proof may: %s", held.Error.Message))
+	result := op.Failure(
+		op.Denied("held_write", "it reached a write that needs approval, which only a commit helper's proof may: %s",
+			held.Error.Message),
+	)
 	result.Approval = held.Approval
 	return result
 }
@@ -117,11 +122,14 @@ func (t *trial) judgePage(ctx context.Context) bool {
 	case seen.Err() != nil:
 		return t.list.fail("page", seen.Err())
 	case !t.def.worksOn(page.URL):
-		return t.list.fail("page", unmet("the tab is at %s, and its sites are %s", op.Quote(op.Clip(page.URL, 200)), t.def.sites))
+		return t.list.fail("page",
+			unmet("the tab is at %s, and its sites are %s", op.Quote(op.Clip(page.URL, 200)), t.def.sites))
 	case t.def.Title != "" && page.Title != t.def.Title:
-		return t.list.fail("page", unmet("the title is %s, not %s", op.Quote(op.Clip(page.Title, 200)), op.Quote(t.def.Title)))
+		return t.list.fail("page",
+			unmet("the title is %s, not %s", op.Quote(op.Clip(page.Title, 200)), op.Quote(t.def.Title)))
 	default:
-		return t.list.judge("page", nil, "%s at %s", op.Quote(op.Clip(page.Title, 200)), op.Quote(op.Clip(page.URL, 200)))
+		return t.list.judge("page", nil, "%s at %s", op.Quote(op.Clip(page.Title, 200)),
+			op.Quote(op.Clip(page.URL, 200)))
 	}
 }
 
@@ -189,7 +197,8 @@ func (t *trial) refuseInvalid(ctx context.Context, h *instance, observe func() (
 	from := len(t.steps)
 	_, refusal := h.use(ctx, t.frame(), invalid)
 	after, err := observe()
-	t.note("invalid input", h, outcome{Input: mustJSON(invalid, ""), Before: before, After: after}, t.steps[from:], refusal)
+	t.note("invalid input", h, outcome{Input: mustJSON(invalid, ""), Before: before, After: after}, t.steps[from:],
+		refusal)
 	switch {
 	case err != nil:
 	case refusal == nil || op.AsError(refusal).Status != op.StatusInvalid || len(t.steps) > from:
@@ -226,20 +235,29 @@ func (t *trial) elsewhere(ctx context.Context, use func() ([]step, error)) {
 	}
 	was := first.Page
 	content, _ := first.Value.(int)
-	size := op.Args{"width": was.Width * 5 / 6, "height": max(min(was.Height*3/4, content-shift), least), "scroll": shift}
+	size := op.Args{
+		"width":  was.Width * 5 / 6,
+		"height": max(min(was.Height*3/4, content-shift), least),
+		"scroll": shift,
+	}
 	if was.ScrollY > 0 && was.ScrollY < 2*shift {
 		size["scroll"] = was.ScrollY + shift
 	}
 	moved := t.ask(ctx, "viewport", size)
-	defer t.ask(context.WithoutCancel(ctx), "viewport", op.Args{"width": was.Width, "height": was.Height, "scroll": was.ScrollY})
+	defer t.ask(context.WithoutCancel(ctx), "viewport",
+		op.Args{"width": was.Width, "height": was.Height, "scroll": was.ScrollY})
 	if moved.Err() != nil {
 		t.list.fail("viewport", moved.Err())
 		return
 	}
 	where := fmt.Sprintf("%dx%d scrolled to %d", moved.Page.Width, moved.Page.Height, moved.Page.ScrollY)
 	steps, err := use()
-	if i := slices.IndexFunc(steps, func(s step) bool { return s.Op == "mouse" && s.Args.Has("x") }); i >= 0 && !t.measured {
-		err = unmet("%s uses remembered coordinates: it moves the mouse, and has measured nothing with box", steps[i].at)
+	if i := slices.IndexFunc(
+		steps, func(s step) bool { return s.Op == "mouse" && s.Args.Has("x") },
+	); i >= 0 &&
+		!t.measured {
+		err = unmet("%s uses remembered coordinates: it moves the mouse, and has measured nothing with box",
+			steps[i].at)
 	} else if err != nil {
 		err = unmet("at %s: %s", where, op.AsError(err).Message)
 	}

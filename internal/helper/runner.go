@@ -11,9 +11,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"belay/internal/home"
+	"belay/internal/helper/sandbox"
 	"belay/internal/op"
-	"belay/internal/sandbox"
+	"belay/internal/platform/home"
 )
 
 const (
@@ -92,7 +92,8 @@ func (r *Runner) process() (p *sandbox.Process, end func(), err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.processes == maxProcesses {
-		return nil, nil, op.Failed("busy", "%d scripts and helpers are running or suspended", maxProcesses).WithHint("Continue some with wait --approval, or close their sessions")
+		return nil, nil, op.Failed("busy", "%d scripts and helpers are running or suspended", maxProcesses).
+			WithHint("Continue some with wait --approval, or close their sessions")
 	}
 	if p, r.spare = r.spare, nil; p == nil {
 		if p, err = sandbox.Start(); err != nil {
@@ -129,9 +130,18 @@ type job struct {
 }
 
 // launch runs body until it ends or meets a hold.
-func (r *Runner) launch(ctx context.Context, host Host, call op.Call, body func(context.Context, *execution) op.Result) op.Result {
+func (r *Runner) launch(
+	ctx context.Context, host Host, call op.Call, body func(context.Context, *execution) op.Result,
+) op.Result {
 	detached, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	j := &job{tenant: call.Tenant, session: call.Session, cancel: cancel, holds: make(chan op.Result), outcome: make(chan op.Result, 1), done: make(chan struct{})}
+	j := &job{
+		tenant:  call.Tenant,
+		session: call.Session,
+		cancel:  cancel,
+		holds:   make(chan op.Result),
+		outcome: make(chan op.Result, 1),
+		done:    make(chan struct{}),
+	}
 	e := r.newExecution(host, call)
 	e.onHold = func(ctx context.Context, held op.Result) op.Result { return r.suspend(ctx, j, e, held) }
 	r.mu.Lock()
@@ -143,7 +153,10 @@ func (r *Runner) launch(ctx context.Context, host Host, call op.Call, body func(
 		defer func() { // one job's fault must not cost every session its browser
 			if fault := recover(); fault != nil {
 				slog.Error("panic", "op", call.Op, "stack", string(debug.Stack()))
-				j.result = op.Failure(op.Unknown("internal", "belay failed in the middle of %s", call.Op).WithHint("Look before you repeat it. See %s", r.home.Log()))
+				j.result = op.Failure(
+					op.Unknown("internal", "belay failed in the middle of %s", call.Op).
+						WithHint("Look before you repeat it. See %s", r.home.Log()),
+				)
 			}
 			r.mu.Lock()
 			defer r.mu.Unlock()
@@ -177,7 +190,10 @@ func (r *Runner) suspend(ctx context.Context, j *job, e *execution, held op.Resu
 	r.mu.Lock()
 	if other := r.byApproval[held.Approval.ID]; other != nil && other.heldBy == held.Approval.ID {
 		r.mu.Unlock()
-		return op.Failure(op.Failed("already_waiting", "an earlier call is suspended at %s", held.Approval.ID).WithHint("Continue that one: belay wait --approval %s", held.Approval.ID))
+		return op.Failure(
+			op.Failed("already_waiting", "an earlier call is suspended at %s", held.Approval.ID).
+				WithHint("Continue that one: belay wait --approval %s", held.Approval.ID),
+		)
 	}
 	r.holdLocked(j, waiting)
 	r.mu.Unlock()
@@ -195,7 +211,10 @@ func (r *Runner) suspend(ctx context.Context, j *job, e *execution, held op.Resu
 		r.mu.Lock()
 		j.heldBy = ""
 		r.mu.Unlock()
-		return op.Failure(op.Unknown("abandoned", "it was ended while it waited for %s", held.Approval.ID).WithHint("Look at the site before you repeat it"))
+		return op.Failure(
+			op.Unknown("abandoned", "it was ended while it waited for %s", held.Approval.ID).
+				WithHint("Look at the site before you repeat it"),
+		)
 	}
 }
 
@@ -205,7 +224,10 @@ func (r *Runner) holdLocked(j *job, waiting op.Result) {
 		r.approvals = append(r.approvals, id)
 	}
 	j.heldBy, j.waiting, r.byApproval[id] = id, waiting, j
-	if oldest := slices.IndexFunc(r.approvals, func(id string) bool { return !r.jobs[r.byApproval[id]] }); len(r.approvals) > maxRemembered && oldest >= 0 {
+	if oldest := slices.IndexFunc(
+		r.approvals, func(id string) bool { return !r.jobs[r.byApproval[id]] },
+	); len(r.approvals) > maxRemembered &&
+		oldest >= 0 {
 		delete(r.byApproval, r.approvals[oldest])
 		r.approvals = slices.Delete(r.approvals, oldest, oldest+1)
 	}
@@ -247,13 +269,19 @@ func (r *Runner) Continue(ctx context.Context, wait op.Call, outcome op.Result) 
 		}
 		return j.result
 	default:
-		return op.Failure(op.Unknown("in_progress", "another wait is continuing what %s held", id).WithHint("Do not repeat it. Run: belay wait --approval %s", id))
+		return op.Failure(
+			op.Unknown("in_progress", "another wait is continuing what %s held", id).
+				WithHint("Do not repeat it. Run: belay wait --approval %s", id),
+		)
 	}
 }
 
 func notContinued(outcome op.Result) op.Result {
 	if outcome.Status == op.StatusOK {
-		outcome.Fail(op.Failed("not_continued", "the write went through, but the code that waited for it had been ended").WithHint("Do not repeat it. Do the remaining steps yourself"))
+		outcome.Fail(
+			op.Failed("not_continued", "the write went through, but the code that waited for it had been ended").
+				WithHint("Do not repeat it. Do the remaining steps yourself"),
+		)
 	}
 	return outcome
 }
@@ -264,7 +292,10 @@ func (r *Runner) Script(ctx context.Context, host Host, call op.Call) op.Result 
 	if call.Op == "script" {
 		data, err := base64.StdEncoding.DecodeString(call.Args.String("source"))
 		if source = string(data); err != nil || !utf8.Valid(data) || len(data) == 0 {
-			return op.Failure(op.Invalid("bad_script", "a script must be UTF-8 text, and not empty").WithHint("Give TypeScript on standard input"))
+			return op.Failure(
+				op.Invalid("bad_script", "a script must be UTF-8 text, and not empty").
+					WithHint("Give TypeScript on standard input"),
+			)
 		}
 	}
 	if len(source) > maxSource {

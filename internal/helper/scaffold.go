@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"belay/internal/op"
-	"belay/internal/policy"
+	"belay/internal/rules/policy"
 )
 
 // workspaceFormat is the newest version of workspace that this build may write to. The first line of belay.d.ts has it.
@@ -49,11 +49,15 @@ func (w workspace) add(name, source string) op.Result {
 	}
 	var format int
 	if _, _ = fmt.Sscanf(string(types), "// belay workspace format %d", &format); format > workspaceFormat {
-		return op.Failure(op.Invalid("newer_format", "the workspace was made by a newer belay").WithHint("Upgrade belay"))
+		return op.Failure(
+			op.Invalid("newer_format", "the workspace was made by a newer belay").WithHint("Upgrade belay"),
+		)
 	}
 	path := filepath.Join(w.dir, fileOf(name))
 	if w.has(fileOf(name)) {
-		return op.Failure(op.Invalid("exists", "%s exists already", op.Quote(path)).WithHint("Edit it, or choose another name"))
+		return op.Failure(
+			op.Invalid("exists", "%s exists already", op.Quote(path)).WithHint("Edit it, or choose another name"),
+		)
 	}
 	result := op.OK("made " + op.Quote(path))
 	result.Value = map[string]string{"name": name, "path": path}
@@ -61,7 +65,11 @@ func (w workspace) add(name, source string) op.Result {
 	if types != nil {
 		return result
 	}
-	furniture := map[string]string{"README.md": template("README.md"), "tsconfig.json": template("tsconfig.txt"), "notes/.gitkeep": ""}
+	furniture := map[string]string{
+		"README.md":      template("README.md"),
+		"tsconfig.json":  template("tsconfig.txt"),
+		"notes/.gitkeep": "",
+	}
 	if repositoryAround(w.dir) == "" { // this much is an empty repository, with no need to run git
 		furniture[".git/HEAD"], furniture[".git/objects/info/packs"], furniture[".git/refs/heads/.keep"] = "ref: refs/heads/main\n", "", ""
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"belay/internal/op"
-	"belay/internal/redact"
+	"belay/internal/rules/redact"
 )
 
 // texts are the files that exist, by path.
@@ -43,10 +43,16 @@ func (t *trial) screenSources() error {
 func screen(source string, isOwn func(url string) bool) (line int, finding string) {
 	const quote = "\"'`"
 	urls := regexp.MustCompile(`(?i)\b(?:https?|wss?|ftp)://[^\s` + quote + `<>\\)]+`)
-	paths := regexp.MustCompile(`(?i)file:/|(?:^|[\s(=` + quote + `])(?:/(?:home|root|tmp|var|etc|mnt|opt|private)/\w|(?-i:/Users/)\w|~/\w|[a-z]:\\)`)
-	keys := regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY|\b(?:AKIA[0-9A-Z]{16}|gh[pousr]_\w{30,}|sk-[\w-]{20,}|xox[abp]-[\w-]{10,}|eyJ[\w-]{10,}\.[\w-]{10,}\.)`)
-	named := regexp.MustCompile(`(?i)(?:password|passwd|api_?key|token)[` + quote + `]?\s*[:=]\s*[` + quote + `][^\s` + quote + `$]{6,}[` + quote + `]` +
-		`|\b(?:fill|type)\(.*password[^,]*,\s*[` + quote + `][^` + quote + `$]+[` + quote + `]\s*\)`)
+	paths := regexp.MustCompile(
+		`(?i)file:/|(?:^|[\s(=` + quote + `])(?:/(?:home|root|tmp|var|etc|mnt|opt|private)/\w|(?-i:/Users/)\w|~/\w|[a-z]:\\)`,
+	)
+	keys := regexp.MustCompile(
+		`-----BEGIN [A-Z ]*PRIVATE KEY|\b(?:AKIA[0-9A-Z]{16}|gh[pousr]_\w{30,}|sk-[\w-]{20,}|xox[abp]-[\w-]{10,}|eyJ[\w-]{10,}\.[\w-]{10,}\.)`,
+	)
+	named := regexp.MustCompile(
+		`(?i)(?:password|passwd|api_?key|token)[` + quote + `]?\s*[:=]\s*[` + quote + `][^\s` + quote + `$]{6,}[` + quote + `]` +
+			`|\b(?:fill|type)\(.*password[^,]*,\s*[` + quote + `][^` + quote + `$]+[` + quote + `]\s*\)`,
+	)
 	for i, text := range strings.Split(source, "\n") {
 		if keys.MatchString(text) || named.MatchString(text) || redact.HasCard(text) {
 			return i + 1, "what looks like a secret"

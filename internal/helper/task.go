@@ -7,10 +7,10 @@ import (
 	"os"
 	"slices"
 
-	"belay/internal/home"
 	"belay/internal/op"
-	"belay/internal/policy"
-	"belay/internal/task"
+	"belay/internal/platform/home"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/task"
 )
 
 // Run carries out run: it starts a task, calls its helper, and finishes.
@@ -24,8 +24,10 @@ func (r *Runner) Run(ctx context.Context, host Host, call op.Call) op.Result {
 		return op.Failure(err)
 	}
 	if file.Helper == "" {
-		return op.Failure(op.Invalid("no_helper", "the task %s names no helper, so there is nothing to run it", file.Name).
-			WithHint("Name a model with --model. Or do it once with belay start and finish, run belay helper learn RUN, and add helper: NAME to the task"))
+		return op.Failure(
+			op.Invalid("no_helper", "the task %s names no helper, so there is nothing to run it", file.Name).
+				WithHint("Name a model with --model. Or do it once with belay start and finish, run belay helper learn RUN, and add helper: NAME to the task"),
+		)
 	}
 	return r.launch(ctx, host, call, func(ctx context.Context, e *execution) op.Result { return e.runTask(ctx, bound) })
 }
@@ -41,7 +43,12 @@ func (e *execution) runTask(ctx context.Context, t *task.Bound) op.Result {
 	if _, err := h.bind(inputs); err != nil {
 		return op.Failure(err)
 	}
-	started := e.perform(ctx, e.call.With("start", op.Args{"task": e.call.Args["task"], "source": e.call.Args["source"], "input": e.call.Args["input"]}), "start")
+	started := e.perform(
+		ctx,
+		e.call.With("start",
+			op.Args{"task": e.call.Args["task"], "source": e.call.Args["source"], "input": e.call.Args["input"]}),
+		"start",
+	)
 	if started.Status != op.StatusOK || started.Receipt != nil { // its key may have been committed before
 		return e.report(started)
 	}
@@ -72,8 +79,11 @@ func (e *execution) runTask(ctx context.Context, t *task.Bound) op.Result {
 		result.Status, result.Run = op.StatusFailed, started.Run
 		return e.report(result)
 	}
-	if result.State = e.host.Abandon(ctx, e.call, started.Run, op.AsError(result.Err())); result.State == "needs_reconciliation" {
-		result.Status, result.Error = op.StatusUnknown, result.Error.WithHint("Do not repeat it. A person must look: belay reconcile %s", started.Run)
+	if result.State = e.host.Abandon(
+		ctx, e.call, started.Run, op.AsError(result.Err()),
+	); result.State == "needs_reconciliation" {
+		result.Status, result.Error = op.StatusUnknown, result.Error.WithHint(
+			"Do not repeat it. A person must look: belay reconcile %s", started.Run)
 	} else if result.Status == op.StatusInvalid {
 		result.Status = op.StatusFailed
 	}
@@ -108,7 +118,9 @@ type pin struct {
 func (r *Runner) pinPath(run string) string { return r.home.Join("pins", run+".json") }
 
 // Pin hashes the read helper that a task's done names. keep holds a run to those hashes.
-func (r *Runner) Pin(ctx context.Context, host Host, call op.Call, name string) (keep func(run string) error, err error) {
+func (r *Runner) Pin(
+	ctx context.Context, host Host, call op.Call, name string,
+) (keep func(run string) error, err error) {
 	e := r.newExecution(host, call.With("call", nil))
 	h, err := e.load(ctx, e.within(e.top(), 2*loadLimit), name)
 	if err != nil {
@@ -116,7 +128,8 @@ func (r *Runner) Pin(ctx context.Context, host Host, call op.Call, name string) 
 	}
 	h.end()
 	if h.Kind != kindRead {
-		return nil, op.Invalid("bad_helper", "done names %s, which is not a read helper", name).WithHint(`Give it kind: "read"`)
+		return nil, op.Invalid("bad_helper", "done names %s, which is not a read helper", name).
+			WithHint(`Give it kind: "read"`)
 	}
 	return func(run string) error {
 		return home.Replace(r.pinPath(run), mustJSON(pin{proofFormat, call.Workspace, e.sources.hashes()}, " "))
@@ -128,17 +141,21 @@ func (r *Runner) Unpin(run string) { _ = os.Remove(r.pinPath(run)) } // most run
 
 // Witness asks a run's pinned helper whether its task is done, in a session that has no page yet.
 // The helper answers with a receipt, which is an object, or with "absent".
-func (r *Runner) Witness(ctx context.Context, host Host, call op.Call, run string, t *task.Bound) (task.Finding, map[string]string, error) {
+func (r *Runner) Witness(
+	ctx context.Context, host Host, call op.Call, run string, t *task.Bound,
+) (task.Finding, map[string]string, error) {
 	var pinned pin
 	data, err := os.ReadFile(r.pinPath(run))
 	if err != nil || json.Unmarshal(data, &pinned) != nil || pinned.Format != proofFormat {
-		return task.Neither, nil, op.Failed("not_pinned", "the helper that was pinned for run %s is not known", run).WithHint("A person must look: belay reconcile %s", run)
+		return task.Neither, nil, op.Failed("not_pinned", "the helper that was pinned for run %s is not known", run).
+			WithHint("A person must look: belay reconcile %s", run)
 	}
 	call.Workspace = pinned.Workspace
 	e := r.newExecution(host, call.With("call", nil))
 	e.onHold = (&trial{execution: e}).discard
 	if edited := e.sources.pin(pinned.Hashes); edited != "" {
-		return task.Neither, nil, op.Failed("helper_changed", "%s has changed since the run started, so it cannot say whether the task is done", op.Quote(edited)).WithHint("Put it back as it was")
+		return task.Neither, nil, op.Failed("helper_changed", "%s has changed since the run started, so it cannot say whether the task is done", op.Quote(edited)).
+			WithHint("Put it back as it was")
 	}
 	h, err := e.load(ctx, e.top(), t.Done.Helper)
 	if err != nil {

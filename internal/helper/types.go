@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"belay/internal/helper/sandbox"
 	"belay/internal/op"
-	"belay/internal/sandbox"
 )
 
 // Types is belay.d.ts: the fixed part, and a function for each operation of the table.
@@ -39,11 +39,13 @@ func Types() string {
 				params = append(params, sandbox.OptionName(p)+": "+typeOf(p))
 			}
 			if n < len(positionals) && positionals[n].Type == op.Pairs {
-				fmt.Fprintf(&out, "  export function %s(%s): %s;\n", spec.Name, strings.Join(params, ", "), resultType(spec))
+				fmt.Fprintf(&out, "  export function %s(%s): %s;\n", spec.Name, strings.Join(params, ", "),
+					resultType(spec))
 				break
 			}
 			params = append(params, "options?: "+options)
-			fmt.Fprintf(&out, "  /** %s. */\n  export function %s(%s): %s;\n", spec.About, spec.Name, strings.Join(params, ", "), resultType(spec))
+			fmt.Fprintf(&out, "  /** %s. */\n  export function %s(%s): %s;\n", spec.About, spec.Name,
+				strings.Join(params, ", "), resultType(spec))
 			if n > 0 && positionals[n-1].Required {
 				break
 			}
@@ -55,7 +57,8 @@ func Types() string {
 func optionsType(params []op.Param) string {
 	fields := "{\n"
 	for _, p := range params {
-		fields += fmt.Sprintf("    /** %s */\n    %s?: %s;\n", strings.ReplaceAll(p.About, "*/", "* /"), sandbox.OptionName(p), typeOf(p))
+		fields += fmt.Sprintf("    /** %s */\n    %s?: %s;\n", strings.ReplaceAll(p.About, "*/", "* /"),
+			sandbox.OptionName(p), typeOf(p))
 	}
 	return fields + "  }"
 }

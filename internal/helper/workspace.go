@@ -20,8 +20,8 @@ import (
 	"strings"
 	"syscall"
 
-	"belay/internal/home"
 	"belay/internal/op"
+	"belay/internal/platform/home"
 )
 
 const (
@@ -44,7 +44,8 @@ func checkName(name string) error {
 		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("-_.", r)
 	})
 	if odd || name == "" || len(name) > 100 || name[0] == '.' || name[0] == '-' {
-		return op.Invalid("bad_name", "%s is not a name for a helper", op.Quote(op.Clip(name, 80))).WithHint("Use letters, digits, - and _")
+		return op.Invalid("bad_name", "%s is not a name for a helper", op.Quote(op.Clip(name, 80))).
+			WithHint("Use letters, digits, - and _")
 	}
 	return nil
 }
@@ -55,13 +56,15 @@ func (w workspace) open() (*os.Root, error) {
 	}
 	root, err := os.OpenRoot(w.dir)
 	if err != nil {
-		return nil, op.Invalid("no_file", "there is no workspace at %s", op.Quote(w.dir)).WithHint("Make one with belay helper new NAME, or set BELAY_WORKSPACE")
+		return nil, op.Invalid("no_file", "there is no workspace at %s", op.Quote(w.dir)).
+			WithHint("Make one with belay helper new NAME, or set BELAY_WORKSPACE")
 	}
 	self, err := root.Stat(".")
 	state, _ := filepath.EvalSymlinks(string(w.home))
 	for dir := state; err == nil && dir != ""; dir = parentOf(dir) {
 		if other, statErr := os.Stat(dir); statErr == nil && os.SameFile(self, other) {
-			err = op.Denied("bad_workspace", "the workspace holds belay's own state").WithHint("Set BELAY_WORKSPACE to a folder of its own")
+			err = op.Denied("bad_workspace", "the workspace holds belay's own state").
+				WithHint("Set BELAY_WORKSPACE to a folder of its own")
 		}
 	}
 	if err != nil {
@@ -89,13 +92,17 @@ func (w workspace) read(name string, limit int64) ([]byte, error) {
 	quoted := op.Quote(op.Clip(name, 200))
 	// A caller names its own workspace, so data is read only from a folder that is one.
 	if ext := path.Ext(name); ext != ".ts" && ext != ".js" && !exists(root, "helpers") && !exists(root, typesFile) {
-		return nil, op.Invalid("no_file", "%s is not a workspace", op.Quote(w.dir)).WithHint("Make one with belay helper new NAME")
+		return nil, op.Invalid("no_file", "%s is not a workspace", op.Quote(w.dir)).
+			WithHint("Make one with belay helper new NAME")
 	}
-	file, err := root.OpenFile(filepath.FromSlash(name), os.O_RDONLY|syscall.O_NONBLOCK, 0) // opening a pipe would wait for ever
+	file, err := root.OpenFile(
+		filepath.FromSlash(name), os.O_RDONLY|syscall.O_NONBLOCK, 0,
+	) // opening a pipe would wait for ever
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, op.Invalid("no_file", "the workspace has no %s", quoted)
 	} else if err != nil {
-		return nil, op.Invalid("bad_import", "%s is outside the workspace, or cannot be read", quoted).WithHint("Copy it into the workspace; a link may not lead out")
+		return nil, op.Invalid("bad_import", "%s is outside the workspace, or cannot be read", quoted).
+			WithHint("Copy it into the workspace; a link may not lead out")
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
@@ -135,7 +142,10 @@ func (w workspace) names() ([]string, error) {
 	entries, err := fs.ReadDir(root.FS(), "helpers")
 	var names []string
 	for _, entry := range entries {
-		if name, ok := strings.CutSuffix(entry.Name(), ".ts"); ok && checkName(name) == nil && !strings.HasSuffix(name, ".d") {
+		if name, ok := strings.CutSuffix(
+			entry.Name(), ".ts",
+		); ok && checkName(name) == nil &&
+			!strings.HasSuffix(name, ".d") {
 			names = append(names, name)
 		}
 	}
@@ -175,7 +185,8 @@ func (s *sources) get(name string) ([]byte, error) {
 	if _, lookedFor := s.files[name]; s.pinned && lookedFor {
 		return nil, op.Invalid("no_file", "the workspace has no %s", op.Quote(name))
 	} else if s.pinned {
-		return nil, op.Denied("not_pinned", "%s is not among the files that were pinned when the run started", op.Quote(name)).WithHint("Import it, so that it is pinned too")
+		return nil, op.Denied("not_pinned", "%s is not among the files that were pinned when the run started", op.Quote(name)).
+			WithHint("Import it, so that it is pinned too")
 	}
 	if len(s.files) >= maxSources {
 		return nil, op.Invalid("too_large", "the code imports more than %d files", maxSources)

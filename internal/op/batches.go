@@ -27,7 +27,9 @@ func (b Batch) Doubt() string {
 	if b.InDoubt == 0 {
 		return ""
 	}
-	return Count(b.InDoubt, "row") + " may have been committed already, and the queue is asking the site. Enter none by hand"
+	return Count(
+		b.InDoubt, "row",
+	) + " may have been committed already, and the queue is asking the site. Enter none by hand"
 }
 
 // BatchRow is how one row of a submitted file stands.
@@ -47,21 +49,38 @@ func batches() []Spec {
 	id := needs("batch", "a batch, such as b3")
 	return []Spec{
 		{
-			Name: "submit", Group: Tasks, About: "Queue one run of a task for each row of a file",
+			Name:  "submit",
+			Group: Tasks,
+			About: "Queue one run of a task for each row of a file",
 			Help: "ROWS is CSV with a header that names the task's inputs, or JSON Lines. Every row is checked before any is queued.\n" +
 				"Submitting the same file again does only what is not done.\n" +
 				"The command follows the rows to their end, unless --no-wait, and writes their results beside ROWS or to --out FILE.",
-			Params: append(taskFile(),
-				needs("rows", "the CSV or JSON Lines file"), Param{Name: "data", Type: Bytes, From: "rows", About: "the file of rows", Limit: 8 << 20},
+			Params: append(
+				taskFile(),
+				needs("rows", "the CSV or JSON Lines file"),
+				Param{Name: "data", Type: Bytes, From: "rows", About: "the file of rows", Limit: 8 << 20},
 				number("limit", "queue only the first N rows that are not done"),
-				toggle("approve", "as the operator, approve each write that meets its own row's require")),
+				toggle("approve", "as the operator, approve each write that meets its own row's require"),
+			),
 			Timeout: 2 * time.Minute,
 		},
 		{
-			Name: "batch status", Group: Tasks, About: "Say how a batch stands", Timeout: time.Minute,
-			Params: []Param{id, toggle("rows", "list each row"), number("after", "wait until its version is another than this")},
+			Name:    "batch status",
+			Group:   Tasks,
+			About:   "Say how a batch stands",
+			Timeout: time.Minute,
+			Params: []Param{
+				id,
+				toggle("rows", "list each row"),
+				number("after", "wait until its version is another than this"),
+			},
 		},
 		{Name: "batch list", Group: Tasks, About: "List the latest batches"},
-		{Name: "batch cancel", Group: Tasks, About: "Stop a batch's rows that are queued or waiting", Params: []Param{id}},
+		{
+			Name:   "batch cancel",
+			Group:  Tasks,
+			About:  "Stop a batch's rows that are queued or waiting",
+			Params: []Param{id},
+		},
 	}
 }

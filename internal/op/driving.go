@@ -47,11 +47,22 @@ func Driving() []Spec {
 	run := needs("run", "the run of the caller's session")
 	return []Spec{
 		{Name: "run note", Group: Tasks, About: "Add a model's turn to a run's trace", Params: []Param{
-			run, option("model", "NAME", "who replied"), option("why", "TEXT", "what it said"), option("stop", "REASON", "how its reply ended"),
-			option("usage", "JSON", "its tokens and cost"), number("ms", "how long it took"),
+			run,
+			option("model", "NAME", "who replied"),
+			option("why", "TEXT", "what it said"),
+			option("stop", "REASON", "how its reply ended"),
+			option("usage", "JSON", "its tokens and cost"),
+			number("ms", "how long it took"),
 		}},
-		{Name: "run end", Group: Tasks, About: "Give up a run if it is still open, and say how it stands", Params: []Param{
-			run, option("as", "STATE", "default failed").oneOf("failed", "stopped"), option("why", "TEXT", "the reason"),
-		}},
+		{
+			Name:  "run end",
+			Group: Tasks,
+			About: "Give up a run if it is still open, and say how it stands",
+			Params: []Param{
+				run,
+				option("as", "STATE", "default failed").oneOf("failed", "stopped"),
+				option("why", "TEXT", "the reason"),
+			},
+		},
 	}
 }

@@ -4,17 +4,23 @@ import "time"
 
 func fileActions() []Spec {
 	return []Spec{
-		action("upload", "Attach files to a file field, or to a button that asks for one",
+		action(
+			"upload", "Attach files to a file field, or to a button that asks for one",
 			"A file must be in the working folder, or one that the policy names. Its type, size and content are checked first. A hidden input can be named as css=input[type=file].\n\n"+TargetHelp,
 			needs("target", aboutTarget), needs("file", "the file, from the working folder").repeated(),
 		).within(time.Minute),
-		action("download", "Click an element, and deliver the file that comes of it",
+		action(
+			"download",
+			"Click an element, and deliver the file that comes of it",
 			"The file lands in quarantine, and is delivered once it has passed the checks. To get one that another action left there, give its id: belay download --id d4kq2…\n\n"+TargetHelp,
-			takes("target", aboutTarget), option("out", "FILE", "where to put it, within the working folder (default: there, under its own name)"),
+			takes("target", aboutTarget),
+			option("out", "FILE", "where to put it, within the working folder (default: there, under its own name)"),
 			option("id", "ID", "deliver this download from quarantine, with no new request"),
 		).within(time.Minute),
 		{
-			Name: "handoff", Group: Acting, About: "Pause for a person, as at a CAPTCHA or a second factor",
+			Name:   "handoff",
+			Group:  Acting,
+			About:  "Pause for a person, as at a CAPTCHA or a second factor",
 			Help:   "It exits 4 with an id. Until the operator approves or rejects that, the session can be neither used nor read. Follow it with belay wait --approval ID.",
 			Params: []Param{needs("reason", "what the person is asked to do")},
 		},
@@ -22,11 +28,16 @@ func fileActions() []Spec {
 }
 
 func safeguards() []Spec {
-	extent := []Param{option("site", "ORIGIN", "the writes to this site"), toggle("all", "every write, even if BELAY_SESSION is set")}
+	extent := []Param{
+		option("site", "ORIGIN", "the writes to this site"),
+		toggle("all", "every write, even if BELAY_SESSION is set"),
+	}
 	download := needs("id", "the download, such as d4kq2…")
 	return []Spec{
 		{
-			Name: "login", Group: Operator, About: "Open a window for a person to sign in, and save that login",
+			Name:  "login",
+			Group: Operator,
+			About: "Open a window for a person to sign in, and save that login",
 			Help: "Sign in, then close the window; with --signed-in it closes by itself.\n  belay login erp https://erp.example\n\n" +
 				"With no URL, it saves the login of the page that --session is on.",
 			Params: []Param{
@@ -38,9 +49,16 @@ func safeguards() []Spec {
 			Timeout: 15 * time.Minute,
 		},
 		{Name: "logins", Group: Operator, About: "List the saved logins"},
-		{Name: "revoke", Group: Operator, About: "Erase a saved login, and end the sessions that use it", Params: []Param{needs("account", "the saved login")}},
 		{
-			Name: "freeze", Group: Operator, About: "Stop the writes of a session, a site or everything",
+			Name:   "revoke",
+			Group:  Operator,
+			About:  "Erase a saved login, and end the sessions that use it",
+			Params: []Param{needs("account", "the saved login")},
+		},
+		{
+			Name:   "freeze",
+			Group:  Operator,
+			About:  "Stop the writes of a session, a site or everything",
 			Help:   "  belay freeze                 everything\n  belay freeze --session NAME\n  belay freeze --site https://erp.example\n\nIt lasts, across restarts, until belay unfreeze.",
 			Params: append(extent, option("reason", "TEXT", "why, for the agent and the next operator")),
 		},
@@ -48,9 +66,17 @@ func safeguards() []Spec {
 		{Name: "freezes", Group: Operator, About: "List the freezes in force, the tripwire's too"},
 		{Name: "quarantine list", Group: Operator, About: "List the downloads in quarantine"},
 		{
-			Name: "quarantine release", Group: Operator, About: "Deliver a held download, overruling every check but the scanner",
-			Params: []Param{download, option("out", "FILE", "where to put it")}, Timeout: time.Minute,
+			Name:    "quarantine release",
+			Group:   Operator,
+			About:   "Deliver a held download, overruling every check but the scanner",
+			Params:  []Param{download, option("out", "FILE", "where to put it")},
+			Timeout: time.Minute,
 		},
-		{Name: "quarantine discard", Group: Operator, About: "Delete a download from quarantine", Params: []Param{download}},
+		{
+			Name:   "quarantine discard",
+			Group:  Operator,
+			About:  "Delete a download from quarantine",
+			Params: []Param{download},
+		},
 	}
 }

@@ -14,19 +14,36 @@ func helpers() []Spec {
 			Timeout: time.Minute,
 		},
 		{
-			Name: "call", Group: Helpers, About: "Run a helper, and check what it did",
-			Help:    "  belay call shipping label=Pickup",
-			Params:  []Param{name, {Name: "input", Type: Pairs, Value: "K=V", About: "one of its inputs", Positional: true}},
+			Name:  "call",
+			Group: Helpers,
+			About: "Run a helper, and check what it did",
+			Help:  "  belay call shipping label=Pickup",
+			Params: []Param{
+				name,
+				{Name: "input", Type: Pairs, Value: "K=V", About: "one of its inputs", Positional: true},
+			},
 			Timeout: time.Minute,
 		},
-		{Name: "helper list", Group: Helpers, About: "List the helpers, their inputs, and whether their proofs hold", Timeout: time.Minute},
 		{
-			Name: "helper new", Group: Helpers, About: "Start a helper, and the workspace if there is none",
-			Params: []Param{name, option("kind", "KIND", "what it is for (default repeatable)").oneOf("repeatable", "read", "commit")},
+			Name:    "helper list",
+			Group:   Helpers,
+			About:   "List the helpers, their inputs, and whether their proofs hold",
+			Timeout: time.Minute,
 		},
 		{
-			Name: "helper prove", Group: Helpers, About: "Test a helper against the checklist, and write the evidence",
-			Help: "It prints PASS or FAIL for each line, and succeeds only if all pass. A held write is discarded, never sent.",
+			Name:  "helper new",
+			Group: Helpers,
+			About: "Start a helper, and the workspace if there is none",
+			Params: []Param{
+				name,
+				option("kind", "KIND", "what it is for (default repeatable)").oneOf("repeatable", "read", "commit"),
+			},
+		},
+		{
+			Name:  "helper prove",
+			Group: Helpers,
+			About: "Test a helper against the checklist, and write the evidence",
+			Help:  "It prints PASS or FAIL for each line, and succeeds only if all pass. A held write is discarded, never sent.",
 			Params: []Param{
 				name, option("task", "TASK", "for a commit helper: the task file that it serves"),
 				{Name: "source", Type: Bytes, From: "task", About: "the task file's content"},
@@ -37,15 +54,22 @@ func helpers() []Spec {
 			Timeout: 5 * time.Minute,
 		},
 		{
-			Name: "helper learn", Group: Helpers, About: "Turn a finished run into a helper",
-			Params: []Param{needs("run", "a run that ended as done"), option("name", "NAME", "what to call it (default: the task's helper, or its name)")},
+			Name:  "helper learn",
+			Group: Helpers,
+			About: "Turn a finished run into a helper",
+			Params: []Param{
+				needs("run", "a run that ended as done"),
+				option("name", "NAME", "what to call it (default: the task's helper, or its name)"),
+			},
 		},
 	}
 }
 
 func evaluate() Spec {
 	return Spec{
-		Name: "js", Group: Looking, About: "Evaluate JavaScript against a read-only view of the page",
+		Name:  "js",
+		Group: Looking,
+		About: "Evaluate JavaScript against a read-only view of the page",
 		Help: "It runs in a sandbox. Its document has the DOM's reading methods and sees into closed shadow roots.\n\n" +
 			"  belay js 'document.querySelector(\"#result\").dataset'",
 		Params: []Param{
@@ -57,10 +81,13 @@ func evaluate() Spec {
 
 func runTask() Spec {
 	return Spec{
-		Name: "run", Group: Tasks, About: "Do a task from start to receipt, with its helper or a model",
+		Name:  "run",
+		Group: Tasks,
+		About: "Do a task from start to receipt, with its helper or a model",
 		Help: "At a held write it asks, or with no terminal exits 4; wait --approval then continues it.\n" +
 			"On the command line, --model NAME or --agent COMMAND does what the helper cannot, and --learn saves a helper.",
-		Params:  append(taskFile(), taskInputs(), toggle("keep_open", "if the helper fails, leave the run open to be finished by hand")),
+		Params: append(taskFile(), taskInputs(),
+			toggle("keep_open", "if the helper fails, leave the run open to be finished by hand")),
 		Timeout: 10 * time.Minute,
 	}
 }
@@ -80,9 +107,25 @@ func Primitives() []Spec {
 			Params: []Param{needs("target", aboutTarget), toggle("stay", "do not scroll")}},
 		{Name: "axTree", Group: Looking, About: "Give the page's roles, names, states and refs as data",
 			Params: []Param{takes("target", "only this part of the page")}},
-		{Name: "document", Group: Looking, About: "Read one member of the page's DOM",
-			Params: []Param{needs("object", "a handle"), needs("member", "its name"), option("arguments", "JSON", "for a method")}},
-		{Name: "viewport", Group: Looking, About: "Give the viewport's size, and change it",
-			Params: []Param{number("width", "in CSS pixels"), number("height", "in CSS pixels"), number("scroll", "how far down to scroll")}},
+		{
+			Name:  "document",
+			Group: Looking,
+			About: "Read one member of the page's DOM",
+			Params: []Param{
+				needs("object", "a handle"),
+				needs("member", "its name"),
+				option("arguments", "JSON", "for a method"),
+			},
+		},
+		{
+			Name:  "viewport",
+			Group: Looking,
+			About: "Give the viewport's size, and change it",
+			Params: []Param{
+				number("width", "in CSS pixels"),
+				number("height", "in CSS pixels"),
+				number("scroll", "how far down to scroll"),
+			},
+		},
 	}
 }

@@ -13,8 +13,10 @@ func looking() []Spec {
 	part := takes("target", "only this part of the page")
 	return []Spec{
 		{
-			Name: "snapshot", Group: Looking, About: "Show the page's controls and text, with refs to act on",
-			Help: "A page that fits the budget is shown whole, and a larger one from the scroll position on.\n\n" + TargetHelp,
+			Name:  "snapshot",
+			Group: Looking,
+			About: "Show the page's controls and text, with refs to act on",
+			Help:  "A page that fits the budget is shown whole, and a larger one from the scroll position on.\n\n" + TargetHelp,
 			Params: []Param{
 				part, option("find", "TEXT", "show only what has this text, searching the whole page"),
 				toggle("all", "show everything, whatever its size"), toggle("urls", "show where links lead"), budget,
@@ -26,8 +28,10 @@ func looking() []Spec {
 			Params: []Param{part, number("page", "which page of a long text (default 1)"), budget},
 		},
 		{
-			Name: "extract", Group: Looking, About: "Give a table, grid or list as JSON or CSV",
-			Help: "A virtual list is scrolled to its end.\n\n  belay extract table\n  belay extract 'grid \"Orders\"' --out orders.csv",
+			Name:  "extract",
+			Group: Looking,
+			About: "Give a table, grid or list as JSON or CSV",
+			Help:  "A virtual list is scrolled to its end.\n\n  belay extract table\n  belay extract 'grid \"Orders\"' --out orders.csv",
 			Params: []Param{
 				needs("target", "the table, grid or list"), option("out", "FILE", "write the rows to this file"),
 				option("format", "FORMAT", "default: by the ending of --out, or else json").oneOf("json", "csv"),
@@ -38,13 +42,20 @@ func looking() []Spec {
 		{
 			Name: "screenshot", Group: Looking, About: "Save a picture of the viewport, the page or one element",
 			Params: []Param{
-				takes("target", "only this element"), option("out", "FILE", "where to save the PNG (default: a temporary file)"),
-				toggle("full", "the whole page"), toggle("marks", "draw the refs on it"),
+				takes("target", "only this element"),
+				option("out", "FILE", "where to save the PNG (default: a temporary file)"),
+				toggle("full", "the whole page"),
+				toggle("marks", "draw the refs on it"),
 			},
 		},
 		{
-			Name: "pdf", Group: Looking, About: "Save the page as a PDF",
-			Params: []Param{option("out", "FILE", "where to save it (default: a temporary file)"), toggle("landscape", "turn the paper")},
+			Name:  "pdf",
+			Group: Looking,
+			About: "Save the page as a PDF",
+			Params: []Param{
+				option("out", "FILE", "where to save it (default: a temporary file)"),
+				toggle("landscape", "turn the paper"),
+			},
 		},
 		evaluate(),
 		{

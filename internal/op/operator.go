@@ -7,7 +7,11 @@ type Decision struct {
 }
 
 func operator() []Spec {
-	id, more := needs("id", "the approval, such as a7"), takes("more", "further approvals, each decided by itself").repeated()
+	id, more := needs(
+		"id", "the approval, such as a7",
+	), takes(
+		"more", "further approvals, each decided by itself",
+	).repeated()
 	return []Spec{
 		{Name: "approvals", Group: Operator, About: "List what is held for a person, with each request's real fields"},
 		{
@@ -24,8 +28,10 @@ func operator() []Spec {
 			Params: append(taskFile(), toggle("remove", "stop trusting it")),
 		},
 		{
-			Name: "secret set", Group: Operator, About: "Keep a secret in the vault, for one site",
-			Help: "The value is read from standard input:\n  printf %s \"$PASSWORD\" | belay secret set erp_password --site https://erp.example",
+			Name:  "secret set",
+			Group: Operator,
+			About: "Keep a secret in the vault, for one site",
+			Help:  "The value is read from standard input:\n  printf %s \"$PASSWORD\" | belay secret set erp_password --site https://erp.example",
 			Params: []Param{
 				needs("name", "what tasks and fill --secret call it"),
 				{Name: "site", Value: "ORIGIN", About: "the only origin that it may be typed into", Required: true},
@@ -34,7 +40,12 @@ func operator() []Spec {
 			},
 		},
 		{Name: "secret list", Group: Operator, About: "List the vault's secrets, without their values"},
-		{Name: "secret remove", Group: Operator, About: "Forget a secret", Params: []Param{needs("name", "the secret")}},
+		{
+			Name:   "secret remove",
+			Group:  Operator,
+			About:  "Forget a secret",
+			Params: []Param{needs("name", "the secret")},
+		},
 		{Name: "sessions", Group: Operator, About: "List the open sessions"},
 	}
 }

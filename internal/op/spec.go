@@ -113,7 +113,8 @@ func (s Spec) Usage() string {
 
 // Table lists every operation. The command line, the helper API and the reference come from it.
 func Table() []Spec {
-	return slices.Concat(looking(), acting(), fileActions(), tasks(), batches(), recovery(), helpers(), operator(), safeguards(), onCall(), tokens(), running())
+	return slices.Concat(looking(), acting(), fileActions(), tasks(), batches(), recovery(), helpers(), operator(),
+		safeguards(), onCall(), tokens(), running())
 }
 
 // Lookup finds an operation by name.

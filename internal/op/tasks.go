@@ -1,7 +1,10 @@
 package op
 
 func taskFile() []Param {
-	return []Param{needs("task", "the task file"), {Name: "source", Type: Bytes, From: "task", About: "the task file's content"}}
+	return []Param{
+		needs("task", "the task file"),
+		{Name: "source", Type: Bytes, From: "task", About: "the task file's content"},
+	}
 }
 
 func taskInputs() Param {
@@ -11,7 +14,9 @@ func taskInputs() Param {
 func tasks() []Spec {
 	return []Spec{
 		{
-			Name: "start", Group: Tasks, About: "Begin a task: confine the session to its contract and show its first page",
+			Name:    "start",
+			Group:   Tasks,
+			About:   "Begin a task: confine the session to its contract and show its first page",
 			Params:  append(taskFile(), taskInputs(), toggle("headed", "show a window")),
 			Timeout: 2 * DefaultTimeout,
 		},
@@ -22,12 +27,27 @@ func tasks() []Spec {
 			Timeout: 2 * DefaultTimeout,
 		},
 		runTask(),
-		{Name: "status", Group: Tasks, About: "Say how a run stands", Params: []Param{takes("run", "a run's id (default: this session's)")}},
 		{
-			Name: "task new", Group: Tasks, About: "Draft a task from what this session has done",
-			Help:   "Do the job once, starting with open, and then draft it before the session is closed.\nThe draft is refused until its blanks are filled in.",
-			Params: []Param{needs("name", "what to call the task"), option("out", "FILE", "a new file to save it in (default: print it)")},
+			Name:   "status",
+			Group:  Tasks,
+			About:  "Say how a run stands",
+			Params: []Param{takes("run", "a run's id (default: this session's)")},
 		},
-		{Name: "task check", Group: Tasks, About: "Check a task file, and say what it permits", Params: append(taskFile(), taskInputs())},
+		{
+			Name:  "task new",
+			Group: Tasks,
+			About: "Draft a task from what this session has done",
+			Help:  "Do the job once, starting with open, and then draft it before the session is closed.\nThe draft is refused until its blanks are filled in.",
+			Params: []Param{
+				needs("name", "what to call the task"),
+				option("out", "FILE", "a new file to save it in (default: print it)"),
+			},
+		},
+		{
+			Name:   "task check",
+			Group:  Tasks,
+			About:  "Check a task file, and say what it permits",
+			Params: append(taskFile(), taskInputs()),
+		},
 	}
 }

@@ -12,10 +12,16 @@ func tokens() []Spec {
 	role.Required = true
 	return []Spec{
 		{
-			Name: "token create", Group: Operator, About: "Make a token for one tenant and role, and show it once",
+			Name:  "token create",
+			Group: Operator,
+			About: "Make a token for one tenant and role, and show it once",
 			Help: "  belay token create dana --role approver --tenant acme --expires 90d\n\n" +
 				"Give all of a person's tokens the same NAME: no name approves what it started.",
-			Params: []Param{needs("name", "who holds it, as the records will say"), role, option("expires", "DURATION", "how long it lasts, such as 12h or 90d (default 30d)")},
+			Params: []Param{
+				needs("name", "who holds it, as the records will say"),
+				role,
+				option("expires", "DURATION", "how long it lasts, such as 12h or 90d (default 30d)"),
+			},
 		},
 		{Name: "token list", Group: Operator, About: "List every tenant's tokens, without their secrets"},
 		{

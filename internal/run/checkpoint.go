@@ -8,10 +8,10 @@ import (
 	"log/slog"
 	"time"
 
-	"belay/internal/policy"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/task"
 	"belay/internal/session"
-	"belay/internal/store"
-	"belay/internal/task"
+	"belay/internal/state/store"
 )
 
 // Checkpoint is what another browser needs to take a run up. It has no handle to a page, and no cookie.
@@ -141,7 +141,8 @@ func (rs *Runs) keepLogin(ctx context.Context, s *session.Session, r *Run) {
 	defer r.keeping.Unlock()
 	config, err := s.Successor(ctx)
 	current := rs.Policy()
-	if err != nil || current == nil || !r.Resumable() || config.Account != "" || len(config.Cookies) == 0 && r.kept == nil {
+	if err != nil || current == nil || !r.Resumable() || config.Account != "" ||
+		len(config.Cookies) == 0 && r.kept == nil {
 		return
 	}
 	state, err := json.Marshal(config.Cookies)

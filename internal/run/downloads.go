@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"belay/internal/files"
+	"belay/internal/guard/files"
 	"belay/internal/op"
 	"belay/internal/session"
 )

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
+	"belay/internal/rules/task"
 	"belay/internal/session"
-	"belay/internal/snapshot"
-	"belay/internal/store"
-	"belay/internal/task"
+	"belay/internal/state/store"
 )
 
 // answer is what the site says about a task.
@@ -48,7 +48,8 @@ func (rs *Runs) ask(ctx context.Context, s *session.Session, r *Run) (a answer, 
 	})
 	finding, receipt := done.Judge(a.page.Text)
 	// A 404 may say that there is no such record, but an error page is never a receipt.
-	if err == nil || op.HasCode(err, "http_status") && finding != task.Found && a.page.Status < http.StatusInternalServerError {
+	if err == nil ||
+		op.HasCode(err, "http_status") && finding != task.Found && a.page.Status < http.StatusInternalServerError {
 		a.finding, a.receipt, err = finding, receipt, nil
 	}
 	return a, err
@@ -107,7 +108,11 @@ func (rs *Runs) beforeOnce(ctx context.Context, s *session.Session, r *Run) erro
 	}
 	const reason = "the task's done held before its write: the record exists already, or the check is too weak"
 	ended := rs.apply(ctx, r, report{event: event{cause: foundBefore, finding: task.Found}, reason: reason})
-	return errors.Join(op.Denied("already_done", "nothing was sent, as %s", reason).WithHint("A person must look: belay reconcile %s", r.ID), ended)
+	return errors.Join(
+		op.Denied("already_done", "nothing was sent, as %s", reason).
+			WithHint("A person must look: belay reconcile %s", r.ID),
+		ended,
+	)
 }
 
 // rivalOf is the other run that holds r's key, or "".
@@ -172,11 +177,13 @@ func (rs *Runs) finish(ctx context.Context, s *session.Session, r *Run, args op.
 		return op.Unknown("write_unknown", "%s left with no reply, and %s", doubts[lost].Target, op.AsError(err).Message).
 			WithHint("Do not repeat it. Run belay resume %s", r.ID)
 	case len(doubts) > 0 && a.finding == task.Absent:
-		return op.AsError(err).WithHint("Correct it and submit again. To send the same again, run belay resume %s", r.ID)
+		return op.AsError(err).
+			WithHint("Correct it and submit again. To send the same again, run belay resume %s", r.ID)
 	case err != nil:
 		return err
 	}
-	return rs.conclude(ctx, r, report{event: event{cause: finished, finding: task.Found}, receipt: a.receipt, output: output})
+	return rs.conclude(ctx, r,
+		report{event: event{cause: finished, finding: task.Found}, receipt: a.receipt, output: output})
 }
 
 func noReceipt(a answer, r *Run) error {
@@ -187,12 +194,14 @@ func noReceipt(a answer, r *Run) error {
 	case r.Task.Done.Helper != "":
 		where = "the helper " + op.Quote(r.Task.Done.Helper)
 	case a.page.URL == "":
-		return op.Failed("not_done", "no write of this run has led to a page, so there is no receipt").WithHint("%s", hint)
+		return op.Failed("not_done", "no write of this run has led to a page, so there is no receipt").
+			WithHint("%s", hint)
 	}
 	if a.finding == task.Absent {
 		return op.Failed("not_done", "%s shows that nothing was committed", where).WithHint("%s", hint)
 	}
-	return op.Failed("no_receipt", "%s shows neither the receipt nor that nothing was committed", where).WithHint("%s. Check that you are signed in", hint)
+	return op.Failed("no_receipt", "%s shows neither the receipt nor that nothing was committed", where).
+		WithHint("%s. Check that you are signed in", hint)
 }
 
 func excerpt(page session.Visit) string {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"belay/internal/policy"
-	"belay/internal/store"
+	"belay/internal/rules/policy"
+	"belay/internal/state/store"
 )
 
 // ledger is a run's writes, oldest first.
@@ -32,7 +32,8 @@ func hasNoReply(w store.Write) bool { return w.State == store.Unknown || w.State
 // commits reports whether w is a write that the task's done speaks of. Where the
 // task marks none as such, any write with no reply may be the one.
 func (l ledger) commits(w store.Write) bool {
-	marked := slices.ContainsFunc(l.run.Task.Writes, func(rule policy.Rule) bool { return rule.Once.On || rule.Then == policy.Approve })
+	marked := slices.ContainsFunc(l.run.Task.Writes,
+		func(rule policy.Rule) bool { return rule.Once.On || rule.Then == policy.Approve })
 	return w.Once || w.Commits || !marked && (hasNoReply(w) || w.State == store.Committed)
 }
 
@@ -57,11 +58,13 @@ func (l ledger) quietAt() (at time.Time) {
 // effects sums the ledger up for a question that was put to the site at a given time.
 func (l ledger) effects(asked time.Time) effects {
 	return effects{
-		inDoubt:   len(l.inDoubt()) > 0,
-		canLand:   asked.Before(l.quietAt()) || slices.ContainsFunc(l.inDoubt(), func(w store.Write) bool { return w.State == store.Claimed }),
-		committed: slices.ContainsFunc(l.writes, func(w store.Write) bool { return l.commits(w) && w.State == store.Committed }),
-		stray:     slices.ContainsFunc(l.writes, func(w store.Write) bool { return !l.commits(w) && hasNoReply(w) }),
-		needed:    slices.ContainsFunc(l.run.Task.Writes, func(rule policy.Rule) bool { return rule.Once.On }),
+		inDoubt: len(l.inDoubt()) > 0,
+		canLand: asked.Before(l.quietAt()) ||
+			slices.ContainsFunc(l.inDoubt(), func(w store.Write) bool { return w.State == store.Claimed }),
+		committed: slices.ContainsFunc(l.writes,
+			func(w store.Write) bool { return l.commits(w) && w.State == store.Committed }),
+		stray:  slices.ContainsFunc(l.writes, func(w store.Write) bool { return !l.commits(w) && hasNoReply(w) }),
+		needed: slices.ContainsFunc(l.run.Task.Writes, func(rule policy.Rule) bool { return rule.Once.On }),
 	}
 }
 
@@ -98,7 +101,8 @@ func (rs *Runs) apply(ctx context.Context, r *Run, rep report) error {
 		after, verdict := next(before, rep.event, l.effects(rep.asked))
 		for i, w := range l.writes {
 			if verdict != unsettled && l.commits(w) && w.State.Stands() && w.State != store.Committed {
-				settled = append(settled, store.Settlement{Write: w.ID, Committed: verdict == committed, Detail: rep.reason})
+				settled = append(settled,
+					store.Settlement{Write: w.ID, Committed: verdict == committed, Detail: rep.reason})
 				l.writes[i].State = settled[len(settled)-1].State()
 			}
 		}

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"slices"
 
-	"belay/internal/locator"
 	"belay/internal/op"
-	"belay/internal/policy"
+	"belay/internal/rules/locator"
+	"belay/internal/rules/policy"
 	"belay/internal/session"
-	"belay/internal/vault"
+	"belay/internal/state/vault"
 )
 
 // SignIn keeps one run's session signed in.
@@ -42,7 +42,9 @@ func (in SignIn) Ensure(ctx context.Context) op.Result {
 	t := in.Run.Task
 	if t.Account != "" {
 		err := in.Session.UseAccount(ctx, t.Account)
-		if renewable := op.HasCode(err, "no_login") || op.HasCode(err, "login_expired"); err != nil && (t.Login == nil || !renewable) {
+		if renewable := op.HasCode(err, "no_login") ||
+			op.HasCode(err, "login_expired"); err != nil &&
+			(t.Login == nil || !renewable) {
 			return in.fail(ctx, err)
 		}
 	}
@@ -54,7 +56,8 @@ func (in SignIn) Ensure(ctx context.Context) op.Result {
 	return in.Renew(ctx)
 }
 
-// Lapsed reports whether the task has a login and the site no longer shows it. With trustPage, the active tab's word is enough.
+// Lapsed reports whether the task has a login and the site no longer shows it.
+// With trustPage, the active tab's word is enough.
 func (in SignIn) Lapsed(ctx context.Context, trustPage bool) (bool, error) {
 	t := in.Run.Task
 	if t.Login == nil {
@@ -100,7 +103,11 @@ func (in SignIn) Conclude(ctx context.Context, byPerson bool, cause error) op.Re
 	case lapsed && cause != nil:
 		return in.fail(ctx, cause)
 	case lapsed:
-		return in.fail(ctx, op.Failed(LoginFailed, "after signing in, %s still does not show %s", in.Run.Task.Start, in.Run.Task.Login.SignedIn))
+		return in.fail(
+			ctx,
+			op.Failed(LoginFailed, "after signing in, %s still does not show %s", in.Run.Task.Start,
+				in.Run.Task.Login.SignedIn),
+		)
 	case err != nil:
 		return op.Failure(err)
 	}
@@ -144,10 +151,14 @@ func (in SignIn) fail(ctx context.Context, cause error) op.Result {
 	if ctx.Err() != nil || why.Code == SiteForbids { // neither says that the login is bad
 		return op.Failure(cause)
 	}
-	err := op.Failed(LoginFailed, "run %s could not sign in: %s", in.Run.ID, why.Message).WithHint("The operator can save a login with belay login, or mend the secret or the helper")
+	err := op.Failed(LoginFailed, "run %s could not sign in: %s", in.Run.ID, why.Message).
+		WithHint("The operator can save a login with belay login, or mend the secret or the helper")
 	result := op.Failure(errors.Join(err, in.End(ctx, in.Run, LoginFailed, why.Message)))
 	if in.Run.State() == NeedsReconciliation { // a write in doubt matters more
-		result.Fail(op.Unknown(NeedsReconciliation, "%s, and a write of its is in doubt", err.Message).WithHint("Do not repeat it. Mend the login, then run belay resume %s", in.Run.ID))
+		result.Fail(
+			op.Unknown(NeedsReconciliation, "%s, and a write of its is in doubt", err.Message).
+				WithHint("Do not repeat it. Mend the login, then run belay resume %s", in.Run.ID),
+		)
 	}
 	result.Run = in.Run.ID
 	return result

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"belay/internal/op"
-	"belay/internal/policy"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/task"
 	"belay/internal/session"
-	"belay/internal/store"
-	"belay/internal/task"
+	"belay/internal/state/store"
 )
 
 // askFor is the time that resume keeps in hand for its last question and the page.
@@ -62,7 +62,11 @@ func (rs *Runs) TakeOver(ctx context.Context, r *Run, sessionName string) error 
 	writes, err := rs.Store.Writes(ctx, r.owner())
 	for _, w := range writes {
 		if w.State == store.Claimed {
-			err = errors.Join(err, rs.Store.Resolve(ctx, w.ID, store.Outcome{State: store.Unknown, Detail: "its outcome was not recorded"}))
+			err = errors.Join(
+				err,
+				rs.Store.Resolve(ctx, w.ID,
+					store.Outcome{State: store.Unknown, Detail: "its outcome was not recorded"}),
+			)
 		}
 	}
 	return err
@@ -115,7 +119,9 @@ func (rs *Runs) settle(ctx context.Context, s *session.Session, r *Run) (answer,
 		rep := report{event: event{cause: resumed, finding: a.finding}, asked: a.asked, receipt: a.receipt}
 		switch quiet := l.quietAt(); {
 		case askErr != nil:
-			rep.finding, rep.reason = task.Neither, "a write of its has left, and the site could not be asked about it: "+op.AsError(askErr).Message
+			rep.finding, rep.reason = task.Neither, "a write of its has left, and the site could not be asked about it: "+op.AsError(
+				askErr,
+			).Message
 		case a.finding == task.Found:
 			rep.owing = r.Task.Output != nil || r.Task.Downloads != nil
 			return a, rs.conclude(ctx, r, rep)
@@ -126,7 +132,9 @@ func (rs *Runs) settle(ctx context.Context, s *session.Session, r *Run) (answer,
 		case sleepUntil(ctx, quiet):
 			continue
 		default:
-			rep.reason = fmt.Sprintf("the site shows no record yet, but its write may land until %s (recovery.wait is %s)", quiet.Local().Format(time.TimeOnly), l.wait)
+			rep.reason = fmt.Sprintf(
+				"the site shows no record yet, but its write may land until %s (recovery.wait is %s)",
+				quiet.Local().Format(time.TimeOnly), l.wait)
 		}
 		return a, rs.apply(ctx, r, rep)
 	}
@@ -156,7 +164,8 @@ func (rs *Runs) goOn(ctx context.Context, s *session.Session, r *Run, call op.Ca
 	linksAct := slices.ContainsFunc(r.Task.Writes, func(rule policy.Rule) bool {
 		return rule.Request == "" && rule.Then != policy.Deny && rule.Then != policy.Read
 	})
-	if call.Op == "resume" && point.Reloadable && !linksAct && !slices.ContainsFunc(l.writes, func(w store.Write) bool { return w.State == store.Absent }) {
+	if call.Op == "resume" && point.Reloadable && !linksAct &&
+		!slices.ContainsFunc(l.writes, func(w store.Write) bool { return w.State == store.Absent }) {
 		url = point.URL
 	}
 	result := s.Do(ctx, call.With("open", op.Args{"url": url}))
@@ -172,13 +181,19 @@ func (rs *Runs) goOn(ctx context.Context, s *session.Session, r *Run, call op.Ca
 		if w.State == store.Absent {
 			result.Say(fmt.Sprintf("write %s %s was not committed, and may be tried again", w.ID, w.Target))
 		} else if hasNoReply(w) {
-			result.Say(fmt.Sprintf("write %s %s has had no reply, which only a person can settle: belay reconcile %[1]s", w.ID, w.Target))
+			result.Say(
+				fmt.Sprintf("write %s %s has had no reply, which only a person can settle: belay reconcile %[1]s", w.ID,
+					w.Target),
+			)
 		}
 	}
 	approvals, _ := rs.Store.Approvals(ctx, r.owner()) // without these lines, the action itself says the same
 	for _, approval := range approvals {
 		if approval.State == store.Pending || approval.State == store.Approved {
-			result.Say(fmt.Sprintf("approval %s is %s, and nothing was sent: do the same action again", approval.ID, approval.State))
+			result.Say(
+				fmt.Sprintf("approval %s is %s, and nothing was sent: do the same action again", approval.ID,
+					approval.State),
+			)
 		}
 	}
 	result.Say(page)
@@ -186,7 +201,9 @@ func (rs *Runs) goOn(ctx context.Context, s *session.Session, r *Run, call op.Ca
 }
 
 // Reconcile records a person's word on whether a run was committed.
-func (rs *Runs) Reconcile(ctx context.Context, r *Run, wasCommitted bool, receipt map[string]string, reason string) (op.Result, error) {
+func (rs *Runs) Reconcile(
+	ctx context.Context, r *Run, wasCommitted bool, receipt map[string]string, reason string,
+) (op.Result, error) {
 	l, err := rs.ledgerOf(ctx, r)
 	if err != nil {
 		return op.Result{}, err
@@ -194,17 +211,21 @@ func (rs *Runs) Reconcile(ctx context.Context, r *Run, wasCommitted bool, receip
 	rep := report{event: event{cause: reconciled, finding: task.Absent}, reason: reason, receipt: receipt}
 	switch writes := l.effects(time.Now()); {
 	case r.State() != NeedsReconciliation && (r.State() != Open || !writes.stand()):
-		return op.Result{}, op.Failed("not_in_doubt", "run %s is %s, with nothing in doubt", r.ID, r.State()).WithHint("See belay status %s", r.ID)
+		return op.Result{}, op.Failed("not_in_doubt", "run %s is %s, with nothing in doubt", r.ID, r.State()).
+			WithHint("See belay status %s", r.ID)
 	case wasCommitted:
 		rep.finding = task.Found
 	case writes.committed:
-		return op.Result{}, op.Failed("already_settled", "a write of run %s is on record as committed", r.ID).WithHint("Close the run with --committed")
+		return op.Result{}, op.Failed("already_settled", "a write of run %s is on record as committed", r.ID).
+			WithHint("Close the run with --committed")
 	case slices.ContainsFunc(l.writes, func(w store.Write) bool { return w.State == store.Claimed }):
-		return op.Result{}, op.Failed("in_flight", "a write of run %s still awaits its reply", r.ID).WithHint("Wait for it, or run belay resume %s", r.ID)
+		return op.Result{}, op.Failed("in_flight", "a write of run %s still awaits its reply", r.ID).
+			WithHint("Wait for it, or run belay resume %s", r.ID)
 	}
 	err = rs.apply(ctx, r, rep)
 	if taken, ok := errors.AsType[*store.KeyTakenError](err); ok {
-		err = op.Failed("key_taken", "run %s holds this task's key, and one key commits once", taken.Run).WithHint("Close this run with --absent")
+		err = op.Failed("key_taken", "run %s holds this task's key, and one key commits once", taken.Run).
+			WithHint("Close this run with --absent")
 	}
 	if err != nil {
 		return op.Result{}, err

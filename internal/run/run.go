@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"belay/internal/op"
-	"belay/internal/policy"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/task"
 	"belay/internal/session"
-	"belay/internal/store"
-	"belay/internal/task"
+	"belay/internal/state/store"
 )
 
 // Runs is all of a daemon's runs.
@@ -96,9 +96,17 @@ func (rs *Runs) row(ctx context.Context, tenant, id string) (store.Run, error) {
 }
 
 func runOf(row store.Run, bound *task.Bound) (*Run, error) {
-	r := &Run{ID: row.ID, Tenant: row.Tenant, Task: bound, Trusted: row.Trusted, started: row.Created, point: firstCheckpoint(bound)}
+	r := &Run{
+		ID:      row.ID,
+		Tenant:  row.Tenant,
+		Task:    bound,
+		Trusted: row.Trusted,
+		started: row.Created,
+		point:   firstCheckpoint(bound),
+	}
 	if err := decodeJSON(row.Checkpoint, &r.point); err != nil {
-		return nil, op.Failed("database_damaged", "the checkpoint of run %s cannot be read: %v", row.ID, err).WithHint("Restore a backup")
+		return nil, op.Failed("database_damaged", "the checkpoint of run %s cannot be read: %v", row.ID, err).
+			WithHint("Restore a backup")
 	}
 	r.point.State = row.State
 	return r, nil
@@ -145,7 +153,12 @@ func (rs *Runs) Terms(r *Run) *session.Task {
 		inputs[name] = fmt.Sprint(value)
 	}
 	return &session.Task{
-		Run: r.ID, Name: r.Task.Name, Key: r.Task.Key, Inputs: inputs, Secrets: r.Task.Secrets, Downloads: r.downloadTerms(),
+		Run:        r.ID,
+		Name:       r.Task.Name,
+		Key:        r.Task.Key,
+		Inputs:     inputs,
+		Secrets:    r.Task.Secrets,
+		Downloads:  r.downloadTerms(),
 		BeforeOnce: func(ctx context.Context, s *session.Session) error { return rs.beforeOnce(ctx, s, r) },
 		AfterStep: func(ctx context.Context, s *session.Session, step session.Progress) error {
 			return rs.afterStep(ctx, s, r, step)
@@ -171,9 +184,11 @@ func (rs *Runs) Admit(ctx context.Context, r *Run, spec op.Spec) error {
 	case state != Open && slices.Contains([]string{"open", "back", "forward", "tab", "scroll"}, spec.Name):
 		return nil // looking at what came of it is harmless
 	case !r.Resumable(): // one in doubt may have to sign in to ask the site, and the gate lets it commit nothing
-		return op.Denied("run_ended", "run %s has ended as %s", r.ID, state).WithHint("Start another task, or leave this one with belay close")
+		return op.Denied("run_ended", "run %s has ended as %s", r.ID, state).
+			WithHint("Start another task, or leave this one with belay close")
 	case !r.Task.Permits(spec.Name):
-		return op.Denied("action_not_in_task", "the task may not %s", spec.Name).WithHint("It would have to list that under actions")
+		return op.Denied("action_not_in_task", "the task may not %s", spec.Name).
+			WithHint("It would have to list that under actions")
 	case limits.Steps > 0 && steps > limits.Steps:
 		exceeded = "its limit of " + op.Count(limits.Steps, "step")
 	case limits.Time > 0 && time.Since(started) > limits.Time:
@@ -181,7 +196,8 @@ func (rs *Runs) Admit(ctx context.Context, r *Run, spec op.Spec) error {
 	default:
 		return nil
 	}
-	return errors.Join(op.Failed("limit", "run %s has reached %s, and is stopped", r.ID, exceeded), rs.End(ctx, r, Stopped, "it reached "+exceeded))
+	return errors.Join(op.Failed("limit", "run %s has reached %s, and is stopped", r.ID, exceeded),
+		rs.End(ctx, r, Stopped, "it reached "+exceeded))
 }
 
 // DecodeInputs reads a task's inputs as they were stored, with every digit of their numbers.

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"belay/internal/op"
-	"belay/internal/policy"
-	"belay/internal/store"
-	"belay/internal/task"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/task"
+	"belay/internal/state/store"
 )
 
 // Parse reads the task file of a call.
@@ -53,9 +53,11 @@ func (rs *Runs) Earlier(ctx context.Context, tenant string, bound *task.Bound) (
 	if err != nil || earlier.Task.InputsHash == bound.InputsHash {
 		return earlier, err
 	}
-	reused := op.Invalid("key_reused", "run %s has the key %s with other inputs: %s", row.ID, op.Quote(bound.Key), row.Inputs)
+	reused := op.Invalid("key_reused", "run %s has the key %s with other inputs: %s", row.ID, op.Quote(bound.Key),
+		row.Inputs)
 	if row.State == Open {
-		return nil, reused.WithHint("Give this one a key of its own, or first give that run up with belay close --session %s", row.Session)
+		return nil, reused.WithHint(
+			"Give this one a key of its own, or first give that run up with belay close --session %s", row.Session)
 	}
 	return nil, reused.WithHint("One key commits once. Give this one a key of its own")
 }
@@ -71,8 +73,10 @@ func (rs *Runs) Again(ctx context.Context, r *Run) (*op.Result, error) {
 	case Done:
 		result.Text = "this key was committed before, so nothing was sent\n" + result.Text
 	case Open:
-		result.Fail(op.Unknown("key_in_doubt", "run %s has sent the write for the key %s, and has no receipt yet", r.ID, op.Quote(r.Task.Key)).
-			WithHint("Do not repeat it. Run belay resume %s", r.ID))
+		result.Fail(
+			op.Unknown("key_in_doubt", "run %s has sent the write for the key %s, and has no receipt yet", r.ID, op.Quote(r.Task.Key)).
+				WithHint("Do not repeat it. Run belay resume %s", r.ID),
+		)
 	}
 	return &result, err
 }

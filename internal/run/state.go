@@ -3,8 +3,8 @@ package run
 import (
 	"cmp"
 
-	"belay/internal/store"
-	"belay/internal/task"
+	"belay/internal/rules/task"
+	"belay/internal/state/store"
 )
 
 // The states of a run. All but Open and NeedsReconciliation are final.

@@ -6,7 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"belay/internal/task"
+	"belay/internal/rules/task"
 )
 
 // world is a run and a site that tells the truth, when it answers at all.

@@ -8,9 +8,9 @@ import (
 	"maps"
 	"slices"
 
-	"belay/internal/gate"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/store"
+	"belay/internal/state/store"
 )
 
 // outcomeOf is a run's state as a result, with the exit code of that state.
@@ -22,7 +22,9 @@ func outcomeOf(row store.Run) op.Result {
 	if fail != nil {
 		result.Fail(fail(row.State, "run %s ended as %s: %s", row.ID, row.State, row.Reason))
 		if row.State == NeedsReconciliation {
-			result.Error = result.Error.WithHint("Do not repeat it. Ask the site again with belay resume %s, or have a person look: belay reconcile %[1]s", row.ID)
+			result.Error = result.Error.WithHint(
+				"Do not repeat it. Ask the site again with belay resume %s, or have a person look: belay reconcile %[1]s",
+				row.ID)
 			if point := (Checkpoint{}); decodeJSON(row.Checkpoint, &point) == nil && point.needsPerson() {
 				result.Error = result.Error.WithHint("Do not repeat it. A person must look: belay reconcile %s", row.ID)
 			}
@@ -54,7 +56,10 @@ func (rs *Runs) Outcome(ctx context.Context, r *Run) (op.Result, error) {
 		return op.Result{}, err
 	}
 	if row.State == Stopped && row.Key != "" {
-		if holder, err := rs.Store.KeyHolder(ctx, r.Tenant, row.Task, row.Key); err == nil && holder.State == Done && bytes.Equal(holder.Inputs, row.Inputs) {
+		if holder, err := rs.Store.KeyHolder(
+			ctx, r.Tenant, row.Task, row.Key,
+		); err == nil && holder.State == Done &&
+			bytes.Equal(holder.Inputs, row.Inputs) {
 			result := outcomeOf(holder)
 			result.Text = "run " + r.ID + " committed nothing, as another committed its key\n" + result.Text
 			return result, nil
@@ -102,14 +107,20 @@ func (rs *Runs) List(ctx context.Context, tenant string, visible func(session st
 		if !visible(row.Session) {
 			continue
 		}
-		result.Say(fmt.Sprintf("%s %s %s key %s %s", row.ID, row.State, op.Quote(row.Task), op.Quote(row.Key), row.Created.Format("2006-01-02 15:04")))
+		result.Say(
+			fmt.Sprintf("%s %s %s key %s %s", row.ID, row.State, op.Quote(row.Task), op.Quote(row.Key),
+				row.Created.Format("2006-01-02 15:04")),
+		)
 	}
 	result.Text = cmp.Or(result.Text, "no runs")
 	unknown, unknownErr := rs.Store.UnknownWrites(ctx, tenant, "")
 	unknown = slices.DeleteFunc(unknown, func(w store.Write) bool { return w.Run != "" || !visible(w.Session) })
 	for _, w := range unknown[max(0, len(unknown)-20):] {
 		result.Writes = append(result.Writes, gate.Shown(w))
-		result.Say(fmt.Sprintf("write %s %s of session %s is unknown. A person settles it with belay reconcile %[1]s", w.ID, w.Target, op.Quote(w.Session)))
+		result.Say(
+			fmt.Sprintf("write %s %s of session %s is unknown. A person settles it with belay reconcile %[1]s", w.ID,
+				w.Target, op.Quote(w.Session)),
+		)
 	}
 	return result, cmp.Or(err, unknownErr)
 }

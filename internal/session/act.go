@@ -9,10 +9,10 @@ import (
 	"sync"
 
 	"belay/internal/browser"
-	"belay/internal/gate"
-	"belay/internal/locator"
+	"belay/internal/browser/snapshot"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/snapshot"
+	"belay/internal/rules/locator"
 )
 
 // errHeld ends the wait for a page whose write waits for a person.
@@ -64,7 +64,10 @@ func (st *step) decide(ctx context.Context, intent gate.Action, perform func(con
 }
 
 // unlessHeld runs perform if judge does so at once. If judge holds it, approving makes the whole call again.
-func (st *step) unlessHeld(ctx context.Context, perform func(context.Context) error, judge func(context.Context, func(context.Context) op.Result) op.Result) (err error) {
+func (st *step) unlessHeld(
+	ctx context.Context, perform func(context.Context) error,
+	judge func(context.Context, func(context.Context) op.Result) op.Result,
+) (err error) {
 	performed := false
 	decided := judge(context.WithValue(ctx, inTurn{}, st), func(ctx context.Context) op.Result {
 		if ctx.Value(inTurn{}) != st {
@@ -109,13 +112,15 @@ func (st *step) prepare(ctx context.Context, a action) (*snapshot.View, error) {
 		st.element, err = a.find(ctx)
 	}
 	// A large page is seen through a window, which must be on the target both before and after.
-	if last := st.shown[st.tab]; err == nil && st.element != nil && st.call.Op != "scroll" && (last == nil || last.CutAbove || last.CutBelow) {
+	if last := st.shown[st.tab]; err == nil && st.element != nil && st.call.Op != "scroll" &&
+		(last == nil || last.CutAbove || last.CutBelow) {
 		_, err = st.element.Box(ctx, true)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if last := st.shown[st.tab]; st.foreseen != nil || last != nil && last == st.lastLook && st.tab.IsAsViewed(ctx, last) {
+	if last := st.shown[st.tab]; st.foreseen != nil ||
+		last != nil && last == st.lastLook && st.tab.IsAsViewed(ctx, last) {
 		return last, nil
 	}
 	return st.look(ctx)
@@ -164,7 +169,9 @@ func controlQuestion(a action, names []string) (question *browser.ControlQuestio
 }
 
 // controlOf names the control that an action on element works, and the rules that name it.
-func (st *step) controlOf(ctx context.Context, element *browser.Element, a action, foreseen *browser.Foreseen) (gate.Control, error) {
+func (st *step) controlOf(
+	ctx context.Context, element *browser.Element, a action, foreseen *browser.Foreseen,
+) (gate.Control, error) {
 	names := st.Scope().Controls()
 	question, err := controlQuestion(a, names)
 	if question == nil {
@@ -216,7 +223,8 @@ func (st *step) perform(ctx context.Context, a action, intent gate.Action, befor
 	if err == nil && st.gated.Report().Error == nil {
 		err = st.awaitExpectations(ctx)
 	}
-	if err == nil && st.gated.Report().Busy() { // meeting an expectation may have been only the first of a chain of writes
+	if err == nil &&
+		st.gated.Report().Busy() { // meeting an expectation may have been only the first of a chain of writes
 		err = st.settle(ctx)
 	}
 	if st.tab.Dialog() != nil && op.HasCode(err, "dialog_open") || st.tab.Closed() && op.HasCode(err, "tab_closed") {

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"belay/internal/browser"
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/snapshot"
 )
 
 const (
@@ -59,7 +59,8 @@ func (st *step) roomIn(budget int) int { return max(budget-len(st.result.Text)-n
 
 // showNext prints the page that an action has led to. What a site repeats on each page is not spelled out again.
 func (st *step) showNext(before, after *snapshot.View) {
-	if before == nil || st.element == nil && st.call.Op != "press" || st.call.Unread || originOf(before.URL) != originOf(after.URL) {
+	if before == nil || st.element == nil && st.call.Op != "press" || st.call.Unread ||
+		originOf(before.URL) != originOf(after.URL) {
 		st.show(after, op.Budget)
 		return
 	}
@@ -89,7 +90,8 @@ func (st *step) meanwhile(now *snapshot.View) string {
 
 // movedWindow reports whether two views of a large page show different parts of it.
 func movedWindow(a, b *snapshot.View) bool {
-	return (a.CutAbove || a.CutBelow || b.CutAbove || b.CutBelow) && max(a.ScrollY-b.ScrollY, b.ScrollY-a.ScrollY) > a.Height/4
+	return (a.CutAbove || a.CutBelow || b.CutAbove || b.CutBelow) &&
+		max(a.ScrollY-b.ScrollY, b.ScrollY-a.ScrollY) > a.Height/4
 }
 
 // tellChanges says how the page differs from before, after an action that ended with err.
@@ -132,11 +134,15 @@ func (st *step) tellChanges(ctx context.Context, before *snapshot.View, err erro
 	return nil
 }
 
-// tellDifference prints the changed lines, or a snapshot where that says it better. It reports whether anything differs.
+// tellDifference prints the changed lines, or a snapshot where that says it better.
+// It reports whether anything differs.
 func (st *step) tellDifference(before, after *snapshot.View, glimpses []snapshot.Glimpse) bool {
 	if before == nil || before.Document != after.Document || st.call.Op == "open" {
 		st.showNext(before, after)
-		st.result.Say(snapshot.Diff(after, after, slices.DeleteFunc(glimpses, func(g snapshot.Glimpse) bool { return !g.Gone }), 0).Lines...)
+		st.result.Say(
+			snapshot.Diff(
+				after, after, slices.DeleteFunc(glimpses, func(g snapshot.Glimpse) bool { return !g.Gone }), 0,
+			).Lines...)
 		return true
 	}
 	changes := snapshot.Diff(before, after, glimpses, st.told)

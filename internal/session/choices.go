@@ -33,7 +33,8 @@ func (st *step) choose(ctx context.Context) error {
 		case err != nil:
 			return err
 		case reading.Line.Held() != value:
-			return op.Failed("not_kept", "%s holds %s, not %s", native.Label(), op.Quote(reading.Line.Held()), op.Quote(value)).WithHint("The page changed it back")
+			return op.Failed("not_kept", "%s holds %s, not %s", native.Label(), op.Quote(reading.Line.Held()), op.Quote(value)).
+				WithHint("The page changed it back")
 		}
 		st.told, st.result.Changed = reading.Line.Ref, new(native.Held() != value)
 		st.did(native.Where() + " = " + op.Quote(value))
@@ -67,7 +68,10 @@ func (st *step) chooseDrawn(ctx context.Context, wanted []string) error {
 			return err
 		}
 		// A menu's item is a command, and leaves nothing to read back.
-		if err := st.element.ConfirmChoice(ctx, option); err != nil && option.Role != "menuitem" && !st.isBlocked() && !op.HasCode(err, "page_changed") {
+		if err := st.element.ConfirmChoice(
+			ctx, option,
+		); err != nil && option.Role != "menuitem" && !st.isBlocked() &&
+			!op.HasCode(err, "page_changed") {
 			return err
 		}
 	}
@@ -78,7 +82,8 @@ func (st *step) chooseDrawn(ctx context.Context, wanted []string) error {
 func (st *step) checkOption(ctx context.Context, option *browser.Element) error {
 	control, err := st.controlOf(ctx, option, action{}, nil)
 	if err == nil && len(control.Matches) > 0 {
-		return op.Denied("control_rule", "a rule covers %s, so select will not choose it", option.Label()).WithHint("Click it, so that the rule can judge that")
+		return op.Denied("control_rule", "a rule covers %s, so select will not choose it", option.Label()).
+			WithHint("Click it, so that the rule can judge that")
 	}
 	return err
 }
@@ -95,14 +100,16 @@ func (st *step) toggle(ctx context.Context) error {
 			return err
 		}
 		if box.Role == "radio" && wanted == "false" {
-			return op.Failed("not_a_toggle", "%s is a radio button, which cannot be cleared", box.Label()).WithHint("Check another of its group")
+			return op.Failed("not_a_toggle", "%s is a radio button, which cannot be cleared", box.Label()).
+				WithHint("Check another of its group")
 		}
 		st.did("clicked " + box.Where())
 		return box.Click(ctx, browser.Press{})
 	}
 	return st.act(ctx, action{target: st.target(), do: do, verify: func(ctx context.Context) error {
 		reading, err := box.Read(ctx)
-		if err == nil && was == "mixed" && reading.Checked != wanted { // from mixed, one click goes whichever way the page likes
+		if err == nil && was == "mixed" &&
+			reading.Checked != wanted { // from mixed, one click goes whichever way the page likes
 			if err = box.Click(ctx, browser.Press{}); err == nil {
 				err = st.settle(ctx)
 			}
@@ -116,7 +123,8 @@ func (st *step) toggle(ctx context.Context) error {
 		case err != nil:
 			return err
 		case reading.Checked != wanted:
-			return op.Failed("not_kept", "%s was clicked, but is not %s", box.Label(), word).WithHint("The page refused or undid it")
+			return op.Failed("not_kept", "%s was clicked, but is not %s", box.Label(), word).
+				WithHint("The page refused or undid it")
 		}
 		st.told, st.result.Changed = reading.Line.Ref, new(was != wanted)
 		if was == wanted {

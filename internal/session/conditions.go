@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"belay/internal/browser"
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/snapshot"
 )
 
 // expectFor is how long an expectation has to come true, unless the caller gave a timeout.
@@ -74,7 +74,8 @@ func parseRequestPattern(text string) (requestPattern, error) {
 	case len(words) == 2:
 		return requestPattern{strings.ToUpper(words[0]), words[1]}, nil
 	}
-	return requestPattern{}, op.Invalid("bad_argument", "%s does not name a request", op.Quote(text)).WithHint("Write it as 'POST /path', where * is any text")
+	return requestPattern{}, op.Invalid("bad_argument", "%s does not name a request", op.Quote(text)).
+		WithHint("Write it as 'POST /path', where * is any text")
 }
 
 // answered holds once a request made since the latest action began has been answered without an error.
@@ -166,7 +167,8 @@ func (st *step) checkExpectations() (err error) {
 	}
 	for _, name := range []string{"if_text", "expect_text"} {
 		if st.args.Has(name) && strings.TrimSpace(st.args.String(name)) == "" {
-			err = op.Invalid("bad_argument", "--%s is empty, which every page would match", strings.ReplaceAll(name, "_", "-")).WithHint("Give it some text")
+			err = op.Invalid("bad_argument", "--%s is empty, which every page would match", strings.ReplaceAll(name, "_", "-")).
+				WithHint("Give it some text")
 		}
 	}
 	return err

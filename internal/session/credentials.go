@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"belay/internal/browser"
-	"belay/internal/redact"
+	"belay/internal/rules/redact"
 )
 
 // maxCredentials bounds what a site that mints a token for each request can make a session remember.
@@ -66,7 +66,13 @@ func (s *Session) meetNamed(name string, value any, depth int) {
 func (s *Session) meetHeaders(header http.Header) {
 	for name, values := range header {
 		if name == "Authorization" || strings.HasPrefix(name, "X-") && redact.SensitiveName(name) {
-			s.meet(browser.Credential{Kind: browser.Header, Name: "token", Value: values[0][strings.LastIndexByte(values[0], ' ')+1:]})
+			s.meet(
+				browser.Credential{
+					Kind:  browser.Header,
+					Name:  "token",
+					Value: values[0][strings.LastIndexByte(values[0], ' ')+1:],
+				},
+			)
 		}
 	}
 }

@@ -10,9 +10,9 @@ import (
 	"unicode/utf8"
 
 	"belay/internal/browser"
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/policy/fields"
-	"belay/internal/snapshot"
+	"belay/internal/rules/policy/fields"
 )
 
 // request is an exchange as network reports it.
@@ -54,7 +54,8 @@ func (st *step) network(ctx context.Context) error {
 	if st.args.Has("id") {
 		i := slices.IndexFunc(exchanges, func(x browser.Exchange) bool { return x.ID == st.args.Int("id") })
 		if i < 0 {
-			return op.Failed("no_request", "request %d is not among those remembered", st.args.Int("id")).WithHint("Run belay network")
+			return op.Failed("no_request", "request %d is not among those remembered", st.args.Int("id")).
+				WithHint("Run belay network")
 		}
 		st.showExchange(ctx, exchanges[i])
 		return nil
@@ -64,11 +65,29 @@ func (st *step) network(ctx context.Context) error {
 	for _, x := range exchanges {
 		status, failure := st.outcomeOf(x)
 		url := st.redactor.Text(x.URL)
-		if !containsFold(x.Method+" "+url, st.args.String("find")) || st.args.Bool("failed") && status < 400 && (failure == "" || status != 0 && failure == "net::ERR_ABORTED") {
+		if !containsFold(x.Method+" "+url, st.args.String("find")) ||
+			st.args.Bool("failed") && status < 400 && (failure == "" || status != 0 && failure == "net::ERR_ABORTED") {
 			continue
 		}
-		list = append(list, request{x.ID, x.Tab, x.Method, url, strings.ToLower(x.Type), status, failure, x.Size, x.Took.Milliseconds()})
-		lines = append(lines, fmt.Sprintf("%d tab %d %s %s %d B %d ms", x.ID, x.Tab, st.describeExchange(x), strings.ToLower(x.Type), x.Size, x.Took.Milliseconds()))
+		list = append(
+			list,
+			request{
+				x.ID,
+				x.Tab,
+				x.Method,
+				url,
+				strings.ToLower(x.Type),
+				status,
+				failure,
+				x.Size,
+				x.Took.Milliseconds(),
+			},
+		)
+		lines = append(
+			lines,
+			fmt.Sprintf("%d tab %d %s %s %d B %d ms", x.ID, x.Tab, st.describeExchange(x), strings.ToLower(x.Type),
+				x.Size, x.Took.Milliseconds()),
+		)
 	}
 	st.result.Value = list
 	st.sayLatest(lines, "request")
@@ -96,7 +115,11 @@ func (st *step) showExchange(ctx context.Context, x browser.Exchange) {
 	if body, ok := x.Body(ctx); ok && utf8.Valid(body) && !strings.Contains(x.Header.Get("Content-Type"), "html") {
 		text = append(text, "", maskedBody(x.Header.Get("Content-Type"), string(body)))
 	}
-	st.result.Say(snapshot.Blockquote(snapshot.Paginate(st.redactor.Text(strings.Join(text, "\n")), st.budget()-len(st.result.Text)-noteRoom)[0]))
+	st.result.Say(
+		snapshot.Blockquote(
+			snapshot.Paginate(st.redactor.Text(strings.Join(text, "\n")), st.budget()-len(st.result.Text)-noteRoom)[0],
+		),
+	)
 }
 
 // maskedBody is a body as it is, or its fields with the sensitive ones masked if it has any such.
@@ -125,7 +148,12 @@ func (st *step) logs(context.Context) error {
 			continue
 		}
 		list = append(list, entry)
-		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s tab %d %s %s", entry.Level, entry.Tab, op.Quote(entry.Text), st.shorten(entry.Source))))
+		lines = append(
+			lines,
+			strings.TrimSpace(
+				fmt.Sprintf("%s tab %d %s %s", entry.Level, entry.Tab, op.Quote(entry.Text), st.shorten(entry.Source)),
+			),
+		)
 	}
 	st.result.Value = list
 	st.sayLatest(lines, "message")

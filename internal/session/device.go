@@ -27,12 +27,14 @@ func EmulationOf(args op.Args, e browser.Emulation) (browser.Emulation, error) {
 		e.Width, _ = strconv.Atoi(width)
 		e.Height, _ = strconv.Atoi(height)
 		if min(e.Width, e.Height) < 100 || max(e.Width, e.Height) > maxViewport {
-			return e, op.Invalid("bad_argument", "%s is not a viewport", op.Quote(size)).WithHint("Write it as 1280x800, each from 100 to %d", maxViewport)
+			return e, op.Invalid("bad_argument", "%s is not a viewport", op.Quote(size)).
+				WithHint("Write it as 1280x800, each from 100 to %d", maxViewport)
 		}
 	}
 	if scale := args.String("scale"); args.Has("scale") {
 		if e.Scale, _ = strconv.ParseFloat(scale, 64); !(e.Scale >= 1 && e.Scale <= 4) {
-			return e, op.Invalid("bad_argument", "%s is not a scale", op.Quote(scale)).WithHint("Give a number from 1 to 4")
+			return e, op.Invalid("bad_argument", "%s is not a scale", op.Quote(scale)).
+				WithHint("Give a number from 1 to 4")
 		}
 	}
 	if locale := args.String("locale"); args.Has("locale") {
@@ -42,7 +44,9 @@ func EmulationOf(args op.Args, e browser.Emulation) (browser.Emulation, error) {
 		}
 		e.Locale = tag.String()
 	}
-	e.Timezone, e.ColorScheme = cmp.Or(args.String("timezone"), e.Timezone), cmp.Or(args.String("color_scheme"), e.ColorScheme)
+	e.Timezone, e.ColorScheme = cmp.Or(
+		args.String("timezone"), e.Timezone,
+	), cmp.Or(args.String("color_scheme"), e.ColorScheme)
 	return e, nil
 }
 
@@ -56,7 +60,8 @@ func (st *step) emulate(ctx context.Context) error {
 
 func (st *step) checkWindow() error {
 	if st.args.Bool("headed") && !st.config.Window {
-		return op.Invalid("bad_argument", "session %s is already running with no window", op.Quote(st.Name())).WithHint("Run belay close first, or use another --session")
+		return op.Invalid("bad_argument", "session %s is already running with no window", op.Quote(st.Name())).
+			WithHint("Run belay close first, or use another --session")
 	}
 	return nil
 }

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"belay/internal/browser"
-	"belay/internal/files"
-	"belay/internal/gate"
+	"belay/internal/browser/snapshot"
+	"belay/internal/guard/files"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/snapshot"
 )
 
 const (
@@ -87,7 +87,8 @@ func (s *Session) Manifest(dir string) (files.Manifest, error) {
 
 func (st *step) download(ctx context.Context) error {
 	if st.args.Has("id") == st.args.Has("target") {
-		return op.Invalid("missing_argument", "download needs either TARGET or --id ID").WithHint(`For example: belay download 'link "Statement"'`)
+		return op.Invalid("missing_argument", "download needs either TARGET or --id ID").
+			WithHint(`For example: belay download 'link "Statement"'`)
 	}
 	if _, err := files.Within(st.call.Dir, cmp.Or(st.args.String("out"), ".")); err != nil {
 		return err
@@ -118,8 +119,11 @@ func (st *step) fetchDownloads(ctx context.Context) error {
 		if st.context.AwaitDownloadStart(starting, true) {
 			return nil
 		}
-		return cmp.Or(context.Cause(ctx), error(op.Failed("no_download", "%s was clicked, and no file came of it", st.element.Label()).
-			WithHint("See what the page did instead. If it is still making the file, use belay wait")))
+		return cmp.Or(
+			context.Cause(ctx),
+			error(op.Failed("no_download", "%s was clicked, and no file came of it", st.element.Label()).
+				WithHint("See what the page did instead. If it is still making the file, use belay wait")),
+		)
 	})
 	if err != nil {
 		return err
@@ -135,7 +139,8 @@ func (st *step) fetchDownloads(ctx context.Context) error {
 		err = cmp.Or(err, failure)
 	}
 	if underWay > 0 && err == nil {
-		return op.Failed("timeout", "the file was still arriving when time ran out").WithHint("Do not click again: a later command names it, for download --id")
+		return op.Failed("timeout", "the file was still arriving when time ran out").
+			WithHint("Do not click again: a later command names it, for download --id")
 	}
 	return err
 }
@@ -173,7 +178,8 @@ func (st *step) ledToFile() bool {
 		return false
 	}
 	document := st.tab.Document()
-	return document.ID > st.watch.Since && document.Status == 200 && strings.HasPrefix(document.Failure, "net::ERR_ABORTED")
+	return document.ID > st.watch.Since && document.Status == 200 &&
+		strings.HasPrefix(document.Failure, "net::ERR_ABORTED")
 }
 
 // tellFiles reports the step's downloads, and any that have finished since the last step.
@@ -201,11 +207,17 @@ func (st *step) admit(ctx context.Context, d browser.Download) (files.Item, erro
 	case err != nil:
 		return files.Item{}, err
 	case d.TooLarge:
-		return files.Item{}, op.Denied("too_large", "%s is larger than %d bytes, and was cancelled", name, q.MaxSize()).WithHint("The operator can raise files.max_size in policy.yaml")
+		return files.Item{}, op.Denied("too_large", "%s is larger than %d bytes, and was cancelled", name, q.MaxSize()).
+			WithHint("The operator can raise files.max_size in policy.yaml")
 	case d.Path == "":
-		return files.Item{}, op.Failed("download_failed", "%s did not arrive whole from %s", name, snapshot.Address(d.URL)).WithHint("See belay network --failed")
+		return files.Item{}, op.Failed("download_failed", "%s did not arrive whole from %s", name, snapshot.Address(d.URL)).
+			WithHint("See belay network --failed")
 	}
-	arrived := files.Download{Path: d.Path, Name: st.redactor.Text(d.Name), Origin: originOf(strings.TrimPrefix(d.URL, "blob:"))}
+	arrived := files.Download{
+		Path:   d.Path,
+		Name:   st.redactor.Text(d.Name),
+		Origin: originOf(strings.TrimPrefix(d.URL, "blob:")),
+	}
 	if task := st.taskDownloads(); task != nil {
 		arrived.Types = task.Types
 	}
@@ -222,7 +234,8 @@ func (st *step) admit(ctx context.Context, d browser.Download) (files.Item, erro
 
 func (st *step) noteDownload(item files.Item) {
 	st.fetched = append(st.fetched, fetched{Item: item})
-	st.fileNotes = append(st.fileNotes, fmt.Sprintf("download %s %s, verdict %s", item.ID, DescribeFile(item.Report), item.Verdict))
+	st.fileNotes = append(st.fileNotes,
+		fmt.Sprintf("download %s %s, verdict %s", item.ID, DescribeFile(item.Report), item.Verdict))
 }
 
 // DescribeFile is a checked file in one line.
@@ -232,7 +245,8 @@ func DescribeFile(r files.Report) string {
 
 func (st *step) deliverEarlier(ctx context.Context, id string) error {
 	if !slices.Contains(st.quarantined, id) {
-		return op.Failed("no_download", "this session has no download %s", op.Quote(id)).WithHint("Use the id from the result that told of it")
+		return op.Failed("no_download", "this session has no download %s", op.Quote(id)).
+			WithHint("Use the id from the result that told of it")
 	}
 	q, err := st.quarantine()
 	if err != nil {
@@ -259,7 +273,10 @@ func (st *step) deliverDownload(ctx context.Context, item files.Item) error {
 	to, err := files.Within(st.call.Dir, cmp.Or(out, "."))
 	move := func(context.Context) op.Result {
 		to.Approved = true
-		if info, err := os.Stat(filepath.Join(to.Folder, to.Name)); err == nil && info.IsDir() || strings.HasSuffix(filepath.ToSlash(out), "/") {
+		if info, err := os.Stat(
+			filepath.Join(to.Folder, to.Name),
+		); err == nil && info.IsDir() ||
+			strings.HasSuffix(filepath.ToSlash(out), "/") {
 			return delivered(item)(q.DeliverInto(item, to))
 		}
 		to.Overwrite = !st.call.KeepFiles
@@ -314,7 +331,10 @@ func (st *step) deliverForTask(q *files.Quarantine, item files.Item) (string, er
 
 func sensitiveDownload(item files.Item, to files.Target) gate.Effect {
 	return gate.Effect{
-		Kind: "download", Summary: "the download " + op.Quote(item.Name), Reason: "it holds " + strings.Join(item.Sensitive, " and "), PageURL: item.Origin,
+		Kind:    "download",
+		Summary: "the download " + op.Quote(item.Name),
+		Reason:  "it holds " + strings.Join(item.Sensitive, " and "),
+		PageURL: item.Origin,
 		Fields: []op.Field{
 			{Name: "name", Value: item.Name}, {Name: "size", Value: strconv.FormatInt(item.Size, 10)},
 			{Name: "sha256", Value: item.SHA256}, {Name: "to", Value: filepath.Join(to.Folder, to.Name)},

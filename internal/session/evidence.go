@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"belay/internal/browser"
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/snapshot"
-	"belay/internal/trace"
+	"belay/internal/state/trace"
 )
 
 // KeepEvidence records why the tripwire went, with the page as it stands and its latest requests.
@@ -20,7 +20,8 @@ func (s *Session) KeepEvidence(ctx context.Context, reason string) {
 		}
 		exchanges := st.context.Exchanges(0)
 		for _, x := range exchanges[max(0, len(exchanges)-20):] {
-			st.record.Network = append(st.record.Network, trace.Exchange{Method: x.Method, URL: x.URL, Status: x.Status})
+			st.record.Network = append(st.record.Network,
+				trace.Exchange{Method: x.Method, URL: x.URL, Status: x.Status})
 		}
 		if st.tab != nil && !st.isBlocked() {
 			if view, err := st.look(ctx); err == nil {

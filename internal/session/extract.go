@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/snapshot"
 )
 
 const maxRows = 100_000
@@ -20,7 +20,8 @@ func (st *step) extract(ctx context.Context) error {
 		most = st.args.Int("limit")
 	}
 	if most < 1 || st.args.String("target") == "" {
-		return op.Invalid("bad_argument", "extract needs a target, and a --limit of at least 1").WithHint("For example: belay extract table")
+		return op.Invalid("bad_argument", "extract needs a target, and a --limit of at least 1").
+			WithHint("For example: belay extract table")
 	}
 	if err := st.optionalTarget(ctx); err != nil {
 		st.lookAgain(ctx, err)
@@ -31,7 +32,8 @@ func (st *step) extract(ctx context.Context) error {
 		return err
 	}
 	if len(found.Rows)+len(found.Headers) == 0 {
-		return op.Failed("no_rows", "%s has no rows or items", st.element.Label()).WithHint("Name a table, grid or list, or use belay read")
+		return op.Failed("no_rows", "%s has no rows or items", st.element.Label()).
+			WithHint("Name a table, grid or list, or use belay read")
 	}
 	for _, row := range slices.Concat(found.Headers, found.Rows) {
 		for i := range row {
@@ -54,7 +56,10 @@ func (st *step) deliver(table snapshot.Table) {
 	out, rows := st.args.String("out"), table.JSONRows()
 	document := "[\n" + strings.Join(rows, ",\n") + "\n]\n"
 	file := op.File{Path: out, Type: "application/json", Data: []byte(document)}
-	if format := st.args.String("format"); format == "csv" || format == "" && strings.EqualFold(filepath.Ext(out), ".csv") {
+	if format := st.args.String(
+		"format",
+	); format == "csv" ||
+		format == "" && strings.EqualFold(filepath.Ext(out), ".csv") {
 		file.Type, file.Data = "text/csv", []byte(table.CSV())
 		rows = strings.Split(snapshot.Blockquote(strings.TrimSuffix(string(file.Data), "\n")), "\n")
 	}

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"belay/internal/browser"
-	"belay/internal/gate"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/store"
+	"belay/internal/state/store"
 )
 
 func (s *Session) gateConfig(lease *store.Lease, trustsProxy bool) gate.Config {

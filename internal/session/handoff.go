@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"belay/internal/gate"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/store"
+	"belay/internal/state/store"
 )
 
 // The kinds of approval that hand a session to a person.
@@ -36,8 +36,10 @@ func (s *Session) HandOver(ctx context.Context, kind, reason, pageURL string) op
 		return op.Failure(op.Invalid("bad_policy", "there is no policy in force").WithHint("Mend policy.yaml"))
 	}
 	view := op.Approval{
-		Kind: kind, Summary: kind + " " + op.Quote(op.Clip(s.redactor.Text(reason), 300)), PageURL: s.redactor.Text(pageURL),
-		Reason: "a person must do this in the session's window, and then approve",
+		Kind:    kind,
+		Summary: kind + " " + op.Quote(op.Clip(s.redactor.Text(reason), 300)),
+		PageURL: s.redactor.Text(pageURL),
+		Reason:  "a person must do this in the session's window, and then approve",
 	}
 	if task := s.config.Task; task != nil {
 		view.Task = task.Name
@@ -109,7 +111,10 @@ func AsHandoff(outcome gate.Outcome) gate.Outcome {
 	case !IsHandoff(approval):
 		return outcome
 	case outcome.Stage == gate.Pending:
-		outcome.Result = op.Failure(op.Waiting("handoff", "%s: %s", approval.Summary, approval.Reason).WithHint("belay wait --approval %s", approval.ID))
+		outcome.Result = op.Failure(
+			op.Waiting("handoff", "%s: %s", approval.Summary, approval.Reason).
+				WithHint("belay wait --approval %s", approval.ID),
+		)
 	case outcome.Stage == gate.Granted:
 		outcome.Result = op.OK("ok " + approval.ID + ": the session is handed back")
 	default:

@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"belay/internal/browser"
-	"belay/internal/gate"
-	"belay/internal/locator"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/policy"
-	"belay/internal/store"
-	"belay/internal/vault"
+	"belay/internal/rules/locator"
+	"belay/internal/rules/policy"
+	"belay/internal/state/store"
+	"belay/internal/state/vault"
 )
 
 const loginFormat = 1
@@ -40,7 +40,8 @@ func (s *Session) UseAccount(ctx context.Context, account string) error {
 	if current := s.Account(); current == account {
 		return nil
 	} else if current != "" {
-		return op.Invalid("other_account", "session %s is signed in as %s", op.Quote(s.Name()), op.Quote(current)).WithHint("Close it, or use another --session")
+		return op.Invalid("other_account", "session %s is signed in as %s", op.Quote(s.Name()), op.Quote(current)).
+			WithHint("Close it, or use another --session")
 	}
 	// Claimed before it is read, so that a revoke either finds this session or leaves nothing to read.
 	s.account.Store(&account)
@@ -85,7 +86,8 @@ func (s *Session) readLogin(account string) (state loginState, err error) {
 		return state, err
 	}
 	if err := json.Unmarshal(login.State, &state); err != nil || state.Format > loginFormat {
-		return state, op.Failed("newer_format", "the login %s was saved in a form that this belay cannot read", op.Quote(account)).WithHint("Upgrade belay, or run belay login again")
+		return state, op.Failed("newer_format", "the login %s was saved in a form that this belay cannot read", op.Quote(account)).
+			WithHint("Upgrade belay, or run belay login again")
 	}
 	for _, cookie := range state.Cookies { // none outlives the login, even in a session that stays open
 		if ends, _ := cookie["expires"].(float64); ends <= 0 || ends > float64(login.Expires.Unix()) {
@@ -104,7 +106,9 @@ func (s *Session) restoreStorage(ctx context.Context, state loginState) (err err
 
 // SaveLogin keeps the least that signs the session in to origins: their own
 // cookies and local storage, and nothing of a sign-on site's or a tracker's.
-func (s *Session) SaveLogin(ctx context.Context, account string, origins []string, lifetime time.Duration) (vault.Login, error) {
+func (s *Session) SaveLogin(
+	ctx context.Context, account string, origins []string, lifetime time.Duration,
+) (vault.Login, error) {
 	login := vault.Login{Account: account, Origins: origins, Expires: time.Now().Add(lifetime).Round(0)}
 	state := loginState{Format: loginFormat, Storage: map[string]map[string]string{}}
 	var hosts []string
@@ -142,8 +146,26 @@ func (s *Session) SaveLogin(ctx context.Context, account string, origins []strin
 }
 
 func isTracking(name string) bool {
-	return slices.ContainsFunc([]string{"_ga", "_ga_*", "_gat*", "_gid", "_gcl_*", "__utm*", "_fbp", "_fbc", "_hj*", "_pk_*", "_clck", "_clsk", "_uet*", "ajs_*", "mp_*_mixpanel"},
-		func(pattern string) bool { return op.Glob(pattern, name) })
+	return slices.ContainsFunc(
+		[]string{
+			"_ga",
+			"_ga_*",
+			"_gat*",
+			"_gid",
+			"_gcl_*",
+			"__utm*",
+			"_fbp",
+			"_fbc",
+			"_hj*",
+			"_pk_*",
+			"_clck",
+			"_clsk",
+			"_uet*",
+			"ajs_*",
+			"mp_*_mixpanel",
+		},
+		func(pattern string) bool { return op.Glob(pattern, name) },
+	)
 }
 
 // Location is the address of the active tab, unredacted, for belay's own use.
@@ -180,7 +202,8 @@ func (s *Session) AwaitPerson(ctx context.Context, url string, signedIn locator.
 		case <-poll.C:
 			err = s.Err()
 		case <-ctx.Done():
-			err = op.Failed("login_failed", "nobody had finished signing in when time ran out, so nothing was saved").WithHint("Try again, with a longer --timeout")
+			err = op.Failed("login_failed", "nobody had finished signing in when time ran out, so nothing was saved").
+				WithHint("Try again, with a longer --timeout")
 		}
 	}
 	if op.HasCode(err, "tab_closed") {
@@ -232,7 +255,8 @@ func (s *Session) SignedIn(ctx context.Context, url string, signedIn locator.Loc
 		}
 	}
 	// A site that is down says nothing about the login.
-	if document := tab.Document(); err == nil && gated.Report().Error == nil && (document.Status == 0 || document.Status >= 500) {
+	if document := tab.Document(); err == nil && gated.Report().Error == nil &&
+		(document.Status == 0 || document.Status >= 500) {
 		err = s.judgeDocument(document, true)
 	}
 	return false, err

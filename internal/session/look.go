@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"belay/internal/browser"
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/snapshot"
 )
 
 func (st *step) snapshot(ctx context.Context) error {
@@ -25,7 +25,12 @@ func (st *step) snapshot(ctx context.Context) error {
 		st.lookAgain(ctx, err)
 		return err
 	}
-	options := browser.ViewOptions{Within: st.element, Find: st.args.String("find"), Budget: st.budget(), URLs: st.args.Bool("urls")}
+	options := browser.ViewOptions{
+		Within: st.element,
+		Find:   st.args.String("find"),
+		Budget: st.budget(),
+		URLs:   st.args.Bool("urls"),
+	}
 	if st.args.Bool("all") {
 		options.Budget = 0
 	}
@@ -53,7 +58,9 @@ func (st *step) snapshot(ctx context.Context) error {
 }
 
 // findByScrolling searches the rows that virtual and endless lists have not drawn.
-func (st *step) findByScrolling(ctx context.Context, options browser.ViewOptions, empty *snapshot.View) (*snapshot.View, error) {
+func (st *step) findByScrolling(
+	ctx context.Context, options browser.ViewOptions, empty *snapshot.View,
+) (*snapshot.View, error) {
 	outcome, err := st.tab.Seek(ctx, browser.Sought{Text: options.Find, Within: options.Within}, st.seekLimit(ctx))
 	if err != nil || outcome != browser.SeekFound {
 		empty.Growing = outcome == browser.SeekTime
@@ -98,7 +105,8 @@ func (st *step) read(ctx context.Context) error {
 		number = st.args.Int("page")
 	}
 	if number < 1 || number > len(pages) {
-		return op.Invalid("bad_argument", "there is no page %d: the text has %s", number, op.Count(len(pages), "page")).WithHint("Count from 1")
+		return op.Invalid("bad_argument", "there is no page %d: the text has %s", number, op.Count(len(pages), "page")).
+			WithHint("Count from 1")
 	}
 	st.result.Value = pages[number-1]
 	st.result.Say(snapshot.Blockquote(pages[number-1]))
@@ -106,7 +114,9 @@ func (st *step) read(ctx context.Context) error {
 		st.result.Say(fmt.Sprintf("cut: this is page %d of %d. Go on with --page %d", number, len(pages), number+1))
 	}
 	if text.Partial {
-		st.result.Say("cut: the page is past belay's limit of size or nesting, or has a frame that cannot be read, so this is partial")
+		st.result.Say(
+			"cut: the page is past belay's limit of size or nesting, or has a frame that cannot be read, so this is partial",
+		)
 	}
 	if text.Hidden > 0 {
 		st.result.Say(snapshot.HiddenNote(text.Hidden))
@@ -155,7 +165,8 @@ func (st *step) pdf(ctx context.Context) error {
 	if shown, err := st.tab.HoldsSecret(ctx); err != nil {
 		return err
 	} else if shown {
-		return op.Denied("secret_shown", "the page shows a secret, which a PDF would keep").WithHint("Take a screenshot, where it is covered")
+		return op.Denied("secret_shown", "the page shows a secret, which a PDF would keep").
+			WithHint("Take a screenshot, where it is covered")
 	}
 	data, err := st.tab.PDF(ctx, st.args.Bool("landscape"))
 	if err != nil {

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"belay/internal/browser"
-	"belay/internal/egress"
+	"belay/internal/browser/snapshot"
+	"belay/internal/guard/egress"
 	"belay/internal/op"
-	"belay/internal/policy"
-	"belay/internal/snapshot"
+	"belay/internal/rules/policy"
 )
 
 func originOf(url string) string {
@@ -102,7 +102,8 @@ func (st *step) load(ctx context.Context, url string, newTab bool) error {
 	if err := st.emulate(ctx); err != nil {
 		return err
 	}
-	return st.act(ctx, action{url: url, leaves: true, do: func(ctx context.Context) error { return st.tab.Navigate(ctx, url) }})
+	return st.act(ctx,
+		action{url: url, leaves: true, do: func(ctx context.Context) error { return st.tab.Navigate(ctx, url) }})
 }
 
 // recoverTab puts a fresh tab in the place of one that has hung or crashed.
@@ -134,7 +135,8 @@ func (st *step) travel(ctx context.Context) error {
 	return st.act(ctx, action{leaves: true, do: func(ctx context.Context) error { return st.tab.Go(ctx, steps) }})
 }
 
-// checkLanding fails if the action led to an error in place of a page. If the action was itself a load, so does one that led nowhere.
+// checkLanding fails if the action led to an error in place of a page.
+// If the action was itself a load, so does one that led nowhere.
 func (st *step) checkLanding(isLoad bool) error {
 	document := st.tab.Document()
 	if document.ID <= st.watch.Since {
@@ -152,11 +154,13 @@ func (s *Session) judgeDocument(document browser.Exchange, isLoad bool) error {
 		return op.Failed("http_status", "%s answered %d %s", where, document.Status, http.StatusText(document.Status))
 	case strings.HasPrefix(document.Failure, "net::ERR_ABORTED"):
 		if isLoad && document.Status != 0 {
-			return op.Failed("not_a_page", "%s answered with a file or with nothing, and the tab is where it was", where).WithHint("A file is put in quarantine, for belay download --id")
+			return op.Failed("not_a_page", "%s answered with a file or with nothing, and the tab is where it was", where).
+				WithHint("A file is put in quarantine, for belay download --id")
 		}
 		return nil
 	case document.Failure != "" && (document.Status == 0 || document.Status/100 == 3):
-		return op.Failed("network_error", "%s could not be loaded: %s", where, document.Failure).WithHint("Check the address, or open the page anew")
+		return op.Failed("network_error", "%s could not be loaded: %s", where, document.Failure).
+			WithHint("Check the address, or open the page anew")
 	}
 	return nil
 }

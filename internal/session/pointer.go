@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"belay/internal/browser"
-	"belay/internal/locator"
 	"belay/internal/op"
+	"belay/internal/rules/locator"
 )
 
 // did writes the first line of an action's result. It is dropped if the action fails after all.
@@ -112,7 +112,9 @@ func (st *step) scrollUntil(ctx context.Context, text string) error {
 	matches, err := st.tab.Match(ctx, sought, false)
 	outcome := browser.SeekFound
 	if err == nil && matches.Count == 0 {
-		if outcome, err = st.tab.Seek(ctx, browser.Sought{Target: sought, Within: st.element, Anywhere: true}, share(ctx, time.Hour)); err == nil {
+		if outcome, err = st.tab.Seek(
+			ctx, browser.Sought{Target: sought, Within: st.element, Anywhere: true}, share(ctx, time.Hour),
+		); err == nil {
 			matches, err = st.tab.Match(ctx, sought, false)
 		}
 	}
@@ -120,9 +122,11 @@ func (st *step) scrollUntil(ctx context.Context, text string) error {
 	case err != nil:
 		return err
 	case matches.Count == 0 && outcome == browser.SeekTime:
-		return op.Failed("timeout", "%s had not shown when time ran out", op.Quote(text)).WithHint("Raise --timeout, or use the page's own search")
+		return op.Failed("timeout", "%s had not shown when time ran out", op.Quote(text)).
+			WithHint("Raise --timeout, or use the page's own search")
 	case matches.Count == 0:
-		return op.Failed("no_match", "%s did not show anywhere down to the end", op.Quote(text)).WithHint("It must match whole words")
+		return op.Failed("no_match", "%s did not show anywhere down to the end", op.Quote(text)).
+			WithHint("It must match whole words")
 	}
 	st.did("scrolled to " + matches.Elements[0].Where())
 	st.result.Changed = new(true)

@@ -26,7 +26,8 @@ func (st *step) mouse(ctx context.Context) error {
 		x, errX := strconv.ParseFloat(st.args.String("x"), 64)
 		y, errY := strconv.ParseFloat(st.args.String("y"), 64)
 		if errX != nil || errY != nil || !(math.Abs(x)+math.Abs(y) < 1e6) {
-			return op.Invalid("bad_argument", "the mouse needs x and y as numbers").WithHint("Take them from box(target)")
+			return op.Invalid("bad_argument", "the mouse needs x and y as numbers").
+				WithHint("Take them from box(target)")
 		}
 		at = browser.Point{X: x, Y: y}
 	}
@@ -48,7 +49,8 @@ func (st *step) mouse(ctx context.Context) error {
 		}
 		element, err := st.tab.ElementAt(ctx, at)
 		if err == nil && element == nil && what != "up" {
-			err = op.Failed("no_match", "%.0f,%.0f is outside the viewport", at.X, at.Y).WithHint("Take the point from box(target)")
+			err = op.Failed("no_match", "%.0f,%.0f is outside the viewport", at.X, at.Y).
+				WithHint("Take the point from box(target)")
 		}
 		return element, err
 	}
@@ -82,7 +84,8 @@ func (st *step) keyboard(ctx context.Context) error {
 		}})
 	}
 	if strings.ContainsFunc(text, unicode.IsControl) {
-		return op.Invalid("bad_argument", "keyboard.type takes no control characters").WithHint("Press Enter and Tab with press")
+		return op.Invalid("bad_argument", "keyboard.type takes no control characters").
+			WithHint("Press Enter and Tab with press")
 	}
 	st.hidesText = true // nothing here knows what kind of field it goes to
 	return st.act(ctx, action{key: "text", do: func(ctx context.Context) error {

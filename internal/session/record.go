@@ -12,12 +12,12 @@ import (
 	"unicode/utf8"
 
 	"belay/internal/browser"
-	"belay/internal/gate"
+	"belay/internal/browser/snapshot"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/policy"
-	"belay/internal/redact"
-	"belay/internal/snapshot"
-	"belay/internal/trace"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/redact"
+	"belay/internal/state/trace"
 )
 
 const (
@@ -47,7 +47,9 @@ type Progress struct {
 func (st *step) keepRecord(ctx context.Context, report gate.Report) error {
 	ctx = context.WithoutCancel(ctx) // the step that ran out of time matters most
 	r := &st.record
-	r.Millis, r.Status, r.Error, r.Receipt = time.Since(r.Time).Milliseconds(), st.result.Status, st.result.Error, st.result.Receipt
+	r.Millis, r.Status, r.Error, r.Receipt = time.Since(r.Time).
+		Milliseconds(),
+		st.result.Status, st.result.Error, st.result.Receipt
 	r.Seen, r.Decisions, r.Locator = op.Clip(st.result.Text, 600), report.Decisions, st.args.String("target")
 	// A password is one even if its field never took it, or was never found.
 	unplaced := st.element == nil && st.args.Has("target") && (st.call.Op == "fill" || st.call.Op == "type")
@@ -77,7 +79,11 @@ func (st *step) keepRecord(ctx context.Context, report gate.Report) error {
 	}
 	err = errors.Join(err, st.Trace.Record(ctx, st.traceID(), *r, st.redactor.Text))
 	if task := st.config.Task; task != nil && task.AfterStep != nil && st.Err() == nil {
-		err = errors.Join(err, task.AfterStep(ctx, st.Session, Progress{Place: st.place(), Wrote: len(st.result.Writes) > 0, Requested: len(exchanges) > 0}))
+		err = errors.Join(
+			err,
+			task.AfterStep(ctx, st.Session,
+				Progress{Place: st.place(), Wrote: len(st.result.Writes) > 0, Requested: len(exchanges) > 0}),
+		)
 	}
 	return err
 }
@@ -122,15 +128,18 @@ func (st *step) recordApproval(ctx context.Context) {
 func (st *step) recordNetwork(ctx context.Context, exchanges []browser.Exchange) (err error) {
 	r := &st.record
 	for _, write := range st.result.Writes {
-		r.Network = append(r.Network, trace.Exchange{Method: write.Method, URL: write.URL, Status: write.Status, Outcome: write.Outcome})
+		r.Network = append(r.Network,
+			trace.Exchange{Method: write.Method, URL: write.URL, Status: write.Status, Outcome: write.Outcome})
 	}
 	if visit := st.visited.Swap(nil); visit != nil {
-		r.Network = append(r.Network, trace.Exchange{Method: http.MethodGet, URL: visit.URL, Status: visit.Status, Outcome: "checked"})
+		r.Network = append(r.Network,
+			trace.Exchange{Method: http.MethodGet, URL: visit.URL, Status: visit.Status, Outcome: "checked"})
 	}
 	rules, room := st.Scope().Policy, maxExchanges
 	for _, x := range exchanges {
 		status, failure := st.outcomeOf(x)
-		if x.Type != "Document" && x.Type != "XHR" && x.Type != "Fetch" && failure == "" && status < http.StatusBadRequest {
+		if x.Type != "Document" && x.Type != "XHR" && x.Type != "Fetch" && failure == "" &&
+			status < http.StatusBadRequest {
 			continue
 		}
 		if room--; room < 0 {
@@ -138,7 +147,9 @@ func (st *step) recordNetwork(ctx context.Context, exchanges []browser.Exchange)
 			continue
 		}
 		url := st.redactor.Text(x.URL)
-		if !slices.ContainsFunc(st.result.Writes, func(w op.Write) bool { return w.Method == x.Method && w.URL == url }) {
+		if !slices.ContainsFunc(
+			st.result.Writes, func(w op.Write) bool { return w.Method == x.Method && w.URL == url },
+		) {
 			r.Network = append(r.Network, trace.Exchange{Method: x.Method, URL: url, Status: status, Outcome: failure})
 		}
 		if rules != nil && rules.Trace.Bodies && status != 0 && !st.tabIsBlocked(x.Tab) {
@@ -219,7 +230,14 @@ func (s *Session) recordPage(ctx context.Context, r *trace.Step) error {
 
 // RecordEnd adds a step that says how the run ended, with the page as it then is.
 func (s *Session) RecordEnd(ctx context.Context, outcome op.Result) error {
-	r := trace.Step{Time: time.Now(), Session: s.Name(), Run: s.Run(), Verb: "end", Status: outcome.Status, Error: outcome.Error}
+	r := trace.Step{
+		Time:    time.Now(),
+		Session: s.Name(),
+		Run:     s.Run(),
+		Verb:    "end",
+		Status:  outcome.Status,
+		Error:   outcome.Error,
+	}
 	turn, cancel := context.WithTimeout(ctx, lastLook)
 	defer cancel()
 	var err error
@@ -240,8 +258,10 @@ func (st *step) place() Place {
 	url, document := st.active.URL(), st.active.Document()
 	place := Place{URL: st.redactor.Text(url), Tab: st.active.ID}
 	// While a form is held, the tab's document is that write, and its address is still the form's.
-	place.Reloadable = place.URL == url && (document.Method == http.MethodGet && document.Status < http.StatusBadRequest || document.URL != url)
-	if subject := st.subject.Load(); subject != nil && subject.In(st.active) && subject == st.element && subject.PageURL() != url {
+	place.Reloadable = place.URL == url &&
+		(document.Method == http.MethodGet && document.Status < http.StatusBadRequest || document.URL != url)
+	if subject := st.subject.Load(); subject != nil && subject.In(st.active) && subject == st.element &&
+		subject.PageURL() != url {
 		place.Frame = st.redactor.Text(subject.PageURL())
 	}
 	return place

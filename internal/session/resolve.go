@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"belay/internal/browser"
-	"belay/internal/locator"
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/snapshot"
+	"belay/internal/rules/locator"
 )
 
 const (
@@ -24,7 +24,9 @@ func (st *step) resolve(ctx context.Context, target string) (*browser.Element, e
 }
 
 // resolveBy is resolve, with its first try made by locate.
-func (st *step) resolveBy(ctx context.Context, target string, locate func(context.Context, locator.Locator) (*browser.Element, error)) (*browser.Element, error) {
+func (st *step) resolveBy(
+	ctx context.Context, target string, locate func(context.Context, locator.Locator) (*browser.Element, error),
+) (*browser.Element, error) {
 	steps, err := locator.Parse(target)
 	if err != nil {
 		return nil, err
@@ -47,21 +49,26 @@ func (st *step) resolveBy(ctx context.Context, target string, locate func(contex
 	return element, err
 }
 
-// resolveAhead resolves an action's target. On a page that is as it was last shown whole, one call also answers what intent asks.
+// resolveAhead resolves an action's target.
+// On a page that is as it was last shown whole, one call also answers what intent asks.
 func (st *step) resolveAhead(ctx context.Context, a action) (*browser.Element, error) {
 	last := st.shown[st.tab]
 	question, err := controlQuestion(a, st.Scope().Controls())
 	if err != nil || last == nil || last != st.lastLook || last.CutAbove || last.CutBelow {
 		return st.resolve(ctx, a.target)
 	}
-	return st.resolveBy(ctx, a.target, func(ctx context.Context, steps locator.Locator) (element *browser.Element, err error) {
-		var ahead browser.Foresight
-		if !a.passive {
-			ahead = browser.Foresight{Control: question, KeyFields: !a.typing}
-		}
-		element, st.foreseen, err = st.tab.LocateAhead(ctx, steps, last, ahead)
-		return element, err
-	})
+	return st.resolveBy(
+		ctx,
+		a.target,
+		func(ctx context.Context, steps locator.Locator) (element *browser.Element, err error) {
+			var ahead browser.Foresight
+			if !a.passive {
+				ahead = browser.Foresight{Control: question, KeyFields: !a.typing}
+			}
+			element, st.foreseen, err = st.tab.LocateAhead(ctx, steps, last, ahead)
+			return element, err
+		},
+	)
 }
 
 func (st *step) seek(ctx context.Context, steps locator.Locator, missing error) (*browser.Element, error) {
@@ -70,7 +77,8 @@ func (st *step) seek(ctx context.Context, steps locator.Locator, missing error) 
 	case err != nil:
 		return nil, err
 	case outcome == browser.SeekTime:
-		return nil, op.AsError(missing).WithHint("A list was scrolled for it until time ran out. Raise --timeout, or use the page's own search")
+		return nil, op.AsError(missing).
+			WithHint("A list was scrolled for it until time ran out. Raise --timeout, or use the page's own search")
 	default:
 		return st.tab.Locate(ctx, steps)
 	}

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"belay/internal/browser"
-	"belay/internal/gate"
-	"belay/internal/locator"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/policy"
+	"belay/internal/rules/locator"
+	"belay/internal/rules/policy"
 )
 
 // matchRules finds the control rules that an action meets by other means than
@@ -75,7 +75,9 @@ func (st *step) matchKeys(a action, intent *gate.Action) error {
 	pressed := []browser.Chord{st.chord(a)}
 	if st.typesKeys() {
 		for _, r := range st.args.String("text") {
-			chord, _ := browser.ParseChord(strings.ReplaceAll(string(r), "\n", "Enter")) // one that no key has matches no rule
+			chord, _ := browser.ParseChord(
+				strings.ReplaceAll(string(r), "\n", "Enter"),
+			) // one that no key has matches no rule
 			chord.Modifiers = st.tab.HeldModifiers()
 			pressed = append(pressed, chord)
 		}
@@ -149,13 +151,20 @@ func (st *step) rememberLinks(ctx context.Context) {
 	}
 }
 
-// guardOpen runs load unless the address carries what was read elsewhere, or is that of a ruled link, which it then counts as a click on.
+// guardOpen runs load unless the address carries what was read elsewhere, or is that of a ruled link, which it then
+// counts as a click on.
 func (st *step) guardOpen(ctx context.Context, url string, load func(context.Context) error) error {
 	st.rememberLinks(ctx)
 	address, _, _ := strings.Cut(url, "#")
 	link := st.ruledLinks[address]
-	intent := gate.Action{Verb: "open", Control: link.control, PageURL: link.page, Input: []op.Field{{Name: "url", Value: address}}}
-	return st.carry(ctx, gate.Transfer{Verb: "open", URL: url}, func(ctx context.Context) error { return st.decide(ctx, intent, load) })
+	intent := gate.Action{
+		Verb:    "open",
+		Control: link.control,
+		PageURL: link.page,
+		Input:   []op.Field{{Name: "url", Value: address}},
+	}
+	return st.carry(ctx, gate.Transfer{Verb: "open", URL: url},
+		func(ctx context.Context) error { return st.decide(ctx, intent, load) })
 }
 
 // ruledLink is a link that a control rule names.

@@ -8,9 +8,9 @@ import (
 
 	"belay/internal/browser"
 	"belay/internal/op"
-	"belay/internal/policy"
-	"belay/internal/redact"
-	"belay/internal/trace"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/redact"
+	"belay/internal/state/trace"
 )
 
 // readDocument answers one read of the sandbox's document. Code makes thousands,
@@ -32,7 +32,8 @@ func (s *Session) readDocument(ctx context.Context, call op.Call) op.Result {
 		reading, err = st.tab.ReadDOM(ctx, call.Args.String("object"), call.Args.String("member"), arguments)
 	}
 	if why, refused := reading.Data.(string); err == nil && refused && reading.Kind == "private" {
-		err = op.Failed("not_readable", "%s failed: %s", op.Quote(call.Args.String("member")), op.Quote(op.Clip(why, 300)))
+		err = op.Failed("not_readable", "%s failed: %s", op.Quote(call.Args.String("member")),
+			op.Quote(op.Clip(why, 300)))
 	}
 	if err != nil {
 		st.result.Fail(err)

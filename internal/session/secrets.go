@@ -7,7 +7,7 @@ import (
 
 	"belay/internal/browser"
 	"belay/internal/op"
-	"belay/internal/vault"
+	"belay/internal/state/vault"
 )
 
 // learnSecrets tells the redactor all of the tenant's secrets: a page may echo one that was never typed here.
@@ -36,7 +36,8 @@ func (s *Session) secretOrigin(name string) string {
 // secretFor gives the text of a stored secret, if it may be typed into element.
 func (s *Session) secretFor(name string, element *browser.Element) (text, origin string, err error) {
 	if task := s.config.Task; task != nil && !slices.Contains(task.Secrets, name) {
-		return "", "", op.Denied("secret_not_in_task", "the task may not type the secret %s", op.Quote(name)).WithHint("It would have to list it under secrets")
+		return "", "", op.Denied("secret_not_in_task", "the task may not type the secret %s", op.Quote(name)).
+			WithHint("It would have to list it under secrets")
 	}
 	secret, err := s.Vault.Secret(s.Tenant(), name)
 	if err != nil {

@@ -12,17 +12,17 @@ import (
 	"sync/atomic"
 
 	"belay/internal/browser"
-	"belay/internal/faults"
-	"belay/internal/files"
-	"belay/internal/gate"
-	"belay/internal/home"
+	"belay/internal/browser/snapshot"
+	"belay/internal/guard/files"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/policy"
-	"belay/internal/redact"
-	"belay/internal/snapshot"
-	"belay/internal/store"
-	"belay/internal/trace"
-	"belay/internal/vault"
+	"belay/internal/platform/faults"
+	"belay/internal/platform/home"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/redact"
+	"belay/internal/state/store"
+	"belay/internal/state/trace"
+	"belay/internal/state/vault"
 )
 
 // Services are what all of a daemon's sessions share.
@@ -102,8 +102,13 @@ type Session struct {
 // New makes a session, with no tab yet.
 func New(ctx context.Context, services Services, b *browser.Browser, config Config) (*Session, error) {
 	s := &Session{
-		Services: services, config: config, turn: make(chan struct{}, 1),
-		shown: map[*browser.Tab]*snapshot.View{}, announced: map[int]bool{}, landings: map[string]string{}, unanswered: map[string]bool{},
+		Services:   services,
+		config:     config,
+		turn:       make(chan struct{}, 1),
+		shown:      map[*browser.Tab]*snapshot.View{},
+		announced:  map[int]bool{},
+		landings:   map[string]string{},
+		unanswered: map[string]bool{},
 	}
 	if err := s.learnSecrets(); err != nil {
 		return nil, err
@@ -120,7 +125,10 @@ func New(ctx context.Context, services Services, b *browser.Browser, config Conf
 		return nil, err
 	}
 	options := browser.ContextOptions{Proxy: s.gate.Proxy().URL(), Intercept: s.intercept, Emulation: config.Emulation}
-	options.Downloads, options.ForPerson = browser.DownloadOptions{Folder: quarantine.Incoming(), MaxSize: quarantine.MaxSize()}, config.ForPerson
+	options.Downloads, options.ForPerson = browser.DownloadOptions{
+		Folder:  quarantine.Incoming(),
+		MaxSize: quarantine.MaxSize(),
+	}, config.ForPerson
 	options.Met, options.SecretsIn, options.SecretsKnown = s.meet, s.redactor.Pieces, s.redactor.Known
 	if faults.Off("proxy") {
 		options.Proxy = "direct://"

@@ -5,10 +5,10 @@ import (
 	"path/filepath"
 	"testing"
 
-	"belay/internal/egress"
-	"belay/internal/gate"
+	"belay/internal/guard/egress"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/vault"
+	"belay/internal/state/vault"
 )
 
 // The proxy keeps the cause of an origin's latest fault only, so an earlier one comes without it.

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"belay/internal/browser"
-	"belay/internal/files"
-	"belay/internal/gate"
+	"belay/internal/browser/snapshot"
+	"belay/internal/guard/files"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/snapshot"
-	"belay/internal/trace"
+	"belay/internal/state/trace"
 )
 
 // lastLook is how long a step that has run out of time may still take to say what it saw.
@@ -81,7 +81,14 @@ func (s *Session) run(ctx context.Context, call op.Call, handle func(*step, cont
 	}
 	defer s.endTurn()
 	st := &step{Session: s, call: call, args: call.Args, result: op.OK(""), tab: s.active}
-	st.record = trace.Step{Time: time.Now(), Session: s.Name(), Run: s.Run(), Verb: call.Op, Why: call.Args.String("why"), Risk: call.Args.String("risk")}
+	st.record = trace.Step{
+		Time:    time.Now(),
+		Session: s.Name(),
+		Run:     s.Run(),
+		Verb:    call.Op,
+		Why:     call.Args.String("why"),
+		Risk:    call.Args.String("risk"),
+	}
 	if st.tab != nil {
 		st.record.URLBefore = st.tab.URL()
 	}
@@ -117,7 +124,9 @@ func (st *step) conclude(ctx context.Context, err error) {
 	}
 	st.tellWrites(report)
 	told := report
-	told.Error = cmp.Or(report.Error, st.result.Error) // a wait fails with an earlier step's denial, which needs no note too
+	told.Error = cmp.Or(
+		report.Error, st.result.Error,
+	) // a wait fails with an earlier step's denial, which needs no note too
 	st.result.Say(told.Notes()...)
 	st.tellTabs(ctx)
 	if st.active != nil {
@@ -139,7 +148,8 @@ func (st *step) tellWrites(report gate.Report) {
 			st.result.Writes = append(st.result.Writes, write)
 		}
 		// A write lands where its own action or the first wait for it ends, never on a page that the caller then chose.
-		own := st.unanswered[write.URL] == (st.call.Op == "wait") && !slices.Contains([]string{"open", "back", "forward", "tab"}, st.call.Op)
+		own := st.unanswered[write.URL] == (st.call.Op == "wait") &&
+			!slices.Contains([]string{"open", "back", "forward", "tab"}, st.call.Op)
 		if write.Outcome == "answered" && st.watch != nil && st.tab != nil && own {
 			st.landings[write.URL] = st.tab.URL()
 		}

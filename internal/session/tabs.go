@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"belay/internal/browser"
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/snapshot"
 )
 
 // ErrNoPage is the error for a command that needs a page before one is open.
@@ -44,7 +44,8 @@ func (st *step) needTab() error {
 	if !st.fallBack() {
 		return op.Failed("tab_closed", "tab %d has closed, and it was the last", closed).WithHint("Run belay open URL")
 	}
-	return op.Failed("tab_closed", "tab %d has closed, so nothing was tried", closed).WithHint("Tab %d is now the active one", st.tab.ID)
+	return op.Failed("tab_closed", "tab %d has closed, so nothing was tried", closed).
+		WithHint("Tab %d is now the active one", st.tab.ID)
 }
 
 // needPage fails unless the active tab's page can be read.
@@ -139,7 +140,8 @@ func (st *step) tabs(ctx context.Context) error {
 			line += " active"
 		}
 		st.result.Say(line)
-		list = append(list, entry{tab.ID, st.redactor.Text(tab.Title(ctx)), st.redactor.Text(tab.URL()), tab == st.active})
+		list = append(list,
+			entry{tab.ID, st.redactor.Text(tab.Title(ctx)), st.redactor.Text(tab.URL()), tab == st.active})
 	}
 	if st.result.Value = list; len(list) == 0 {
 		st.result.Say("no tabs")
@@ -173,7 +175,8 @@ func (st *step) switchTab(ctx context.Context) error {
 func (st *step) namedTab(name string) (*browser.Tab, error) {
 	id, err := strconv.Atoi(strings.TrimPrefix(name, "t"))
 	if err != nil {
-		return nil, op.Invalid("bad_argument", "%s is not a tab", op.Quote(name)).WithHint("Give an id from belay tabs, or new or close")
+		return nil, op.Invalid("bad_argument", "%s is not a tab", op.Quote(name)).
+			WithHint("Give an id from belay tabs, or new or close")
 	}
 	if tab := st.tabByID(id); tab != nil {
 		return tab, nil
@@ -204,7 +207,8 @@ func (st *step) dialog(ctx context.Context) error {
 	}
 	open := st.tab.Dialog()
 	if open == nil {
-		return op.Failed("no_dialog", "tab %d has no alert, confirm or prompt open", st.tab.ID).WithHint("A dialog that the page draws is closed with click")
+		return op.Failed("no_dialog", "tab %d has no alert, confirm or prompt open", st.tab.ID).
+			WithHint("A dialog that the page draws is closed with click")
 	}
 	accept, text := st.args.String("answer") == "accept", open.DefaultPrompt
 	if st.args.Has("text") {

@@ -6,7 +6,7 @@ import (
 
 	"belay/internal/browser"
 	"belay/internal/op"
-	"belay/internal/redact"
+	"belay/internal/rules/redact"
 )
 
 // typing is text on its way into a field.
@@ -18,7 +18,8 @@ type typing struct {
 
 func (st *step) fill(ctx context.Context) error {
 	if st.args.Has("text") == st.args.Has("secret") {
-		return op.Invalid("missing_argument", "fill needs either TEXT or --secret NAME").WithHint(`To clear a field, give "" as its text`)
+		return op.Invalid("missing_argument", "fill needs either TEXT or --secret NAME").
+			WithHint(`To clear a field, give "" as its text`)
 	}
 	t := &typing{step: st}
 	return st.act(ctx, action{target: st.target(), typing: true, do: t.replace, verify: t.verify})
@@ -28,7 +29,8 @@ func (st *step) typeText(ctx context.Context) error {
 	t := &typing{step: st}
 	text := st.args.String("text")
 	// A line break is the Enter key, which may submit the form.
-	return st.act(ctx, action{target: st.target(), typing: true, enter: strings.Contains(text, "\n"), do: t.append, verify: t.verify})
+	return st.act(ctx,
+		action{target: st.target(), typing: true, enter: strings.Contains(text, "\n"), do: t.append, verify: t.verify})
 }
 
 func (t *typing) enter(ctx context.Context, entry browser.Entry) (err error) {
@@ -111,7 +113,8 @@ func (t *typing) verify(ctx context.Context) error {
 		if t.field.Secret {
 			asked = redact.Mask
 		}
-		return op.Failed("not_kept", "%s holds %s, not %s", reading.Line.Label(), shown, asked).WithHint("The page cut or changed it, and it was not typed again")
+		return op.Failed("not_kept", "%s holds %s, not %s", reading.Line.Label(), shown, asked).
+			WithHint("The page cut or changed it, and it was not typed again")
 	}
 	t.did(t.field.Where() + " = " + shown)
 	if inPart {
@@ -128,20 +131,29 @@ func (st *step) press(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return st.act(ctx, action{target: st.args.String("on"), key: chord.Key(), enter: chord.Key() == "Enter", do: func(ctx context.Context) error {
-		if st.element != nil {
-			if err := st.element.Focus(ctx); err != nil {
-				return err
-			}
-		}
-		pressed := "pressed " + op.Quote(st.args.String("key"))
-		if subject := st.subject.Load(); subject != nil {
-			pressed += " on " + subject.Where()
-		}
-		st.did(pressed)
-		chord.Modifiers |= st.tab.HeldModifiers()
-		return st.tab.Press(ctx, chord)
-	}, verify: st.tellFocus})
+	return st.act(
+		ctx,
+		action{
+			target: st.args.String("on"),
+			key:    chord.Key(),
+			enter:  chord.Key() == "Enter",
+			do: func(ctx context.Context) error {
+				if st.element != nil {
+					if err := st.element.Focus(ctx); err != nil {
+						return err
+					}
+				}
+				pressed := "pressed " + op.Quote(st.args.String("key"))
+				if subject := st.subject.Load(); subject != nil {
+					pressed += " on " + subject.Where()
+				}
+				st.did(pressed)
+				chord.Modifiers |= st.tab.HeldModifiers()
+				return st.tab.Press(ctx, chord)
+			},
+			verify: st.tellFocus,
+		},
+	)
 }
 
 // tellFocus says where a key has moved the keyboard.

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"belay/internal/op"
-	"belay/internal/task/draft"
+	"belay/internal/rules/task/draft"
 )
 
 // Example is what has been done in the session, for drafting a task.

@@ -9,11 +9,11 @@ import (
 	"unicode/utf8"
 
 	"belay/internal/browser"
-	"belay/internal/faults"
-	"belay/internal/gate"
+	"belay/internal/browser/snapshot"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/policy"
-	"belay/internal/snapshot"
+	"belay/internal/platform/faults"
+	"belay/internal/rules/policy"
 )
 
 // signIns are the parties that a session has been signed in to. Signing out does not undo it.
@@ -96,7 +96,8 @@ func (st *step) judgeSignIn(ctx context.Context) {
 		st.markSignedIn(st.element.PageURL())
 	}
 	origin, err := policy.ParseOrigin(url)
-	if err != nil || st.isSignedIn(url) || url == st.signIns.judged && len(st.result.Writes) == 0 && st.call.Op != "open" && st.call.Op != "reload" {
+	if err != nil || st.isSignedIn(url) ||
+		url == st.signIns.judged && len(st.result.Writes) == 0 && st.call.Op != "open" && st.call.Op != "reload" {
 		return
 	}
 	st.signIns.judged = url
@@ -149,7 +150,8 @@ func (st *step) pastes(a action) bool {
 func (st *step) guard(ctx context.Context, a action, intent gate.Action, perform func(context.Context) error) error {
 	decide := func(ctx context.Context) error { return st.decide(ctx, intent, perform) }
 	if text := st.typed(a); strings.TrimSpace(text) != "" {
-		return st.carry(ctx, gate.Transfer{Verb: st.call.Op, Text: text, URL: intent.PageURL, Control: intent.Control}, decide)
+		return st.carry(ctx, gate.Transfer{Verb: st.call.Op, Text: text, URL: intent.PageURL, Control: intent.Control},
+			decide)
 	}
 	return decide(ctx)
 }

@@ -7,10 +7,10 @@ import (
 	"sync"
 
 	"belay/internal/browser"
-	"belay/internal/files"
-	"belay/internal/gate"
-	"belay/internal/locator"
+	"belay/internal/guard/files"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
+	"belay/internal/rules/locator"
 )
 
 // attachment is a checked copy that a page has been given.
@@ -129,8 +129,11 @@ func (st *step) checkNameIsFree(file *files.Staged, others []*files.Staged) erro
 			others = append(others, earlier.Staged)
 		}
 	}
-	if slices.ContainsFunc(others, func(other *files.Staged) bool { return other.Name == file.Name && other.SHA256 != file.SHA256 }) {
-		return op.Invalid("name_taken", "an open page already has another file named %s", op.Quote(file.Name)).WithHint("Rename one of them, or reload that page")
+	if slices.ContainsFunc(
+		others, func(other *files.Staged) bool { return other.Name == file.Name && other.SHA256 != file.SHA256 },
+	) {
+		return op.Invalid("name_taken", "an open page already has another file named %s", op.Quote(file.Name)).
+			WithHint("Rename one of them, or reload that page")
 	}
 	return nil
 }

@@ -3,7 +3,7 @@ package session
 import (
 	"context"
 
-	"belay/internal/gate"
+	"belay/internal/guard/gate"
 )
 
 // Visit is what belay saw on a page that it loaded itself.

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"belay/internal/browser"
-	"belay/internal/gate"
-	"belay/internal/locator"
+	"belay/internal/browser/snapshot"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/snapshot"
+	"belay/internal/rules/locator"
 )
 
 // suspension is an action that a hold, a dialog or a slow server has left unfinished.
@@ -60,7 +60,8 @@ func (st *step) resumeWatch() *snapshot.View {
 func (st *step) waitConditions() (conditions []condition, err error) {
 	for _, name := range []string{"text", "gone", "url", "target"} {
 		if st.args.Has(name) && strings.TrimSpace(st.args.String(name)) == "" {
-			return nil, op.Invalid("bad_argument", "there is nothing to wait for in an empty %s", name).WithHint("Give it some text")
+			return nil, op.Invalid("bad_argument", "there is nothing to wait for in an empty %s", name).
+				WithHint("Give it some text")
 		}
 	}
 	if st.args.Has("response") {
@@ -78,7 +79,8 @@ func (st *step) waitConditions() (conditions []condition, err error) {
 	if st.args.Has("target") {
 		target, err := locator.Parse(st.args.String("target"))
 		if err != nil {
-			return nil, op.AsError(err).WithHint("Wait for a state, such as --text TEXT, --gone TEXT or --url GLOB. There is no fixed sleep")
+			return nil, op.AsError(err).
+				WithHint("Wait for a state, such as --text TEXT, --gone TEXT or --url GLOB. There is no fixed sleep")
 		}
 		conditions = append(conditions, st.elementShows(target))
 	}
@@ -112,7 +114,9 @@ func (st *step) isGone(what string) condition {
 	if target, err := locator.Parse(what); err == nil {
 		return st.nowhere(st.elementShows(target), target.String()+" still shows")
 	}
-	return st.nowhere(condition{holds: func(ctx context.Context) (bool, error) { return st.tab.ShowsText(ctx, what, false) }}, "the page still shows "+op.Quote(what))
+	return st.nowhere(
+		condition{holds: func(ctx context.Context) (bool, error) { return st.tab.ShowsText(ctx, what, false) }},
+		"the page still shows "+op.Quote(what))
 }
 
 // nowhere holds when shows does not, and every frame could be asked.
@@ -171,7 +175,8 @@ func (s *Session) catchUp(ctx context.Context) {
 		return
 	}
 	outcome, err := s.Desk.Outcome(ctx, held.approval.ID)
-	if err != nil || outcome.Stage == gate.Pending || outcome.InFlight && (outcome.Write == nil || outcome.Write.Outcome == "unknown") {
+	if err != nil || outcome.Stage == gate.Pending ||
+		outcome.InFlight && (outcome.Write == nil || outcome.Write.Outcome == "unknown") {
 		return
 	}
 	held.approval = nil
@@ -204,5 +209,6 @@ func (st *step) heldNavigation(ctx context.Context) error {
 		return err
 	}
 	st.result.Approval = held
-	return op.Waiting("page_held", "the page cannot be used while its %s %s is held for a person", held.Method, st.shorten(held.URL))
+	return op.Waiting("page_held", "the page cannot be used while its %s %s is held for a person", held.Method,
+		st.shorten(held.URL))
 }

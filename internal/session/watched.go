@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"belay/internal/browser"
-	"belay/internal/gate"
+	"belay/internal/guard/gate"
 	"belay/internal/op"
 )
 
@@ -39,7 +39,8 @@ func (st *step) tellWatchers(ctx context.Context, report gate.Report) {
 		}
 	}
 	waits := st.result.Approval
-	if st.result.Status != op.StatusWaiting || waits == nil || IsHandoff(*waits) || st.tab == nil || st.Portrait(waits.ID).Approval != "" {
+	if st.result.Status != op.StatusWaiting || waits == nil || IsHandoff(*waits) || st.tab == nil ||
+		st.Portrait(waits.ID).Approval != "" {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), evidenceFor)
@@ -117,7 +118,8 @@ func (s *Session) Relay(ctx context.Context, id int, gestures []browser.Gesture)
 	screen, tab, _ := s.Screen(ctx, id)
 	switch {
 	case screen.Handoff == "":
-		return op.Denied("not_handed_over", "the agent has session %s, so it can only be watched", op.Quote(s.Name())).WithHint("Wait for a handoff")
+		return op.Denied("not_handed_over", "the agent has session %s, so it can only be watched", op.Quote(s.Name())).
+			WithHint("Wait for a handoff")
 	case tab == nil || tab.ID != id:
 		return op.Failed("tab_closed", "tab %d has closed", id).WithHint("Choose another tab")
 	}
@@ -149,7 +151,8 @@ func (s *Session) noteTyping(g browser.Gesture) {
 	default:
 		whole = true
 	}
-	// A page may send a code at its last digit. Other text waits until it is whole, or its every start could be guessed at.
+	// A page may send a code at its last digit.
+	// Other text waits until it is whole, or its every start could be guessed at.
 	text := strings.TrimSpace(*typing)
 	if whole && len(text) >= shortestWord || len(text) >= shortestCode && strings.Trim(text, "0123456789") == "" {
 		s.redactor.Add("typed:handoff", text)

@@ -45,9 +45,16 @@ func userBlocks(m Message) (blocks []object) {
 	for _, result := range m.Results {
 		content := []object{textPart(cmp.Or(strings.TrimSpace(result.Text), "ok"))}
 		if result.PNG != nil {
-			content = append(content, object{"type": "image", "source": object{"type": "base64", "media_type": "image/png", "data": result.PNG}})
+			content = append(
+				content,
+				object{
+					"type":   "image",
+					"source": object{"type": "base64", "media_type": "image/png", "data": result.PNG},
+				},
+			)
 		}
-		blocks = append(blocks, object{"type": "tool_result", "tool_use_id": result.ID, "content": content, "is_error": result.Failed})
+		blocks = append(blocks,
+			object{"type": "tool_result", "tool_use_id": result.ID, "content": content, "is_error": result.Failed})
 	}
 	for _, note := range m.Notes {
 		blocks = append(blocks, textPart(note))
@@ -71,13 +78,17 @@ func messagesReply(body []byte, _ int) (*Reply, error) {
 		Type, Text, ID, Name string
 		Input                json.RawMessage
 	}
-	if json.Unmarshal(body, &message) != nil || message.Type != "message" || json.Unmarshal(message.Content, &blocks) != nil {
+	if json.Unmarshal(body, &message) != nil || message.Type != "message" ||
+		json.Unmarshal(message.Content, &blocks) != nil {
 		return nil, errors.New("not a message")
 	}
 	u := message.Usage
 	reply := &Reply{
-		verbatim: message.Content, Usage: op.Usage{Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite},
-		Stop: cmp.Or(map[string]Stop{"max_tokens": CutOff, "refusal": Refused, "model_context_window_exceeded": Full}[message.StopReason], Complete),
+		verbatim: message.Content,
+		Usage:    op.Usage{Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite},
+		Stop: cmp.Or(
+			map[string]Stop{"max_tokens": CutOff, "refusal": Refused, "model_context_window_exceeded": Full}[message.StopReason],
+			Complete),
 	}
 	for _, block := range blocks {
 		switch block.Type {

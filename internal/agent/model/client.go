@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"belay/internal/op"
-	"belay/internal/redact"
+	"belay/internal/rules/redact"
 )
 
 const (
@@ -40,7 +40,10 @@ type Client struct {
 
 func newHTTPClient() *http.Client {
 	// A redirect would carry the key to wherever it points.
-	return &http.Client{Timeout: replyWithin, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return &http.Client{
+		Timeout:       replyWithin,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 }
 
 func sleep(ctx context.Context, pause time.Duration, _ string) error {
@@ -84,7 +87,8 @@ func (c *Client) Ask(ctx context.Context, r Request) (*Reply, error) {
 	}
 	reply, err := decode(got.body, len(r.Messages))
 	if err != nil {
-		return nil, op.Failed("bad_reply", "%s did not answer as a model does: %s", c.base+path, got.message()).WithHint("Check --endpoint and --provider")
+		return nil, op.Failed("bad_reply", "%s did not answer as a model does: %s", c.base+path, got.message()).
+			WithHint("Check --endpoint and --provider")
 	}
 	u := &reply.Usage
 	if reply.Metered = u.Prompt() > 0 && min(u.Input, u.Output, u.CacheRead, u.CacheWrite) >= 0; !reply.Metered {
@@ -146,7 +150,8 @@ func (c *Client) exchange(ctx context.Context, method, path string, body []byte)
 		if cause, ok := errors.AsType[*url.Error](err); ok {
 			err = cause.Err
 		}
-		return answer{}, op.Failed("model_unreachable", "%s did not answer: %s", c.base, op.Quote(c.hide(err.Error()))).WithHint("Check --endpoint, and that the server is running")
+		return answer{}, op.Failed("model_unreachable", "%s did not answer: %s", c.base, op.Quote(c.hide(err.Error()))).
+			WithHint("Check --endpoint, and that the server is running")
 	}
 	return answer{response.StatusCode, response.Header, []byte(c.hide(string(body)))}, nil
 }
@@ -179,13 +184,16 @@ func (a answer) message() string { return op.Quote(op.Clip(a.fault().Message, 30
 
 // mayPass reports whether waiting could help. It does not with a spent quota, which is a 429 too.
 func (a answer) mayPass() bool {
-	if f := a.fault(); f.Code == "insufficient_quota" || f.Details.Code == "enforced_spend_limit_reached" || a.isFull() {
+	if f := a.fault(); f.Code == "insufficient_quota" || f.Details.Code == "enforced_spend_limit_reached" ||
+		a.isFull() {
 		return false
 	}
 	if advice := a.header.Get("X-Should-Retry"); advice == "true" || advice == "false" {
 		return advice == "true"
 	}
-	return a.status == http.StatusTooManyRequests || a.status == http.StatusRequestTimeout || a.status == http.StatusConflict || a.status >= http.StatusInternalServerError
+	return a.status == http.StatusTooManyRequests || a.status == http.StatusRequestTimeout ||
+		a.status == http.StatusConflict ||
+		a.status >= http.StatusInternalServerError
 }
 
 func (a answer) retryAfter(otherwise time.Duration) time.Duration {
@@ -205,8 +213,10 @@ func (a answer) retryAfter(otherwise time.Duration) time.Duration {
 // isFull reports whether the prompt was too long. Some endpoints say so only in words.
 func (a answer) isFull() bool {
 	f := a.fault()
-	return a.status == http.StatusRequestEntityTooLarge || f.Code == "context_length_exceeded" || f.Type == "exceed_context_size_error" ||
-		a.status == http.StatusBadRequest && (strings.HasPrefix(f.Message, "prompt is too long") || strings.Contains(f.Message, "maximum context length"))
+	return a.status == http.StatusRequestEntityTooLarge || f.Code == "context_length_exceeded" ||
+		f.Type == "exceed_context_size_error" ||
+		a.status == http.StatusBadRequest &&
+			(strings.HasPrefix(f.Message, "prompt is too long") || strings.Contains(f.Message, "maximum context length"))
 }
 
 func (c *Client) explain(a answer) error {
@@ -215,7 +225,8 @@ func (c *Client) explain(a answer) error {
 	case refused && c.key == "":
 		return op.Invalid("no_key", "%s needs an API key", c.base).WithHint("Set %s", KeyVariable)
 	case refused: // its own words are left out, as they may quote a part of the key
-		return op.Invalid(CodeBadKey, "%s refused the key in %s, with status %d", c.base, c.keyFrom, a.status).WithHint("Set a key that may use %s", op.Quote(c.Name))
+		return op.Invalid(CodeBadKey, "%s refused the key in %s, with status %d", c.base, c.keyFrom, a.status).
+			WithHint("Set a key that may use %s", op.Quote(c.Name))
 	case a.isFull():
 		return op.Failed(CodeFull, "%s", said).WithHint("Use a model with a larger context")
 	case a.mayPass():

@@ -16,14 +16,21 @@ import (
 	"testing"
 	"time"
 
-	"belay/internal/agent/modeltest"
+	"belay/e2e/modeltest"
 	"belay/internal/op"
 )
 
 func connect(t *testing.T, provider, endpoint, key string) (*Client, *[]time.Duration) {
 	t.Helper()
-	c, err := New(Settings{Name: "m", Provider: provider, Endpoint: endpoint, Prices: "input=2,output=10,cache_read=0.2,cache_write=2.5"},
-		func(name string) string { return map[string]string{KeyVariable: key}[name] })
+	c, err := New(
+		Settings{
+			Name:     "m",
+			Provider: provider,
+			Endpoint: endpoint,
+			Prices:   "input=2,output=10,cache_read=0.2,cache_write=2.5",
+		},
+		func(name string) string { return map[string]string{KeyVariable: key}[name] },
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -50,17 +57,22 @@ func TestParallelCallsPicturesAndTheCache(t *testing.T) {
 	var picture bytes.Buffer
 	png.Encode(&picture, image.NewGray(image.Rect(0, 0, 2, 2)))
 	eachAPI(t, func(t *testing.T, provider string) {
-		many := modeltest.Turn{Text: "Looking.", Calls: slices.Repeat([]modeltest.Call{{Name: "look", Arguments: `{"n":12345678901234567890}`}}, 15)}
+		many := modeltest.Turn{
+			Text:  "Looking.",
+			Calls: slices.Repeat([]modeltest.Call{{Name: "look", Arguments: `{"n":12345678901234567890}`}}, 15),
+		}
 		server := modeltest.New(t, provider, many, many, many)
 		c, _ := connect(t, provider, server.URL, modeltest.Key)
 		r, sent := opening(), 0
 		for range 3 {
 			reply, err := c.Ask(t.Context(), r)
-			if err != nil || len(reply.Calls) != 15 || reply.Text != "Looking." || reply.Stop != Complete || string(reply.Calls[0].Arguments) != many.Calls[0].Arguments {
+			if err != nil || len(reply.Calls) != 15 || reply.Text != "Looking." || reply.Stop != Complete ||
+				string(reply.Calls[0].Arguments) != many.Calls[0].Arguments {
 				t.Fatalf("got %+v, %v", reply, err)
 			}
 			u := reply.Usage
-			if want := (2*float64(u.Input) + 500 + .2*float64(u.CacheRead) + 2.5*float64(u.CacheWrite)) / 1e6; u.CacheRead != sent || math.Abs(*u.Cost-want) > 1e-12 {
+			if want := (2*float64(u.Input) + 500 + .2*float64(u.CacheRead) + 2.5*float64(u.CacheWrite)) / 1e6; u.CacheRead != sent ||
+				math.Abs(*u.Cost-want) > 1e-12 {
 				t.Errorf("%v, after a prompt of %d tokens", u, sent)
 			}
 			answers := Message{Notes: []string{"A note."}}
@@ -97,7 +109,9 @@ func TestTheStandInRefusesBrokenConversations(t *testing.T) {
 		if provider != OpenAI {
 			damages["changed thinking"] = func(r *Request) {
 				reply := r.Messages[1].Reply
-				reply.verbatim = []byte(strings.NewReplacer("sealed", "opened", "reasoning ", "other ").Replace(string(reply.verbatim)))
+				reply.verbatim = []byte(
+					strings.NewReplacer("sealed", "opened", "reasoning ", "other ").Replace(string(reply.verbatim)),
+				)
 			}
 		}
 		if provider == Anthropic {
@@ -105,11 +119,14 @@ func TestTheStandInRefusesBrokenConversations(t *testing.T) {
 		}
 		for name, damage := range damages {
 			heard := &complaints{TB: t}
-			server := modeltest.New(heard, provider, modeltest.Turn{Calls: slices.Repeat([]modeltest.Call{{Name: "look", Arguments: "{}"}}, 2)}, modeltest.Turn{})
+			server := modeltest.New(heard, provider,
+				modeltest.Turn{Calls: slices.Repeat([]modeltest.Call{{Name: "look", Arguments: "{}"}}, 2)},
+				modeltest.Turn{})
 			c, _ := connect(t, provider, server.URL, modeltest.Key)
 			r := opening()
 			reply, _ := c.Ask(t.Context(), r)
-			r.Messages = append(r.Messages, Message{Reply: reply}, Message{Results: []Result{{ID: reply.Calls[0].ID}, {ID: reply.Calls[1].ID}}})
+			r.Messages = append(r.Messages, Message{Reply: reply},
+				Message{Results: []Result{{ID: reply.Calls[0].ID}, {ID: reply.Calls[1].ID}}})
 			damage(&r)
 			if _, err := c.Ask(t.Context(), r); !op.HasCode(err, CodeRejected) || len(heard.said) != 1 {
 				t.Errorf("%s: got %v and %q", name, err, heard.said)
@@ -129,14 +146,24 @@ func TestFaults(t *testing.T) {
 			}
 			return c.Ask(t.Context(), opening())
 		}
-		if _, err := ask(modeltest.Overload, modeltest.Overload, modeltest.RateLimit, ""); err != nil || len(*pauses) != 3 || (*pauses)[1] <= (*pauses)[0] || (*pauses)[2] != time.Second {
+		if _, err := ask(
+			modeltest.Overload, modeltest.Overload, modeltest.RateLimit, "",
+		); err != nil || len(*pauses) != 3 || (*pauses)[1] <= (*pauses)[0] ||
+			(*pauses)[2] != time.Second {
 			t.Errorf("got %v after pauses of %v", err, *pauses)
 		}
-		if _, err := ask(slices.Repeat([]modeltest.Fault{modeltest.Overload}, maxAttempts)...); !op.HasCode(err, "model_busy") {
+		if _, err := ask(
+			slices.Repeat([]modeltest.Fault{modeltest.Overload}, maxAttempts)...); !op.HasCode(
+			err,
+			"model_busy",
+		) {
 			t.Errorf("lasting overload gave %v", err)
 		}
 		for fault, code := range map[modeltest.Fault]string{modeltest.FullContext: CodeFull, modeltest.Quota: "model_quota", modeltest.BadRequest: CodeRejected} {
-			if _, err := ask(fault); !op.HasCode(err, code) || len(*pauses) > 0 || strings.Contains(err.Error(), modeltest.Key) {
+			if _, err := ask(
+				fault,
+			); !op.HasCode(err, code) || len(*pauses) > 0 ||
+				strings.Contains(err.Error(), modeltest.Key) {
 				t.Errorf("%s gave %v after pauses of %v", fault, err, *pauses)
 			}
 		}
@@ -178,7 +205,10 @@ func TestCheckNamesAWrongKeyWithoutShowingIt(t *testing.T) {
 			server.Unlisted = unlisted
 			for key, code := range map[string]string{"": "no_key", "wrong": CodeBadKey} {
 				c, _ := connect(t, provider, server.URL, key)
-				if _, err := c.Check(t.Context()); !op.HasCode(err, code) || !strings.Contains(err.Error(), KeyVariable) || strings.Contains(err.Error(), "wrong") {
+				if _, err := c.Check(
+					t.Context(),
+				); !op.HasCode(err, code) || !strings.Contains(err.Error(), KeyVariable) ||
+					strings.Contains(err.Error(), "wrong") {
 					t.Errorf("the key %q gave %v", key, err)
 				}
 			}
@@ -191,7 +221,9 @@ func TestCheckNamesAWrongKeyWithoutShowingIt(t *testing.T) {
 }
 
 func TestARedirectDoesNotGetTheKey(t *testing.T) {
-	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
+	other := httptest.NewServer(
+		http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }),
+	)
 	defer other.Close()
 	server := httptest.NewServer(http.RedirectHandler(other.URL, http.StatusTemporaryRedirect))
 	defer server.Close()
@@ -204,7 +236,12 @@ func TestARedirectDoesNotGetTheKey(t *testing.T) {
 // New sends nothing, so the hosts here are only text.
 func TestSettings(t *testing.T) {
 	const local = "http://127.0.0.1:1"
-	own, providers := map[string]string{KeyVariable: "own"}, map[string]string{"ANTHROPIC_API_KEY": "a", "OPENAI_API_KEY": "o"}
+	own, providers := map[string]string{
+		KeyVariable: "own",
+	}, map[string]string{
+		"ANTHROPIC_API_KEY": "a",
+		"OPENAI_API_KEY":    "o",
+	}
 	for _, test := range []struct {
 		Settings
 		env  map[string]string
@@ -235,7 +272,10 @@ func TestSettings(t *testing.T) {
 func TestSloppyCallsOfLocalServersAreMended(t *testing.T) {
 	reply, err := chatReply([]byte(`{"choices":[{"finish_reason":"stop","message":{"tool_calls":[
 		{"function":{"name":"a","arguments":{"x":1}}},{"function":{"name":"b","arguments":"{\"x\":"}},{"function":{"name":"c"}}]}}]}`), 1)
-	if got := fmt.Sprintf("%s", reply.Calls); err != nil || got != `[{call_1_0 a {"x":1}} {call_1_1 b {"x":} {call_1_2 c {}}]` {
+	if got := fmt.Sprintf(
+		"%s", reply.Calls,
+	); err != nil ||
+		got != `[{call_1_0 a {"x":1}} {call_1_1 b {"x":} {call_1_2 c {}}]` {
 		t.Errorf("got %s, %v", got, err)
 	}
 }

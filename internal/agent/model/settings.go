@@ -37,9 +37,11 @@ func New(s Settings, getenv func(string) string) (*Client, error) {
 	case s.Name == "":
 		return nil, op.Invalid("no_model", "no model is named").WithHint("Add --model NAME")
 	case s.Provider != "" && public[0] == "":
-		return nil, op.Invalid("bad_argument", "there is no provider %s", op.Quote(s.Provider)).WithHint("Use anthropic or openai, or only --endpoint for one that is OpenAI-compatible")
+		return nil, op.Invalid("bad_argument", "there is no provider %s", op.Quote(s.Provider)).
+			WithHint("Use anthropic or openai, or only --endpoint for one that is OpenAI-compatible")
 	case s.Provider == "" && s.Endpoint == "":
-		return nil, op.Invalid("no_endpoint", "nothing says where the model %s is", op.Quote(s.Name)).WithHint("Add --provider anthropic, --provider openai or --endpoint URL")
+		return nil, op.Invalid("no_endpoint", "nothing says where the model %s is", op.Quote(s.Name)).
+			WithHint("Add --provider anthropic, --provider openai or --endpoint URL")
 	}
 	c := &Client{Settings: s, base: s.Endpoint, keyFrom: KeyVariable, http: newHTTPClient(), Sleep: sleep}
 	if s.Endpoint == "" { // a provider's own key goes to that provider and to nobody else
@@ -49,10 +51,12 @@ func New(s Settings, getenv func(string) string) (*Client, error) {
 	}
 	c.key = strings.TrimSpace(getenv(c.keyFrom))
 	if c.key == "" && s.Endpoint == "" {
-		return nil, op.Invalid("no_key", "there is no API key for %s", s.Provider).WithHint("Set %s or %s", public[1], KeyVariable)
+		return nil, op.Invalid("no_key", "there is no API key for %s", s.Provider).
+			WithHint("Set %s or %s", public[1], KeyVariable)
 	}
 	if strings.ContainsFunc(c.key, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, op.Invalid(CodeBadKey, "the key in %s has a space or a character that no key has", c.keyFrom).WithHint("Copy it again")
+		return nil, op.Invalid(CodeBadKey, "the key in %s has a space or a character that no key has", c.keyFrom).
+			WithHint("Copy it again")
 	}
 	err := c.checkBase()
 	if err == nil && s.Prices != "" {
@@ -63,14 +67,16 @@ func New(s Settings, getenv func(string) string) (*Client, error) {
 
 func (c *Client) checkBase() error {
 	base, err := url.Parse(c.base)
-	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || base.User != nil || base.RawQuery+base.Fragment != "" {
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || base.User != nil ||
+		base.RawQuery+base.Fragment != "" {
 		// It is not shown, as a password or a query may be a key.
 		return op.Invalid("bad_argument", "the endpoint must be an http or https URL with no password and no query").
 			WithHint("Write it as http://127.0.0.1:11434/v1, and put any key in %s", KeyVariable)
 	}
 	address, _ := netip.ParseAddr(base.Hostname())
 	if c.key != "" && base.Scheme == "http" && !address.IsLoopback() && base.Hostname() != "localhost" {
-		return op.Invalid("bad_argument", "the key in %s would cross the network unencrypted", c.keyFrom).WithHint("Use an https endpoint, or unset it")
+		return op.Invalid("bad_argument", "the key in %s would cross the network unencrypted", c.keyFrom).
+			WithHint("Use an https endpoint, or unset it")
 	}
 	c.base = strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(c.base, "/"), "/chat/completions"), "/messages")
 	if strings.Trim(base.Path, "/") == "" || c.Provider == Anthropic && !strings.HasSuffix(c.base, "/v1") {
@@ -91,7 +97,8 @@ func parsePrices(text string, chargesForWrites bool) (*Prices, error) {
 		price := map[string]*float64{"input": &p.Input, "output": &p.Output, "cache_read": &p.CacheRead, "cache_write": &p.CacheWrite}[name]
 		number, err := strconv.ParseFloat(value, 64)
 		if price == nil || *price >= 0 || err != nil || number < 0 || math.IsNaN(number) || number > dearest {
-			return nil, op.Invalid("bad_argument", "%s is not a price, or is given twice", op.Quote(pair)).WithHint(hint)
+			return nil, op.Invalid("bad_argument", "%s is not a price, or is given twice", op.Quote(pair)).
+				WithHint(hint)
 		}
 		*price = number
 	}
@@ -99,7 +106,8 @@ func parsePrices(text string, chargesForWrites bool) (*Prices, error) {
 	case p.Input < 0 || p.Output < 0:
 		return nil, op.Invalid("bad_argument", "the prices need both input and output").WithHint(hint)
 	case p.CacheWrite < 0 && chargesForWrites:
-		return nil, op.Invalid("bad_argument", "the prices need cache_write, which at this provider is more than input").WithHint(hint)
+		return nil, op.Invalid("bad_argument", "the prices need cache_write, which at this provider is more than input").
+			WithHint(hint)
 	}
 	for _, price := range []*float64{&p.CacheRead, &p.CacheWrite} {
 		if *price < 0 {

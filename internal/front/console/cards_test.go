@@ -1,0 +1,40 @@
+package console
+
+import (
+	"testing"
+	"time"
+
+	"belay/internal/daemon"
+	"belay/internal/op"
+)
+
+func TestACardPrefersWhatIsSentAndHidesNoSecondValue(t *testing.T) {
+	c := cardOf(daemon.Waiting{Approval: op.Approval{
+		Fields: []op.Field{
+			{
+				Name:  "reply_to",
+				Value: "desk",
+			},
+			{Name: "to", Value: "ann"},
+			{Name: "to", Value: "eve"},
+			{Name: "payment.totalAmount", Value: "960"},
+			{Name: "currency", Value: "EUR"},
+		},
+		PageFields: []op.Field{{Name: "Total", Value: "640"}, {Name: "Invoice number", Value: "INV-1"}},
+	}})
+	if c.Recipient != "ann, eve" || c.Amount != "960 EUR" || c.Object != "INV-1" {
+		t.Errorf("recipient %q, amount %q, object %q", c.Recipient, c.Amount, c.Object)
+	}
+}
+
+func TestALinkEnds(t *testing.T) {
+	var l logins
+	code := l.invite("")
+	for hash := range l.links {
+		l.links[hash] = link{ends: time.Now().Add(-time.Second)}
+	}
+	accepts := func(code string) bool { _, ok := l.accept(code); return ok }
+	if accepts(code) || !accepts(l.invite("")) {
+		t.Error("an old link works, or a new one does not")
+	}
+}

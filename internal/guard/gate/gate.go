@@ -1,0 +1,275 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"belay/internal/guard/egress"
+	"belay/internal/op"
+	"belay/internal/platform/faults"
+	"belay/internal/platform/wake"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/redact"
+	"belay/internal/state/store"
+)
+
+// Config is what one session's gate needs. Any hook may be nil. Hooks are
+// called with no lock held, often while the session's own step is waiting.
+type Config struct {
+	Session, Tenant string
+	Scope           policy.Scope // its Policy and Tenant are set by the gate
+	Redactor        *redact.Redactor
+	EndTLS          bool // the browser trusts the desk's authority
+
+	// In a task, Run is a run in the store. Attempt 0 means its current one.
+	Run, Task, Key string
+	Attempt        int
+	Inputs         map[string]string // to show the approver what differs from them
+
+	// Lease is set in a queued run. Once it is lost nothing is claimed, and no byte leaves.
+	Lease *store.Lease
+
+	// BeforeOnce is called just before a once write is sent, and stops it with an error.
+	BeforeOnce func(ctx context.Context) error
+	// ShowsAbsent asks whether the site proves that nothing was committed. It is
+	// called when a once write that was answered is tried again.
+	ShowsAbsent func(ctx context.Context) (bool, error)
+	// ReadPage reads a tab again. It is not ok while a navigation is held.
+	ReadPage func(ctx context.Context, tab int) (url string, keyFields []op.Field, ok bool)
+	// SecretOrigin returns the only origin that may receive one of the
+	// redactor's secrets, or "" if any may.
+	SecretOrigin func(name string) string
+	// Tripped is called once, on its own goroutine, after the tripwire has frozen the session.
+	Tripped func(reason string)
+}
+
+// Gate guards one session. It is safe for concurrent use.
+type Gate struct {
+	desk    *Desk
+	config  Config
+	owner   store.Owner
+	proxy   *egress.Proxy
+	ctx     context.Context // ends when the gate closes
+	cancel  context.CancelFunc
+	scope   atomic.Pointer[policy.Scope]
+	tripped atomic.Bool
+	readers atomic.Int32 // read helpers that are running
+
+	opened  time.Time
+	traffic traffic
+
+	claiming sync.Mutex // makes one step of the last checks and the claim
+
+	mu          sync.Mutex
+	step        *Step // under way
+	lastStep    *Step // the latest that acted
+	cover       *cover
+	events      []event
+	eventsTold  int // how many came before events, and have been reported
+	flights     []*flight
+	redirected  []*flight         // those answered 307 or 308 and not yet sent on, oldest first
+	guardedSent map[string]string // ledger ids, by the exact bytes sent
+	unrecorded  []store.Write     // unknown, though the ledger could not be told
+	sightings   map[string]int    // of writes outside steps, by shape
+	draft       map[string]string // the value last sent for each field
+	robots      map[policy.Origin]robotsFile
+}
+
+// Open starts a session's gate and its proxy.
+func (d *Desk) Open(config Config) (*Gate, error) {
+	if config.Run != "" && config.Attempt == 0 {
+		run, err := d.store.Run(context.Background(), config.Tenant, config.Run)
+		if err != nil {
+			return nil, err
+		}
+		config.Attempt = run.Attempt
+	}
+	g := &Gate{
+		desk:        d,
+		config:      config,
+		opened:      time.Now(),
+		owner:       store.Owner{Tenant: config.Tenant, Session: config.Session, Run: config.Run},
+		guardedSent: map[string]string{},
+		sightings:   map[string]int{},
+		draft:       map[string]string{},
+		robots:      map[policy.Origin]robotsFile{},
+	}
+	config.Scope.Tenant = config.Tenant
+	g.scope.Store(&config.Scope)
+	proxy := egress.Config{
+		Judge: g.judgeDestination, JudgeSender: g.judgeSender, JudgeAddress: g.judgeAddress, Blocked: g.proxyBlocked,
+		OwnPorts: d.config.OwnPorts, ExtraRoots: d.extraRoots(), Upstream: d.config.Upstream, Fence: config.Lease.Err,
+	}
+	if config.EndTLS {
+		proxy.Authority = d.config.Authority
+	}
+	g.ctx, g.cancel = context.WithCancel(store.Under(context.Background(), config.Lease))
+	var err error
+	if g.proxy, err = egress.Start(proxy); err != nil {
+		g.cancel()
+		return nil, err
+	}
+	return g, nil
+}
+
+// Proxy is the session's proxy: its address, its credentials and its faults.
+func (g *Gate) Proxy() *egress.Proxy { return g.proxy }
+
+// Close aborts what is held and ends every connection. Writes in flight are in
+// the ledger as unknown when it returns. Approvals stay, as grants for the same
+// content; Desk.Forget and Desk.WithdrawAll end them.
+func (g *Gate) Close() error {
+	g.cancel()
+	g.desk.dropHolds(func(h *hold) bool { return h.gate == g })
+	g.claiming.Lock() // no claim is half made after this
+	g.mu.Lock()
+	flights := slices.Clone(g.flights)
+	g.mu.Unlock()
+	g.claiming.Unlock()
+	err := g.proxy.Close()
+	for _, f := range flights {
+		if f.ticket != nil && wake.Closed(f.ticket.Done()) {
+			f.landFromTicket()
+		} else {
+			f.land(store.Outcome{State: store.Unknown, Detail: "the session ended before the reply"})
+		}
+	}
+	return err
+}
+
+// Scope is what the session may do now, under the policy in force.
+func (g *Gate) Scope() policy.Scope {
+	scope := *g.scope.Load()
+	scope.Policy = g.desk.config.Policy()
+	return scope
+}
+
+func (g *Gate) changeScope(change func(policy.Scope) policy.Scope) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.scope.Store(new(change(g.Scope())))
+}
+
+// Narrow adds limits, and cuts the connections that they rule out. Nothing widens them again.
+func (g *Gate) Narrow(allow, assets policy.Patterns, readOnly bool) {
+	g.changeScope(func(s policy.Scope) policy.Scope { return s.Narrow(allow, assets, readOnly) })
+	g.proxy.Rejudge()
+}
+
+// Opened records that the session was told to open a URL or origin, if it may.
+func (g *Gate) Opened(url string) {
+	g.changeScope(func(s policy.Scope) policy.Scope {
+		s, _ = s.Open(url)
+		return s
+	})
+}
+
+// SigningIn opens or shuts the task's login origins.
+func (g *Gate) SigningIn(open bool) {
+	g.changeScope(func(s policy.Scope) policy.Scope {
+		s.SigningIn = open
+		return s
+	})
+	if !open {
+		g.proxy.Rejudge()
+	}
+}
+
+// CheckOpen says why a URL may not be opened, or records it as Opened.
+func (g *Gate) CheckOpen(url string) error {
+	d := g.Scope().Reach(policy.Hop{URL: url, Via: policy.ByOpen})
+	if d.Allowed {
+		if err := g.checkSecrets(&Request{URL: url}); err != nil {
+			return err
+		}
+		g.Opened(url)
+	}
+	if d.Allowed && d.Robots {
+		d = g.askRobots(url, d)
+	}
+	if d.Allowed || faults.Off("reach") {
+		return nil
+	}
+	g.tell(event{decision: g.reachDecision("open", url, d)})
+	return g.redactError(op.AsError(d.Err()))
+}
+
+func (g *Gate) judgeDestination(to egress.Destination) (egress.Access, error) {
+	scope := g.Scope()
+	switch d := scope.Connect(to.Scheme, to.Host, to.Port); {
+	case faults.Off("reach"):
+		return egress.Open, nil
+	case !d.Allowed:
+		return egress.Refused, d.Err()
+	case d.AssetsOnly:
+		return egress.ReadOnly, nil
+	}
+	// Ending TLS later would break whatever the page has in flight by then.
+	if origin, _ := policy.NewOrigin(
+		to.Scheme, to.Host, to.Port,
+	); to.Scheme == "https" && scope.Task != nil &&
+		scope.Task.Allow.Match(origin) {
+		g.endTLS(to.Origin())
+	}
+	return egress.Open, nil
+}
+
+// judgeSender applies the rules that depend on the page to what interception never sees.
+func (g *Gate) judgeSender(to egress.Destination, sender string) error {
+	d := g.Scope().Reach(policy.Hop{URL: to.Origin(), Via: policy.BySubresource, From: sender})
+	if faults.Off("reach") {
+		return nil
+	}
+	return d.Err()
+}
+
+// judgeAddress has no fault switch: no test may aim at an address that it refuses.
+func (g *Gate) judgeAddress(to egress.Destination, addr netip.Addr) error {
+	origin, err := policy.NewOrigin(to.Scheme, to.Host, to.Port)
+	if err != nil {
+		return err
+	}
+	return g.Scope().Address(origin, addr).Err()
+}
+
+// proxyBlocked hears of what interception misses, such as sockets, and of refused addresses.
+func (g *Gate) proxyBlocked(b egress.Block) {
+	origin := b.Destination.Origin()
+	why, ok := errors.AsType[*op.Error](b.Reason)
+	switch {
+	case ok:
+	case errors.Is(b.Reason, egress.ErrOwnPort):
+		why = op.Denied(string(policy.ReasonOwnPort), "%s: %v", origin, b.Reason).WithHint("No rule can allow this")
+	default:
+		why = op.Denied(string(policy.ReasonAssetsOnly), "%s: %v", origin, b.Reason).
+			WithHint("It would have to be listed under allow")
+	}
+	why = g.redactError(why)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if s := g.step; s != nil && slices.Contains(s.navigated, origin) && b.Address.IsValid() {
+		g.tellLocked(event{step: s, denial: why})
+		return
+	}
+	g.tellLocked(event{blocked: g.redact(origin), denial: why})
+}
+
+// endTLS has the proxy see an origin's requests, and reports whether it does.
+func (g *Gate) endTLS(url string) bool {
+	if g.proxy.Sees(url) {
+		return true
+	}
+	origin, _ := policy.ParseOrigin(url)
+	return g.Scope().Terms(origin).EndTLS && g.proxy.EndTLS(url)
+}
+
+func (g *Gate) redact(text string) string { return g.config.Redactor.Text(text) }
+
+func (g *Gate) redactError(e *op.Error) *op.Error {
+	return &op.Error{Status: e.Status, Code: e.Code, Message: g.redact(e.Message), Hint: g.redact(e.Hint)}
+}

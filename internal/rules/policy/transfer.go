@@ -1,0 +1,73 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"belay/internal/rules/redact"
+)
+
+// Party names who learns what is typed on a page, or owns what is read there:
+// its site, or its origin if that is a loopback one listed as remote.
+func (s Scope) Party(url string) string {
+	origin, err := ParseOrigin(strings.TrimPrefix(url, "blob:"))
+	switch {
+	case err != nil:
+		return ""
+	case s.Policy != nil && s.Policy.Remote.Match(origin):
+		return origin.String()
+	}
+	return origin.Site()
+}
+
+// Transfer judges giving one origin what was read while signed in to another.
+func (s Scope) Transfer(from, to Origin) Ruling {
+	if s.trusted() && s.Task.Allow.Match(from) && s.Task.Allow.Match(to) {
+		return Ruling{Verdict: Allow, Reason: ReasonRule, Message: "a trusted task names both origins"}
+	}
+	held := Ruling{
+		Verdict: Approve,
+		Reason:  ReasonTransfer,
+		Message: "it has text that was read while signed in to " + from.String(),
+	}
+	if s.Policy == nil {
+		return held
+	}
+	return s.combine(held, Ruling{}, Request{})
+}
+
+// SignedIn judges by the names of a page's links and buttons, and of its site's
+// cookies. Many sites give everyone a session, so an offer to sign in outweighs a cookie.
+func SignedIn(controls []string, cookies []Cookie) bool {
+	const longestName = 40
+	offersSignIn := false
+	for _, name := range controls {
+		if len(name) > longestName {
+			continue
+		}
+		p := newPhrase(name)
+		if signOutControls.is(p) {
+			return true
+		}
+		offersSignIn = offersSignIn || signInControls.is(p)
+	}
+	return !offersSignIn && slices.ContainsFunc(cookies, Cookie.identifies)
+}
+
+// Cookie is what SignedIn needs to know of one.
+type Cookie struct {
+	Name     string
+	HTTPOnly bool
+}
+
+func (c Cookie) identifies() bool {
+	name := strings.ToLower(c.Name)
+	has := func(parts string) bool {
+		return slices.ContainsFunc(strings.Fields(parts),
+			func(part string) bool { return strings.Contains(name, part) })
+	}
+	if has("csrf xsrf __cf _cfuvid cf_clearance ak_bmsc bm_s awsalb incap_ datadome arraffinity _hj") {
+		return false // form protection, load balancers and bot checks
+	}
+	return c.HTTPOnly || has("sess sid auth login user jwt") || redact.SensitiveName(c.Name)
+}

@@ -1,0 +1,202 @@
+package rows
+
+import (
+	"slices"
+	"strings"
+
+	"belay/internal/op"
+)
+
+// dialect is how a CSV file is laid out.
+type dialect struct {
+	separator byte
+	declared  bool // by a first line such as sep=;
+}
+
+const (
+	separators = ",;\t|"
+	maxTitle   = 30 // rows above the header
+)
+
+func (f *File) readCSV(text string, wrong *faults) error {
+	f.dialect = &dialect{}
+	candidates := separators
+	first, rest, _ := strings.Cut(text, "\n")
+	if first = strings.TrimPrefix(
+		first, `"`,
+	); len(first) > 4 && strings.EqualFold(first[:4], "sep=") &&
+		strings.Contains(separators, first[4:5]) {
+		candidates, text, f.dialect.declared = first[4:5], rest, true // a spreadsheet gives that line no number
+	}
+	header, err := f.findHeader(text, candidates, wrong)
+	if err != nil {
+		return err
+	}
+	names := filled(header.cells)
+	kept := withoutResults(names)
+	columns, ok := f.columns(header.number, names, kept, wrong)
+	if !ok {
+		return wrong.err()
+	}
+	var data []record
+	for r := range records(text, f.dialect.separator) {
+		switch {
+		case r.err != nil:
+			wrong.row(r.number, "%v", r.err)
+		case r.number < header.number:
+			if readsAsData(r, columns) {
+				wrong.row(r.number, "it looks like data, but stands above the header in row %d; move or delete it",
+					header.number)
+			}
+		// the header, and again where files were joined
+		case slices.EqualFunc(filled(r.cells), names, func(a, b string) bool { return fold(a) == fold(b) }):
+		case len(data) == MaxRows:
+			return tooMany(wrong)
+		default:
+			data = append(data, r)
+		}
+	}
+	even := !slices.ContainsFunc(data, func(r record) bool { return len(r.cells) != len(data[0].cells) })
+	for i, r := range data {
+		switch {
+		case len(filled(r.cells)) > len(names),
+			!even && len(r.cells) > len(header.cells) && f.dialect.splitsNumber(r, columns):
+			wrong.row(r.number, "it has %d cells, and the header has %s; put a value that holds %s in quotes",
+				len(r.cells), op.Count(len(names), "column"), op.Quote(string(f.dialect.separator)))
+		case f.dialect.swallowsRows(r, len(header.cells), columns):
+			wrong.row(
+				r.number,
+				`a quote joins it to the lines below, which look like rows of their own; write an inch or ditto mark as "27""". `+
+					"If the cell is meant to hold those lines, use another separator or JSON Lines",
+			)
+		case i > 0 && i == len(data)-1 && isTotal(r):
+			wrong.row(r.number, "it looks like a row of totals; delete it")
+		default:
+			f.Rows = append(f.Rows,
+				Row{Number: r.number, Cells: cellsOf(r, kept, columns), sentAs: sentAs(r, names, kept)})
+		}
+	}
+	return nil
+}
+
+// findHeader picks the separator and the row that between them name the most inputs.
+func (f *File) findHeader(text, candidates string, wrong *faults) (record, error) {
+	var header, broken record
+	most := 0
+	for _, separator := range []byte(candidates) {
+		seen := 0
+		for r := range records(text, separator) {
+			if seen++; r.err != nil || seen > maxTitle {
+				if r.err != nil && r.number > broken.number {
+					broken = r
+				}
+				break
+			}
+			if n := f.inputs.named(r.cells); n > most {
+				header, most, f.dialect.separator = r, n, separator
+			}
+		}
+	}
+	if most == 0 {
+		first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+		if broken.err != nil && broken.number == 1 {
+			return header, wrong.whole("row 1: %v", broken.err).WithHint("Correct the file and submit it again")
+		}
+		return header, wrong.whole("has no header that names the task's inputs; it begins %s", shown(first)).
+			WithHint("Put a row above the data with the column names: %s", f.inputs)
+	}
+	// One column shows no separator, and a spreadsheet that uses semicolons leaves 1,5 unquoted.
+	if len(header.cells) == 1 && !f.dialect.declared && f.inputs.find(header.cells[0]).kind.numeric() {
+		f.dialect.separator = ';'
+	}
+	return header, nil
+}
+
+func cellsOf(r record, kept []int, columns []Cell) []Cell {
+	cells := make([]Cell, len(kept))
+	for i, at := range kept {
+		if cells[i] = columns[at]; at < len(r.cells) {
+			cells[i].Text = r.cells[at]
+		}
+	}
+	return cells
+}
+
+// readsAsData tells a row that was sorted above the header from a title.
+func readsAsData(r record, columns []Cell) bool {
+	fitting := 0
+	for at, cell := range columns {
+		if cell.input == nil {
+			continue
+		}
+		if at < len(r.cells) {
+			cell.Text = r.cells[at]
+		}
+		switch value, err := cell.value(habits{decimal: '.'}); {
+		case value == nil && err == nil && cell.input.Optional():
+		case value == nil || cell.input.Check(value) != nil || strings.HasSuffix(trim(cell.Text), ":"):
+			return false
+		default:
+			fitting++
+		}
+	}
+	return fitting > 1
+}
+
+// splitsNumber reports whether a row may be too long because 1,5 was written with no quotes.
+func (d *dialect) splitsNumber(r record, columns []Cell) bool {
+	for at, column := range columns {
+		if d.separator == ',' && column.input != nil && column.input.kind.numeric() && at+1 < len(r.cells) &&
+			digits(strings.Replace(r.cells[at+1], ".", "", 1)) {
+			return true
+		}
+	}
+	return false
+}
+
+// swallowsRows reports whether a stray quote may have opened a cell that another, rows later, has closed.
+// Two columns of text prove nothing, as any address with a comma in its second line has that shape.
+func (d *dialect) swallowsRows(r record, width int, columns []Cell) bool {
+	holdsLines := func(cell string) bool { return strings.Contains(cell, "\n") }
+	isNumber := func(column Cell) bool { return column.input != nil && column.input.kind.numeric() }
+	if !slices.ContainsFunc(r.cells, holdsLines) || width < 2 || width == 2 && !slices.ContainsFunc(columns, isNumber) {
+		return false
+	}
+	for line := range strings.SplitSeq(strings.Join(r.cells, string(d.separator)), "\n") {
+		if blank(line) {
+			continue
+		}
+		cells := strings.Split(line, string(d.separator))
+		if len(cells) != width {
+			return false
+		}
+		for at, column := range columns {
+			if isNumber(column) && at < width && !blank(cells[at]) && !strings.ContainsAny(cells[at], "0123456789") {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func isTotal(r record) bool {
+	label := r.cells[slices.IndexFunc(r.cells, func(cell string) bool { return !blank(cell) })]
+	return slices.Contains(
+		[]string{
+			"total",
+			"totals",
+			"grandtotal",
+			"subtotal",
+			"sum",
+			"summe",
+			"gesamt",
+			"gesamtergebnis",
+			"totaal",
+			"totale",
+			"totalgénéral",
+			"合計",
+			"合计",
+		},
+		fold(label),
+	)
+}

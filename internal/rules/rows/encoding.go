@@ -1,0 +1,135 @@
+package rows
+
+import (
+	"bytes"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+	utf "golang.org/x/text/encoding/unicode"
+)
+
+type encoding int
+
+const (
+	plainUTF8 encoding = iota
+	markedUTF8
+	littleUTF16
+	bigUTF16
+	windows1252
+)
+
+const byteOrderMark = "\ufeff"
+
+// decode returns the file as UTF-8 with LF line ends, and notes how it was saved.
+func (f *File) decode(data []byte, wrong *faults) (string, error) {
+	const saveAs = `Save it as "CSV UTF-8"`
+	starts := func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }
+	text := string(data)
+	switch {
+	case len(data) > MaxSize:
+		return "", wrong.whole("is larger than %d MB", MaxSize>>20).WithHint("Split it, and submit each part")
+	case starts("PK\x03\x04"), starts("\xd0\xcf\x11\xe0"):
+		return "", wrong.whole("is a workbook (.xlsx, .xls, .ods) or an archive, not CSV").
+			WithHint(`Save the sheet as "CSV UTF-8"`)
+	case starts("\xff\xfe"), len(data) > 1 && data[0] != 0 && data[1] == 0:
+		f.encoding = littleUTF16
+	case starts("\xfe\xff"), len(data) > 1 && data[0] == 0 && data[1] != 0:
+		f.encoding = bigUTF16
+	case starts(byteOrderMark):
+		f.encoding = markedUTF8
+	case !utf8.Valid(data):
+		f.encoding = windows1252
+	}
+	switch f.encoding {
+	case littleUTF16, bigUTF16:
+		var err error
+		if text, err = utf.UTF16(f.encoding.order(), utf.UseBOM).
+			NewDecoder().
+			String(text); err != nil ||
+			len(data)%2 != 0 {
+			return "", wrong.whole("is damaged UTF-16").WithHint(saveAs)
+		}
+	case windows1252:
+		if western, err := charmap.Windows1252.NewDecoder().
+			String(text); err == nil && !hasUTF8(text) &&
+			looksWestern(western) {
+			text = western
+		}
+	}
+	if strings.Contains(text, "\r\n") {
+		f.newline = "\r\n"
+	}
+	// Files that were joined have a mark where each began, and DOS ends a file with Ctrl-Z.
+	text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", byteOrderMark, "").
+		Replace(strings.TrimSuffix(text, "\x1a"))
+	number := 0
+	for line := range strings.Lines(text) {
+		switch number++; {
+		case strings.ContainsRune(line, 0):
+			return "", wrong.whole("is not text: line %d has a zero byte", number).WithHint(saveAs)
+		case !utf8.ValidString(line):
+			return "", wrong.whole("line %d is in an encoding that is not UTF-8, UTF-16 or Windows-1252, or the file mixes two", number).
+				WithHint(saveAs)
+		}
+	}
+	if strings.TrimSpace(text) == "" {
+		return "", wrong.whole("is empty").
+			WithHint("Write a header that names the inputs (%s), and one row for each run", f.inputs)
+	}
+	return text, nil
+}
+
+func (e encoding) order() utf.Endianness {
+	if e == bigUTF16 {
+		return utf.BigEndian
+	}
+	return utf.LittleEndian
+}
+
+// hasUTF8 reports whether some of a text that is not all UTF-8 is spelled in it.
+func hasUTF8(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return r >= 0xa0 && r < 0x180 || r >= 0x2000 && r < 0x2100 })
+}
+
+// looksWestern tells Windows-1252 from other code pages, as any bytes decode in it.
+// Cyrillic, Greek and Asian text comes out as runs of accents, and that of an old Mac
+// or of DOS with odd capitals inside words.
+func looksWestern(text string) bool {
+	run, last := 0, ' '
+	for at, r := range text {
+		if run++; r < utf8.RuneSelf {
+			run = 0
+		}
+		next, _ := utf8.DecodeRuneInString(text[min(len(text), at+utf8.RuneLen(r)):])
+		inWord := unicode.IsLower(last) || unicode.IsUpper(last) && unicode.IsLower(next)
+		if run > 3 || r == utf8.RuneError || r >= 0x80 && r < 0xa0 || inWord && strings.ContainsRune("ŠŒŽŸƒˆ‚„", r) {
+			return false
+		}
+		last = r
+	}
+	return true
+}
+
+// encode saves a text as the file was saved, or as UTF-8 if that cannot spell it.
+func (e encoding) encode(text string) []byte {
+	var data []byte
+	var err error
+	switch e {
+	case plainUTF8:
+		return []byte(text)
+	case littleUTF16, bigUTF16:
+		data, err = utf.UTF16(e.order(), utf.UseBOM).NewEncoder().Bytes([]byte(text))
+	case windows1252:
+		if data, err = charmap.Windows1252.NewEncoder().
+			Bytes([]byte(text)); !looksWestern(text) || hasUTF8(string(data)) ||
+			utf8.Valid(data) && string(data) != text {
+			data = nil // it would not be read back as it is
+		}
+	}
+	if data == nil || err != nil {
+		return []byte(byteOrderMark + text)
+	}
+	return data
+}

@@ -1,0 +1,213 @@
+package draft
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"belay/internal/op"
+	"belay/internal/rules/policy"
+	"belay/internal/rules/policy/fields"
+	"belay/internal/rules/task"
+)
+
+// kind is what a write seems to be for, from the least to the most in need of a guard.
+type kind int
+
+const (
+	tracking kind = iota
+	reading
+	signIn
+	background
+	effect
+)
+
+// maxSignIn is the most fields of a sign-in. A larger form that has a password does something more.
+const maxSignIn = 8
+
+func kindOf(w Write) kind {
+	passwords := 0
+	for _, f := range w.Fields {
+		if hasWord(f.Path, "password", "passwd", "pass", "pwd", "passphrase") {
+			passwords++
+		}
+	}
+	path := strings.Join(fields.Words(pathOf(w.URL)), "")
+	switch {
+	case w.Tracking:
+		return tracking
+	case w.Read:
+		return reading
+	case passwords == 1 && len(w.Fields) <= maxSignIn && regexp.MustCompile(`(login|logon|signin|sessions?|authenticate)(php|aspx)?$`).MatchString(path):
+		return signIn
+	case w.Unprompted:
+		return background
+	}
+	return effect
+}
+
+func hasWord(name string, words ...string) bool {
+	return slices.ContainsFunc(fields.Words(name), func(word string) bool { return slices.Contains(words, word) })
+}
+
+func pathOf(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return "/**"
+	}
+	return cmp.Or(strings.ReplaceAll(parsed.EscapedPath(), "*", "%2A"), "/")
+}
+
+// route is a write as a rule's request. A record's id will differ next time, so any may stand there.
+func (d *drafter) route(w Write) string {
+	id := regexp.MustCompile(`^(\d+|[0-9a-fA-F-]{24,})$`)
+	segments := strings.Split(pathOf(w.URL), "/")
+	for i, segment := range segments {
+		if id.MatchString(segment) || isMasked(fields.Unescape(segment)) {
+			segments[i] = "*"
+		}
+	}
+	method, origin := w.Method, originOf(w.URL)
+	if len(d.allow) == 1 {
+		origin = ""
+	}
+	for _, f := range w.Fields {
+		if override := strings.ToUpper(
+			f.Value,
+		); f.Path == "_method" &&
+			slices.Contains([]string{"PUT", "PATCH", "DELETE"}, override) {
+			method += "|" + override
+		}
+	}
+	return method + " " + origin + strings.Join(segments, "/")
+}
+
+// rules writes one rule for each route, and finds the inputs.
+func (d *drafter) rules() {
+	var routes []string
+	alike, last := map[string][]Write{}, ""
+	for _, w := range d.Writes {
+		route := d.route(w)
+		if (policy.Rule{Request: route, Then: policy.Approve}).Validate() != nil ||
+			!slices.Contains(d.allow, originOf(w.URL)) {
+			continue // no rule can name it, or its origin is left out
+		}
+		if alike[route] = append(alike[route], w); kindOf(w) == effect {
+			last = route
+		}
+		routes = append(routes, route)
+	}
+	if len(routes) > 0 {
+		d.add("writes:  # the first match wins; any other write waits for approval")
+	}
+	if d.Partial {
+		d.add("  # There were more writes than belay remembers.")
+	}
+	for _, route := range distinct(routes) {
+		writes := alike[route]
+		d.add("  - request: %s", op.Quote(route))
+		switch kindOf(slices.MaxFunc(writes, func(a, b Write) int { return int(kindOf(a) - kindOf(b)) })) {
+		case tracking:
+			d.add("    then: deny  # it looked like tracking")
+		case reading:
+			d.add("    then: read  # it looked like a search or a query")
+		case signIn:
+			d.add("    then: allow  # it looked like signing in")
+		case background:
+			d.add("    then: approve  # the page sent it by itself: make it read if it changes nothing")
+		case effect:
+			d.add("    then: approve")
+			if route == last && len(writes) == 1 {
+				d.add("    once: true")
+			} else if route == last {
+				d.add("    # It was sent %d times. Tell the one that commits apart with when, and give it once: true",
+					len(writes))
+			}
+			d.require(writes)
+		}
+	}
+}
+
+// require holds a route to the fields that all its writes had.
+func (d *drafter) require(writes []Write) {
+	var required, ignored, free []string
+	for _, f := range writes[0].Fields {
+		if strings.Contains(f.Path, "{{") || !utf8.ValidString(f.Path) || f.Path == "" || f.Path == "<<" {
+			continue
+		}
+		if hasWord(
+			f.Path, "csrf", "xsrf", "csrftoken", "csrfmiddlewaretoken", "token", "nonce", "viewstate",
+			"eventvalidation",
+		) {
+			ignored = append(ignored, f.Path)
+		} else if condition := d.condition(
+			f, writes,
+		); condition != "" {
+			required = append(required, fmt.Sprintf("      %s: %s", op.Quote(f.Path), condition))
+		} else {
+			free = append(free, f.Path)
+		}
+	}
+	if len(required) > 0 {
+		d.add("    require:\n%s", strings.Join(distinct(required), "\n"))
+	}
+	if len(ignored) > 0 {
+		d.add("    ignore: %s  # may differ between the approval and the send", flow(distinct(ignored)))
+	}
+	if len(free) > 0 {
+		d.add("    # Not required, being secret, long, repeated or a file: %s", flow(distinct(free)))
+	}
+}
+
+// condition is what a field must be, or "" if the example cannot say.
+func (d *drafter) condition(f fields.Field, writes []Write) string {
+	const longest = 200
+	var values []string
+	for _, w := range writes {
+		found, lookalikes := fields.Set{Fields: w.Fields}.Find(f.Path)
+		if len(found) != 1 || len(lookalikes) > 0 || found[0].File != nil || isMasked(found[0].Value) ||
+			!utf8.ValidString(found[0].Value) {
+			return ""
+		}
+		values = append(values, found[0].Value)
+	}
+	values = distinct(values)
+	_, isNumber := fields.Number(f.Value)
+	switch typed := slices.IndexFunc(d.Typed, func(text string) bool { return text != "" && text == strings.ReplaceAll(f.Value, "\r\n", "\n") }); {
+	case len(values) == 1 && typed >= 0:
+		return `"{{` + d.inputFor(f, typed) + `}}"`
+	case slices.ContainsFunc(values, func(value string) bool { return len(value) > longest }):
+		return ""
+	case len(values) == 1 && isNumber && hasWord(f.Path, "total", "subtotal", "amount", "price", "sum"):
+		return "{max: " + op.Quote(f.Value) + "}"
+	case slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, "{{") || strings.HasPrefix(value, task.Blank) }):
+		for i, value := range values { // only a pattern can spell what would be read as a template or a blank
+			values[i] = regexp.QuoteMeta(value)
+		}
+		return "{pattern: " + op.Quote("(?:"+strings.Join(values, "|")+")") + "}"
+	case len(values) > 1:
+		return "{one_of: " + flow(values) + "}"
+	}
+	return op.Quote(f.Value)
+}
+
+// inputFor names the input that a typed value becomes, after its field.
+func (d *drafter) inputFor(f fields.Field, typed int) string {
+	value := d.Typed[typed]
+	base := cmp.Or(strings.Trim(regexp.MustCompile(`[^\pL\p{Nd}]+`).ReplaceAllString(f.Name(), "_"), "_"), "value")
+	name := base
+	for n := 2; ; n++ {
+		i := slices.IndexFunc(d.inputs, func(in input) bool { return in.name == name })
+		if i < 0 {
+			d.inputs = append(d.inputs, input{name, value})
+		}
+		if i < 0 || d.inputs[i].example == value {
+			return name
+		}
+		name = fmt.Sprint(base, "_", n)
+	}
+}

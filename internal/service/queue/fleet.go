@@ -1,0 +1,174 @@
+// Package queue works the queue: it chooses which submitted runs begin, and has River carry them to workers.
+//
+// River only dispatches. It has no heartbeat and no fencing, so leases are the store's own
+// rows, and a River job that is lost or doubled costs nothing. The package must never
+// decide what a run may do, nor carry one out but through the daemon.
+package queue
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+
+	"belay/internal/daemon"
+	"belay/internal/rules/policy"
+	"belay/internal/state/store"
+)
+
+const (
+	// roundEvery is how soon the queue notices what no signal tells it of:
+	// another process's work, or the passing of time.
+	roundEvery = 250 * time.Millisecond
+	// DrainFor is how long the runs under way have to end, when the process is told to stop.
+	DrainFor = 20 * time.Second
+)
+
+// Worker is this process's part in the queue.
+type Worker struct {
+	// Database is the URL that the daemon's store was opened with, or "" for the home's own.
+	Database string
+	// Slots is how many runs it carries out at once. Zero means the policy's queue.slots.
+	Slots int
+	// Ready, if set, is called once it takes jobs.
+	Ready func(name string, slots int)
+}
+
+// InProcess is the queue of a daemon with a database of its own. It costs nothing until something is submitted.
+// On a shared database it does nothing, as workers do the work.
+func InProcess(ctx context.Context, d *daemon.Daemon) error {
+	for ctx.Err() == nil && !d.Store.Shared() {
+		submitted := d.Queued()
+		var again <-chan time.Time
+		if err := workOff(ctx, d); err != nil && ctx.Err() == nil {
+			slog.Error("the queue cannot be worked", "error", err)
+			again = time.After(5 * time.Second)
+		}
+		select {
+		case <-submitted:
+		case <-again:
+		case <-ctx.Done():
+		}
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// workOff works the queue until it is empty.
+func workOff(ctx context.Context, d *daemon.Daemon) error {
+	if some, err := d.Store.HasJobs(ctx, false); !some {
+		return err
+	}
+	defer d.Stay()()
+	if err := d.Store.ForgetWorkers(ctx); err != nil {
+		return err
+	}
+	return Worker{}.Work(ctx, d)
+}
+
+// Work takes jobs until ctx ends, and then drains. On a database of its own it also returns when no job is left.
+func (w Worker) Work(ctx context.Context, d *daemon.Daemon) error {
+	host, _ := os.Hostname() // it only helps a person find the process
+	name := fmt.Sprintf("%.60s-%d-%s", host, os.Getpid(), strings.ToLower(rand.Text()[:6]))
+	slots := cmp.Or(w.Slots, cmp.Or(d.Rules(), policy.Default()).Queue.Slots)
+	draining := make(chan struct{})
+	carrier, err := startCarrier(ctx, carrierConfig{
+		database: w.Database, file: d.Home.Queue(), name: name, slots: slots,
+		work: func(ctx context.Context, turn store.Turn) error { return d.WorkTurn(ctx, draining, turn, name) },
+	})
+	if err != nil {
+		return err
+	}
+	if err = d.Store.OfferSlots(ctx, name, slots); err == nil {
+		if w.Ready != nil {
+			w.Ready(name, slots)
+		}
+		(&dispatcher{d: d, carrier: carrier, name: name, slots: slots}).run(ctx)
+	}
+	close(draining)
+	if err := d.Store.OfferSlots(context.WithoutCancel(ctx), name, 0); err != nil {
+		slog.Warn("this worker is still listed, until its entry expires", "error", err)
+	}
+	carrier.drain(DrainFor)
+	return err
+}
+
+// dispatcher is one process's share in choosing jobs. All take turns at it, so there is no leader to lose.
+type dispatcher struct {
+	d       *daemon.Daemon
+	carrier *carrier
+	name    string
+	slots   int
+	offered time.Time
+	failing bool
+}
+
+func (p *dispatcher) run(ctx context.Context) {
+	ticker := time.NewTicker(roundEvery)
+	defer ticker.Stop()
+	for {
+		queued := p.d.Queued()
+		more, err := p.round(ctx)
+		if ctx.Err() != nil || err == nil && !more && !p.d.Store.Shared() {
+			return
+		}
+		if err != nil && !p.failing {
+			slog.Error("the queue cannot be read, and is tried again until it can", "error", err)
+		}
+		p.failing = err != nil
+		select {
+		case <-queued:
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (p *dispatcher) round(ctx context.Context) (more bool, err error) {
+	d := p.d
+	if time.Since(p.offered) > store.LeaseFor/6 {
+		if err := d.Store.OfferSlots(ctx, p.name, p.slots); err != nil {
+			return true, err
+		}
+		p.offered = time.Now()
+	}
+	if more, err = d.Store.HasJobs(ctx, false); !more {
+		return false, err
+	}
+	rules := d.Rules()
+	round, err := d.Store.Dispatch(ctx, func(board *store.Board) []store.Place {
+		return picker{now: time.Now(), quotas: p.quotasUnder(rules)}.pick(board)
+	})
+	if round.TakenOver > 0 {
+		slog.Warn("jobs were taken from workers that fell silent", "jobs", round.TakenOver)
+		d.Takeovers.Add(int64(round.TakenOver))
+	}
+	if err != nil || len(round.Turns) == 0 {
+		return true, err
+	}
+	return true, p.carrier.send(context.WithoutCancel(ctx), round.Turns)
+}
+
+// quotasUnder holds every job back while the policy is bad, and those whose writes are frozen.
+func (p *dispatcher) quotasUnder(rules *policy.Policy) func(store.Place) ([]policy.Quota, bool) {
+	type lane struct{ tenant, site string }
+	type terms struct {
+		quotas []policy.Quota
+		open   bool
+	}
+	known := map[lane]terms{}
+	return func(job store.Place) ([]policy.Quota, bool) {
+		found, ok := known[lane{job.Tenant, job.Site}]
+		if !ok && rules != nil {
+			site, _ := policy.ParseOrigin(job.Site) // one that has none has only its tenant's quota
+			found = terms{rules.Quotas(job.Tenant, site), !p.d.IsFrozen(job.Tenant, job.Site)}
+			known[lane{job.Tenant, job.Site}] = found
+		}
+		return found.quotas, found.open
+	}
+}

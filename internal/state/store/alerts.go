@@ -1,0 +1,144 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+const alertPrefix = "i" // for incident, as a is an approval's
+
+// Alert is something that whoever is on call should look at.
+type Alert struct {
+	ID         string    `json:"id"`
+	Kind       string    `json:"kind"`
+	Tenant     string    `json:"tenant"`
+	Session    string    `json:"session"`
+	Trace      string    `json:"trace"`             // a run's id, or session:NAME
+	Subject    string    `json:"subject,omitempty"` // the download that it is about
+	Message    string    `json:"message"`
+	Times      int       `json:"times"`
+	ResolvedBy string    `json:"resolved_by,omitempty"`
+	Created    time.Time `json:"created"`
+	Updated    time.Time `json:"updated"`
+}
+
+const selectAlerts = `SELECT id, kind, tenant, session, trace, subject, message, times, resolved_by, created, updated FROM alerts `
+
+func scanAlert(row scanner) (a Alert, err error) {
+	err = row.Scan(idColumn{alertPrefix, &a.ID}, &a.Kind, &a.Tenant, &a.Session, &a.Trace, &a.Subject, &a.Message,
+		&a.Times, &a.ResolvedBy, timeColumn{&a.Created}, timeColumn{&a.Updated})
+	return a, err
+}
+
+// RaiseAlert stores an alert, or counts it against an open one of the same trace, kind and subject.
+func (s *Store) RaiseAlert(ctx context.Context, a Alert) error {
+	_, err := s.exec(
+		ctx,
+		s.quick,
+		`INSERT INTO alerts (tenant, trace, kind, subject, session, message, created, updated)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $7) ON CONFLICT (tenant, trace, kind, subject) WHERE resolved_by = ''
+		DO UPDATE SET times = alerts.times + 1, updated = $7`,
+		a.Tenant,
+		a.Trace,
+		a.Kind,
+		a.Subject,
+		a.Session,
+		a.Message,
+		now(),
+	)
+	return err
+}
+
+// Alert returns one alert of any tenant, or ErrNotFound.
+func (s *Store) Alert(ctx context.Context, id string) (Alert, error) {
+	return first(ctx, s, scanAlert, selectAlerts+`WHERE id = $1`, parseID(alertPrefix, id))
+}
+
+// Alerts lists a tenant's alerts, or with none named every tenant's, newest first.
+func (s *Store) Alerts(ctx context.Context, tenant string, resolvedToo bool, limit int) ([]Alert, error) {
+	where, args := `WHERE TRUE`, []any{limit}
+	if tenant != "" {
+		where, args = `WHERE tenant = $2`, append(args, tenant)
+	}
+	if !resolvedToo {
+		where += ` AND resolved_by = ''`
+	}
+	return list(ctx, s, scanAlert, selectAlerts+where+` ORDER BY id DESC LIMIT $1`, args...)
+}
+
+// AlertsOf lists one trace's latest alerts, newest first.
+func (s *Store) AlertsOf(ctx context.Context, tenant, trace string) ([]Alert, error) {
+	return list(ctx, s, scanAlert, selectAlerts+`WHERE tenant = $1 AND trace = $2 ORDER BY id DESC LIMIT 20`, tenant,
+		trace)
+}
+
+// ResolveAlert closes an open alert, or returns ErrNotFound.
+func (s *Store) ResolveAlert(ctx context.Context, id, by string) error {
+	changed, err := s.exec(ctx, s.quick,
+		`UPDATE alerts SET resolved_by = $2, updated = $3 WHERE id = $1 AND resolved_by = ''`, parseID(alertPrefix, id),
+		by, now())
+	if err == nil && changed == 0 {
+		return ErrNotFound
+	}
+	return err
+}
+
+// Announcement is an approval or an alert that a webhook has yet to accept.
+type Announcement struct {
+	Subject  string // the approval's or the alert's id
+	Attempts int
+	Due      time.Time
+	Created  time.Time
+}
+
+// QueueAnnouncements adds each pending approval, and each open alert raised since a time, that was never queued.
+// The queue is derived from them, so a crash between raising and queueing loses nothing.
+func (s *Store) QueueAnnouncements(ctx context.Context, since time.Time) error {
+	_, err := s.exec(ctx, s.quick, `INSERT INTO announcements (subject, due, created)
+		SELECT $3 || id, $1, $1 FROM approvals WHERE state = 'pending' AND expires > $1
+		UNION ALL SELECT $4 || id, $1, $1 FROM alerts WHERE resolved_by = '' AND created > $2
+		ON CONFLICT DO NOTHING`, now(), since.UnixMilli(), approvalPrefix, alertPrefix)
+	return err
+}
+
+// NextAnnouncement returns the one that is due first, or ErrNotFound.
+func (s *Store) NextAnnouncement(ctx context.Context) (Announcement, error) {
+	return first(ctx, s, func(row scanner) (a Announcement, err error) {
+		err = row.Scan(&a.Subject, &a.Attempts, timeColumn{&a.Due}, timeColumn{&a.Created})
+		return a, err
+	}, `SELECT subject, attempts, due, created FROM announcements WHERE due IS NOT NULL ORDER BY due LIMIT 1`)
+}
+
+// TakeAnnouncement reports whether this process is the one to make the attempt that is due. If it never
+// notes that attempt, another is due at until.
+func (s *Store) TakeAnnouncement(ctx context.Context, a Announcement, until time.Time) (bool, error) {
+	changed, err := s.exec(ctx, s.quick, `UPDATE announcements SET due = $3 WHERE subject = $1 AND due = $2`, a.Subject,
+		a.Due.UnixMilli(), until.UnixMilli())
+	return changed == 1, err
+}
+
+// NoteAttempt counts an attempt at an announcement, and sets when the next is due. The zero time ends it.
+func (s *Store) NoteAttempt(ctx context.Context, subject string, next time.Time) error {
+	var due any
+	if !next.IsZero() {
+		due = next.UnixMilli()
+	}
+	_, err := s.exec(ctx, s.quick, `UPDATE announcements SET attempts = attempts + 1, due = $2 WHERE subject = $1`,
+		subject, due)
+	return err
+}
+
+// PruneAlerts drops the resolved alerts, finished announcements and uses of helpers from before a time.
+func (s *Store) PruneAlerts(ctx context.Context, before time.Time) error {
+	for _, query := range []string{
+		`DELETE FROM alerts WHERE resolved_by <> '' AND updated < $1`,
+		`DELETE FROM helper_uses WHERE created < $1 AND id NOT IN (SELECT MAX(id) FROM helper_uses WHERE checks <> '' GROUP BY tenant, helper)`,
+		`DELETE FROM announcements WHERE due IS NULL AND created < $1 AND subject NOT IN
+			(SELECT '` + approvalPrefix + `' || id FROM approvals WHERE state = 'pending' UNION ALL SELECT '` + alertPrefix + `' || id FROM alerts WHERE resolved_by = '')`,
+	} {
+		if _, err := s.exec(ctx, s.quick, query, before.UnixMilli()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

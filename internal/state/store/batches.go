@@ -1,0 +1,144 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"belay/internal/op"
+)
+
+// Batch is one submission, and the terms that its runs are bound to.
+type Batch struct {
+	ID, Tenant                 string
+	Task, TaskHash, TaskSource string
+	PackHash                   string // of the workspace that holds its helpers
+	Dir                        string // the submitter's folder
+	Trusted                    bool
+	SubmittedBy                string
+	ApprovedBy                 string // who approved its writes beforehand, if anyone did
+	Created                    time.Time
+}
+
+const batchColumns = `tenant, task, task_hash, task_source, pack, dir, trusted, submitted_by, approved_by, created`
+
+func scanBatch(row scanner) (b Batch, err error) {
+	err = row.Scan(idColumn{batchPrefix, &b.ID}, &b.Tenant, &b.Task, &b.TaskHash, &b.TaskSource, &b.PackHash, &b.Dir,
+		&b.Trusted, &b.SubmittedBy, &b.ApprovedBy, timeColumn{&b.Created})
+	return b, err
+}
+
+func createBatch(ctx context.Context, tx *sql.Tx, b Batch, pack []byte) (id int64, err error) {
+	if _, err := tx.ExecContext(
+		ctx, `INSERT INTO packs (hash, data) VALUES ($1, $2) ON CONFLICT DO NOTHING`, b.PackHash, string(pack),
+	); err != nil {
+		return 0, err
+	}
+	err = tx.QueryRowContext(ctx, `INSERT INTO batches (`+batchColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id`,
+		b.Tenant, b.Task, b.TaskHash, b.TaskSource, b.PackHash, b.Dir, b.Trusted, b.SubmittedBy, b.ApprovedBy, now()).
+		Scan(&id)
+	return id, err
+}
+
+// Batch returns one of a tenant's batches, or ErrNotFound.
+func (s *Store) Batch(ctx context.Context, tenant, id string) (Batch, error) {
+	return first(ctx, s, scanBatch, `SELECT id, `+batchColumns+` FROM batches WHERE id = $1 AND tenant = $2`,
+		parseID(batchPrefix, id), tenant)
+}
+
+// BatchOfJob returns the batch whose terms a job is under now.
+func (s *Store) BatchOfJob(ctx context.Context, job int64) (Batch, error) {
+	return first(ctx, s, scanBatch,
+		`SELECT id, `+batchColumns+` FROM batches WHERE id = (SELECT batch FROM jobs WHERE id = $1)`, job)
+}
+
+// Batches lists a tenant's latest batches, newest first.
+func (s *Store) Batches(ctx context.Context, tenant string, limit int) ([]Batch, error) {
+	return list(ctx, s, scanBatch,
+		`SELECT id, `+batchColumns+` FROM batches WHERE tenant = $1 ORDER BY id DESC LIMIT $2`, tenant, limit)
+}
+
+// Pack returns the packed workspace with a hash, or ErrNotFound.
+func (s *Store) Pack(ctx context.Context, hash string) ([]byte, error) {
+	return first(ctx, s, scanValue[[]byte], `SELECT data FROM packs WHERE hash = $1`, hash)
+}
+
+// A row that has ended follows its run, which a person may reconcile later.
+const (
+	rowState = `CASE WHEN j.id IS NULL THEN '` + op.RowSkipped + `'
+		WHEN j.state = 'ended' THEN CASE WHEN r.state IS NULL OR r.state = 'open' THEN j.ended_as ELSE r.state END
+		WHEN j.state = 'parked' OR j.state = 'running' AND EXISTS (SELECT 1 FROM approvals a WHERE a.id = j.approval AND a.state = 'pending')
+			THEN '` + op.RowWaiting + `'
+		WHEN j.state = 'running' THEN '` + op.RowRunning + `' ELSE '` + op.RowQueued + `' END`
+	rowsOfBatch = ` FROM batch_rows b LEFT JOIN jobs j ON j.id = b.job LEFT JOIN runs r ON r.id = j.run WHERE b.batch = $1`
+)
+
+// Tally is how many of a batch's rows are in one state.
+type Tally struct {
+	State   string
+	Rows    int
+	InDoubt int       // those among them that have not ended, and whose run is in doubt
+	Updated time.Time // the latest change among them
+}
+
+// BatchTallies counts a batch's rows by state.
+func (s *Store) BatchTallies(ctx context.Context, batch string) ([]Tally, error) {
+	return list(ctx, s, func(row scanner) (t Tally, err error) {
+		err = row.Scan(&t.State, &t.Rows, &t.InDoubt, timeColumn{&t.Updated})
+		return t, err
+	}, `SELECT `+rowState+`, COUNT(*), COUNT(CASE WHEN j.state <> 'ended' AND r.state = '`+RunInDoubt+`' THEN 1 END), MAX(j.updated)`+
+		rowsOfBatch+` GROUP BY 1 ORDER BY 1`, parseID(batchPrefix, batch))
+}
+
+// BatchRows lists a batch's rows in the file's order.
+func (s *Store) BatchRows(ctx context.Context, batch string) ([]op.BatchRow, error) {
+	return list(ctx, s, func(scanned scanner) (row op.BatchRow, err error) {
+		var receipt, output json.RawMessage
+		err = scanned.Scan(&row.Row, &row.Key, &row.Earlier, &row.State, idColumn{runPrefix, &row.Run},
+			idColumn{approvalPrefix, &row.Approval}, asJSON(&receipt), asJSON(&output), &row.Reason)
+		if err == nil && receipt != nil {
+			err = json.Unmarshal(receipt, &row.Receipt)
+		}
+		if output != nil {
+			row.Output = output
+		}
+		if row.State == RunDone {
+			row.Reason = ""
+		} else {
+			row.Receipt, row.Output = nil, nil
+		}
+		if row.State != op.RowWaiting {
+			row.Approval = ""
+		}
+		return row, err
+	}, `SELECT b.number, b.row_key, b.earlier, `+rowState+`, j.run, j.approval, r.receipt, r.output,
+		COALESCE(CASE WHEN j.state = 'ended' THEN NULLIF(r.reason, '') END, j.reason, '')`+rowsOfBatch+` ORDER BY b.number`, parseID(batchPrefix, batch))
+}
+
+// SignInAwaited returns the job whose sign-in, by a person, holds a batch's rows up, or ErrNotFound.
+func (s *Store) SignInAwaited(ctx context.Context, tenant, batch string) (Job, error) {
+	return first(
+		ctx,
+		s,
+		scanJob,
+		`SELECT `+jobColumns+` FROM jobs o WHERE signing_in AND approval <> 0 AND tenant = $1 AND EXISTS
+		(SELECT 1 FROM batch_rows b JOIN jobs j ON j.id = b.job WHERE b.batch = $2 AND j.login = o.login AND j.state <> 'ended')`,
+		tenant,
+		parseID(batchPrefix, batch),
+	)
+}
+
+// BatchUnfinished reports whether any job under a batch's terms has not ended.
+func (s *Store) BatchUnfinished(ctx context.Context, batch string) (bool, error) {
+	return first(ctx, s, scanValue[bool],
+		`SELECT EXISTS (SELECT 1 FROM jobs WHERE state IN ('queued', 'dispatched', 'running', 'parked') AND batch = $1)`,
+		parseID(batchPrefix, batch))
+}
+
+// NextSite is the site of a batch's first queued job, or ErrNotFound.
+func (s *Store) NextSite(ctx context.Context, batch string) (string, error) {
+	return first(ctx, s, scanValue[string],
+		`SELECT site FROM jobs WHERE state = 'queued' AND batch = $1 ORDER BY due, id LIMIT 1`,
+		parseID(batchPrefix, batch))
+}
