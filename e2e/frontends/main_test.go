@@ -1,0 +1,10 @@
+// Package frontends tests the HTTP API, MCP and the console.
+package frontends
+
+import (
+	"testing"
+
+	"belay/e2e/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
