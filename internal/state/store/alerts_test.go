@@ -11,7 +11,7 @@ import (
 func TestRunsOfTheFirstFormatGetASite(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "belay.db")
 	check(t, os.WriteFile(path, nil, 0o600))
-	execRaw(t, path, string(must(migrations.ReadFile("migrations/0001_initial.sql")))+`PRAGMA user_version = 1;
+	execRaw(t, path, string(must(migrations.ReadFile("migrations/sqlite/0001_initial.sql")))+`PRAGMA user_version = 1;
 		INSERT INTO runs (tenant, session, task, task_hash, task_source, trusted, business_key, inputs, state, checkpoint, created, updated) VALUES
 		('t', 's', 'buy', '', '', 0, 'k1', '{}', 'open', '{"allow":["https://erp.example"]}', 1, 1), ('t', 's', 'buy', '', '', 0, 'k2', '{}', 'open', '', 1, 1)`)
 	s := openAt(t, path)

@@ -21,7 +21,9 @@ const Format = 5
 // it. A larger database is checked by Check, and by SQLite as pages are read.
 const checkAtOpenUpTo = 8 << 20
 
-//go:embed migrations/*.sql
+// Each migration is two files of one name, in migrations/sqlite and migrations/postgres.
+//
+//go:embed migrations
 var migrations embed.FS
 
 // Open opens the database at path, creating or migrating it as needed. A
@@ -149,15 +151,15 @@ func migrate(ctx context.Context, tx *sql.Tx) error {
 	if err := tx.QueryRowContext(ctx, "PRAGMA user_version").Scan(&format); err != nil {
 		return err
 	}
-	return migrateFrom(format, func(script string, format int) error {
+	return migrateFrom("sqlite", format, func(script string, format int) error {
 		_, err := tx.ExecContext(ctx, fmt.Sprintf("%s\nPRAGMA user_version = %d", script, format))
 		return err
 	})
 }
 
 // migrateFrom applies each migration that comes after a format, with the format that it leads to.
-func migrateFrom(format int, apply func(script string, format int) error) error {
-	files, err := fs.Glob(migrations, "migrations/*.sql")
+func migrateFrom(dialect string, format int, apply func(script string, format int) error) error {
+	files, err := fs.Glob(migrations, "migrations/"+dialect+"/*.sql")
 	if err != nil {
 		return err
 	}

@@ -51,8 +51,15 @@ func execRaw(t *testing.T, path, script string) {
 }
 
 func TestFormatIsTheLastMigration(t *testing.T) {
-	if files := must(migrations.ReadDir("migrations")); len(files) != Format {
-		t.Fatalf("%d migrations, but Format is %d", len(files), Format)
+	sqlite := must(migrations.ReadDir("migrations/sqlite"))
+	postgres := must(migrations.ReadDir("migrations/postgres"))
+	if len(sqlite) != Format || len(postgres) != Format {
+		t.Fatalf("%d migrations for SQLite and %d for PostgreSQL, but Format is %d", len(sqlite), len(postgres), Format)
+	}
+	for i, file := range sqlite {
+		if postgres[i].Name() != file.Name() {
+			t.Errorf("SQLite has %s where PostgreSQL has %s", file.Name(), postgres[i].Name())
+		}
 	}
 }
 

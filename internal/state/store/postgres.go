@@ -160,15 +160,14 @@ func (s *Store) migratePostgres(ctx context.Context, tx *sql.Tx) error {
 		return err
 	}
 	apply := func(script string, format int) error {
-		_, err := tx.ExecContext(ctx,
-			fmt.Sprintf("%s\nUPDATE belay_format SET format = %d", postgresScript(script), format))
+		_, err := tx.ExecContext(ctx, fmt.Sprintf("%s\nUPDATE belay_format SET format = %d", script, format))
 		return err
 	}
 	if format == 0 {
-		err = apply(`CREATE TABLE belay_format (format INTEGER NOT NULL); INSERT INTO belay_format VALUES (0);`, 0)
+		err = apply(`CREATE TABLE belay_format (format BIGINT NOT NULL); INSERT INTO belay_format VALUES (0);`, 0)
 	}
 	if err == nil {
-		err = migrateFrom(format, apply)
+		err = migrateFrom("postgres", format, apply)
 	}
 	if err != nil && !isOutage(err) {
 		return op.Failed("database_unusable", "belay's tables cannot be made in %s, which has been left as it is: %v", s.path, err).

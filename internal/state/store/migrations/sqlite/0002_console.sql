@@ -1,6 +1,6 @@
 -- The origin that a run starts at. An earlier run gets the first origin that it was allowed.
 ALTER TABLE runs ADD COLUMN site TEXT NOT NULL DEFAULT '';
-UPDATE runs SET site = COALESCE(json_extract(checkpoint, '$.allow[0]'), '') WHERE json_valid(checkpoint); -- sqlite
+UPDATE runs SET site = COALESCE(json_extract(checkpoint, '$.allow[0]'), '') WHERE json_valid(checkpoint);
 CREATE INDEX runs_of_site ON runs (site, id);
 CREATE INDEX runs_of_task ON runs (task, id);
 CREATE INDEX runs_of_state ON runs (state, id);
