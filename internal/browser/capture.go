@@ -57,7 +57,7 @@ func (t *Tab) Screenshot(ctx context.Context, shot Shot) (Image, error) {
 		}
 		reply := t.link.send("Page.captureScreenshot",
 			cdp.Params{"clip": clip, "captureBeyondViewport": beyond, "optimizeForSpeed": !beyond})
-		if err := t.await(ctx, reply, 4*hungAfter, &taken); err != nil {
+		if err := t.await(ctx, reply, 4*hangTimeout, &taken); err != nil {
 			return Image{}, err
 		}
 		place := func(boxes []picture.Box) []picture.Box {
@@ -163,6 +163,6 @@ func (t *Tab) boxesToDraw(ctx context.Context, shot Shot) (marks, covers []pictu
 func (t *Tab) PDF(ctx context.Context, landscape bool) ([]byte, error) {
 	var printed struct{ Data []byte }
 	err := t.await(ctx, t.link.send("Page.printToPDF", cdp.Params{"landscape": landscape, "printBackground": true}),
-		4*hungAfter, &printed)
+		4*hangTimeout, &printed)
 	return printed.Data, err
 }

@@ -11,8 +11,8 @@ import (
 	"belay/internal/rules/locator"
 )
 
-// optionSeek bounds the search through a virtual list of options.
-const optionSeek = 6 * time.Second
+// optionSeekTimeout bounds the search through a virtual list of options.
+const optionSeekTimeout = 6 * time.Second
 
 // ChooseNative chooses options of a native select, and gives it with the value
 // that it should now have. It gives nil if e is another kind of list.
@@ -71,7 +71,7 @@ func (e *Element) FindOption(
 	}
 	if err == nil && len(shown.Found) == 0 && shown.List != nil {
 		target := locator.Locator{{By: locator.ByRole, Role: "option", Value: wanted, Named: true}}
-		_, err = e.world.frame.tab.Seek(ctx, Sought{Target: target, Within: e.world.element(*shown.List)}, optionSeek)
+		_, err = e.world.frame.tab.Seek(ctx, Sought{Target: target, Within: e.world.element(*shown.List)}, optionSeekTimeout)
 		err = then(err)
 	}
 	if err != nil {

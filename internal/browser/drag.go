@@ -90,7 +90,7 @@ func (d *dragging) send(ctx context.Context, kind string, at Point) error {
 	if kind == "mouseReleased" {
 		params["buttons"] = 0
 	}
-	return d.tab.await(ctx, d.tab.mouse(kind, at, params), hungAfter, nil)
+	return d.tab.await(ctx, d.tab.mouse(kind, at, params), hangTimeout, nil)
 }
 
 func (d *dragging) carried() any {

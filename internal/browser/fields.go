@@ -94,7 +94,7 @@ func (f *Field) Replace(ctx context.Context, text string) (expected string, err 
 	if last == '\n' || f.Secret {
 		last = ' '
 	}
-	return text, afterInput(t.await(ctx, t.keyEvent("keyUp", keyFor(last), 0, nil), hungAfter, nil))
+	return text, afterInput(t.await(ctx, t.keyEvent("keyUp", keyFor(last), 0, nil), hangTimeout, nil))
 }
 
 // GoToEnd puts an editor's caret after all of its text, and reads that again: some editors give it only then.

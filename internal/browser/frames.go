@@ -16,8 +16,8 @@ const (
 	parsing         // the new document has replaced the old
 )
 
-// requestLife is how long a requested navigation may take to begin before it is taken to have come to nothing.
-const requestLife = 2 * time.Second
+// navigationStartTimeout is how long a requested navigation may take to begin before it is taken to have come to nothing.
+const navigationStartTimeout = 2 * time.Second
 
 type frame struct {
 	id     string
@@ -92,7 +92,7 @@ func (f *frame) request() {
 	f.phase = requested
 	f.loads++
 	loads, c := f.loads, f.tab.context
-	time.AfterFunc(requestLife, func() {
+	time.AfterFunc(navigationStartTimeout, func() {
 		c.browser.mu.Lock()
 		defer c.browser.mu.Unlock()
 		if f.phase == requested && f.loads == loads {

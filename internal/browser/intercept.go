@@ -12,8 +12,8 @@ import (
 	"belay/internal/platform/faults"
 )
 
-// ownerWait is how long a request may wait for news of the frame that made it.
-const ownerWait = 500 * time.Millisecond
+// ownerTimeout is how long a request may wait for news of the frame that made it.
+const ownerTimeout = 500 * time.Millisecond
 
 // Request is a request that Chrome has paused. Exactly one of Continue and Abort must be called.
 type Request struct {
@@ -77,7 +77,7 @@ func (b *Browser) findOwner(paused *pausedRequest) {
 	method := paused.Request.Method
 	mayBeUsers := b.Attached && (method == http.MethodGet || method == http.MethodHead)
 	if !mayBeUsers {
-		ctx, cancel := context.WithTimeout(context.Background(), ownerWait)
+		ctx, cancel := context.WithTimeout(context.Background(), ownerTimeout)
 		defer cancel()
 		_ = b.until(
 			ctx, &b.learned, func() bool { return b.knownOwner(paused) != nil },

@@ -59,7 +59,7 @@ func (t *Tab) Press(ctx context.Context, chord Chord) error {
 			last = t.keyEvent("keyUp", modifier, held, nil)
 		}
 	}
-	return afterInput(t.await(ctx, last, hungAfter, nil))
+	return afterInput(t.await(ctx, last, hangTimeout, nil))
 }
 
 // Type presses a key for each character. One that no key has is inserted, as an input method does.
@@ -67,7 +67,7 @@ func (t *Tab) Type(ctx context.Context, text string) error {
 	for _, r := range text {
 		var err error
 		if k := keyFor(r); k.code != "" {
-			err = t.await(ctx, t.stroke(k, 0), hungAfter, nil)
+			err = t.await(ctx, t.stroke(k, 0), hangTimeout, nil)
 		} else if r != '\r' {
 			err = t.Insert(ctx, string(r))
 		}

@@ -107,7 +107,7 @@ func (t *Tab) Relay(ctx context.Context, g Gesture) error {
 	default:
 		return op.Invalid("bad_argument", "that is not a kind of input")
 	}
-	if err := afterInput(t.await(ctx, reply, hungAfter, nil)); t.Dialog() == nil {
+	if err := afterInput(t.await(ctx, reply, hangTimeout, nil)); t.Dialog() == nil {
 		return err
 	}
 	return nil

@@ -20,11 +20,11 @@ type progress struct {
 
 // Matches are the best matches of a locator. Only the first few are listed.
 type Matches struct {
-	Elements []*Element
-	Count    int
-	Hidden   int // matches that a person could not see
-	rank     string
-	foreseen *Foreseen
+	Elements   []*Element
+	Count      int
+	Hidden     int // matches that a person could not see
+	rank       string
+	prefetched *Prefetched
 }
 
 // Locate finds the one element that target names.
@@ -88,13 +88,13 @@ func (t *Tab) matchIn(ctx context.Context, w *world, request args, starts []prog
 		Count, Hidden int
 		Rank          string
 		Frames        []progress
-		Foreseen      *Foreseen
+		Prefetched    *Prefetched
 	}
 	request["starts"] = starts
 	if err := w.look(ctx, "locate", request, &found); err != nil {
 		return err
 	}
-	all.Hidden, all.foreseen = all.Hidden+found.Hidden, found.Foreseen
+	all.Hidden, all.prefetched = all.Hidden+found.Hidden, found.Prefetched
 	if found.Count > 0 && (all.Count == 0 || found.Rank < all.rank) {
 		all.Elements, all.Count, all.rank = nil, 0, found.Rank
 	}
@@ -166,10 +166,10 @@ func (t *Tab) Seek(ctx context.Context, sought Sought, limit time.Duration) (out
 	if err != nil {
 		return "", err
 	}
-	if _, err := w.veil(ctx, w.offer("seek", request)); err != nil {
+	if _, err := w.maskSecrets(ctx, w.offer("seek", request)); err != nil {
 		return "", err
 	}
-	err = w.callFor(ctx, limit, "seek", request, &outcome)
+	err = w.callWithin(ctx, limit, "seek", request, &outcome)
 	return outcome, err
 }
 
@@ -200,15 +200,15 @@ func (t *Tab) Focused(ctx context.Context) (element *Element, err error) {
 	return element, err
 }
 
-// Worked is the control that an action on an element would set off.
-type Worked struct {
+// ActivatedControl is the control that an action on an element would set off.
+type ActivatedControl struct {
 	Line    snapshot.Line
 	Matches []bool // for each rule asked about
 	Link    bool
 }
 
-// Worked says which control an action at a point of e works, and which rules name it.
-func (e *Element) Worked(ctx context.Context, q ControlQuestion) (control Worked, err error) {
+// ActivatedControl says which control an action at a point of e works, and which rules name it.
+func (e *Element) ActivatedControl(ctx context.Context, q ControlQuestion) (control ActivatedControl, err error) {
 	err = e.world.call(ctx, "controlFacts", args{"ref": e.id, "at": q.At, "enter": q.Enter, "rules": q.Rules}, &control)
 	return control, err
 }

@@ -40,7 +40,7 @@ func (t *Tab) ElementAt(ctx context.Context, at Point) (element *Element, err er
 
 func (t *Tab) rawMouse(ctx context.Context, kind string, at Point, params cdp.Params) error {
 	params["modifiers"], params["buttons"] = t.holding.modifiers, buttonBit(t.holding.button)
-	return afterInput(t.await(ctx, t.mouse(kind, at, params), hungAfter, nil))
+	return afterInput(t.await(ctx, t.mouse(kind, at, params), hangTimeout, nil))
 }
 
 // MovePointer moves the pointer in a straight line, with whatever is held down.
@@ -105,7 +105,7 @@ func (t *Tab) Key(ctx context.Context, chord Chord, down bool) error {
 			kind, more["text"] = "keyDown", k.text
 		}
 	}
-	return afterInput(t.await(ctx, t.keyEvent(kind, k, held, more), hungAfter, nil))
+	return afterInput(t.await(ctx, t.keyEvent(kind, k, held, more), hangTimeout, nil))
 }
 
 // HeldModifiers are the modifiers that Key has left down.

@@ -54,7 +54,7 @@ func (t *Tab) travel(ctx context.Context, method string, params cdp.Params) erro
 	if err := t.do(ctx, method, params, nil); err != nil {
 		return afterInput(err)
 	}
-	beginning, cancel := context.WithTimeout(ctx, requestLife)
+	beginning, cancel := context.WithTimeout(ctx, navigationStartTimeout)
 	defer cancel()
 	_ = t.until(
 		beginning, func() bool { return t.loadsLocked() != loads || t.main.url != from || t.obstacle() != nil },
@@ -94,8 +94,8 @@ func (t *Tab) loadsLocked() (count int) {
 	return count
 }
 
-// parseFor is how long a document may take to arrive whole before it is used as it is.
-const parseFor = 5 * time.Second
+// parseTimeout is how long a document may take to arrive whole before it is used as it is.
+const parseTimeout = 5 * time.Second
 
 // AwaitDocument waits until the main frame has a document that can be read.
 func (t *Tab) AwaitDocument(ctx context.Context) error {
@@ -107,7 +107,7 @@ func (t *Tab) AwaitDocument(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	arriving, cancel := context.WithTimeout(ctx, parseFor)
+	arriving, cancel := context.WithTimeout(ctx, parseTimeout)
 	defer cancel()
 	if t.until(arriving, func() bool { return t.main.phase != parsing || t.obstacle() != nil }) != nil &&
 		ctx.Err() != nil {

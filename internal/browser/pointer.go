@@ -12,8 +12,8 @@ import (
 	"belay/internal/op"
 )
 
-// aimFor is how long a press keeps trying for an element that moves, or for a cover that is on its way out.
-const aimFor = 2 * time.Second
+// aimTimeout is how long a press keeps trying for an element that moves, or for a cover that is on its way out.
+const aimTimeout = 2 * time.Second
 
 // Point is a place in a viewport, in CSS pixels.
 type Point struct{ X, Y float64 }
@@ -112,7 +112,7 @@ func (a aimed) caughtOutside(ctx context.Context, verdicts []*cdp.Reply) bool {
 	for i, w := range a.worlds[1:] {
 		var outcome string
 		if answer, err := w.receive(
-			ctx, verdicts[i+1], hungAfter,
+			ctx, verdicts[i+1], hangTimeout,
 		); err == nil && w.decode(answer, &outcome) == nil &&
 			outcome == "missed" {
 			return true
@@ -149,7 +149,7 @@ func (e *Element) Click(ctx context.Context, press Press) error {
 func (e *Element) click(ctx context.Context, press Press) error {
 	for start := time.Now(); ; {
 		err := e.clickOnce(ctx, press)
-		if _, mayClear := errors.AsType[passing](err); !mayClear || time.Since(start) > aimFor {
+		if _, mayClear := errors.AsType[passing](err); !mayClear || time.Since(start) > aimTimeout {
 			return err
 		}
 		if err := e.world.call(ctx, "twoFrames", nil, nil); err != nil {
@@ -182,7 +182,7 @@ func (e *Element) clickOnce(ctx context.Context, press Press) error {
 			cdp.Params{"button": press.Button, "clickCount": count, "modifiers": press.Modifiers})
 	}
 	var outcome string
-	err = t.await(ctx, released, hungAfter, nil)
+	err = t.await(ctx, released, hangTimeout, nil)
 	verdicts := a.disarm()
 	if err == nil {
 		outcome, err = e.verdict(ctx, verdicts[0], loads)
@@ -216,7 +216,7 @@ func (e *Element) verdict(ctx context.Context, reply *cdp.Reply, loads int) (out
 			cancel(errPageChanged())
 		}
 	}()
-	a, err := e.world.receive(asking, reply, hungAfter)
+	a, err := e.world.receive(asking, reply, hangTimeout)
 	if err == nil {
 		err = e.world.decode(a, &outcome)
 	}
@@ -238,7 +238,7 @@ func (e *Element) Hover(ctx context.Context, at *Offset) error {
 		return err
 	}
 	t := e.world.frame.tab
-	return afterInput(t.await(ctx, t.mouse("mouseMoved", a.Point, nil), hungAfter, nil))
+	return afterInput(t.await(ctx, t.mouse("mouseMoved", a.Point, nil), hangTimeout, nil))
 }
 
 // Box is an element's place in the tab's viewport.

@@ -76,7 +76,7 @@ type Rows struct {
 
 // Rows takes up to most rows of a table, grid or list, scrolling one that draws only a few at a time.
 func (e *Element) Rows(ctx context.Context, most int, limit time.Duration) (rows Rows, err error) {
-	err = e.world.callFor(ctx, limit, "extractRows", args{"ref": e.id, "rows": most, "limit": limit.Milliseconds()},
+	err = e.world.callWithin(ctx, limit, "extractRows", args{"ref": e.id, "rows": most, "limit": limit.Milliseconds()},
 		&rows)
 	return rows, err
 }

@@ -29,7 +29,7 @@ type world struct {
 	serial   int64           // unique in its context
 	refs     map[int]int     // the context's ref for each of the script's
 	searched atomic.Int64    // the last offer of its text that was searched for secrets
-	veils    sync.Map        // each redact.Piece that it has been told of
+	masked   sync.Map        // each redact.Piece that it has been told of
 	adopted  map[string]bool // the frames whose iframe elements it has been given
 }
 
@@ -49,13 +49,13 @@ func (t *Tab) worldOf(ctx context.Context, f *frame) (*world, error) {
 	l := locked(b, func() *link { return f.link })
 	var made struct{ ExecutionContextID int }
 	err := t.await(ctx, l.send("Page.createIsolatedWorld", cdp.Params{"frameId": f.id, "worldName": worldName}),
-		2*hungAfter, &made)
+		2*hangTimeout, &made)
 	if err == nil {
 		err = t.await(
 			ctx,
 			l.send("Runtime.evaluate",
 				cdp.Params{"expression": b.scripts.isolated, "contextId": made.ExecutionContextID}),
-			hungAfter,
+			hangTimeout,
 			nil,
 		)
 	}
@@ -91,17 +91,17 @@ type answer struct {
 	Suspects int // elements that may hide a closed shadow root
 }
 
-func (w *world) receive(ctx context.Context, reply *cdp.Reply, patience time.Duration) (answer, error) {
-	return w.receiveLine(ctx, reply, 0, patience)
+func (w *world) receive(ctx context.Context, reply *cdp.Reply, timeout time.Duration) (answer, error) {
+	return w.receiveLine(ctx, reply, 0, timeout)
 }
 
-func (w *world) receiveLine(ctx context.Context, reply *cdp.Reply, line int, patience time.Duration) (answer, error) {
+func (w *world) receiveLine(ctx context.Context, reply *cdp.Reply, line int, timeout time.Duration) (answer, error) {
 	var called struct {
 		Result           struct{ Value any }
 		ExceptionDetails *struct{ Exception struct{ Description string } }
 	}
 	var a answer
-	if err := w.frame.tab.await(ctx, reply, patience, &called); err != nil {
+	if err := w.frame.tab.await(ctx, reply, timeout, &called); err != nil {
 		return a, gone(err)
 	}
 	if called.ExceptionDetails != nil {
@@ -109,8 +109,8 @@ func (w *world) receiveLine(ctx context.Context, reply *cdp.Reply, line int, pat
 			op.Quote(op.Clip(called.ExceptionDetails.Exception.Description, 400)))
 	}
 	text, _ := called.Result.Value.(string)
-	own, riders, _ := strings.Cut(text, "\n")
-	return a, json.Unmarshal([]byte([]string{own, riders}[line]), &a)
+	own, batched, _ := strings.Cut(text, "\n")
+	return a, json.Unmarshal([]byte([]string{own, batched}[line]), &a)
 }
 
 func (w *world) decode(a answer, result any) error {
@@ -125,15 +125,15 @@ func (w *world) decode(a answer, result any) error {
 
 // call runs a method of the page script once.
 func (w *world) call(ctx context.Context, method string, request args, result any) error {
-	return w.callFor(ctx, 0, method, request, result)
+	return w.callWithin(ctx, 0, method, request, result)
 }
 
-// callFor is call for a method that may itself take up to limit.
-func (w *world) callFor(ctx context.Context, limit time.Duration, method string, request args, result any) error {
+// callWithin is call for a method that may itself take up to limit.
+func (w *world) callWithin(ctx context.Context, limit time.Duration, method string, request args, result any) error {
 	if err := w.frame.tab.Obstacle(); err != nil {
 		return err
 	}
-	a, err := w.receive(ctx, w.send(method, request), limit+hungAfter)
+	a, err := w.receive(ctx, w.send(method, request), limit+hangTimeout)
 	if err != nil {
 		return err
 	}
@@ -148,16 +148,16 @@ func (w *world) look(ctx context.Context, method string, request args, result an
 	if err := w.adoptFrames(ctx); err != nil {
 		return err
 	}
-	patience := hungAfter
+	timeout := hangTimeout
 	if budget, limited := request["budget"]; limited && budget == 0 || method == "readMarkdown" || method == "allText" {
-		patience *= 8 // the whole of a very large page
+		timeout *= 8 // the whole of a very large page
 	}
 	for depth := 0; ; depth++ {
 		reply, offer := w.send(method, request), w.offer(method, request)
-		a, err := w.receive(ctx, reply, patience)
+		a, err := w.receive(ctx, reply, timeout)
 		found := false
 		if err == nil {
-			found, err = w.veil(ctx, offer)
+			found, err = w.maskSecrets(ctx, offer)
 		}
 		if found && depth > 2*maxRootDepth {
 			return op.Failed("secret_shown", "the page keeps showing new secrets, so it cannot be searched or pictured").
@@ -197,7 +197,7 @@ func (w *world) adoptRoots(ctx context.Context) (found bool, err error) {
 		}},
 	)
 	defer w.link.send("Runtime.releaseObjectGroup", cdp.Params{"objectGroup": worldName})
-	if err := w.frame.tab.await(ctx, reply, hungAfter, &suspects); err != nil {
+	if err := w.frame.tab.await(ctx, reply, hangTimeout, &suspects); err != nil {
 		return false, gone(err)
 	}
 	var roots []*cdp.Reply
@@ -222,7 +222,7 @@ func (w *world) resolveNode(backendID int) *cdp.Reply {
 // hand passes a node that is being resolved to a function of the script. A node that has gone is skipped.
 func (w *world) hand(ctx context.Context, resolving *cdp.Reply, function string, more ...cdp.Params) error {
 	var node struct{ Object struct{ ObjectID string } }
-	err := w.frame.tab.await(ctx, resolving, hungAfter, &node)
+	err := w.frame.tab.await(ctx, resolving, hangTimeout, &node)
 	if _, refused := errors.AsType[*cdp.Error](err); refused {
 		return nil
 	}
@@ -246,7 +246,7 @@ func (w *world) adoptFrames(ctx context.Context) error {
 	t.context.browser.mu.Unlock()
 	for id, reply := range owners {
 		var owner struct{ BackendNodeID int }
-		err := t.await(ctx, reply, hungAfter, &owner)
+		err := t.await(ctx, reply, hangTimeout, &owner)
 		if err == nil {
 			err = w.hand(ctx, w.resolveNode(owner.BackendNodeID), "(owner, id) => belay.adoptFrame(owner, id)",
 				cdp.Params{"value": id})

@@ -37,9 +37,9 @@ func (w *world) offer(method string, request args) *cdp.Reply {
 	)
 }
 
-// veil tells a document which of its offered text is secret, and reports whether that
+// maskSecrets tells a document which of its offered text is secret, and reports whether that
 // was news to it. No secret is ever sent to a document that did not have it.
-func (w *world) veil(ctx context.Context, offer *cdp.Reply) (news bool, err error) {
+func (w *world) maskSecrets(ctx context.Context, offer *cdp.Reply) (news bool, err error) {
 	if offer == nil {
 		return false, nil
 	}
@@ -47,7 +47,7 @@ func (w *world) veil(ctx context.Context, offer *cdp.Reply) (news bool, err erro
 		Text   string
 		Serial int64
 	}
-	a, err := w.receive(ctx, offer, hungAfter)
+	a, err := w.receive(ctx, offer, hangTimeout)
 	if err == nil {
 		err = w.decode(a, &offered)
 	}
@@ -55,16 +55,16 @@ func (w *world) veil(ctx context.Context, offer *cdp.Reply) (news bool, err erro
 		return false, err
 	}
 	found := slices.DeleteFunc(w.frame.tab.context.options.SecretsIn(offered.Text), func(piece redact.Piece) bool {
-		_, told := w.veils.Load(piece)
+		_, told := w.masked.Load(piece)
 		return told
 	})
 	if len(found) > 0 {
-		err = w.call(ctx, "setVeils", args{"found": found}, &news)
+		err = w.call(ctx, "setMaskedTexts", args{"found": found}, &news)
 	}
 	if err == nil { // an offer that was cut short is made again
 		w.searched.Store(offered.Serial)
 		for _, piece := range found {
-			w.veils.Store(piece, true)
+			w.masked.Store(piece, true)
 		}
 	}
 	return news, err
@@ -88,5 +88,5 @@ func (f *Field) ReplaceSecret(ctx context.Context, text string) (expected string
 		return text, afterInput(err)
 	}
 	t := f.world.frame.tab
-	return text, afterInput(t.await(ctx, t.keyEvent("keyUp", keyFor(' '), 0, nil), hungAfter, nil))
+	return text, afterInput(t.await(ctx, t.keyEvent("keyUp", keyFor(' '), 0, nil), hangTimeout, nil))
 }

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// settleFor caps the wait for the work that an action started.
-	settleFor = 3 * time.Second
+	// settleTimeout caps the wait for the work that an action started.
+	settleTimeout = 3 * time.Second
 	// changePoll bounds a wait for a change that no observer reports, such as one in another frame.
 	changePoll = 100 * time.Millisecond
 )
@@ -62,7 +62,7 @@ func (t *Tab) watch(element *Element, method string) *Watch {
 	}
 	for _, world := range w.worlds {
 		if len(w.worlds) == 1 && element != nil { // an action on it begins with a call
-			world.ride(method)
+			world.batch(method)
 		} else {
 			world.send(method, nil)
 		}
@@ -87,9 +87,9 @@ func (w *Watch) Settle(ctx context.Context) error {
 			return err
 		}
 		if top != page {
-			page, end = top, time.Now().Add(settleFor)
+			page, end = top, time.Now().Add(settleTimeout)
 			if deadline, ok := ctx.Deadline(); ok { // leave time to look
-				end = time.Now().Add(min(settleFor, time.Until(deadline)*2/3))
+				end = time.Now().Add(min(settleTimeout, time.Until(deadline)*2/3))
 			}
 		}
 		loads := t.loadCount()
@@ -153,7 +153,7 @@ func (w *Watch) settleScripts(ctx context.Context, limit time.Duration) error {
 	for world, reply := range replies {
 		var unfinished string
 		receive := func(ctx context.Context) error {
-			a, err := world.receive(ctx, reply, max(limit, 0)+hungAfter)
+			a, err := world.receive(ctx, reply, max(limit, 0)+hangTimeout)
 			if err != nil {
 				return err
 			}
@@ -177,11 +177,11 @@ func (w *Watch) settleScripts(ctx context.Context, limit time.Duration) error {
 
 // End asks for the text that showed meanwhile. The caller may look at the page before it collects that.
 func (w *Watch) End() (collect func(context.Context) []snapshot.Glimpse) {
-	riders := map[*world]*rider{}
+	batched := map[*world]*batchedCall{}
 	worlds := slices.DeleteFunc(w.current(),
 		func(world *world) bool { return !slices.Contains(w.worlds, world) && world.frame.parent != nil })
 	for _, world := range worlds {
-		riders[world] = world.ride("endAction")
+		batched[world] = world.batch("endAction")
 	}
 	return func(ctx context.Context) (glimpses []snapshot.Glimpse) {
 		for _, world := range worlds {
@@ -192,7 +192,7 @@ func (w *Watch) End() (collect func(context.Context) []snapshot.Glimpse) {
 					Text    string
 				}
 			}
-			if riders[world].receive(ctx, &own) == nil { // a document that has gone shows nothing
+			if batched[world].receive(ctx, &own) == nil { // a document that has gone shows nothing
 				glimpses = append(glimpses, own.Glimpses...)
 			}
 			if own.Refusal != nil {
@@ -214,7 +214,7 @@ func (t *Tab) NextChange(ctx context.Context) error {
 		return err
 	}
 	return t.onPage(ctx, func(top *world) error {
-		return top.callFor(ctx, changePoll, "pageChange", args{"limit": changePoll.Milliseconds()}, nil)
+		return top.callWithin(ctx, changePoll, "pageChange", args{"limit": changePoll.Milliseconds()}, nil)
 	})
 }
 

@@ -23,7 +23,7 @@ func (c *Context) meetJar(cookies Cookies) {
 	for _, cookie := range cookies {
 		name, _ := cookie["name"].(string)
 		value, _ := cookie["value"].(string)
-		c.meetCookie(name, value, cookie["httpOnly"] == true)
+		c.recordCookie(name, value, cookie["httpOnly"] == true)
 	}
 }
 
@@ -36,7 +36,7 @@ func (c *Context) LocalStorage(ctx context.Context, origin string) (items map[st
 // SetLocalStorage adds to an origin's local storage, without asking its server.
 func (c *Context) SetLocalStorage(ctx context.Context, origin string, items map[string]string) error {
 	for name, value := range items {
-		c.meet(Credential{Stored, name, value})
+		c.recordCredential(Credential{Stored, name, value})
 	}
 	return c.onBlankPage(ctx, origin,
 		"(items) => Object.entries(items).forEach(([name, value]) => localStorage.setItem(name, value))", items, nil)
@@ -67,7 +67,7 @@ func (c *Context) onBlankPage(ctx context.Context, origin, function string, argu
 		ExceptionDetails *struct{}
 	}{}
 	called.Result.Value = result
-	err = tab.await(ctx, w.run(function, cdp.Params{"returnByValue": true}, cdp.Params{"value": argument}), hungAfter,
+	err = tab.await(ctx, w.run(function, cdp.Params{"returnByValue": true}, cdp.Params{"value": argument}), hangTimeout,
 		&called)
 	if err == nil && called.ExceptionDetails != nil {
 		return errPageChanged()

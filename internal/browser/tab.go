@@ -10,8 +10,8 @@ import (
 	"belay/internal/platform/wake"
 )
 
-// hungAfter is how long a page may leave a call unanswered before it is called hung.
-const hungAfter = 7 * time.Second
+// hangTimeout is how long a page may leave a call unanswered before it is called hung.
+const hangTimeout = 7 * time.Second
 
 // Tab is one page. Its methods are for one caller at a time.
 type Tab struct {
@@ -205,13 +205,13 @@ func (t *Tab) until(ctx context.Context, holds func() bool) error {
 }
 
 // await waits for a reply that the page's own thread must give, and so may never.
-func (t *Tab) await(ctx context.Context, reply *cdp.Reply, patience time.Duration, result any) error {
+func (t *Tab) await(ctx context.Context, reply *cdp.Reply, timeout time.Duration, result any) error {
 	b, start := t.context.browser, time.Now()
-	extra := patience - hungAfter
+	extra := timeout - hangTimeout
 	if deadline, ok := ctx.Deadline(); ok { // a caller who allows long expects a slow page
-		patience = max(patience, time.Until(deadline)/2)
+		timeout = max(timeout, time.Until(deadline)/2)
 	}
-	timer := time.NewTimer(patience)
+	timer := time.NewTimer(timeout)
 	defer timer.Stop()
 	for {
 		b.mu.Lock()
@@ -232,7 +232,7 @@ func (t *Tab) await(ctx context.Context, reply *cdp.Reply, patience time.Duratio
 			if err := t.markStuck(reply); err != nil {
 				return err
 			}
-			timer.Reset(patience)
+			timer.Reset(timeout)
 		case <-ctx.Done():
 			// A short --timeout must still name the cause, if the page had a fair chance to answer.
 			if errors.Is(ctx.Err(), context.DeadlineExceeded) && time.Since(start) > extra+time.Second/2 {
@@ -261,5 +261,5 @@ func (t *Tab) do(ctx context.Context, method string, params cdp.Params, result a
 	if err := t.Obstacle(); err != nil {
 		return err
 	}
-	return t.await(ctx, t.link.send(method, params), hungAfter, result)
+	return t.await(ctx, t.link.send(method, params), hangTimeout, result)
 }

@@ -16,8 +16,8 @@ type link struct {
 	isPage  bool
 	url     string // a worker's script
 
-	boarding sync.Mutex // keeps a rider ahead of whatever is sent after it
-	waiting  *rider
+	sendMu  sync.Mutex // keeps a batched call ahead of whatever is sent after it
+	waiting *batchedCall
 }
 
 // owner is whose requests a frame or target makes. It outlives them, as a request sent on unload does.
@@ -89,7 +89,7 @@ func (l *link) prepareFrames() *cdp.Reply {
 	l.send("Page.setInterceptFileChooserDialog", cdp.Params{"enabled": true})
 	l.send("Emulation.setFocusEmulationEnabled", cdp.Params{"enabled": true})
 	l.emulate()
-	l.listenForNews()
+	l.bindPageEvents()
 	l.send("Page.addScriptToEvaluateOnNewDocument", cdp.Params{"source": scripts.isolated, "worldName": worldName})
 	return l.send("Page.addScriptToEvaluateOnNewDocument", cdp.Params{"source": scripts.shim})
 }
@@ -118,7 +118,7 @@ func (b *Browser) detached(session string) {
 }
 
 func (l *link) onEvent(e cdp.Event) {
-	if l.onNews(e) || l.onNetworkEvent(e) || l.onLogEvent(e) || l.tab == nil {
+	if l.onSideEvent(e) || l.onNetworkEvent(e) || l.onLogEvent(e) || l.tab == nil {
 		return
 	}
 	if l.onFrameEvent(e) || l.onTabEvent(e) {

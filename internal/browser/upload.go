@@ -8,8 +8,8 @@ import (
 	"belay/internal/op"
 )
 
-// chooserFor is how long a clicked control has to ask for a file.
-const chooserFor = 3 * time.Second
+// chooserTimeout is how long a clicked control has to ask for a file.
+const chooserTimeout = 3 * time.Second
 
 // chooser is a page's request for files.
 type chooser struct {
@@ -37,11 +37,11 @@ func (e *Element) Attach(ctx context.Context, paths []string) error {
 	var input struct{ Result struct{ ObjectID string } }
 	defer w.link.send("Runtime.releaseObjectGroup", cdp.Params{"objectGroup": worldName})
 	found := w.run("(ref) => belay.fileInput(ref)", cdp.Params{"objectGroup": worldName}, cdp.Params{"value": e.id})
-	if err := t.await(ctx, found, hungAfter, &input); err != nil {
+	if err := t.await(ctx, found, hangTimeout, &input); err != nil {
 		return gone(err)
 	}
 	set := w.link.send("DOM.setFileInputFiles", cdp.Params{"objectId": input.Result.ObjectID, "files": paths})
-	return gone(t.await(ctx, set, hungAfter, nil))
+	return gone(t.await(ctx, set, hangTimeout, nil))
 }
 
 func (e *Element) attachByChooser(ctx context.Context, paths []string) error {
@@ -50,7 +50,7 @@ func (e *Element) attachByChooser(ctx context.Context, paths []string) error {
 	if err := e.Click(ctx, Press{}); err != nil {
 		return err
 	}
-	opening, cancel := context.WithTimeout(ctx, chooserFor)
+	opening, cancel := context.WithTimeout(ctx, chooserTimeout)
 	defer cancel()
 	if t.until(opening, func() bool { return t.choosers > before }) != nil {
 		if ctx.Err() != nil {
@@ -64,5 +64,5 @@ func (e *Element) attachByChooser(ctx context.Context, paths []string) error {
 		return op.Failed("one_file", "%s takes one file", e.Label()).WithHint("Upload them one at a time")
 	}
 	set := asked.link.send("DOM.setFileInputFiles", cdp.Params{"backendNodeId": asked.BackendNodeID, "files": paths})
-	return gone(t.await(ctx, set, hungAfter, nil))
+	return gone(t.await(ctx, set, hangTimeout, nil))
 }

@@ -11,10 +11,10 @@ import (
 const (
 	// maxFrameDepth bounds frames within frames.
 	maxFrameDepth = 24
-	// framePatience is how long a view waits for a frame in another process, which may have hung alone.
-	framePatience = 3 * time.Second
-	// replacedTries bounds how often a look starts again because the page was replaced under it.
-	replacedTries = 5
+	// frameTimeout is how long a view waits for a frame in another process, which may have hung alone.
+	frameTimeout = 3 * time.Second
+	// maxLookAttempts bounds how often a look starts again because the page was replaced under it.
+	maxLookAttempts = 5
 )
 
 // handle is where a ref leads.
@@ -115,7 +115,7 @@ func (t *Tab) onPage(ctx context.Context, read func(top *world) error) error {
 		if err == nil {
 			err = read(top)
 		}
-		if !op.HasCode(err, "page_changed") || try == replacedTries {
+		if !op.HasCode(err, "page_changed") || try == maxLookAttempts {
 			return err
 		}
 		if err := t.AwaitDocument(ctx); err != nil {
@@ -193,7 +193,7 @@ func (t *Tab) inFrame(ctx context.Context, id string, read func(context.Context,
 	if locked(b, func() bool { return f.link != t.link }) {
 		limited, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
-		defer time.AfterFunc(framePatience, func() { cancel(op.Failed("hung", "a frame does not answer").WithHint("Try belay reload")) }).
+		defer time.AfterFunc(frameTimeout, func() { cancel(op.Failed("hung", "a frame does not answer").WithHint("Try belay reload")) }).
 			Stop()
 		ctx = limited
 	}

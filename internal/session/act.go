@@ -88,7 +88,7 @@ func (st *step) unlessHeld(
 
 // prepare checks the page's identity and the preconditions, resolves the target, and gives the page as it then is.
 func (st *step) prepare(ctx context.Context, a action) (*snapshot.View, error) {
-	st.foreseen = nil
+	st.prefetched = nil
 	if err := st.checkExpectations(); err != nil {
 		return nil, err
 	}
@@ -119,7 +119,7 @@ func (st *step) prepare(ctx context.Context, a action) (*snapshot.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	if last := st.shown[st.tab]; st.foreseen != nil ||
+	if last := st.shown[st.tab]; st.prefetched != nil ||
 		last != nil && last == st.lastLook && st.tab.IsAsViewed(ctx, last) {
 		return last, nil
 	}
@@ -142,13 +142,13 @@ func (st *step) intent(ctx context.Context, a action) (intent gate.Action, err e
 	st.subject.Store(subject)
 	var reading sync.WaitGroup // the two questions travel together
 	var readErr error
-	if st.foreseen != nil {
-		intent.KeyFields = st.foreseen.KeyFields
+	if st.prefetched != nil {
+		intent.KeyFields = st.prefetched.KeyFields
 	} else if !a.typing {
 		reading.Go(func() { intent.KeyFields, readErr = st.tab.KeyFields(ctx, subject) })
 	}
 	if subject != nil {
-		intent.Control, err = st.controlOf(ctx, subject, a, st.foreseen)
+		intent.Control, err = st.controlOf(ctx, subject, a, st.prefetched)
 	}
 	reading.Wait()
 	return intent, cmp.Or(err, readErr)
@@ -170,25 +170,25 @@ func controlQuestion(a action, names []string) (question *browser.ControlQuestio
 
 // controlOf names the control that an action on element works, and the rules that name it.
 func (st *step) controlOf(
-	ctx context.Context, element *browser.Element, a action, foreseen *browser.Foreseen,
+	ctx context.Context, element *browser.Element, a action, prefetched *browser.Prefetched,
 ) (gate.Control, error) {
 	names := st.Scope().Controls()
 	question, err := controlQuestion(a, names)
 	if question == nil {
 		return gate.Control{Role: element.Role, Name: element.Name}, err
 	}
-	var worked browser.Worked
-	if foreseen != nil && reflect.DeepEqual(foreseen.Asked.Control, question) { // the policy may have changed meanwhile
-		worked = foreseen.Worked
+	var activated browser.ActivatedControl
+	if prefetched != nil && reflect.DeepEqual(prefetched.Asked.Control, question) { // the policy may have changed meanwhile
+		activated = prefetched.ActivatedControl
 	} else {
-		worked, err = element.Worked(ctx, *question)
+		activated, err = element.ActivatedControl(ctx, *question)
 	}
-	control := gate.Control{Role: worked.Line.Role, Name: worked.Line.Name, IsLink: worked.Link}
+	control := gate.Control{Role: activated.Line.Role, Name: activated.Line.Name, IsLink: activated.Link}
 	// A key that only moves on from a control does not work it.
 	if slices.Contains([]string{"Tab", "Escape", "Shift", "Control", "Alt", "Meta"}, a.key) {
 		return control, err
 	}
-	for i, matches := range worked.Matches {
+	for i, matches := range activated.Matches {
 		if matches {
 			control.Matches = append(control.Matches, names[i])
 		}

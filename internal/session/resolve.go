@@ -61,11 +61,11 @@ func (st *step) resolveAhead(ctx context.Context, a action) (*browser.Element, e
 		ctx,
 		a.target,
 		func(ctx context.Context, steps locator.Locator) (element *browser.Element, err error) {
-			var ahead browser.Foresight
+			var ahead browser.Prefetch
 			if !a.passive {
-				ahead = browser.Foresight{Control: question, KeyFields: !a.typing}
+				ahead = browser.Prefetch{Control: question, KeyFields: !a.typing}
 			}
-			element, st.foreseen, err = st.tab.LocateAhead(ctx, steps, last, ahead)
+			element, st.prefetched, err = st.tab.LocateAndPrefetch(ctx, steps, last, ahead)
 			return element, err
 		},
 	)

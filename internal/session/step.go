@@ -28,11 +28,11 @@ type step struct {
 	record trace.Step
 	gated  *gate.Step // nil until the step has told the gate what it does
 
-	tab      *browser.Tab
-	element  *browser.Element  // the target, once resolved
-	foreseen *browser.Foreseen // of that target, if finding it showed the page to be as it was
-	watch    *browser.Watch
-	told     int // the ref whose value the result's first line gives
+	tab        *browser.Tab
+	element    *browser.Element    // the target, once resolved
+	prefetched *browser.Prefetched // of that target, if finding it showed the page to be as it was
+	watch      *browser.Watch
+	told       int // the ref whose value the result's first line gives
 	// hidesText keeps the text argument out of the trace.
 	hidesText bool
 

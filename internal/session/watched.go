@@ -25,7 +25,7 @@ type watched struct {
 
 // Portrait is the page as it was when something was held, and the control that was worked.
 type Portrait struct {
-	browser.Portrait
+	browser.ApprovalScreenshot
 	Approval, Control string
 }
 
@@ -51,7 +51,7 @@ func (st *step) tellWatchers(ctx context.Context, report gate.Report) {
 		portrait.Control = st.redactor.Text(control.Name)
 	}
 	var err error
-	if portrait.Portrait, err = st.tab.Portray(ctx, control); err != nil {
+	if portrait.ApprovalScreenshot, err = st.tab.ScreenshotForApproval(ctx, control); err != nil {
 		slog.Info("an approval has no picture", "approval", waits.ID, "error", st.redactor.Text(err.Error()))
 	}
 	st.watched.mu.Lock()

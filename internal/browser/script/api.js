@@ -11,7 +11,7 @@ function forgetPage() {
 /** @param {{text: string, lately: boolean}} request */
 function showsText({ text, lately }) {
   const sought = squash(text).toLowerCase();
-  return !showing(document, text).next().done || (lately && [...glimpses.keys()].some((seen) => hasPhrase(veiled(seen).toLowerCase(), sought)));
+  return !showing(document, text).next().done || (lately && [...glimpses.keys()].some((seen) => hasPhrase(withSecretsMasked(seen).toLowerCase(), sought)));
 }
 
 /** The boxes of the controls in sight, and of whatever shows a secret. @param {{refs: number[]}} request */
@@ -22,8 +22,8 @@ function boxesToDraw({ refs }) {
     return el?.isConnected ? plain(boxOf(surfaceOf(el))) : { x: 0, y: 0, width: 0, height: 0 };
   });
   const fields = queryDeep(document, "input,textarea").filter(isTextField)
-    .filter((el) => el.value && el.type !== "password" && (isSecretField(el) || veiled(squash(el.value)) !== squash(el.value)));
-  const echoes = veils.flatMap(({ text }) => holdersOf(document, text));
+    .filter((el) => el.value && el.type !== "password" && (isSecretField(el) || withSecretsMasked(squash(el.value)) !== squash(el.value)));
+  const echoes = maskedTexts.flatMap(({ text }) => holdersOf(document, text));
   return { marks, covers: [...fields, ...echoes, ...labelsWithSecrets()].filter(isRendered).map((el) => plain(el.matches("input,textarea,select,img") ? el.getBoundingClientRect() : textBox(el))) };
 }
 
@@ -35,7 +35,7 @@ function start(channelName, suffix, shadowable, unguarded) {
   listenForPresses();
   listenToPage();
   listenToClipboard();
-  listenForNews();
+  listenForSecretsAndDownloads();
   listenForSubmissions();
   listenForLayers();
   listenForEdits();
@@ -52,7 +52,7 @@ const methods = {
   enterField, setValue, pasteInto, commitField, readField, findToggle, chooseNative, findOption, isChosen, staysOpen, leaveIfOpen, focusOn, focusedLine, controlFacts,
   beginAction, observePage, settle, endAction, pageChange, twoFrames, restPointer, stillBusy,
   readDOM, pointedAt, shiftPage,
-  takesFiles, clipboardKey, finishCut, refusePastes, pasteAtClick, offerText, setVeils, holdsSecret, insertSecret,
+  takesFiles, clipboardKey, finishCut, refusePastes, pasteAtClick, offerText, setMaskedTexts, holdsSecret, insertSecret,
   allText: () => seenPieces(document.documentElement, MAX_READ).join("\n"),
   linksNamed,
   deviceScale: () => devicePixelRatio,
@@ -65,26 +65,26 @@ function refusalOf(error) {
   throw error;
 }
 
-/** Runs a method that has travelled with another, and gives its line of the answer. @param {string} rider */
-function carry(rider) {
+/** Runs a method that has travelled with another, and gives its line of the answer. @param {string} batched */
+function runBatched(batched) {
   try {
     forgetPage();
-    return "\n" + JSON.stringify({ value: methods[rider](null) });
+    return "\n" + JSON.stringify({ value: methods[batched](null) });
   } catch (error) {
     return "\n" + JSON.stringify(refusalOf(error));
   }
 }
 
-/** Answers in JSON, which crosses to the daemon faster than objects do. @param {string} method @param {unknown} request @param {string} rider */
-async function call(method, request, rider = "") {
-  const carried = rider && carry(rider);
+/** Answers in JSON, which crosses to the daemon faster than objects do. @param {string} method @param {unknown} request @param {string} batched */
+async function call(method, request, batched = "") {
+  const batchReply = batched && runBatched(batched);
   try {
     forgetPage();
     const value = await methods[method](request);
-    return JSON.stringify({ value, suspects: suspectedHosts.size }) + carried;
+    return JSON.stringify({ value, suspects: suspectedHosts.size }) + batchReply;
   } catch (error) {
-    return JSON.stringify(refusalOf(error)) + carried;
+    return JSON.stringify(refusalOf(error)) + batchReply;
   } finally {
-    if (mayEchoSecrets(method) || (rider && mayEchoSecrets(rider))) noticeSecrets();
+    if (mayEchoSecrets(method) || (batched && mayEchoSecrets(batched))) noticeSecrets();
   }
 }

@@ -34,12 +34,12 @@ function isAsViewed() {
   return lastView !== null && frameOwners.size === 0 && lastView.print === printOf(lastView.fields);
 }
 
-/** @typedef {{control?: {at?: Offset, enter?: boolean, rules: Step[][]}, keyFields: boolean}} Foresight */
+/** @typedef {{control?: {at?: Offset, enter?: boolean, rules: Step[][]}, keyFields: boolean}} Prefetch */
 
-/** What an action will ask next of its target, or null if it must look at the page first. @param {number} ref @param {Foresight} ahead */
-function foresee(ref, ahead) {
+/** What an action will ask next of its target, or null if it must look at the page first. @param {number} ref @param {Prefetch} ahead */
+function prefetch(ref, ahead) {
   try {
-    return isAsViewed() ? { worked: ahead.control && controlFacts({ ref, ...ahead.control }), keyFields: ahead.keyFields ? keyFields({ ref }) : null } : null;
+    return isAsViewed() ? { activatedControl: ahead.control && controlFacts({ ref, ...ahead.control }), keyFields: ahead.keyFields ? keyFields({ ref }) : null } : null;
   } catch {
     return null; // asked alone, it says why
   }

@@ -13,7 +13,7 @@ const mayHaveAccents = (text) => /[^ -~]/.test(text);
 
 /** How well text matches what is wanted. @param {string} text @param {string} wanted */
 function rankText(text, wanted) {
-  text = veiled(text);
+  text = withSecretsMasked(text);
   if (mayHaveAccents(wanted)) [text, wanted] = [text.normalize(), wanted.normalize()];
   if (text === wanted) return EXACT;
   const lower = text.toLowerCase(), sought = wanted.toLowerCase();
@@ -163,7 +163,7 @@ function holdersOf(scope, wanted) {
 
 /**
  * Matches a locator in this frame, and says how far it has got at each frame inside.
- * @param {{steps: Step[], starts: Progress[], hiddenToo?: boolean, ahead?: Foresight}} request
+ * @param {{steps: Step[], starts: Progress[], hiddenToo?: boolean, ahead?: Prefetch}} request
  */
 function locate({ steps, starts, hiddenToo = false, ahead }) {
   /** @type {(Progress & {scope: Element | Document})[]} */
@@ -189,7 +189,7 @@ function locate({ steps, starts, hiddenToo = false, ahead }) {
   const rank = [...matched.values()].map((ranks) => ranks.join()).sort()[0] ?? "";
   const best = [...matched].filter(([, ranks]) => ranks.join() === rank).map(([el]) => el);
   const lines = best.slice(0, MAX_LISTED).map(describe);
-  return { lines, count: best.length, rank, frames, hidden, foreseen: ahead && best.length === 1 ? foresee(lines[0].ref ?? 0, ahead) : null };
+  return { lines, count: best.length, rank, frames, hidden, prefetched: ahead && best.length === 1 ? prefetch(lines[0].ref ?? 0, ahead) : null };
 }
 
 /** Whether el, or something that it is inside, is what the locator names. Frames around this one are taken to match. @param {Element} el @param {Step[]} steps */
@@ -218,7 +218,7 @@ function showing(scope, text, has = hasPhrase) {
   const sought = squash(text).toLowerCase().replaceAll(" | ", " ");
   return holdersOf(scope, text).values().filter((el) => {
     const seen = el instanceof HTMLInputElement ? (isSeen(el) ? nameOf(el) : "") : seenText(el, Infinity);
-    return has(veiled(seen).toLowerCase().replaceAll(" | ", " "), sought);
+    return has(withSecretsMasked(seen).toLowerCase().replaceAll(" | ", " "), sought);
   });
 }
 
@@ -226,7 +226,7 @@ function showing(scope, text, has = hasPhrase) {
 function find({ text, ref, budget, urls }) {
   const scope = ref ? resolve(ref) : document;
   const sought = squash(text).toLowerCase();
-  const has = (/** @type {string | null | undefined} */ said) => said && veiled(said).toLowerCase().includes(sought);
+  const has = (/** @type {string | null | undefined} */ said) => said && withSecretsMasked(said).toLowerCase().includes(sought);
   const labelled = queryDeep(scope, "input,select,textarea,[aria-label],[aria-labelledby],[title],[alt]").filter((el) => {
     const likely = el.matches("input,select,textarea,[aria-labelledby]") || ["aria-label", "title", "alt"].some((name) => has(el.getAttribute(name)));
     return likely && shownRole(el) && isUsable(el) && (has(nameOf(el)) || has(valueOf(el, roleOf(el))));
@@ -254,7 +254,7 @@ function find({ text, ref, budget, urls }) {
     walk.endText();
     const own = flatten(walk.root.parts, 0, []);
     for (const line of own.length > 30 ? own.filter((line) => has(line.name)) : own) {
-      if (line.name.length > 400) line.name = veiled(line.name); // a cut could leave a part that is not known for one
+      if (line.name.length > 400) line.name = withSecretsMasked(line.name); // a cut could leave a part that is not known for one
       const at = line.name.toLowerCase().indexOf(sought);
       const name = line.name.length > 400 ? (at > 150 ? "…" : "") + clip(line.name.slice(Math.max(0, at - 150)).toWellFormed(), 400) : line.name;
       lines.push({ ...line, name, place: 0, floats: false });

@@ -1,7 +1,7 @@
 // Telling the daemon of the secrets in a page, and keeping searches from spelling one out.
 
 /** Text of this document that the daemon has called secret, each with what stands in for it. @type {{text: string, mask: string}[]} */
-let veils = [];
+let maskedTexts = [];
 let lastOffered = "";
 let offers = 0;
 /** @type {Set<string>} */
@@ -49,7 +49,7 @@ function noticeStorage() {
 /** A frame that nobody sees is asked only to settle, and what it stores may be echoed in another. @param {string} method */
 function mayEchoSecrets(method) {
   if (method === "settle") return window !== top;
-  return !/^(aim|disarm|throughFrame|beginAction|observePage|twoFrames|setVeils|offerText|controlFacts|isAsViewed|commitField)$/.test(method);
+  return !/^(aim|disarm|throughFrame|beginAction|observePage|twoFrames|setMaskedTexts|offerText|controlFacts|isAsViewed|commitField)$/.test(method);
 }
 
 /** Runs before each answer, so that the daemon knows a secret by the time it reads an echo of it. */
@@ -58,7 +58,7 @@ function noticeSecrets() {
   noticeStorage();
 }
 
-function listenForNews() {
+function listenForSecretsAndDownloads() {
   const origin = (/** @type {Event} */ event) => event.composedPath()[0];
   addEventListener("input", (event) => event.isTrusted && typedInto.add(focusedElement() ?? origin(event)), true);
   addEventListener("change", (event) => noticeField(/** @type {Element} */ (origin(event))), true);
@@ -90,17 +90,17 @@ function offerText({ attributes, known, searched }) {
 }
 
 /** Answers whether any was new. @param {{found: {text: string, mask: string}[]}} request */
-function setVeils({ found }) {
+function setMaskedTexts({ found }) {
   // The old ones stay: a toast that has gone can still be asked about.
-  const all = new Map([...veils, ...found.map(({ text, mask }) => ({ text: squash(text), mask }))].map((veil) => [veil.text, veil]));
-  const before = veils.length;
-  veils = [...all.values()].filter(({ text }) => text).sort((a, b) => b.text.length - a.text.length);
-  return veils.length > before;
+  const all = new Map([...maskedTexts, ...found.map(({ text, mask }) => ({ text: squash(text), mask }))].map((secret) => [secret.text, secret]));
+  const before = maskedTexts.length;
+  maskedTexts = [...all.values()].filter(({ text }) => text).sort((a, b) => b.text.length - a.text.length);
+  return maskedTexts.length > before;
 }
 
 /** Text as the caller is shown it, which is all that a search may match. @param {string} text */
-function veiled(text) {
-  for (const veil of veils) text = text.replaceAll(veil.text, () => veil.mask);
+function withSecretsMasked(text) {
+  for (const secret of maskedTexts) text = text.replaceAll(secret.text, () => secret.mask);
   return text;
 }
 
@@ -112,7 +112,7 @@ function refuseProbe(selector) {
   const spelled = /** @type {CSSStyleRule | undefined} */ (sheet.cssRules[0])?.selectorText ?? selector; // without escapes and comments
   for (const [, name] of spelled.matchAll(PARTIAL_MATCH)) {
     const holds = (/** @type {Element} */ el) => [...el.attributes].some((attribute) => attribute.localName.toLowerCase() === name.toLowerCase() &&
-      ((attribute.localName === "value" && isSecretField(el)) || veiled(squash(attribute.value)) !== squash(attribute.value)));
+      ((attribute.localName === "value" && isSecretField(el)) || withSecretsMasked(squash(attribute.value)) !== squash(attribute.value)));
     if (queryDeep(document, `[*|${name}]`).some(holds)) {
       throw new Refusal("secret_shown", { detail: "the page keeps a secret in that attribute, so no selector may match a part of it. Match it whole, or use another locator" });
     }
@@ -122,15 +122,15 @@ function refuseProbe(selector) {
 /** Controls and pictures that draw a secret which is no text of the page's. */
 function labelsWithSecrets() {
   const drawn = (/** @type {Element} */ el) => squash(el instanceof HTMLSelectElement ? (valueOf(el, "") ?? "") : (el.getAttribute("placeholder") ?? el.getAttribute("alt") ?? ""));
-  return veils.length ? queryDeep(document, "select,[placeholder],img[alt]").filter((el) => veiled(drawn(el)) !== drawn(el)) : [];
+  return maskedTexts.length ? queryDeep(document, "select,[placeholder],img[alt]").filter((el) => withSecretsMasked(drawn(el)) !== drawn(el)) : [];
 }
 
 /** Whether a secret is in the text of the page or in a link, even one that shows only in print. */
 function holdsSecret() {
   const fields = queryDeep(document, "input,textarea").filter(isTextField).filter((el) => el.value && !/password|hidden/.test(el.type));
-  return fields.some((el) => isSecretField(el) || veiled(el.value) !== el.value) || veils.some(({ text }) => holdersOf(document, text).length > 0) ||
+  return fields.some((el) => isSecretField(el) || withSecretsMasked(el.value) !== el.value) || maskedTexts.some(({ text }) => holdersOf(document, text).length > 0) ||
     labelsWithSecrets().length > 0 ||
-    queryDeep(document, "a[href]").some((el) => veiled(el.getAttribute("href") ?? "") !== el.getAttribute("href"));
+    queryDeep(document, "a[href]").some((el) => withSecretsMasked(el.getAttribute("href") ?? "") !== el.getAttribute("href"));
 }
 
 /** Types into one field of this document or into none. Keys would follow the focus, which another frame can take. @param {{ref: number, text: string}} request */

@@ -1,7 +1,7 @@
 // Measuring a page as its form is submitted, since it cannot be asked while that navigation is held.
 
 /** @type {WeakRef<Element> | undefined} */
-let lastWorked;
+let lastActivated;
 
 /** All the text that a picture could show: whole, and node by node, as a short code is a secret only as a word. */
 function drawableText() {
@@ -15,24 +15,24 @@ function drawableText() {
 }
 
 function listenForSubmissions() {
-  const MOST_ELEMENTS = 10000;
+  const MAX_ELEMENTS = 10000;
   if (window !== top) return;
   for (const type of ["pointerdown", "keydown"]) {
     addEventListener(type, (event) => {
       const el = event.composedPath()[0];
-      if (event.isTrusted && el instanceof Element) lastWorked = new WeakRef(el.closest("button,a,[role=button]") ?? el);
+      if (event.isTrusted && el instanceof Element) lastActivated = new WeakRef(el.closest("button,a,[role=button]") ?? el);
     }, true);
   }
   /** @type {{navigation?: EventTarget}} */ (globalThis).navigation?.addEventListener("navigate", (event) => {
     if (!(/** @type {{formData?: FormData | null}} */ (event).formData)) return;
     tell({ submitting: {} }); // whatever fails below, no earlier measure is used
-    if (document.getElementsByTagName("*").length > MOST_ELEMENTS) return;
+    if (document.getElementsByTagName("*").length > MAX_ELEMENTS) return;
     noticeFields();
     const plain = (/** @type {Element} */ el) => el.getBoundingClientRect().toJSON();
     const frames = queryDeep(document, "iframe,frame,object,embed").map(plain); // what they show is not known
-    const worked = lastWorked?.deref();
+    const activated = lastActivated?.deref();
     tell({ submitting: {
-      width: innerWidth, text: drawableText(), veiled: veils.map((veil) => veil.text), mark: worked?.isConnected ? plain(worked) : null,
+      width: innerWidth, text: drawableText(), masked: maskedTexts.map((secret) => secret.text), mark: activated?.isConnected ? plain(activated) : null,
       covers: [...boxesToDraw({ refs: [] }).covers, ...frames],
     } });
   });

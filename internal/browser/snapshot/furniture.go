@@ -10,15 +10,15 @@ import (
 const (
 	// shortestFold is the fewest lines that are worth a line which stands for them.
 	shortestFold = 4
-	// mostCompared bounds the search for repeats, which is quadratic.
-	mostCompared = 400
+	// maxCompared bounds the search for repeats, which is quadratic.
+	maxCompared = 400
 )
 
 // RenderAfter is Render for a page that an action on last has led to. Bars of links and
 // buttons that are just as they were there take one line each. It never folds a field, a row or a message.
 func RenderAfter(last, v *View, budget int) string {
 	old, now := last.Lines, v.Lines
-	if len(old) > mostCompared || len(now) > mostCompared {
+	if len(old) > maxCompared || len(now) > maxCompared {
 		return Render(v, budget)
 	}
 	known := printed(last, op.Budget-2*noteRoom)

@@ -15,7 +15,7 @@ const (
 	Below = 1
 )
 
-// Line is one control, passage or group.
+// Line is one control, batchReply or group.
 type Line struct {
 	Role    string   `json:"role"`
 	Name    string   `json:"name"`

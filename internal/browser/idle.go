@@ -5,8 +5,8 @@ import "time"
 const (
 	// crowd is how many contexts a browser has before their memory matters more than a warm compile cache.
 	crowd = 8
-	// restFor is how long a tab is left alone before it is taken to be waiting for its agent.
-	restFor = time.Second
+	// idleDelay is how long a tab is left alone before it is taken to be waiting for its agent.
+	idleDelay = time.Second
 )
 
 // Rest says that a step on the tab is over. In a crowded browser, a tab that then
@@ -20,7 +20,7 @@ func (t *Tab) Rest() {
 		return
 	}
 	steps := t.steps
-	time.AfterFunc(restFor, func() {
+	time.AfterFunc(idleDelay, func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		if t.steps == steps && t.obstacle() == nil && t.main.phase == idle {

@@ -15,46 +15,46 @@ import (
 type submitting struct {
 	Width  float64
 	Text   string
-	Veiled []string // the secrets in Text that Covers hide
+	Masked []string // the secrets in Text that Covers hide
 	Mark   Box
 	Covers []picture.Box
 }
 
-// Portrait is a picture of the viewport with its secrets covered, and where in it one control is.
-type Portrait struct {
+// ApprovalScreenshot is a picture of the viewport with its secrets covered, and where in it one control is.
+type ApprovalScreenshot struct {
 	PNG  []byte
 	Mark Box // in the picture's pixels; it has no size if the control is not known
 }
 
-// Portray pictures the tab, even while a form's navigation is held. Chrome then runs
+// ScreenshotForApproval pictures the tab, even while a form's navigation is held. Chrome then runs
 // no script but still draws, so the page's last measure of itself says what to cover.
-func (t *Tab) Portray(ctx context.Context, control *Element) (Portrait, error) {
+func (t *Tab) ScreenshotForApproval(ctx context.Context, control *Element) (ApprovalScreenshot, error) {
 	if !t.Fetching() {
 		image, err := t.Screenshot(ctx, Shot{})
-		portrait := Portrait{PNG: image.PNG}
+		shot := ApprovalScreenshot{PNG: image.PNG}
 		if err == nil && control != nil && control.In(t) {
 			box, _ := control.Box(ctx, false) // one that has gone is not marked
-			portrait.Mark = scaled(box, image.Scale)
+			shot.Mark = scaled(box, image.Scale)
 		}
-		return portrait, err
+		return shot, err
 	}
 	measured := locked(t.context.browser, func() submitting {
 		defer func() { t.submitting = submitting{} }()
 		return t.submitting
 	})
 	if measured.Width == 0 {
-		return Portrait{}, op.Failed("not_readable", "the page was not measured before it was held")
+		return ApprovalScreenshot{}, op.Failed("not_readable", "the page was not measured before it was held")
 	} else if !t.coversAll(measured) {
-		return Portrait{}, op.Failed("secret_shown", "the page has a secret whose place is not known")
+		return ApprovalScreenshot{}, op.Failed("secret_shown", "the page has a secret whose place is not known")
 	}
 	var taken struct{ Data []byte }
 	if err := t.link.send("Page.captureScreenshot", map[string]any{"optimizeForSpeed": true}).
 		Wait(ctx, &taken); err != nil {
-		return Portrait{}, explain(err)
+		return ApprovalScreenshot{}, explain(err)
 	}
 	size, err := png.DecodeConfig(bytes.NewReader(taken.Data))
 	if err != nil {
-		return Portrait{}, err
+		return ApprovalScreenshot{}, err
 	}
 	scale := float64(size.Width) / measured.Width
 	for i, c := range measured.Covers {
@@ -66,14 +66,14 @@ func (t *Tab) Portray(ctx context.Context, control *Element) (Portrait, error) {
 		}
 	}
 	covered, _, _, err := picture.Annotate(taken.Data, nil, measured.Covers)
-	return Portrait{PNG: covered, Mark: scaled(measured.Mark, scale)}, err
+	return ApprovalScreenshot{PNG: covered, Mark: scaled(measured.Mark, scale)}, err
 }
 
 // coversAll reports whether the page knew of every secret in its text when it measured what to cover.
 func (t *Tab) coversAll(measured submitting) bool {
 	if secretsIn := t.context.options.SecretsIn; secretsIn != nil {
 		for _, piece := range secretsIn(measured.Text) {
-			if !slices.Contains(measured.Veiled, strings.Join(strings.Fields(piece.Text), " ")) {
+			if !slices.Contains(measured.Masked, strings.Join(strings.Fields(piece.Text), " ")) {
 				return false
 			}
 		}

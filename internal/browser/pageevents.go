@@ -8,8 +8,8 @@ import (
 	"belay/internal/browser/cdp"
 )
 
-// newsBinding is the function by which our script tells of what nobody asked about. Pages cannot see it.
-const newsBinding = "belayTell"
+// eventBinding is the function by which our script tells of what nobody asked about. Pages cannot see it.
+const eventBinding = "belayTell"
 
 // Credential is something that may be a secret, met in a page or its traffic.
 type Credential struct {
@@ -29,18 +29,18 @@ const (
 	Header     CredentialKind = "header"    // in a request's header
 )
 
-func (l *link) listenForNews() {
+func (l *link) bindPageEvents() {
 	if !l.context.options.ForPerson && ownsClipboard() {
-		l.send("Runtime.addBinding", cdp.Params{"name": newsBinding, "executionContextName": worldName})
+		l.send("Runtime.addBinding", cdp.Params{"name": eventBinding, "executionContextName": worldName})
 		l.send(
 			"Runtime.addBinding", cdp.Params{"name": "belayOwnsClipboard", "executionContextName": worldName},
 		) // its being there is what the script asks
 	}
 }
 
-// onNews takes our script's news, and the headers that only the network layer sees. Both
+// onSideEvent takes our script's news, and the headers that only the network layer sees. Both
 // come before the reply to any later reading of the page, so a secret is known before its echo is.
-func (l *link) onNews(e cdp.Event) bool {
+func (l *link) onSideEvent(e cdp.Event) bool {
 	c := l.context
 	switch e.Method {
 	case "Runtime.bindingCalled":
@@ -52,53 +52,53 @@ func (l *link) onNews(e cdp.Event) bool {
 
 				Submitting *submitting
 			}
-			if called.Name == newsBinding && json.Unmarshal([]byte(called.Payload), &news) == nil {
+			if called.Name == eventBinding && json.Unmarshal([]byte(called.Payload), &news) == nil {
 				if news.Submitting != nil && l.isPage {
 					l.tab.submitting = *news.Submitting
 				}
-				c.hear(news.Download, news.Copied, news.Met)
+				c.onPageEvent(news.Download, news.Copied, news.Met)
 			}
 		})
 	case "Page.screencastFrame":
 		on(e, l.tab.drew)
 	case "Network.responseReceivedExtraInfo":
-		on(e, func(response *struct{ Headers map[string]string }) { c.meetCookies(headerOf(response.Headers)) })
+		on(e, func(response *struct{ Headers map[string]string }) { c.recordCookies(headerOf(response.Headers)) })
 	default:
 		return false
 	}
 	return true
 }
 
-func (c *Context) hear(download bool, copied *Clip, met *Credential) {
+func (c *Context) onPageEvent(download bool, copied *Clip, met *Credential) {
 	switch {
 	case download:
 		c.downloads.announced++
 	case copied != nil:
 		_ = c.keepClip(*copied) // a page's own copy of a secret is dropped
 	case met != nil:
-		c.meet(*met)
+		c.recordCredential(*met)
 	}
 }
 
-func (c *Context) meet(credential Credential) {
+func (c *Context) recordCredential(credential Credential) {
 	if c.options.Met != nil {
 		c.options.Met(credential)
 	}
 }
 
-func (c *Context) meetCookies(response http.Header) {
+func (c *Context) recordCookies(response http.Header) {
 	for _, line := range response["Set-Cookie"] {
 		pair, attributes, _ := strings.Cut(line, ";")
 		name, value, _ := strings.Cut(pair, "=")
-		c.meetCookie(strings.TrimSpace(name), strings.Trim(value, `" `),
+		c.recordCookie(strings.TrimSpace(name), strings.Trim(value, `" `),
 			strings.Contains(strings.ToLower(attributes), "httponly"))
 	}
 }
 
-func (c *Context) meetCookie(name, value string, httpOnly bool) {
+func (c *Context) recordCookie(name, value string, httpOnly bool) {
 	kind := Stored
 	if httpOnly {
 		kind = HTTPCookie
 	}
-	c.meet(Credential{kind, name, value})
+	c.recordCredential(Credential{kind, name, value})
 }
