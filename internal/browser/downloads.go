@@ -161,3 +161,10 @@ func (b *Browser) capturedHead(paused *pausedRequest, header http.Header) cdp.Pa
 	params["responseCode"], params["responseHeaders"] = http.StatusOK, list
 	return params
 }
+
+// LimitDownloads changes the size past which a download is cancelled.
+func (c *Context) LimitDownloads(maxSize int64) {
+	c.browser.mu.Lock()
+	defer c.browser.mu.Unlock()
+	c.options.Downloads.MaxSize = maxSize
+}

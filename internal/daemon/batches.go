@@ -242,7 +242,7 @@ func batchLine(b op.Batch) string {
 }
 
 func rowLine(row op.BatchRow) string {
-	words := []string{fmt.Sprint("row ", row.Row), row.State, row.Run, row.Approval}
+	words := []string{fmt.Sprint("row ", row.Row), row.ShownState(), row.Run, row.Approval}
 	for _, name := range slices.Sorted(maps.Keys(row.Receipt)) {
 		words = append(words, name+"="+op.Quote(row.Receipt[name]))
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"belay/internal/op"
+	"belay/internal/platform/accept"
 	"belay/internal/platform/home"
 	"belay/internal/platform/wake"
 )
@@ -120,7 +121,7 @@ func (d *Daemon) openConsole(asked *op.Call) (origin string, site Console, err e
 		changed, c.settings.Port = changed || port != c.settings.Port, port
 		c.site = c.build(&Operator{d: d}, Address{Port: port}, key[:])
 		c.server = &http.Server{Handler: c.site, ReadHeaderTimeout: 10 * time.Second}
-		go c.server.Serve(listener) //nolint:errcheck // it ends when the daemon closes it
+		go c.server.Serve(accept.Retrying(listener)) //nolint:errcheck // it ends when the daemon closes it
 	}
 	if c.settings.Format = consoleFormat; asked != nil {
 		c.settings.Until = time.Now().Add(ConsoleLoginFor + time.Hour)

@@ -26,13 +26,27 @@ func extentOf(call op.Call) (store.Freeze, error) {
 	case extent.Session != "":
 		extent.Tenant = cmp.Or(extent.Tenant, policy.DefaultTenant)
 	}
-	return extent, nil
+	if extent.Site == "" {
+		return extent, nil
+	}
+	// The rights check and the change must see one spelling, which is the one that is stored.
+	site, err := policy.ParsePatterns(extent.Site)
+	extent.Site = site.String()
+	return extent, err
 }
 
 func sameExtent(a, b store.Freeze) bool {
-	one, _ := policy.ParseOrigin(a.Site) // no site gives no origin
-	other, _ := policy.ParseOrigin(b.Site)
-	return a.Tenant == b.Tenant && a.Session == b.Session && one == other
+	return a.Tenant == b.Tenant && a.Session == b.Session && a.Site == b.Site
+}
+
+// addFreeze makes a freeze that is the caller's. The machine's operator takes over one that a tenant had made first,
+// or that tenant could lift both.
+func (d *Daemon) addFreeze(ctx context.Context, who caller, f store.Freeze) error {
+	f.By, f.Created = who.name(), time.Now()
+	if err := d.Desk.Freeze(ctx, f); err != nil || who.tenant != "" {
+		return err
+	}
+	return d.Desk.Adopt(ctx, f, func(person string) bool { return !isHomes(person) })
 }
 
 func describeExtent(f store.Freeze) string {
@@ -50,14 +64,8 @@ func (d *Daemon) freeze(ctx context.Context, who caller, call op.Call) (op.Resul
 	if err != nil {
 		return op.Result{}, err
 	}
-	extent.Reason, extent.By, extent.Created = call.Args.String("reason"), who.name(), time.Now()
-	if err = d.Desk.Freeze(
-		ctx, extent,
-	); err == nil &&
-		who.tenant == "" { // or a tenant that froze first could lift both
-		err = d.Desk.Adopt(ctx, extent, func(person string) bool { return !isHomes(person) })
-	}
-	if err != nil {
+	extent.Reason = call.Args.String("reason")
+	if err := d.addFreeze(ctx, who, extent); err != nil {
 		return op.Result{}, err
 	}
 	return op.OK("froze " + describeExtent(extent)), nil

@@ -111,6 +111,9 @@ func (d *Daemon) askHelper(
 	config.Name, config.Task = "done-"+strings.ToLower(rand.Text()[:10]), nil
 	call := op.Call{Tenant: cmp.Or(config.Tenant, policy.DefaultTenant), Session: config.Name}
 	slot := d.slotOf(call)
+	d.mu.Lock()
+	slot.scratch = true
+	d.mu.Unlock()
 	slot.Lock()
 	aside, err := d.fill(ctx, slot, config)
 	slot.Unlock()

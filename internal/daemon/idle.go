@@ -77,17 +77,29 @@ func (d *Daemon) lostBrowser(call op.Call) bool {
 	return s != nil && s.Err() != nil
 }
 
-// checkRoom refuses a new session to a tenant that has its share. The queue's are bounded by its slots.
-func (d *Daemon) checkRoom(config session.Config, rules *policy.Policy) error {
+// reserve takes a place in the tenant's quota for a session that is about to be made, until release.
+// The queue's sessions are bounded by its slots, and a scratch session by the run that it serves.
+func (d *Daemon) reserve(own *slot, config session.Config, rules *policy.Policy) (release func(), err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	counts := func(name string, slot *slot) bool { return !slot.scratch && !strings.HasSuffix(name, queueMark) }
 	open := 0
-	for _, s := range d.liveSessions() {
-		if s.Tenant() == config.Tenant && s.Name() != config.Name && !strings.HasSuffix(s.Name(), queueMark) {
+	for key, slot := range d.sessions {
+		s := slot.session.Load()
+		taken := slot.opening || s != nil && s.Err() == nil
+		if taken && slot != own && key.tenant == config.Tenant && counts(key.name, slot) {
 			open++
 		}
 	}
-	if open < rules.Sessions.PerTenant || strings.HasSuffix(config.Name, queueMark) {
-		return nil
+	if open >= rules.Sessions.PerTenant && counts(config.Name, own) {
+		return nil, op.Failed("too_many_sessions", "the tenant %s has %s open, which is its most",
+			op.Quote(config.Tenant), op.Count(open, "session")).
+			WithHint("Close one, or have the operator raise sessions.per_tenant in policy.yaml")
 	}
-	return op.Failed("too_many_sessions", "the tenant %s has %s open, which is its most", op.Quote(config.Tenant), op.Count(open, "session")).
-		WithHint("Close one, or have the operator raise sessions.per_tenant in policy.yaml")
+	own.opening = true
+	return func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		own.opening = false
+	}, nil
 }

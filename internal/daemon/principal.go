@@ -2,8 +2,6 @@ package daemon
 
 import (
 	"context"
-	"log/slog"
-	"runtime/debug"
 
 	"belay/internal/client/wire"
 	"belay/internal/op"
@@ -55,15 +53,6 @@ func (p Principal) Do(ctx context.Context, call op.Call) (result op.Result) {
 	if !p.d.count(1) {
 		return op.Failure(op.Failed("no_daemon", "the server is stopping, so nothing was done").WithHint("Try again"))
 	}
-	defer func() {
-		if fault := recover(); fault != nil {
-			slog.Error("panic", "op", call.Op, "stack", string(debug.Stack()))
-			result = op.Failure(
-				op.Unknown("internal", "belay failed in the middle of %s", call.Op).
-					WithHint("Look before you repeat it. See the server's log"),
-			)
-		}
-	}()
 	return p.d.do(ctx, p.who, call)
 }
 

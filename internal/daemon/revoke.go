@@ -3,8 +3,8 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
-	"time"
 
 	"belay/internal/op"
 	"belay/internal/session"
@@ -36,27 +36,70 @@ func (d *Daemon) revokeSession(ctx context.Context, who caller, call op.Call) (o
 		return op.Result{}, err
 	}
 	reason := cmp.Or(call.Args.String("reason"), who.title()+" revoked the session")
-	if err := d.Desk.Freeze(
-		ctx,
-		store.Freeze{Tenant: call.Tenant, Session: call.Session, Reason: reason, By: who.name(), Created: time.Now()},
-	); err != nil {
+	freeze := store.Freeze{Tenant: call.Tenant, Session: call.Session, Reason: reason}
+	if err := d.addFreeze(ctx, who, freeze); err != nil {
 		return op.Result{}, err
 	}
-	s := d.live(call)
-	if s == nil {
-		return op.OK("froze session " + op.Quote(call.Session) + ", which was not open"), nil
+	ended, erased, err := d.endWithLogin(ctx, call, reason)
+	if !ended {
+		return op.OK("froze session " + op.Quote(call.Session) + ", which was not open"), err
 	}
-	result, err := op.OK("ended and froze session "+op.Quote(call.Session)), d.endSession(ctx, s, reason)
-	if account := s.Account(); account != "" {
-		if _, revokeErr := d.revokeLogin(ctx, call.Tenant, account); revokeErr == nil {
-			result.Say(
-				"erased the saved login " + op.Quote(account) + ". The site itself was not told: sign out there too",
-			)
-		} else if !op.HasCode(revokeErr, "no_login") {
-			err = errors.Join(err, revokeErr)
-		}
+	result := op.OK("ended and froze session " + op.Quote(call.Session))
+	if erased != "" {
+		result.Say("erased the saved login " + op.Quote(erased) + ". The site itself was not told: sign out there too")
 	}
 	return result, err
+}
+
+// endWithLogin ends a session and its run, with a browser or without, and erases the saved login that it used.
+func (d *Daemon) endWithLogin(ctx context.Context, call op.Call, why string) (ended bool, erased string, err error) {
+	var account string
+	if s := d.live(call); s != nil {
+		ended, account, err = true, s.Account(), d.endSession(ctx, s, why)
+	} else {
+		ended, account, err = d.endStored(ctx, call, why)
+	}
+	if account == "" {
+		return ended, "", err
+	}
+	_, revokeErr := d.revokeLogin(ctx, call.Tenant, account)
+	switch {
+	case revokeErr == nil:
+		erased = account
+	case !op.HasCode(revokeErr, "no_login"):
+		err = errors.Join(err, revokeErr)
+	}
+	return ended, erased, err
+}
+
+// endStored ends what is on record of a session that has no browser, and names the saved login that it used.
+// Its limits stay.
+func (d *Daemon) endStored(ctx context.Context, call op.Call, why string) (ended bool, account string, err error) {
+	record, err := d.stored(ctx, call)
+	if err != nil || record.Name == "" {
+		return false, "", err
+	}
+	var saved session.Saved
+	if len(record.Scope) > 0 {
+		if err := json.Unmarshal(record.Scope, &saved); err != nil {
+			return false, "", err
+		}
+	}
+	ended, account = record.Run != "" || len(record.Tabs) > 0 || saved.Account != "", saved.Account
+	err = d.Desk.WithdrawAll(ctx, store.Owner{Tenant: call.Tenant, Session: call.Session, Run: record.Run}, why)
+	if record.Run != "" {
+		r, loadErr := d.runs.Load(ctx, call.Tenant, record.Run)
+		if loadErr != nil {
+			return ended, account, errors.Join(err, loadErr)
+		}
+		account = cmp.Or(account, r.Checkpoint().Account, r.Task.Account)
+		err = errors.Join(err, d.runs.Revoke(ctx, r, why))
+		d.runs.Forget(r.ID)
+	}
+	saved.Task, saved.SigningIn = nil, false
+	record.Tabs, record.Run = nil, ""
+	record.Scope, _ = json.Marshal(saved.Scope) // it has just been decoded
+	return ended, account, errors.Join(err, d.Store.SaveSession(ctx, record))
 }
 
 func (d *Daemon) revokeLogin(ctx context.Context, tenant, account string) (ended int, err error) {
@@ -89,6 +132,8 @@ func (d *Daemon) endSession(ctx context.Context, s *session.Session, why string)
 	if !slot.session.CompareAndSwap(s, nil) {
 		return nil
 	}
+	slot.closed.Add(1)
+	defer d.runs.Forget(s.Run())
 	err := errors.Join(s.Close(ctx), d.Desk.WithdrawAll(ctx, s.Owner(), why))
 	if s.Run() != "" {
 		r, loadErr := d.runs.Load(ctx, s.Tenant(), s.Run())

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"belay/internal/op"
+	"belay/internal/platform/contain"
 	"belay/internal/platform/faults"
 	"belay/internal/platform/telemetry"
 	"belay/internal/rules/policy"
@@ -64,9 +65,16 @@ func (d *Daemon) do(ctx context.Context, who caller, call op.Call) (result op.Re
 		Session: call.Session,
 		Caller:  who.name(),
 	})
-	result.Status = op.StatusUnknown // what a panic is recorded as
 	defer func() { end(result) }()
+	defer contain.Panic(call.Op, func() { result = panicked(call) })
 	return d.carryOut(ctx, who, call)
+}
+
+// panicked is the result of a call that belay could not complete. It may have sent a write.
+func panicked(call op.Call) op.Result {
+	err := op.Unknown("internal", "belay failed in the middle of %s", call.Op).
+		WithHint("Look before you repeat it. The daemon's log has the cause")
+	return op.Failure(err)
 }
 
 // carryOut checks a call, and hands it to its handler.
@@ -100,9 +108,18 @@ func (d *Daemon) carryOut(ctx context.Context, who caller, call op.Call) op.Resu
 	if usesSession(spec, call) || call.Args.Has("approval") {
 		defer d.using(call)()
 	}
+	var slot *slot
+	var closedBefore int64
+	if usesSession(spec, call) {
+		slot = d.slotOf(call)
+		closedBefore = slot.closed.Load()
+	}
 	result, err := d.guarded(spec, d.handlerFor(spec, call))(ctx, who, call)
 	if err != nil {
 		result.Fail(err)
+	}
+	if slot != nil && slot.closed.Load() != closedBefore {
+		blameClosing(call, &result)
 	}
 	if store.LeaseOf(ctx).Err() != nil { // whatever it says, it is of a run that has moved on
 		return result

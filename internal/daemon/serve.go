@@ -9,6 +9,7 @@ import (
 
 	"belay/internal/client/wire"
 	"belay/internal/op"
+	"belay/internal/platform/accept"
 	"belay/internal/platform/home"
 )
 
@@ -64,7 +65,7 @@ func Serve(ctx context.Context, dir home.Dir, options Options) error {
 	go d.applyRetention(life)
 	d.keepHouse(life)
 	defer d.serveConsole(life, options.Console, opened)()
-	go d.accept(life, listener)
+	go d.serveSocket(life, accept.Retrying(listener))
 	options.Ready()
 	return d.runServices(ctx)
 }

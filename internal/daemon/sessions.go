@@ -26,10 +26,13 @@ type sessionKey struct{ tenant, name string }
 type slot struct {
 	sync.Mutex
 	session atomic.Pointer[session.Session]
+	closed  atomic.Int64 // how many sessions have been taken from it
 
 	// The daemon's lock guards these.
-	calls int // under way
-	used  time.Time
+	calls   int // under way
+	used    time.Time
+	opening bool // a session is being made for it, which counts against the quota already
+	scratch bool // it is belay's own, for one check, and outside the quota
 }
 
 func (d *Daemon) slotOf(call op.Call) *slot {
@@ -208,9 +211,11 @@ func (d *Daemon) fill(ctx context.Context, slot *slot, config session.Config) (*
 	if err != nil {
 		return nil, err
 	}
-	if err := d.checkRoom(config, cmp.Or(d.policy.current(), policy.Default())); err != nil {
+	release, err := d.reserve(slot, config, cmp.Or(d.policy.current(), policy.Default()))
+	if err != nil {
 		return nil, err
 	}
+	defer release()
 	if config.Window &&
 		slot.session.Load() != nil { // a window that cannot be had must not cost the session that is there
 		if err := d.browsers.check(ctx, true); err != nil {
@@ -229,6 +234,7 @@ func (d *Daemon) fill(ctx context.Context, slot *slot, config session.Config) (*
 
 func (s *slot) empty(ctx context.Context) error {
 	if old := s.session.Swap(nil); old != nil {
+		s.closed.Add(1)
 		return old.Close(ctx)
 	}
 	return nil
@@ -278,4 +284,14 @@ func (d *Daemon) listSessions(_ context.Context, who caller, _ op.Call) (op.Resu
 	}
 	result.Value, result.Text = list, cmp.Or(result.Text, "no sessions")
 	return result, nil
+}
+
+// blameClosing names the cause of an unexplained failure of a call whose session was closed or replaced under it.
+func blameClosing(call op.Call, result *op.Result) {
+	if result.Status != op.StatusFailed || !op.HasCode(result.Err(), "internal") {
+		return
+	}
+	err := op.Failed("closed", "another command closed or resumed session %s during this one", op.Quote(call.Session)).
+		WithHint("See how it stands with belay status before you repeat anything")
+	result.Fail(err)
 }

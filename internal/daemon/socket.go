@@ -8,25 +8,22 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"runtime/debug"
 
 	"belay/internal/client/shortcut"
 	"belay/internal/client/wire"
 	"belay/internal/op"
+	"belay/internal/platform/contain"
 )
 
 // ParseLine makes a call of a command line, and says how that command would end with a result.
 // It is not ok for a line that only the caller's own process can deal with.
 type ParseLine func(shortcut.Line) (call op.Call, end func(op.Result) shortcut.Verdict, ok bool)
 
-func (d *Daemon) accept(ctx context.Context, listener net.Listener) {
-	defer d.stop()
+// serveSocket answers calls until listener is closed.
+func (d *Daemon) serveSocket(ctx context.Context, listener net.Listener) {
 	for {
 		conn, err := listener.Accept()
 		if err != nil {
-			if !errors.Is(err, net.ErrClosed) {
-				slog.Error("the socket takes no more calls", "error", err)
-			}
 			return
 		}
 		go d.answer(ctx, conn)
@@ -34,6 +31,7 @@ func (d *Daemon) accept(ctx context.Context, listener net.Listener) {
 }
 
 func (d *Daemon) answer(ctx context.Context, conn net.Conn) {
+	defer contain.Panic("a connection", func() { conn.Close() })
 	request, deliver, err := d.receive(conn)
 	if errors.Is(err, io.EOF) {
 		conn.Close()
@@ -108,15 +106,7 @@ func (d *Daemon) receiveLine(in io.Reader, out io.Writer) (wire.Request, func(wi
 }
 
 func (d *Daemon) reply(ctx context.Context, request wire.Request) (reply wire.Reply) {
-	defer func() { // one call's fault must not cost every session its browser
-		if fault := recover(); fault != nil {
-			slog.Error("panic", "op", request.Call.Op, "stack", string(debug.Stack()))
-			reply.Result = op.Failure(
-				op.Unknown("internal", "belay failed in the middle of %s", request.Call.Op).
-					WithHint("Look before you repeat it. See %s", d.home.Log()),
-			)
-		}
-	}()
+	defer contain.Panic(request.Call.Op, func() { reply.Result = panicked(request.Call) })
 	who, err := d.identify(ctx, request)
 	if err != nil {
 		return wire.Reply{Result: op.Failure(err)}

@@ -141,24 +141,22 @@ func (d *Daemon) countDenial(call op.Call, denial *op.Error) (reason string) {
 	return ""
 }
 
-// revokeTripped keeps the evidence, and then ends the session and the saved login that it used.
+// revokeTripped keeps the evidence, and then ends the session and the saved login that it used,
+// or the agent would go on under another session's name.
 func (d *Daemon) revokeTripped(tenant, name, reason string) {
 	d.tripping.Lock()
 	defer d.tripping.Unlock()
-	s := d.live(op.Call{Tenant: tenant, Session: name})
-	if s == nil {
-		return
+	call := op.Call{Tenant: tenant, Session: name}
+	if s := d.live(call); s != nil {
+		looking, cancel := context.WithTimeout(context.Background(), 2*closeFor)
+		defer cancel()
+		s.KeepEvidence(looking, reason)
 	}
-	slog.Warn("tripwire", "tenant", tenant, "session", name, "reason", reason)
-	looking, cancel := context.WithTimeout(context.Background(), 2*closeFor)
-	defer cancel()
-	s.KeepEvidence(looking, reason)
 	ctx, cancel := context.WithTimeout(context.Background(), 2*closeFor)
 	defer cancel()
-	err := d.endSession(ctx, s, "the tripwire revoked its session: "+reason)
-	if account := s.Account(); account != "" { // or the agent would go on under another session's name
-		_, revokeErr := d.revokeLogin(ctx, tenant, account)
-		err = errors.Join(err, revokeErr)
+	ended, _, err := d.endWithLogin(ctx, call, "the tripwire revoked its session: "+reason)
+	if ended {
+		slog.Warn("tripwire", "tenant", tenant, "session", name, "reason", reason)
 	}
 	if err != nil {
 		slog.Error("revoking a session", "session", name, "error", err)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"belay/internal/op"
+	"belay/internal/platform/contain"
 	"belay/internal/platform/pack"
 	"belay/internal/rules/task"
 	"belay/internal/run"
@@ -36,6 +37,8 @@ type turn struct {
 	outages int64  // the store's count as the turn began
 	lapses  int64  // and the policy's
 	login   string // what the job's shared login was then
+
+	quietAt time.Time // until when an earlier turn's write may land
 
 	mu  sync.Mutex
 	run string
@@ -83,7 +86,8 @@ func (d *Daemon) WorkTurn(ctx context.Context, draining <-chan struct{}, dispatc
 	return nil
 }
 
-func (t *turn) work(ctx context.Context) (store.Sequel, error) {
+func (t *turn) work(ctx context.Context) (next store.Sequel, err error) {
+	defer contain.Panic("a job", func() { err = op.Failed("internal", "belay failed in the middle of the row") })
 	if err := t.prepare(ctx); err != nil {
 		return store.Sequel{}, err
 	}
@@ -196,7 +200,7 @@ func (t *turn) takeUp(
 	}
 	if err == nil && (sent.Stands || r.State() != run.Open) {
 		if err = t.lendCookies(r); err == nil {
-			*result, err = d.resumeRun(ctx, t.who, call, r)
+			*result, err = t.askSite(ctx, call, r, sent.QuietAt)
 		}
 		if err != nil || result.Status != op.StatusOK || result.Receipt != nil {
 			return result, err
@@ -276,4 +280,15 @@ func (t *turn) waitFor(held op.Approval) op.Call {
 	wait := t.call.With("wait", op.Args{"approval": held.ID})
 	wait.Timeout = 2 * time.Minute // for the site's reply
 	return wait
+}
+
+// askSite resumes a run. While its write has long to land it asks once, and keeps no browser waiting for that time.
+func (t *turn) askSite(ctx context.Context, call op.Call, r *run.Run, quietAt time.Time) (op.Result, error) {
+	const askTimeout = time.Minute
+	if time.Until(quietAt) > askTimeout {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, askTimeout)
+		defer cancel()
+	}
+	return t.d.resumeRun(ctx, t.who, call, r)
 }

@@ -19,6 +19,15 @@ import (
 // mostMishaps is how often a job's work is begun. As many turns again may only ask the site what became of it.
 const mostMishaps = 5
 
+const (
+	// maxAskDoublings bounds the pause between two questions about a write that may yet land.
+	maxAskDoublings = 9
+	// A site that cannot say what became of a write is asked minAsks times, and until askGrace after the write
+	// could last land. Then the row is left to a person.
+	minAsks  = 3
+	askGrace = 10 * time.Second
+)
+
 // settleUnseen ends a job that needs no browser to tell how.
 func (t *turn) settleUnseen(ctx context.Context) (next store.Sequel, settled bool, err error) {
 	d := t.d
@@ -42,6 +51,7 @@ func (t *turn) settleUnseen(ctx context.Context) (next store.Sequel, settled boo
 		}
 	}
 	sent, err := d.runs.Sent(ctx, r)
+	t.quietAt = sent.QuietAt
 	switch state := r.State(); {
 	case err != nil:
 		return next, false, err
@@ -85,15 +95,28 @@ func (t *turn) conclude(ctx context.Context, result op.Result) (store.Sequel, er
 		return t.afterMishap(reason), nil
 	case !r.Resumable(), !sent.Stands:
 		return t.giveUp(ctx, r, reason)
-	// the site has no record yet
-	case op.HasCode(result.Err(), run.NeedsReconciliation) && time.Now().Before(sent.QuietAt):
-		again.Reason = cmp.Or(t.job.Reason, reason)
-		return again, nil
-	case sent.NoReply, op.HasCode(result.Err(), run.NeedsReconciliation):
-		return t.afterMishap(reason), nil
 	}
-	// The site answered and shows no receipt. It is asked again once that is final, and the write is not repeated.
-	again.Mishaps = max(1, mostMishaps-t.job.Mishaps)
+	if !sent.NoReply { // the site had the write and answered it, so the queue only asks, and never repeats it
+		again.Mishaps = max(0, mostMishaps-t.job.Mishaps)
+	} else if !sent.QuietAt.Equal(t.quietAt) { // this turn sent it
+		again.Mishaps = 1
+	}
+	switch now := time.Now(); {
+	case r.Task.Done == nil: // there is nothing to ask the site
+		return t.giveUp(ctx, r, reason)
+	case now.Before(sent.QuietAt):
+		if soon := now.Add(time.Second << min(t.job.Turn, maxAskDoublings)); soon.Before(sent.QuietAt) {
+			again.Due = soon
+		}
+		if sent.QuietAt.Equal(t.quietAt) { // the first cause says the most
+			again.Reason = cmp.Or(t.job.Reason, reason)
+		}
+		return again, nil
+	case t.job.Mishaps >= minAsks && now.After(sent.QuietAt.Add(askGrace)) && sent.QuietAt.Equal(t.quietAt):
+		return t.giveUp(ctx, r, reason)
+	}
+	again.Mishaps = max(1, again.Mishaps)
+	again.Due = time.Now().Add(time.Second << min(t.job.Mishaps, minAsks))
 	return again, nil
 }
 

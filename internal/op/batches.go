@@ -27,9 +27,8 @@ func (b Batch) Doubt() string {
 	if b.InDoubt == 0 {
 		return ""
 	}
-	return Count(
-		b.InDoubt, "row",
-	) + " may have been committed already, and the queue is asking the site. Enter none by hand"
+	rows := Count(b.InDoubt, "row")
+	return rows + " may have been committed already, and the queue is asking the site. Enter none by hand"
 }
 
 // BatchRow is how one row of a submitted file stands.
@@ -37,12 +36,24 @@ type BatchRow struct {
 	Row      int               `json:"row"` // as a spreadsheet or an editor numbers it
 	Key      string            `json:"key,omitempty"`
 	State    string            `json:"state"`
-	Earlier  bool              `json:"earlier,omitempty"` // it had ended so before this batch, which sent nothing
+	Earlier  bool              `json:"earlier,omitempty"`  // it had ended so before this batch, which sent nothing
+	InDoubt  bool              `json:"in_doubt,omitempty"` // it has not ended, and may have been committed already
 	Run      string            `json:"run,omitempty"`
 	Approval string            `json:"approval,omitempty"` // what it waits for
 	Receipt  map[string]string `json:"receipt,omitempty"`
 	Output   any               `json:"output,omitempty"`
 	Reason   string            `json:"reason,omitempty"`
+}
+
+// InDoubtReason is the reason that a row in doubt gives.
+const InDoubtReason = "its write has left, and the queue is asking the site. Do not enter it by hand"
+
+// ShownState is the row's state as a person reads it. One in doubt must not look as if it had not begun.
+func (r BatchRow) ShownState() string {
+	if r.InDoubt {
+		return "in_doubt"
+	}
+	return r.State
 }
 
 func batches() []Spec {

@@ -191,10 +191,16 @@ func (s *Session) Successor(ctx context.Context) (Config, error) {
 	return config, err
 }
 
+// Saved is what a session keeps in the store's scope column.
+type Saved struct {
+	policy.Scope
+	Account string `json:"account,omitempty"` // the saved login that it uses, for a revocation to find
+}
+
 // save stores the session's limits and tabs when they have changed, so that a
 // restart neither widens it nor loses a page in silence.
 func (s *Session) save(ctx context.Context) error {
-	scope, err := json.Marshal(s.Scope())
+	scope, err := json.Marshal(Saved{Scope: s.Scope(), Account: s.Account()})
 	if err != nil {
 		return err
 	}

@@ -93,6 +93,7 @@ func (s *Session) run(ctx context.Context, call op.Call, handle func(*step, cont
 		st.record.URLBefore = st.tab.URL()
 	}
 	s.catchUp(ctx)
+	s.context.LimitDownloads(cmp.Or(s.checks().MaxSize, files.DefaultMaxSize)) // the policy may have changed
 	err := handle(st, ctx)
 	st.tellFiles(ctx)
 	st.conclude(ctx, err)

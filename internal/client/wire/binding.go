@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"belay/internal/op"
+	"belay/internal/platform/accept"
 )
 
 // RelayVariable names the address of a Relay, for a process that may not reach the daemon's socket.
@@ -46,7 +47,7 @@ func RelayTo(ctx context.Context, listener net.Listener, do func(context.Context
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	for {
-		conn, err := listener.Accept()
+		conn, err := accept.Retrying(listener).Accept()
 		if err != nil {
 			return
 		}

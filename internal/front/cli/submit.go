@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -195,7 +196,12 @@ func (f *follower) hear(result op.Result) error {
 	}
 	failedBefore := f.saveErr != nil
 	f.saved, f.savedAt = batch, time.Now()
-	if f.saveErr = f.results.write(f.file.Results(batch.Rows)); f.saveErr != nil && !failedBefore {
+	shown := slices.Clone(batch.Rows)
+	for i, row := range shown {
+		shown[i].State = row.ShownState()
+	}
+	f.saveErr = f.results.write(f.file.Results(shown))
+	if f.saveErr != nil && !failedBefore {
 		f.progress.say(fmt.Sprintf("the results cannot be saved just now: %v", f.saveErr))
 	}
 	return nil

@@ -104,5 +104,8 @@ func tally(b op.Batch) string {
 			line += fmt.Sprintf(", %d %s", b.Counts[state], strings.ReplaceAll(state, "_", " "))
 		}
 	}
+	if b.InDoubt > 0 {
+		line += fmt.Sprintf(" (%d in doubt)", b.InDoubt)
+	}
 	return line
 }

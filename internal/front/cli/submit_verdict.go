@@ -40,19 +40,13 @@ func (f *follower) verdict(cutShort error) op.Result {
 		if row.Earlier && row.State == run.Done {
 			earlier++
 		}
-		if statusOfRow(row.State) != op.StatusOK {
-			if listed++; listed <= maxTroubled {
-				result.Say(
-					strings.TrimSuffix(
-						fmt.Sprintf(
-							"  row %d %s", row.Row, strings.TrimSpace(row.State+" "+row.Run),
-						)+": "+oneLine(
-							row.Reason,
-						),
-						": ",
-					),
-				)
-			}
+		if statusOfRow(row.State) == op.StatusOK && !row.InDoubt {
+			continue
+		}
+		listed++
+		if listed <= maxTroubled {
+			which := fmt.Sprintf("  row %d %s", row.Row, strings.TrimSpace(row.ShownState()+" "+row.Run))
+			result.Say(strings.TrimSuffix(which+": "+oneLine(row.Reason), ": "))
 		}
 	}
 	if listed > maxTroubled {
@@ -61,10 +55,12 @@ func (f *follower) verdict(cutShort error) op.Result {
 	if earlier > 0 {
 		result.Say(fmt.Sprintf("%d of them had been done before, and nothing was sent for those", earlier))
 	}
-	if b.Counts[op.RowSkipped] > 0 {
+	if b.Counts[op.RowSkipped] > 0 && b.InDoubt == 0 {
 		result.Say("for the rows that were skipped, submit the file again without --limit")
 	}
-	if !b.Ended {
+	if b.InDoubt > 0 {
+		result.Say("the batch goes on. See how it ends with: belay batch status " + b.ID + " --rows")
+	} else if !b.Ended {
 		result.Say("the batch goes on. Submit the file again to follow it, or stop it with: belay batch cancel " + b.ID)
 	}
 	if f.saveErr == nil {
@@ -101,11 +97,11 @@ func worstOf(b op.Batch, cutShort error) error {
 	switch {
 	case worst == op.StatusUnknown:
 		return op.Unknown(run.NeedsReconciliation, "the outcome of %s is not known", some).
-			WithHint("Do not enter those by hand. Run belay resume RUN for each, and then belay reconcile")
+			WithHint("Do not enter those by hand. Look for each on the site, and record what you find with belay reconcile RUN, or ask the site again with belay resume RUN")
 	case b.Ended, cutShort == nil:
 	case b.InDoubt > 0:
 		return op.Unknown("rows_in_doubt", "the outcome of %s was not known yet", op.Count(b.InDoubt, "row")).
-			WithHint("Submit the file again to follow %s to its end", b.ID)
+			WithHint("Do not enter those again. The queue goes on asking the site: see belay batch status %s --rows", b.ID)
 	case !gaveUp:
 		return op.Failed("batch_lost", "%s could not be followed to its end: %s", b.ID, op.AsError(cutShort).Message).
 			WithHint("%s", op.AsError(cutShort).Hint)
@@ -130,11 +126,4 @@ func worstOf(b op.Batch, cutShort error) error {
 }
 
 // oneLine keeps a reason, which may quote a page, from steering the terminal.
-func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if op.Unprintable(r) {
-			return ' '
-		}
-		return r
-	}, op.Clip(text, 300))
-}
+func oneLine(text string) string { return op.Printable(op.Clip(text, 300)) }

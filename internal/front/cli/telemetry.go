@@ -11,6 +11,7 @@ import (
 	"belay/internal/client/wire"
 	"belay/internal/daemon"
 	"belay/internal/op"
+	"belay/internal/platform/accept"
 	"belay/internal/platform/home"
 	"belay/internal/platform/telemetry"
 )
@@ -77,7 +78,7 @@ func (m monitorPort) beside(work daemon.Service) daemon.Service {
 			ErrorLog:       slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
 		}
 		defer server.Close()
-		go server.Serve(m.listener) //nolint:errcheck // it ends when it is closed
+		go server.Serve(accept.Retrying(m.listener)) //nolint:errcheck // it ends when it is closed
 		return work(ctx, d)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"belay/internal/browser/chrome"
 	"belay/internal/guard/egress"
 	"belay/internal/op"
+	"belay/internal/platform/accept"
 	"belay/internal/rules/policy"
 )
 
@@ -105,7 +106,7 @@ func (p *proxy) refused() []string {
 // serve joins each connection made inside to the proxy, until listener is closed.
 func (p *proxy) serve(listener net.Listener) {
 	for {
-		inside, err := listener.Accept()
+		inside, err := accept.Retrying(listener).Accept()
 		if err != nil {
 			return
 		}

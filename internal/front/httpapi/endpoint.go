@@ -16,6 +16,7 @@ import (
 
 	"belay/internal/client/wire"
 	"belay/internal/op"
+	"belay/internal/platform/accept"
 )
 
 // Listening is what the operator says of where to listen.
@@ -86,10 +87,10 @@ func (e *Endpoint) secure() bool { return e.pair != nil || e.proxied }
 
 func (e *Endpoint) serve(web *http.Server) error {
 	if e.pair == nil {
-		return web.Serve(e)
+		return web.Serve(accept.Retrying(e))
 	}
 	web.TLSConfig = &tls.Config{GetCertificate: e.pair.current, MinVersion: tls.VersionTLS12}
-	return web.ServeTLS(e, "", "")
+	return web.ServeTLS(accept.Retrying(e), "", "")
 }
 
 func (e *Endpoint) originOf(r *http.Request) string {

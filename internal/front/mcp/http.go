@@ -15,6 +15,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"belay/internal/op"
+	"belay/internal/platform/accept"
 )
 
 // Path is where Streamable HTTP is served.
@@ -68,7 +69,7 @@ func ServeHTTP(ctx context.Context, config Config, listener net.Listener, token 
 		}),
 	}
 	context.AfterFunc(ctx, func() { web.Close() })
-	err := web.Serve(listener)
+	err := web.Serve(accept.Retrying(listener))
 	cancel()
 	for client := range s.protocol.Sessions() {
 		client.Close()

@@ -16,6 +16,8 @@ import (
 	"net/url"
 	"sync"
 	"time"
+
+	"belay/internal/platform/accept"
 )
 
 const (
@@ -130,7 +132,7 @@ func Start(config Config) (*Proxy, error) {
 		ConnContext: withEndedDestination,
 		ErrorLog:    quietLog(),
 	}
-	go func() { _ = p.server.Serve(listener) }()
+	go func() { _ = p.server.Serve(accept.Retrying(listener)) }()
 	go func() { _ = p.server.Serve(p.ended) }()
 	return p, nil
 }

@@ -71,6 +71,11 @@ const (
 		WHEN j.state = 'parked' OR j.state = 'running' AND EXISTS (SELECT 1 FROM approvals a WHERE a.id = j.approval AND a.state = 'pending')
 			THEN '` + op.RowWaiting + `'
 		WHEN j.state = 'running' THEN '` + op.RowRunning + `' ELSE '` + op.RowQueued + `' END`
+	// rowInDoubt holds of a row that has not ended, once a write that may commit it has left and was not refused.
+	rowInDoubt = `CASE WHEN j.state = 'ended' OR r.id IS NULL OR r.state = '` + RunDone + `' THEN FALSE
+		ELSE r.state = '` + RunInDoubt + `' OR EXISTS (SELECT 1 FROM ledger l
+			WHERE l.tenant = j.tenant AND l.run = j.run AND (l.once OR l.commits OR l.state = 'unknown')
+			AND l.state NOT IN ('failed', 'absent') AND l.status NOT BETWEEN 400 AND 499) END`
 	rowsOfBatch = ` FROM batch_rows b LEFT JOIN jobs j ON j.id = b.job LEFT JOIN runs r ON r.id = j.run WHERE b.batch = $1`
 )
 
@@ -78,7 +83,7 @@ const (
 type Tally struct {
 	State   string
 	Rows    int
-	InDoubt int       // those among them that have not ended, and whose run is in doubt
+	InDoubt int       // those among them that have not ended, and may have been committed
 	Updated time.Time // the latest change among them
 }
 
@@ -87,7 +92,7 @@ func (s *Store) BatchTallies(ctx context.Context, batch string) ([]Tally, error)
 	return list(ctx, s, func(row scanner) (t Tally, err error) {
 		err = row.Scan(&t.State, &t.Rows, &t.InDoubt, timeColumn{&t.Updated})
 		return t, err
-	}, `SELECT `+rowState+`, COUNT(*), COUNT(CASE WHEN j.state <> 'ended' AND r.state = '`+RunInDoubt+`' THEN 1 END), MAX(j.updated)`+
+	}, `SELECT `+rowState+`, COUNT(*), COUNT(CASE WHEN `+rowInDoubt+` THEN 1 END), MAX(j.updated)`+
 		rowsOfBatch+` GROUP BY 1 ORDER BY 1`, parseID(batchPrefix, batch))
 }
 
@@ -95,7 +100,7 @@ func (s *Store) BatchTallies(ctx context.Context, batch string) ([]Tally, error)
 func (s *Store) BatchRows(ctx context.Context, batch string) ([]op.BatchRow, error) {
 	return list(ctx, s, func(scanned scanner) (row op.BatchRow, err error) {
 		var receipt, output json.RawMessage
-		err = scanned.Scan(&row.Row, &row.Key, &row.Earlier, &row.State, idColumn{runPrefix, &row.Run},
+		err = scanned.Scan(&row.Row, &row.Key, &row.Earlier, &row.State, &row.InDoubt, idColumn{runPrefix, &row.Run},
 			idColumn{approvalPrefix, &row.Approval}, asJSON(&receipt), asJSON(&output), &row.Reason)
 		if err == nil && receipt != nil {
 			err = json.Unmarshal(receipt, &row.Receipt)
@@ -108,11 +113,14 @@ func (s *Store) BatchRows(ctx context.Context, batch string) ([]op.BatchRow, err
 		} else {
 			row.Receipt, row.Output = nil, nil
 		}
+		if row.InDoubt {
+			row.Reason = op.InDoubtReason
+		}
 		if row.State != op.RowWaiting {
 			row.Approval = ""
 		}
 		return row, err
-	}, `SELECT b.number, b.row_key, b.earlier, `+rowState+`, j.run, j.approval, r.receipt, r.output,
+	}, `SELECT b.number, b.row_key, b.earlier, `+rowState+`, `+rowInDoubt+`, j.run, j.approval, r.receipt, r.output,
 		COALESCE(CASE WHEN j.state = 'ended' THEN NULLIF(r.reason, '') END, j.reason, '')`+rowsOfBatch+` ORDER BY b.number`, parseID(batchPrefix, batch))
 }
 

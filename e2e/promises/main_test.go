@@ -1,0 +1,9 @@
+package promises
+
+import (
+	"testing"
+
+	"belay/e2e/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
