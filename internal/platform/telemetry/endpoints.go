@@ -3,14 +3,18 @@ package telemetry
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"slices"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
 const (
-	checkFor   = 2 * time.Second
-	measureFor = 8 * time.Second // within a scrape's usual 10
+	checkTimeout   = 2 * time.Second
+	measureTimeout = 8 * time.Second // within a scrape's usual 10
 )
 
 // Check is one condition of being ready for work.
@@ -55,7 +59,7 @@ func (r *Recorder) Handler(subject Subject) http.Handler {
 }
 
 func (s Subject) check(ctx context.Context) []Check {
-	ctx, cancel := context.WithTimeout(ctx, checkFor)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	return s.Checks(ctx)
 }
@@ -67,20 +71,36 @@ func serveReadiness(w http.ResponseWriter, request *http.Request, subject Subjec
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}
 	for _, c := range checks {
-		fmt.Fprintln(w, c.Name, map[bool]string{true: "ok", false: "failed"}[c.OK])
+		verdict := "failed"
+		if c.OK {
+			verdict = "ok"
+		}
+		fmt.Fprintln(w, c.Name, verdict)
 	}
 }
 
 func (r *Recorder) serveMetrics(w http.ResponseWriter, request *http.Request, subject Subject) {
-	ctx, cancel := context.WithTimeout(request.Context(), measureFor)
+	ctx, cancel := context.WithTimeout(request.Context(), measureTimeout)
 	defer cancel()
 	page, passed := &Page{}, map[string]int{}
 	for _, c := range subject.check(ctx) {
-		passed[c.Name] = map[bool]int{true: 1}[c.OK]
+		passed[c.Name] = 0
+		if c.OK {
+			passed[c.Name] = 1
+		}
 	}
 	page.AddBy("belay_ready", "1 for each check of /readyz that passes.", "check", passed)
 	subject.Measure(ctx, page)
-	r.writeOwn(page)
-	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-	w.Write(page.text.Bytes())
+	page.AddBy("belay_build_info", "The build that is running.", "version", map[string]int{r.version: 1})
+	if r.exporter != nil {
+		dropped := r.exporter.dropped.Load()
+		page.Add("belay_spans_dropped_total", "Spans that did not reach the collector.", float64(dropped))
+	}
+	measured := prometheus.NewRegistry()
+	measured.MustRegister(page)
+	options := promhttp.HandlerOpts{
+		ErrorHandling: promhttp.ContinueOnError,
+		ErrorLog:      slog.NewLogLogger(r.log.Handler(), slog.LevelWarn),
+	}
+	promhttp.HandlerFor(prometheus.Gatherers{measured, r.metrics.registry}, options).ServeHTTP(w, request)
 }

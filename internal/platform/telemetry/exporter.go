@@ -1,166 +1,119 @@
 package telemetry
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
-	"strconv"
 	"sync/atomic"
 	"time"
+
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+
+	"belay/internal/op"
 )
 
 const (
 	maxQueued = 2048
-	maxBatch  = 512
-	maxTries  = 3
-	// flushFor bounds what a collector that is down adds to a shutdown.
-	flushFor = 3 * time.Second
+	// flushTimeout bounds what a collector that is down adds to a shutdown.
+	flushTimeout = 3 * time.Second
 )
 
-// exporter sends spans in batches. When the collector cannot keep up, spans are dropped and counted.
+// exporter is the SDK's batching exporter, with a count of the spans that are lost, which the SDK keeps to itself.
 type exporter struct {
-	settings
-	log     *slog.Logger
+	sdktrace.SpanProcessor
 	client  *http.Client
-	queue   chan span
+	queued  atomic.Int64
 	dropped atomic.Int64
-	failing bool // the last batch was lost, and that has been logged
-
-	closing, closed chan struct{}
-	abandon         context.CancelFunc
 }
 
-func newExporter(s settings, log *slog.Logger) *exporter {
-	e := &exporter{
-		settings: s,
-		log:      log,
-		queue:    make(chan span, maxQueued),
-		closing:  make(chan struct{}),
-		closed:   make(chan struct{}),
-	}
-	e.client = &http.Client{
-		Timeout:   s.timeout,
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: s.tls, ForceAttemptHTTP2: true},
-		// the headers may hold a key
+func newExporter(s *settings, log *slog.Logger) (*exporter, error) {
+	e := &exporter{client: &http.Client{
+		Timeout: s.timeout,
+		Transport: collector{
+			Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: s.tls, ForceAttemptHTTP2: true},
+			endpoint:  s.endpoint,
+		},
+		// The headers may hold a key.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	otlp, err := otlptracehttp.New(context.Background(),
+		otlptracehttp.WithEndpointURL(s.endpoint.Scheme+"://"+s.endpoint.Host),
+		otlptracehttp.WithHTTPClient(e.client),
+		otlptracehttp.WithTLSClientConfig(nil), // the client has it
+		otlptracehttp.WithHeaders(s.headers),
+		otlptracehttp.WithEncoding(s.encoding),
+		otlptracehttp.WithCompression(s.compression),
+		otlptracehttp.WithRetry(otlptracehttp.RetryConfig{
+			Enabled:         true,
+			InitialInterval: time.Second,
+			MaxInterval:     5 * time.Second,
+			MaxElapsedTime:  30 * time.Second,
+		}),
+	)
+	if err != nil {
+		return nil, err
 	}
-	ctx, abandon := context.WithCancel(context.Background())
-	e.abandon = abandon
-	go e.run(ctx)
-	return e
+	e.SpanProcessor = sdktrace.NewBatchSpanProcessor(&sender{SpanExporter: otlp, counts: e, log: log},
+		sdktrace.WithMaxQueueSize(maxQueued), sdktrace.WithBatchTimeout(s.delay))
+	return e, nil
 }
 
-func (e *exporter) add(s span) {
-	select {
-	case e.queue <- s:
-	default:
+// OnEnd queues a span, or drops it if the collector is too far behind.
+func (e *exporter) OnEnd(span sdktrace.ReadOnlySpan) {
+	if !span.SpanContext().IsSampled() {
+		return
+	}
+	if e.queued.Add(1) > maxQueued {
+		e.queued.Add(-1)
 		e.dropped.Add(1)
+		return
 	}
+	e.SpanProcessor.OnEnd(span)
 }
 
-func (e *exporter) close() {
-	defer time.AfterFunc(flushFor, e.abandon).Stop()
-	close(e.closing)
-	<-e.closed
-	e.client.CloseIdleConnections()
+// Shutdown sends the spans that are left.
+func (e *exporter) Shutdown(ctx context.Context) error {
+	defer e.client.CloseIdleConnections()
+	return e.SpanProcessor.Shutdown(ctx)
 }
 
-func (e *exporter) run(ctx context.Context) {
-	defer close(e.closed)
-	var batch []span
-	var due <-chan time.Time
-	for last := false; !last || len(e.queue) > 0; {
-		select {
-		case s := <-e.queue:
-			if batch = append(batch, s); due == nil {
-				due = time.After(e.delay)
-			}
-			if len(batch) < maxBatch && !last {
-				continue
-			}
-		case <-due:
-		case <-e.closing:
-			last = true
-		}
-		for len(e.queue) > 0 && len(batch) < maxBatch {
-			batch = append(batch, <-e.queue)
-		}
-		if len(batch) > 0 {
-			e.send(ctx, batch)
-		}
-		batch, due = nil, nil
-	}
+// sender sends one batch at a time, and logs only the first loss of an outage.
+type sender struct {
+	sdktrace.SpanExporter
+	counts  *exporter
+	log     *slog.Logger
+	failing bool
 }
 
-func (e *exporter) send(ctx context.Context, batch []span) {
-	body, header := e.encode(batch)
-	wait, err := e.post(ctx, body, header)
-	for try := 1; wait > 0 && try < maxTries; try++ {
-		select {
-		case <-time.After(wait * time.Duration(try)):
-			wait, err = e.post(ctx, body, header)
-		case <-e.closing:
-			wait = 0
-		}
-	}
+// ExportSpans returns no error, which the SDK would print outside the log.
+func (s *sender) ExportSpans(ctx context.Context, batch []sdktrace.ReadOnlySpan) error {
+	s.counts.queued.Add(-int64(len(batch)))
+	err := s.SpanExporter.ExportSpans(ctx, batch)
 	if err != nil {
-		if e.dropped.Add(int64(len(batch))); !e.failing {
-			e.log.Warn("spans are being dropped", "error", err.Error())
-		}
+		s.counts.dropped.Add(int64(len(batch)))
 	}
-	e.failing = err != nil
+	if err != nil && !s.failing {
+		s.log.Warn("spans are being dropped", "error", op.Clip(err.Error(), 300))
+	}
+	s.failing = err != nil
+	return nil
 }
 
-func (e *exporter) encode(batch []span) ([]byte, http.Header) {
-	request, header := exportRequest(e.resource, batch), e.headers.Clone()
-	var body []byte
-	if e.json {
-		header.Set("Content-Type", "application/json")
-		body = request.appendJSON(nil)
-	} else {
-		header.Set("Content-Type", "application/x-protobuf")
-		body = request.appendProtobuf(nil)
-	}
-	if !e.gzip {
-		return body, header
-	}
-	header.Set("Content-Encoding", "gzip")
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, _ = w.Write(body) // a buffer takes everything
-	_ = w.Close()
-	return packed.Bytes(), header
+// collector sends each request to the whole endpoint. The SDK is told only its origin, as the rest
+// may hold a key: the SDK would drop a query or a password, and quote a path in its errors.
+type collector struct {
+	*http.Transport
+	endpoint *url.URL
 }
 
-// post returns how long to wait before another try, or 0 if there should be none.
-func (e *exporter) post(ctx context.Context, body []byte, header http.Header) (time.Duration, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.endpoint, bytes.NewReader(body))
-	if err != nil {
-		return 0, err
+func (c collector) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.URL = c.endpoint
+	if user := c.endpoint.User; user != nil && request.Header.Get("Authorization") == "" {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
 	}
-	request.Header = header
-	response, err := e.client.Do(request)
-	if err != nil {
-		if whole, ok := errors.AsType[*url.Error](err); ok {
-			err = whole.Err // the URL may hold a key
-		}
-		return time.Second, err
-	}
-	defer response.Body.Close()
-	_, _ = io.CopyN(io.Discard, response.Body, 64<<10) // so that the connection can be used again
-	err = fmt.Errorf("the collector answered %d", response.StatusCode)
-	switch response.StatusCode {
-	case http.StatusOK, http.StatusAccepted, http.StatusNoContent:
-		return 0, nil
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-		return time.Duration(min(max(seconds, 1), 30)) * time.Second, err
-	}
-	return 0, err
+	return c.Transport.RoundTrip(request)
 }

@@ -1,143 +1,80 @@
 package telemetry
 
 import (
-	"bytes"
-	"cmp"
-	"fmt"
 	"maps"
-	"os"
-	"runtime"
-	"slices"
-	"strconv"
 	"strings"
-	"sync"
-	"time"
 
-	"belay/internal/op"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 )
 
-// Page is one scrape, in Prometheus's text format. A name that ends in _total is a counter, and any other a gauge.
-type Page struct{ text bytes.Buffer }
+// Page holds what is measured for one scrape. A name that ends in _total is a counter, and any other a gauge.
+type Page struct{ metrics []prometheus.Metric }
 
-// Add writes a metric that has one value.
-func (p *Page) Add(name, help string, value float64) {
-	p.describe(name, help)
-	p.sample(name, value)
-}
+// Add gives a metric that has one value.
+func (p *Page) Add(name, help string, value float64) { p.add(name, help, value, nil) }
 
-// AddBy writes a metric with one label. Each of always is written even at zero, so that a rule can see it rise.
+// AddBy gives a metric with one label. Each of always is there even at zero, so that a rule can see it rise.
 func (p *Page) AddBy(name, help, label string, counts map[string]int, always ...string) {
-	p.describe(name, help)
-	for _, value := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(always), maps.Keys(counts))))) {
-		p.sample(name, float64(counts[value]), label, value)
+	all := map[string]int{}
+	for _, value := range always {
+		all[value] = 0
+	}
+	maps.Copy(all, counts)
+	for value, count := range all {
+		p.add(name, help, float64(count), prometheus.Labels{label: validUTF8(value)})
 	}
 }
 
-func (p *Page) describe(name, help string) {
-	kind := "gauge"
+func (p *Page) add(name, help string, value float64, labels prometheus.Labels) {
+	kind := prometheus.GaugeValue
 	if strings.HasSuffix(name, "_total") {
-		kind = "counter"
+		kind = prometheus.CounterValue
 	}
-	p.describeAs(name, help, kind)
-}
-
-func (p *Page) describeAs(name, help, kind string) {
-	fmt.Fprintf(&p.text, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, kind)
-}
-
-// sample takes its labels as name, value, name, value.
-func (p *Page) sample(name string, value float64, labels ...string) {
-	var pairs []string
-	for pair := range slices.Chunk(labels, 2) {
-		pairs = append(pairs, pair[0]+`="`+escapeLabel(pair[1])+`"`)
+	description := prometheus.NewDesc(name, help, nil, labels)
+	metric, err := prometheus.NewConstMetric(description, kind, value)
+	if err != nil {
+		metric = prometheus.NewInvalidMetric(description, err)
 	}
-	if len(pairs) > 0 {
-		name += "{" + strings.Join(pairs, ",") + "}"
-	}
-	p.text.WriteString(name + " " + strconv.FormatFloat(value, 'f', -1, 64) + "\n")
+	p.metrics = append(p.metrics, metric)
 }
 
-func escapeLabel(value string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(strings.ReplaceAll(value, `\`, `\\`), `"`, `\"`), "\n", `\n`)
-}
+// Describe implements prometheus.Collector. A page's metrics are not known in advance.
+func (p *Page) Describe(chan<- *prometheus.Desc) {}
 
-// bucketEnds are in seconds, from a click to a run that waits for a person.
-func bucketEnds() [10]float64 { return [...]float64{0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 120} }
-
-type callKind struct {
-	op     string
-	status op.Status
-}
-
-type histogram struct {
-	within [10]int
-	count  int
-	sum    time.Duration
-}
-
-type callMetrics struct {
-	mu     sync.Mutex
-	byKind map[callKind]histogram
-}
-
-func (c *callMetrics) observe(name string, status op.Status, took time.Duration) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.byKind == nil {
-		c.byKind = map[callKind]histogram{}
-	}
-	h := c.byKind[callKind{name, status}]
-	h.count, h.sum = h.count+1, h.sum+took
-	for i, end := range bucketEnds() {
-		if took.Seconds() <= end {
-			h.within[i]++
-		}
-	}
-	c.byKind[callKind{name, status}] = h
-}
-
-func (c *callMetrics) write(p *Page) {
-	c.mu.Lock()
-	all := maps.Clone(c.byKind)
-	c.mu.Unlock()
-	kinds := slices.SortedFunc(maps.Keys(all),
-		func(a, b callKind) int { return cmp.Or(cmp.Compare(a.op, b.op), cmp.Compare(a.status, b.status)) })
-	const calls, duration = "belay_calls_total", "belay_call_duration_seconds"
-	p.describe(calls, "Calls that this process has answered, with each step of a helper.")
-	for _, kind := range kinds {
-		p.sample(calls, float64(all[kind].count), "op", kind.op, "status", string(kind.status))
-	}
-	p.describeAs(duration, "How long those calls took.", "histogram")
-	for _, kind := range kinds {
-		h, labels := all[kind], []string{"op", kind.op, "status", string(kind.status)}
-		for i, end := range bucketEnds() {
-			p.sample(
-				duration+"_bucket",
-				float64(h.within[i]),
-				append(labels, "le", strconv.FormatFloat(end, 'f', -1, 64))...)
-		}
-		p.sample(duration+"_bucket", float64(h.count), append(labels, "le", "+Inf")...)
-		p.sample(duration+"_sum", h.sum.Seconds(), labels...)
-		p.sample(duration+"_count", float64(h.count), labels...)
+// Collect implements prometheus.Collector.
+func (p *Page) Collect(metrics chan<- prometheus.Metric) {
+	for _, metric := range p.metrics {
+		metrics <- metric
 	}
 }
 
-// writeOwn writes what the process knows with no database.
-func (r *Recorder) writeOwn(p *Page) {
-	p.AddBy("belay_build_info", "The build that is running.", "version", map[string]int{r.version: 1})
-	r.calls.write(p)
-	if r.exporter != nil {
-		p.Add("belay_spans_dropped_total", "Spans that did not reach the collector.",
-			float64(r.exporter.dropped.Load()))
-	}
-	p.Add("go_goroutines", "Number of goroutines that currently exist.", float64(runtime.NumGoroutine()))
-	p.Add("process_start_time_seconds", "Start time of the process since unix epoch in seconds.",
-		float64(r.started.Unix()))
-	var size, resident int
-	if statm, err := os.ReadFile("/proc/self/statm"); err == nil {
-		if _, err := fmt.Sscan(string(statm), &size, &resident); err == nil {
-			p.Add("process_resident_memory_bytes", "Resident memory of this process, without its browser.",
-				float64(resident*os.Getpagesize()))
-		}
-	}
+// processMetrics are those that the process keeps between scrapes.
+type processMetrics struct {
+	registry  *prometheus.Registry
+	calls     *prometheus.CounterVec
+	durations *prometheus.HistogramVec
 }
+
+func newProcessMetrics() processMetrics {
+	labels := []string{"op", "status"}
+	m := processMetrics{
+		registry: prometheus.NewRegistry(),
+		calls: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "belay_calls_total",
+			Help: "Calls that this process has answered, with each step of a helper.",
+		}, labels),
+		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "belay_call_duration_seconds",
+			Help: "How long those calls took.",
+			// From a click to a run that waits for a person.
+			Buckets: []float64{0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 120},
+		}, labels),
+	}
+	m.registry.MustRegister(m.calls, m.durations,
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return m
+}
+
+// validUTF8 is for labels and attributes: one bad byte would lose a whole scrape or batch.
+func validUTF8(text string) string { return strings.ToValidUTF8(text, "\ufffd") }

@@ -5,7 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"maps"
-	"net/http"
+	"net/textproto"
 	"net/url"
 	"os"
 	"slices"
@@ -13,19 +13,24 @@ import (
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"golang.org/x/net/http/httpguts"
 )
 
-// settings say where spans go and which are kept.
+// settings say where spans go and which are kept. The SDK would read the same variables,
+// but it passes over a wrong one, and quotes its value in the log.
 type settings struct {
-	endpoint       string
-	headers        http.Header
-	json, gzip     bool
+	endpoint       *url.URL
+	headers        map[string]string
+	encoding       otlptracehttp.Encoding
+	compression    otlptracehttp.Compression
 	tls            *tls.Config
 	timeout, delay time.Duration
-	resource       []attribute
-	ratio          float64
-	followParent   bool
+	resource       *resource.Resource
+	sampler        sdktrace.Sampler
 }
 
 // environment reads variables and remembers the first that is wrong. It never quotes a value, which may be a key.
@@ -66,7 +71,8 @@ func (e *environment) pairs(name string) map[string]string {
 	for pair := range strings.SplitSeq(e.get(name), ",") {
 		key, value, ok := strings.Cut(pair, "=")
 		value, err := url.PathUnescape(strings.TrimSpace(value))
-		if key = strings.TrimSpace(key); ok && key != "" && err == nil {
+		key = strings.TrimSpace(key)
+		if ok && key != "" && err == nil {
 			pairs[key] = value
 		} else if ok || key != "" {
 			e.refuse(name, "must be written as key=value,key=value")
@@ -84,62 +90,80 @@ func readSettings(getenv func(string) string, version string) (*settings, error)
 		return nil, e.err
 	}
 	s := &settings{
-		json: e.oneOf(
-			e.otlp("PROTOCOL"), "http/protobuf", "http/json",
-		) == "http/json",
-		gzip:     e.oneOf(e.otlp("COMPRESSION"), "none", "gzip") == "gzip",
+		endpoint: e.endpoint(endpoint),
+		headers:  e.headers(version),
+		encoding: otlptracehttp.EncodingProtobuf,
 		timeout:  e.milliseconds(e.otlp("TIMEOUT"), "10000"),
 		delay:    e.milliseconds("OTEL_BSP_SCHEDULE_DELAY", "5000"),
-		headers:  http.Header{"User-Agent": {"belay/" + version}},
 		tls:      e.tlsConfig(),
 		resource: e.resource(version),
+		sampler:  e.sampler(),
 	}
-	if u, err := url.Parse(
-		cmp.Or(e.get(endpoint), "http://localhost:4318"),
-	); err != nil || u.Host == "" ||
-		u.Scheme != "http" && u.Scheme != "https" {
-		e.refuse(endpoint, "must be a URL such as http://localhost:4318")
-	} else if s.endpoint = u.String(); !strings.Contains(
-		endpoint, "TRACES",
-	) {
-		s.endpoint = u.JoinPath("v1/traces").String()
+	if e.oneOf(e.otlp("PROTOCOL"), "http/protobuf", "http/json") == "http/json" {
+		s.encoding = otlptracehttp.EncodingJSON
 	}
-	for name, value := range e.pairs(e.otlp("HEADERS")) {
-		if s.headers.Set(name, value); !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			e.refuse(e.otlp("HEADERS"), "holds what no HTTP header can")
-		}
+	if e.oneOf(e.otlp("COMPRESSION"), "none", "gzip") == "gzip" {
+		s.compression = otlptracehttp.GzipCompression
 	}
-	s.ratio, s.followParent = e.sampler()
 	return s, e.err
 }
 
-func (e *environment) sampler() (ratio float64, followParent bool) {
-	name, followParent := strings.CutPrefix(e.oneOf(
-		"OTEL_TRACES_SAMPLER", "parentbased_always_on", "parentbased_always_off", "parentbased_traceidratio",
-		"always_on", "always_off", "traceidratio",
-	), "parentbased_")
-	switch name {
-	case "always_on":
-		return 1, followParent
-	case "always_off":
-		return 0, followParent
+func (e *environment) endpoint(name string) *url.URL {
+	u, err := url.Parse(cmp.Or(e.get(name), "http://localhost:4318"))
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		e.refuse(name, "must be a URL such as http://localhost:4318")
+		return nil
 	}
-	ratio, err := strconv.ParseFloat(cmp.Or(e.get("OTEL_TRACES_SAMPLER_ARG"), "1"), 64)
-	if inRange := ratio >= 0 && ratio <= 1; err != nil || !inRange {
-		e.refuse("OTEL_TRACES_SAMPLER_ARG", "must be a number from 0 to 1")
+	if strings.Contains(name, "TRACES") {
+		return u
 	}
-	return ratio, followParent
+	u.Path = cmp.Or(u.Path, "/")
+	return u.JoinPath("v1/traces")
 }
 
-func (e *environment) resource(version string) (list []attribute) {
+func (e *environment) headers(version string) map[string]string {
+	headers := map[string]string{"User-Agent": "belay/" + version}
+	for name, value := range e.pairs(e.otlp("HEADERS")) {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			e.refuse(e.otlp("HEADERS"), "holds what no HTTP header can")
+		}
+		headers[textproto.CanonicalMIMEHeaderKey(name)] = value
+	}
+	return headers
+}
+
+func (e *environment) sampler() sdktrace.Sampler {
+	name := e.oneOf("OTEL_TRACES_SAMPLER", "parentbased_always_on", "parentbased_always_off",
+		"parentbased_traceidratio", "always_on", "always_off", "traceidratio")
+	name, followsParent := strings.CutPrefix(name, "parentbased_")
+	sampler := sdktrace.AlwaysSample()
+	switch name {
+	case "always_off":
+		sampler = sdktrace.NeverSample()
+	case "traceidratio":
+		ratio, err := strconv.ParseFloat(cmp.Or(e.get("OTEL_TRACES_SAMPLER_ARG"), "1"), 64)
+		inRange := ratio >= 0 && ratio <= 1
+		if err != nil || !inRange {
+			e.refuse("OTEL_TRACES_SAMPLER_ARG", "must be a number from 0 to 1")
+		}
+		sampler = sdktrace.TraceIDRatioBased(ratio)
+	}
+	if followsParent {
+		return sdktrace.ParentBased(sampler)
+	}
+	return sampler
+}
+
+func (e *environment) resource(version string) *resource.Resource {
 	host, _ := os.Hostname() // it is only a label
 	all := map[string]string{"service.name": "belay", "service.version": version, "host.name": host}
 	maps.Copy(all, e.pairs("OTEL_RESOURCE_ATTRIBUTES"))
 	all["service.name"] = cmp.Or(e.get("OTEL_SERVICE_NAME"), all["service.name"])
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		list = append(list, attribute{name, all[name]})
+	var attributes []attribute.KeyValue
+	for name, value := range all {
+		attributes = append(attributes, attribute.String(validUTF8(name), validUTF8(value)))
 	}
-	return list
+	return resource.NewSchemaless(attributes...)
 }
 
 func (e *environment) tlsConfig() *tls.Config {
@@ -152,7 +176,8 @@ func (e *environment) tlsConfig() *tls.Config {
 	}
 	if name, key := e.otlp("CLIENT_CERTIFICATE"), e.get(e.otlp("CLIENT_KEY")); e.get(name)+key != "" {
 		pair, err := tls.LoadX509KeyPair(e.get(name), key)
-		if config.Certificates = append(config.Certificates, pair); err != nil {
+		config.Certificates = append(config.Certificates, pair)
+		if err != nil {
 			e.refuse(name, "and its CLIENT_KEY must name a readable PEM certificate and its key")
 		}
 	}

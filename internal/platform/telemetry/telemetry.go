@@ -1,9 +1,6 @@
 // Package telemetry tells operators how a server is doing: health and readiness,
 // Prometheus metrics, OpenTelemetry spans and JSON logs. It must never be given a
 // secret, an argument or a page's text, and never holds up a call.
-//
-// It writes the wire formats itself, as the official libraries would add their start-up
-// to every command. The tests read what it writes with Prometheus and the collector's parser.
 package telemetry
 
 import (
@@ -14,6 +11,11 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+
 	"belay/internal/op"
 )
 
@@ -21,9 +23,9 @@ import (
 type Recorder struct {
 	log      *slog.Logger
 	version  string
-	started  time.Time
 	known    map[string]bool // the operations
-	calls    callMetrics
+	metrics  processMetrics
+	tracer   trace.Tracer
 	exporter *exporter // nil unless spans are wanted
 }
 
@@ -36,17 +38,31 @@ func New(getenv func(string) string, version string, logs io.Writer) (*Recorder,
 	r := &Recorder{
 		log:     slog.New(slog.NewJSONHandler(logs, &slog.HandlerOptions{Level: level})),
 		version: version,
-		started: time.Now(),
+		known:   map[string]bool{},
+		metrics: newProcessMetrics(),
 	}
-	r.known = map[string]bool{}
 	for _, spec := range slices.Concat(op.Table(), op.Primitives(), op.Driving()) {
 		r.known[spec.Name] = true
 	}
 	settings, err := readSettings(getenv, version)
-	if settings != nil && err == nil {
-		r.exporter = newExporter(*settings, r.log)
+	if err != nil {
+		return nil, err
 	}
-	return r, err
+	// A span that goes nowhere still gives the log its ids.
+	options := []sdktrace.TracerProviderOption{sdktrace.WithSampler(sdktrace.NeverSample())}
+	if settings != nil {
+		r.exporter, err = newExporter(settings, r.log)
+		if err != nil {
+			return nil, err
+		}
+		options = []sdktrace.TracerProviderOption{
+			sdktrace.WithSampler(settings.sampler),
+			sdktrace.WithResource(settings.resource),
+			sdktrace.WithSpanProcessor(r.exporter),
+		}
+	}
+	r.tracer = sdktrace.NewTracerProvider(options...).Tracer("belay")
+	return r, nil
 }
 
 // Logger is for the process to make its default.
@@ -55,7 +71,9 @@ func (r *Recorder) Logger() *slog.Logger { return r.log }
 // Close sends the spans that are left.
 func (r *Recorder) Close() {
 	if r != nil && r.exporter != nil {
-		r.exporter.close()
+		ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
+		defer cancel()
+		_ = r.exporter.Shutdown(ctx) // what is left by then is lost
 	}
 }
 
@@ -72,30 +90,41 @@ func (r *Recorder) Begin(ctx context.Context, call Call) (_ context.Context, end
 	if !r.known[call.Op] {
 		call.Op = "unknown" // a caller must not be able to invent series
 	}
-	parent, _ := ctx.Value(spanKey{}).(spanContext)
-	s := span{
-		spanContext: parent.child(r.exporter),
-		parent:      parent.span,
-		nested:      parent.local,
-		name:        call.Op,
-		start:       time.Now(),
+	kind := trace.SpanKindServer
+	if parent := trace.SpanContextFromContext(ctx); parent.IsValid() && !parent.IsRemote() {
+		kind = trace.SpanKindInternal
 	}
-	return context.WithValue(ctx, spanKey{}, s.spanContext), func(result op.Result) {
-		s.took, s.attributes = time.Since(s.start), attributesOf(call, result)
-		s.failed = result.Status == op.StatusFailed || result.Status == op.StatusUnknown
-		r.calls.observe(call.Op, result.Status, s.took)
-		if s.sampled && r.exporter != nil {
-			r.exporter.add(s)
-		}
-		r.logCall(ctx, s, result.Status)
+	start := time.Now()
+	ctx, span := r.tracer.Start(ctx, call.Op, trace.WithSpanKind(kind))
+	return ctx, func(result op.Result) {
+		took := time.Since(start)
+		fields := fieldsOf(call, result)
+		r.metrics.calls.WithLabelValues(call.Op, string(result.Status)).Inc()
+		r.metrics.durations.WithLabelValues(call.Op, string(result.Status)).Observe(took.Seconds())
+		endSpan(span, fields, result.Status)
+		r.log.LogAttrs(ctx, levelOf(call, kind, result.Status), "call", append(fields,
+			slog.Float64("ms", float64(took.Microseconds())/1000),
+			slog.String("trace_id", span.SpanContext().TraceID().String()),
+			slog.String("span_id", span.SpanContext().SpanID().String()),
+		)...)
 	}
 }
 
-// attributesOf leaves out an error's message and a result's text, which quote pages.
-func attributesOf(call Call, result op.Result) (list []attribute) {
+func endSpan(span trace.Span, fields []slog.Attr, status op.Status) {
+	for _, field := range fields {
+		span.SetAttributes(attribute.String("belay."+field.Key, field.Value.String()))
+	}
+	if status == op.StatusFailed || status == op.StatusUnknown {
+		span.SetStatus(codes.Error, "")
+	}
+	span.End()
+}
+
+// fieldsOf leaves out an error's message and a result's text, which quote pages.
+func fieldsOf(call Call, result op.Result) (list []slog.Attr) {
 	add := func(name, value string) {
 		if value != "" {
-			list = append(list, attribute{name, op.Clip(value, 100)})
+			list = append(list, slog.String(name, validUTF8(op.Clip(value, 100))))
 		}
 	}
 	add("op", call.Op)
@@ -114,26 +143,16 @@ func attributesOf(call Call, result op.Result) (list []attribute) {
 	return list
 }
 
-func (r *Recorder) logCall(ctx context.Context, s span, status op.Status) {
-	level := slog.LevelInfo
-	if status == op.StatusUnknown {
-		level = slog.LevelWarn
-	} else if s.nested || s.name == "batch status" && status == op.StatusOK { // a helper's steps, and submit's polling
-		level = slog.LevelDebug
+func levelOf(call Call, kind trace.SpanKind, status op.Status) slog.Level {
+	switch {
+	case status == op.StatusUnknown:
+		return slog.LevelWarn
+	case kind == trace.SpanKindInternal: // a helper's step
+		return slog.LevelDebug
+	case call.Op == "batch status" && status == op.StatusOK: // submit polls with it
+		return slog.LevelDebug
 	}
-	if !r.log.Enabled(ctx, level) {
-		return
-	}
-	var fields []slog.Attr
-	for _, a := range s.attributes {
-		fields = append(fields, slog.String(a.name, a.value))
-	}
-	r.log.LogAttrs(ctx, level, "call", append(
-		fields,
-		slog.Float64("ms", float64(s.took.Microseconds())/1000),
-		slog.String("trace_id", s.trace.String()),
-		slog.String("span_id", s.span.String()),
-	)...)
+	return slog.LevelInfo
 }
 
 func badSetting(name, fault string) error {

@@ -16,6 +16,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+
 	"belay/internal/op"
 )
 
@@ -49,6 +52,8 @@ type exported struct {
 		}
 	}
 }
+
+const statusError = 2
 
 const caller = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-0"
 
@@ -92,9 +97,9 @@ func TestSpansContinueTheCallersTraceAndHoldNoText(t *testing.T) {
 	get(api, "/", "Traceparent", caller+"0") // the caller did not sample it
 	r.Close()
 
-	var got exported
+	var got exported // OTLP allows ids in either case
 	body := <-bodies
-	if err := json.Unmarshal(body, &got); err != nil {
+	if err := json.Unmarshal(bytes.ToLower(body), &got); err != nil {
 		t.Fatal(err)
 	}
 	spans := got.ResourceSpans[0].ScopeSpans[0].Spans
@@ -179,9 +184,12 @@ func TestSettings(t *testing.T) {
 }
 
 func TestARatioKeepsThatShareOfTraces(t *testing.T) {
-	e, kept := &exporter{settings: settings{ratio: 0.25}}, 0
+	variables := map[string]string{"OTEL_TRACES_SAMPLER": "traceidratio", "OTEL_TRACES_SAMPLER_ARG": "0.25"}
+	sampler := (&environment{get: func(name string) string { return variables[name] }}).sampler()
+	kept := 0
 	for i := range 256 {
-		if (spanContext{trace: traceID{0: 1, 9: byte(i)}}).child(e).sampled {
+		result := sampler.ShouldSample(sdktrace.SamplingParameters{TraceID: trace.TraceID{0: 1, 8: byte(i)}})
+		if result.Decision == sdktrace.RecordAndSample {
 			kept++
 		}
 	}
@@ -224,12 +232,40 @@ func FuzzTraceparent(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, header string) {
-		c, ok := parseTraceparent([]string{header})
-		if ok &&
-			(header[2:53] != "-"+c.trace.String()+"-"+c.span.String()+"-" || header[:2] == "ff" || header[:2] == "00" && len(header) != 55 || c.trace == traceID{}) {
+		var c trace.SpanContext
+		get(Continue(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			c = trace.SpanContextFromContext(r.Context())
+		})), "/", "Traceparent", header)
+		if !c.IsValid() {
+			return
+		}
+		ids := "-" + c.TraceID().String() + "-" + c.SpanID().String() + "-"
+		if header[2:53] != ids || header[:2] == "ff" || header[:2] == "00" && len(strings.TrimSuffix(header, "-")) != 55 {
 			t.Fatalf("%q was read as %+v", header, c)
 		}
 	})
+}
+
+func TestAKeyInTheEndpointIsSentAndNeverLogged(t *testing.T) {
+	asked := make(chan string, 1)
+	collector := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		user, password, _ := r.BasicAuth()
+		asked <- user + " " + password + " " + r.RequestURI
+		w.WriteHeader(http.StatusBadRequest)
+	}))
+	defer collector.Close()
+	var logs bytes.Buffer
+	endpoint := strings.Replace(collector.URL, "//", "//me:hunter1@", 1) + "/hunter2?key=hunter3"
+	r, _ := recorder(&logs, "OTEL_EXPORTER_OTLP_ENDPOINT="+endpoint)
+	_, end := r.Begin(t.Context(), Call{Op: "click", Session: "bad \xff byte"})
+	end(op.OK(""))
+	r.Close()
+	if got := <-asked; got != "me hunter1 /hunter2/v1/traces?key=hunter3" {
+		t.Errorf("the collector got %s", got)
+	}
+	if !strings.Contains(logs.String(), "spans are being dropped") || strings.Contains(logs.String(), "hunter") {
+		t.Errorf("the log is %s", &logs)
+	}
 }
 
 func BenchmarkCall(b *testing.B) {
