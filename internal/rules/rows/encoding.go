@@ -6,67 +6,38 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
-	utf "golang.org/x/text/encoding/unicode"
+	"belay/internal/rules/charset"
 )
-
-type encoding int
-
-const (
-	plainUTF8 encoding = iota
-	markedUTF8
-	littleUTF16
-	bigUTF16
-	windows1252
-)
-
-const byteOrderMark = "\ufeff"
 
 // decode returns the file as UTF-8 with LF line ends, and notes how it was saved.
 func (f *File) decode(data []byte, wrong *faults) (string, error) {
 	const saveAs = `Save it as "CSV UTF-8"`
 	starts := func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }
-	text := string(data)
 	switch {
 	case len(data) > MaxSize:
 		return "", wrong.whole("is larger than %d MB", MaxSize>>20).WithHint("Split it, and submit each part")
 	case starts("PK\x03\x04"), starts("\xd0\xcf\x11\xe0"):
 		return "", wrong.whole("is a workbook (.xlsx, .xls, .ods) or an archive, not CSV").
 			WithHint(`Save the sheet as "CSV UTF-8"`)
-	case starts("\xff\xfe"), len(data) > 1 && data[0] != 0 && data[1] == 0:
-		f.encoding = littleUTF16
-	case starts("\xfe\xff"), len(data) > 1 && data[0] == 0 && data[1] != 0:
-		f.encoding = bigUTF16
-	case starts(byteOrderMark):
-		f.encoding = markedUTF8
-	case !utf8.Valid(data):
-		f.encoding = windows1252
 	}
-	switch f.encoding {
-	case littleUTF16, bigUTF16:
-		var err error
-		if text, err = utf.UTF16(f.encoding.order(), utf.UseBOM).
-			NewDecoder().
-			String(text); err != nil ||
-			len(data)%2 != 0 {
-			return "", wrong.whole("is damaged UTF-16").WithHint(saveAs)
-		}
-	case windows1252:
-		if western, err := charmap.Windows1252.NewDecoder().
-			String(text); err == nil && !hasUTF8(text) &&
-			looksWestern(western) {
-			text = western
-		}
+	f.charset = charset.Of(data)
+	text, err := f.charset.Decode(data)
+	if err != nil || f.charset.IsUTF16() && len(data)%2 != 0 {
+		return "", wrong.whole("is damaged UTF-16").WithHint(saveAs)
+	}
+	if f.charset == charset.Windows1252 && isGarbled(data, text) {
+		text = string(data) // so that its first line that is not UTF-8 is named below
 	}
 	if strings.Contains(text, "\r\n") {
 		f.newline = "\r\n"
 	}
 	// Files that were joined have a mark where each began, and DOS ends a file with Ctrl-Z.
-	text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", byteOrderMark, "").
+	text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", charset.BOM, "").
 		Replace(strings.TrimSuffix(text, "\x1a"))
 	number := 0
 	for line := range strings.Lines(text) {
-		switch number++; {
+		number++
+		switch {
 		case strings.ContainsRune(line, 0):
 			return "", wrong.whole("is not text: line %d has a zero byte", number).WithHint(saveAs)
 		case !utf8.ValidString(line):
@@ -81,12 +52,9 @@ func (f *File) decode(data []byte, wrong *faults) (string, error) {
 	return text, nil
 }
 
-func (e encoding) order() utf.Endianness {
-	if e == bigUTF16 {
-		return utf.BigEndian
-	}
-	return utf.LittleEndian
-}
+// isGarbled reports whether bytes that were read as Windows-1252 gave a text that nobody wrote.
+// Such a file is refused: its rows would be sent to a site with names that are wrong.
+func isGarbled(data []byte, text string) bool { return hasUTF8(string(data)) || !looksWestern(text) }
 
 // hasUTF8 reports whether some of a text that is not all UTF-8 is spelled in it.
 func hasUTF8(text string) bool {
@@ -99,7 +67,8 @@ func hasUTF8(text string) bool {
 func looksWestern(text string) bool {
 	run, last := 0, ' '
 	for at, r := range text {
-		if run++; r < utf8.RuneSelf {
+		run++
+		if r < utf8.RuneSelf {
 			run = 0
 		}
 		next, _ := utf8.DecodeRuneInString(text[min(len(text), at+utf8.RuneLen(r)):])
@@ -113,23 +82,11 @@ func looksWestern(text string) bool {
 }
 
 // encode saves a text as the file was saved, or as UTF-8 if that cannot spell it.
-func (e encoding) encode(text string) []byte {
-	var data []byte
-	var err error
-	switch e {
-	case plainUTF8:
-		return []byte(text)
-	case littleUTF16, bigUTF16:
-		data, err = utf.UTF16(e.order(), utf.UseBOM).NewEncoder().Bytes([]byte(text))
-	case windows1252:
-		if data, err = charmap.Windows1252.NewEncoder().
-			Bytes([]byte(text)); !looksWestern(text) || hasUTF8(string(data)) ||
-			utf8.Valid(data) && string(data) != text {
-			data = nil // it would not be read back as it is
-		}
-	}
-	if data == nil || err != nil {
-		return []byte(byteOrderMark + text)
+func encode(saved charset.Charset, text string) []byte {
+	data, err := saved.Encode(text)
+	misread := saved == charset.Windows1252 && (isGarbled(data, text) || utf8.Valid(data) && string(data) != text)
+	if err != nil || misread {
+		return []byte(charset.BOM + text)
 	}
 	return data
 }

@@ -74,9 +74,9 @@ func (f *File) Results(states []op.BatchRow) []byte {
 		byNumber[state.Row] = state
 	}
 	if f.dialect == nil {
-		return f.encoding.encode(f.resultLines(byNumber))
+		return encode(f.charset, f.resultLines(byNumber))
 	}
-	return f.encoding.encode(f.resultTable(byNumber))
+	return encode(f.charset, f.resultTable(byNumber))
 }
 
 // namer returns a function that gives each added column a name of its own.

@@ -10,6 +10,7 @@ import (
 
 	"belay/internal/browser/snapshot"
 	"belay/internal/op"
+	"belay/internal/rules/charset"
 )
 
 func TestResultsKeepTheFilesForm(t *testing.T) {
@@ -115,7 +116,7 @@ func TestRecordsAgreeWithTheStandardWriter(t *testing.T) {
 // otherwise submitting them would send a row twice.
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{
-		clean, "sep=;\r\nTitle\r\nref;unit_price\r\n\"=a\"\"\";1.234,5\r\n'+b;-1\r\n", string(littleUTF16.encode(clean)),
+		clean, "sep=;\r\nTitle\r\nref;unit_price\r\n\"=a\"\"\";1.234,5\r\n'+b;-1\r\n", string(encode(charset.UTF16LE, clean)),
 		"ref\tunit_price\turgent\tstate\trun\treason\n=\"007\"\t1\tno\tdone\tr1\t\n", "ref,unit_price\nM\xfcller,1\n", `{"ref":"a","unit_price":"1,5","urgent":null,"x":[1]}`,
 	} {
 		f.Add([]byte(seed), "=1;@x")

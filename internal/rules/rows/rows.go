@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"belay/internal/op"
+	"belay/internal/rules/charset"
 	"belay/internal/rules/task"
 )
 
@@ -44,10 +45,10 @@ type File struct {
 	// Unused names the columns that are no input. They are copied to the results.
 	Unused []string
 
-	inputs   inputs
-	encoding encoding
-	newline  string
-	dialect  *dialect // nil for JSON Lines
+	inputs  inputs
+	charset charset.Charset
+	newline string
+	dialect *dialect // nil for JSON Lines
 }
 
 // Read checks every row and binds it. The file's name is used in errors, and its

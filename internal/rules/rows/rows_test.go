@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"belay/internal/op"
+	"belay/internal/rules/charset"
 	"belay/internal/rules/task"
 )
 
@@ -57,10 +58,10 @@ func TestEveryFormGivesTheSameRuns(t *testing.T) {
 		"sep line":           "sep=;\r\n" + german,
 		"tabs":               tabs,
 		"pipes":              strings.ReplaceAll(clean, ",", "|"),
-		"byte-order mark":    byteOrderMark + clean,
-		"UTF-16":             string(littleUTF16.encode(tabs)),
-		"UTF-16, big":        string(bigUTF16.encode(clean)),
-		"UTF-16, no mark":    string(littleUTF16.encode(clean)[2:]),
+		"byte-order mark":    charset.BOM + clean,
+		"UTF-16":             string(encode(charset.UTF16LE, tabs)),
+		"UTF-16, big":        string(encode(charset.UTF16BE, clean)),
+		"UTF-16, no mark":    string(encode(charset.UTF16LE, clean)[2:]),
 		"Windows-1252":       strings.Replace(german, "ü", "\xfc", 1),
 		"old Mac line ends":  strings.ReplaceAll(clean, "\n", "\r"),
 		"no last line end":   strings.TrimSpace(clean),
@@ -74,7 +75,7 @@ func TestEveryFormGivesTheSameRuns(t *testing.T) {
 		"kept as text":       strings.Replace(clean, "007", `="007"`, 1),
 		"two files joined":   "ref,unit_price,urgent\n007,1234.5,true\n\ufeffref,unit_price,urgent\nMüller,2,\n",
 		"JSON Lines":         `{"ref":"007","unit_price":1234.5,"urgent":true}` + "\r\n\r\n" + `{"Unit_Price":"2","ref":"M\u00fcller","urgent":null}`,
-		"JSON Lines, UTF-16": string(littleUTF16.encode(`{"ref":"007","unit_price":1234.5,"urgent":"yes"}` + "\n" + `{"unit_price":2,"ref":"Müller"}`)),
+		"JSON Lines, UTF-16": string(encode(charset.UTF16LE, `{"ref":"007","unit_price":1234.5,"urgent":"yes"}`+"\n"+`{"unit_price":2,"ref":"Müller"}`)),
 	} {
 		t.Run(name, func(t *testing.T) {
 			const want = `"007" 1234.5 true; "Müller" 2 false`

@@ -5,7 +5,6 @@
 package yamlfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"strconv"
@@ -17,9 +16,9 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
-	"golang.org/x/text/encoding/unicode"
 
 	"belay/internal/op"
+	"belay/internal/rules/charset"
 )
 
 // Limits on one file. Values, text and depth are counted with aliases expanded.
@@ -75,14 +74,15 @@ func Text(name string, data []byte) (string, error) {
 	if len(data) > MaxSize {
 		return "", at.Errorf("the file is larger than %d KB", MaxSize>>10).WithHint("Check that this is the right file")
 	}
-	if order, ok := utf16Order(data); ok {
-		decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
-		if err != nil || len(data)%2 != 0 || bytes.ContainsRune(decoded, utf8.RuneError) {
+	text := string(data)
+	if saved := charset.Of(data); saved.IsUTF16() {
+		var err error
+		text, err = saved.Decode(data)
+		if err != nil || strings.ContainsRune(text, utf8.RuneError) {
 			return "", at.Errorf("the file is damaged UTF-16").WithHint("Save it as UTF-8")
 		}
-		data = decoded
 	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimLeft(string(data), "\ufeff"))
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimLeft(text, charset.BOM))
 	for line := range strings.Lines(text) {
 		if !utf8.ValidString(line) {
 			return "", at.Errorf("this line is not UTF-8 text").WithHint("Save the file as UTF-8")
@@ -116,17 +116,6 @@ func unfence(text string) string {
 		return text[:start] + "\n" + inside + "\n"
 	}
 	return text
-}
-
-func utf16Order(data []byte) (unicode.Endianness, bool) {
-	switch {
-	case len(data) < 2:
-	case data[0] == 0xff && data[1] == 0xfe, data[0] != 0 && data[1] == 0:
-		return unicode.LittleEndian, true
-	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0 && data[1] != 0:
-		return unicode.BigEndian, true
-	}
-	return unicode.BigEndian, false
 }
 
 // screen refuses what the parser's cost grows with the square of: nesting, names and documents.
