@@ -1,8 +1,11 @@
+//go:build unix
+
 package lifetime
 
 import (
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -18,7 +21,11 @@ func tookShortcut(b *harness.Belay, args ...string) (output string, took bool) {
 	var inits strings.Builder
 	command.Stderr = &inits
 	printed, _ := command.Output()
-	return string(printed), !strings.Contains(inits.String(), "init encoding/json ")
+	took = !strings.Contains(inits.String(), "init encoding/json ")
+	if library := regexp.MustCompile(`init \w+\.\S+`).FindString(inits.String()); took && library != "" {
+		b.T.Errorf("%s came before the shortcut", library)
+	}
+	return string(printed), took
 }
 
 func TestPlainCommandEndsBeforeTheProgramInitialises(t *testing.T) {

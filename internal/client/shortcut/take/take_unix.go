@@ -1,15 +1,16 @@
+//go:build unix
+
 package take
 
 import (
 	"os"
 	"syscall"
-	"unsafe"
 
 	"belay/internal/client/shortcut"
 )
 
 func init() {
-	if len(os.Args) < 2 || !shortcut.Takes(os.Args[1]) || isElsewhere() || isTerminal(syscall.Stdin) {
+	if len(os.Args) < 2 || !shortcut.Takes(os.Args[1]) || isElsewhere() || mayBeTerminal(os.Stdin) {
 		return
 	}
 	if verdict := ask(os.Args[1:]); verdict.Exit != shortcut.Declined {
@@ -23,11 +24,15 @@ func isElsewhere() bool {
 	return os.Getenv("BELAY_SERVER")+os.Getenv("BELAY_RELAY")+os.Getenv("BELAY_DATABASE_URL") != ""
 }
 
-// isTerminal is asked because a person at one is the operator, whose token the ordinary way reads.
-func isTerminal(fd int) bool {
-	var state syscall.Termios
-	_, _, errno := syscall.Syscall(syscall.SYS_IOCTL, uintptr(fd), syscall.TCGETS, uintptr(unsafe.Pointer(&state)))
-	return errno == 0
+// mayBeTerminal is asked because a person at one is the operator, whose token the ordinary way reads.
+// Any device but /dev/null may be one, which needs no call that differs between systems.
+func mayBeTerminal(file *os.File) bool {
+	info, err := file.Stat()
+	if err != nil || info.Mode()&os.ModeCharDevice == 0 {
+		return false
+	}
+	null, err := os.Stat(os.DevNull)
+	return err != nil || !os.SameFile(info, null)
 }
 
 // socket is home.Dir.Socket for a home that is not too deep to hold it. Nothing listens there in any other.
@@ -50,7 +55,8 @@ func ask(args []string) shortcut.Verdict {
 	if err != nil || dirErr != nil {
 		return declined
 	}
-	fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	// No child can inherit it: it is closed before anything else runs.
+	fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	if err != nil {
 		return declined
 	}
