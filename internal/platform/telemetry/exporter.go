@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"sync/atomic"
 	"time"
 
@@ -30,11 +29,8 @@ type exporter struct {
 
 func newExporter(s *settings, log *slog.Logger) (*exporter, error) {
 	e := &exporter{client: &http.Client{
-		Timeout: s.timeout,
-		Transport: collector{
-			Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: s.tls, ForceAttemptHTTP2: true},
-			endpoint:  s.endpoint,
-		},
+		Timeout:   s.timeout,
+		Transport: newTransport(s),
 		// The headers may hold a key.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
@@ -44,7 +40,7 @@ func newExporter(s *settings, log *slog.Logger) (*exporter, error) {
 		otlptracehttp.WithTLSClientConfig(nil), // the client has it
 		otlptracehttp.WithHeaders(s.headers),
 		otlptracehttp.WithEncoding(s.encoding),
-		otlptracehttp.WithCompression(s.compression),
+		otlptracehttp.WithCompression(otlptracehttp.NoCompression), // the transport does it
 		otlptracehttp.WithRetry(otlptracehttp.RetryConfig{
 			Enabled:         true,
 			InitialInterval: time.Second,
@@ -99,21 +95,4 @@ func (s *sender) ExportSpans(ctx context.Context, batch []sdktrace.ReadOnlySpan)
 	}
 	s.failing = err != nil
 	return nil
-}
-
-// collector sends each request to the whole endpoint. The SDK is told only its origin, as the rest
-// may hold a key: the SDK would drop a query or a password, and quote a path in its errors.
-type collector struct {
-	*http.Transport
-	endpoint *url.URL
-}
-
-func (c collector) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	request.URL = c.endpoint
-	if user := c.endpoint.User; user != nil && request.Header.Get("Authorization") == "" {
-		password, _ := user.Password()
-		request.SetBasicAuth(user.Username(), password)
-	}
-	return c.Transport.RoundTrip(request)
 }

@@ -26,7 +26,7 @@ type settings struct {
 	endpoint       *url.URL
 	headers        map[string]string
 	encoding       otlptracehttp.Encoding
-	compression    otlptracehttp.Compression
+	gzip           bool
 	tls            *tls.Config
 	timeout, delay time.Duration
 	resource       *resource.Resource
@@ -93,6 +93,7 @@ func readSettings(getenv func(string) string, version string) (*settings, error)
 		endpoint: e.endpoint(endpoint),
 		headers:  e.headers(version),
 		encoding: otlptracehttp.EncodingProtobuf,
+		gzip:     e.oneOf(e.otlp("COMPRESSION"), "none", "gzip") == "gzip",
 		timeout:  e.milliseconds(e.otlp("TIMEOUT"), "10000"),
 		delay:    e.milliseconds("OTEL_BSP_SCHEDULE_DELAY", "5000"),
 		tls:      e.tlsConfig(),
@@ -101,9 +102,6 @@ func readSettings(getenv func(string) string, version string) (*settings, error)
 	}
 	if e.oneOf(e.otlp("PROTOCOL"), "http/protobuf", "http/json") == "http/json" {
 		s.encoding = otlptracehttp.EncodingJSON
-	}
-	if e.oneOf(e.otlp("COMPRESSION"), "none", "gzip") == "gzip" {
-		s.compression = otlptracehttp.GzipCompression
 	}
 	return s, e.err
 }

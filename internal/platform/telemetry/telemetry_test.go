@@ -97,9 +97,9 @@ func TestSpansContinueTheCallersTraceAndHoldNoText(t *testing.T) {
 	get(api, "/", "Traceparent", caller+"0") // the caller did not sample it
 	r.Close()
 
-	var got exported // OTLP allows ids in either case
+	var got exported
 	body := <-bodies
-	if err := json.Unmarshal(bytes.ToLower(body), &got); err != nil {
+	if err := json.Unmarshal(body, &got); err != nil {
 		t.Fatal(err)
 	}
 	spans := got.ResourceSpans[0].ScopeSpans[0].Spans
