@@ -27,13 +27,13 @@ func TestQueue(t *testing.T) {
 		ANALYZE`, policy.MostSlots, *inFlight))
 
 	var mu sync.Mutex
-	var turns []store.Turn
+	var turns []store.Attempt
 	dispatch := func(ctx context.Context, c int) error {
 		round, err := stores[c].Dispatch(ctx,
-			func(board *store.Board) []store.Place { return board.Ready[:min(fills, board.Free)] })
+			func(board *store.Board) []store.QueuedJob { return board.Ready[:min(fills, board.Free)] })
 		mu.Lock()
 		defer mu.Unlock()
-		turns = append(turns, round.Turns...)
+		turns = append(turns, round.Attempts...)
 		return err
 	}
 	full := db.measure(rounds, func() { db.share(rounds, dispatch) })
@@ -52,7 +52,7 @@ func TestQueue(t *testing.T) {
 	leases := make([]*store.Lease, *clients)
 	for c := range leases {
 		var err error
-		_, leases[c], err = stores[c].TakeTurn(ctx, turns[len(turns)-1-c], "free")
+		_, leases[c], err = stores[c].BeginAttempt(ctx, turns[len(turns)-1-c], "free")
 		db.check(err)
 	}
 	renewal := db.measure(*runs, func() {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"belay/internal/guard/files"
@@ -25,8 +24,7 @@ func (d *Daemon) noteOutcome(ctx context.Context, spec op.Spec, call op.Call, re
 	}
 	used := d.noteHelperUse(ctx, call, owner, result)
 	// Asking after a run again is no new incident, and a person who is signing in needs no alert.
-	retells := slices.Contains([]string{"status", "reconcile", "login", "rerun", "helper prove"}, call.Op) ||
-		ctx.Value(rehearsal{}) != nil
+	retells := spec.Has(op.RaisesNoAlert) || ctx.Value(rehearsal{}) != nil
 	if kind := alerts.KindOf(result, used && owner.Run != ""); kind != "" && !retells && !settles(ctx, kind) {
 		message := result.Error.Message
 		if result.Status == op.StatusWaiting {
@@ -34,8 +32,8 @@ func (d *Daemon) noteOutcome(ctx context.Context, spec op.Spec, call op.Call, re
 		}
 		d.raise(owner, kind, "", message)
 	}
-	if result.Status == op.StatusWaiting || spec.Group != op.Looking && spec.Group != op.Acting || call.Op == "open" ||
-		call.Op == "close" {
+	if result.Status == op.StatusWaiting || spec.Group != op.Looking && spec.Group != op.Acting ||
+		spec.Has(op.BeginsSession|op.EndsSession) {
 		d.console.news.Notify()
 	}
 	return result

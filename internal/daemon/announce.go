@@ -67,7 +67,7 @@ func (d *Daemon) mayAnnounce(hook policy.Webhook) bool {
 
 // announceNext makes the attempt that is due, or says how long until one is.
 func (d *Daemon) announceNext(ctx context.Context, hook policy.Webhook) (wait time.Duration, err error) {
-	if err := d.Store.QueueAnnouncements(ctx, time.Now().Add(-alerts.RetryFor)); err != nil {
+	if err := d.Store.QueueAnnouncements(ctx, time.Now().Add(-alerts.RetryWindow)); err != nil {
 		return 0, err
 	}
 	next, err := d.Store.NextAnnouncement(ctx)
@@ -84,7 +84,7 @@ func (d *Daemon) announceNext(ctx context.Context, hook policy.Webhook) (wait ti
 	if err := d.deliver(ctx, hook, next.Subject); ctx.Err() != nil {
 		return 0, ctx.Err()
 	} else if err != nil {
-		if time.Since(next.Created) < alerts.RetryFor {
+		if time.Since(next.Created) < alerts.RetryWindow {
 			retry = time.Now().Add(alerts.Backoff(next.Attempts + 1))
 		}
 		slog.Warn("the webhook has not taken an announcement", "id", next.Subject, "error", err,

@@ -192,7 +192,7 @@ func (d *Daemon) pauseOf(ctx context.Context, batch store.Batch, counts map[stri
 	if counts[op.RowQueued] == 0 || counts[op.RowRunning] > 0 {
 		return "", nil
 	}
-	if counts[op.RowWaiting] >= store.MostParked {
+	if counts[op.RowWaiting] >= store.MaxParked {
 		return op.Count(
 			counts[op.RowWaiting], "run",
 		) + " wait for approval, and no more begin until some are decided", nil

@@ -96,7 +96,7 @@ func (d *Daemon) admitBound(ctx context.Context, b *binding, spec op.Spec, call 
 				WithHint("Use the id from the result that said waiting")
 		}
 	}
-	if b.Task == "" || spec.Name == "task check" {
+	if b.Task == "" || !spec.Has(op.UsesSession) {
 		return nil
 	}
 	if call.Args.Has("account") {
@@ -111,7 +111,7 @@ func (d *Daemon) admitBound(ctx context.Context, b *binding, spec op.Spec, call 
 		err = op.Denied("bound", "this agent is bound to another task, or to this file as it was before it was edited").
 			WithHint("Start the task file that you were given, unchanged")
 	}
-	if err == nil && b.Inputs != "" && spec.Name == "start" && ctx.Value(rehearsal{}) == nil {
+	if err == nil && b.Inputs != "" && spec.Has(op.BeginsRun) && ctx.Value(rehearsal{}) == nil {
 		if bound, err := parsed.Bind(call.Args.Values("input")); err != nil || bound.InputsHash != b.Inputs {
 			return op.Denied("bound", "this agent is bound to one set of the task's inputs").
 				WithHint("Go on with the run that you were given")

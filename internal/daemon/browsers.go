@@ -90,7 +90,6 @@ func (bs *browsers) get(ctx context.Context, window bool) (b *browser.Browser, e
 		bs.running, bs.retired, bs.opening = map[bool]*browser.Browser{}, map[*browser.Browser]bool{}, map[*browser.Browser]int{}
 	}
 	bs.running[window] = b
-	go releaseStartupPages()
 	return b, err
 }
 

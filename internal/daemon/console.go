@@ -22,8 +22,8 @@ import (
 
 const (
 	consoleFormat = 1
-	// ConsoleLoginFor is how long a browser stays signed in to the console.
-	ConsoleLoginFor = 12 * time.Hour
+	// ConsoleLoginTTL is how long a browser stays signed in to the console.
+	ConsoleLoginTTL = 12 * time.Hour
 )
 
 // Console is the operator's web page, which the daemon serves and does not know.
@@ -124,7 +124,7 @@ func (d *Daemon) openConsole(asked *op.Call) (origin string, site Console, err e
 		go c.server.Serve(accept.Retrying(listener)) //nolint:errcheck // it ends when the daemon closes it
 	}
 	if c.settings.Format = consoleFormat; asked != nil {
-		c.settings.Until = time.Now().Add(ConsoleLoginFor + time.Hour)
+		c.settings.Until = time.Now().Add(ConsoleLoginTTL + time.Hour)
 		c.settings.Dir, c.settings.Workspace = cmp.Or(
 			asked.Dir, c.settings.Dir,
 		), cmp.Or(asked.Workspace, c.settings.Workspace)

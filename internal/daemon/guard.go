@@ -2,29 +2,14 @@ package daemon
 
 import (
 	"context"
-	"slices"
 
 	"belay/internal/op"
 	"belay/internal/session"
 )
 
-// usesSession reports whether a call works or reads a session's pages.
+// usesSession reports whether a call works or reads a session's pages. A wait for an approval does not.
 func usesSession(spec op.Spec, call op.Call) bool {
-	outside := []string{
-		"close",
-		"status",
-		"trace",
-		"task check",
-		"task new",
-		"helper list",
-		"helper new",
-		"submit",
-		"batch status",
-		"batch list",
-		"batch cancel",
-	}
-	return spec.Group != op.Operator && spec.Group != op.Running && !slices.Contains(outside, spec.Name) &&
-		!call.Args.Has("approval")
+	return spec.Has(op.UsesSession) && !call.Args.Has("approval")
 }
 
 // guarded keeps a call from a session that is revoked or with a person, and keeps a run signed in around it.

@@ -55,7 +55,11 @@ func (d *Daemon) loginRequestOf(call op.Call) (r loginRequest, err error) {
 	return r, err
 }
 
-func (d *Daemon) login(ctx context.Context, _ caller, call op.Call) (op.Result, error) {
+func (d *Daemon) login(ctx context.Context, who caller, call op.Call) (op.Result, error) {
+	if who.remote && call.Args.Has("url") {
+		return op.Result{}, ErrNotRemote("a login in a window",
+			"Open the site, run belay handoff, sign in through belay console, and then run belay login ACCOUNT")
+	}
 	r, err := d.loginRequestOf(call)
 	if err != nil {
 		return op.Result{}, err

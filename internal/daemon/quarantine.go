@@ -11,43 +11,63 @@ import (
 	"belay/internal/session"
 )
 
-func (d *Daemon) inQuarantine(ctx context.Context, _ caller, call op.Call) (op.Result, error) {
+func (d *Daemon) quarantineOf(tenant string) (*files.Quarantine, error) {
 	checks := files.Checks{Home: string(d.home)}
 	if rules := d.policy.current(); rules != nil {
 		checks.Clamd = rules.Files.Clamd
 	}
-	q, err := files.OpenQuarantine(d.home.Quarantine(), call.Tenant, checks)
+	return files.OpenQuarantine(d.home.Quarantine(), tenant, checks)
+}
+
+func (d *Daemon) listQuarantine(_ context.Context, _ caller, call op.Call) (op.Result, error) {
+	q, err := d.quarantineOf(call.Tenant)
 	if err != nil {
 		return op.Result{}, err
 	}
-	id, result := call.Args.String("id"), op.OK("")
-	switch call.Op {
-	case "quarantine discard":
-		if err = q.Discard(id); err == nil {
-			result.Say("deleted " + id)
+	items, err := q.List()
+	result := op.OK("")
+	for _, item := range items {
+		file := session.DescribeFile(item.Report)
+		result.Say(fmt.Sprintf("%s %s from %s, verdict %s", item.ID, file, item.Origin, item.Verdict))
+		if item.Reason != nil {
+			result.Say("  " + item.Reason.Message)
 		}
-	case "quarantine release":
-		to := files.Target{Folder: call.Dir, Name: call.Args.String("out")}
-		if filepath.IsAbs(to.Name) {
-			to.Folder, to.Name = filepath.Split(to.Name)
-		}
-		var path string
-		if path, err = q.Release(ctx, id, to); err == nil {
-			result.Text, result.File = "saved "+op.Quote(path), &op.File{Path: path}
-		}
-	default:
-		var items []files.Item
-		items, err = q.List()
-		for _, item := range items {
-			result.Say(
-				fmt.Sprintf("%s %s from %s, verdict %s", item.ID, session.DescribeFile(item.Report), item.Origin,
-					item.Verdict),
-			)
-			if item.Reason != nil {
-				result.Say("  " + item.Reason.Message)
-			}
-		}
-		result.Value, result.Text = append([]files.Item{}, items...), cmp.Or(result.Text, "nothing is in quarantine")
 	}
+	result.Value, result.Text = append([]files.Item{}, items...), cmp.Or(result.Text, "nothing is in quarantine")
 	return result, err
+}
+
+func (d *Daemon) releaseDownload(ctx context.Context, who caller, call op.Call) (op.Result, error) {
+	to := files.Target{Folder: call.Dir, Name: call.Args.String("out")}
+	switch {
+	case who.remote && call.Dir == "":
+		return op.Result{}, ErrNotRemote("releasing a download in the console",
+			"Run belay quarantine release, which saves it where you are")
+	case who.remote && call.Args.Has("out") && !filepath.IsLocal(to.Name):
+		return op.Result{}, ErrNotRemote("an out that leaves the working folder", "Give a plain name")
+	case filepath.IsAbs(to.Name):
+		to.Folder, to.Name = filepath.Split(to.Name)
+	}
+	q, err := d.quarantineOf(call.Tenant)
+	if err != nil {
+		return op.Result{}, err
+	}
+	path, err := q.Release(ctx, call.Args.String("id"), to)
+	if err != nil {
+		return op.Result{}, err
+	}
+	result := op.OK("saved " + op.Quote(path))
+	result.File = &op.File{Path: path}
+	return result, nil
+}
+
+func (d *Daemon) discardDownload(_ context.Context, _ caller, call op.Call) (op.Result, error) {
+	q, err := d.quarantineOf(call.Tenant)
+	if err == nil {
+		err = q.Discard(call.Args.String("id"))
+	}
+	if err != nil {
+		return op.Result{}, err
+	}
+	return op.OK("deleted " + call.Args.String("id")), nil
 }

@@ -56,7 +56,7 @@ func isQueues(who caller, a *op.Approval) bool {
 // renew keeps a lease until ctx ends, and calls lost if it cannot.
 func (d *Daemon) renew(ctx context.Context, lease *store.Lease, lost func()) {
 	defer lost()
-	for range wake.Every(ctx, store.LeaseFor/6) {
+	for range wake.Every(ctx, store.LeaseTTL/6) {
 		_ = d.Store.Renew(ctx, lease) // the database may be back before the lease runs out
 		if lease.Err() != nil {
 			return

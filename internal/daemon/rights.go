@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -79,7 +80,7 @@ func (c caller) boundBy(terms wire.Binding, vouching bool) (_ caller, err error)
 
 func (c caller) mayCall(spec op.Spec) error {
 	switch {
-	case c.binding != nil && (spec.Group == op.Operator || spec.Group == op.Running && spec.Name != "daemon status"):
+	case c.binding != nil && !slices.Contains(spec.Roles(), op.RoleAgent):
 		return op.Denied("operator_only", "only the operator may run %s, and this agent is bound", spec.Name).
 			WithHint("Ask a person to run it outside")
 	case c.tenant != "":

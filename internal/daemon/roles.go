@@ -11,41 +11,6 @@ import (
 	"belay/internal/state/store"
 )
 
-// Roles are those whose tokens may call an operation. An operator's operation
-// that is not named here is the home's own operator's alone.
-func Roles(spec op.Spec) []string {
-	switch spec.Name {
-	case "status",
-		"batch status",
-		"batch list",
-		"trace",
-		"trace list",
-		"trace show",
-		"trace verify",
-		"trace export",
-		"helper list",
-		"daemon status":
-		return []string{op.RoleAgent, op.RoleApprover, op.RoleOperator}
-	case "approvals",
-		"approve",
-		"reject",
-		"console",
-		"sessions",
-		"alerts",
-		"freezes",
-		"quarantine list",
-		"helper inspect":
-		return []string{op.RoleApprover, op.RoleOperator}
-	case "task trust", "secret set", "secret list", "secret remove", "login", "logins", "revoke", "freeze", "unfreeze",
-		"quarantine release", "quarantine discard", "alerts resolve", "sessions revoke", "rerun", "reconcile":
-		return []string{op.RoleOperator}
-	}
-	if spec.Group == op.Operator || spec.Group == op.Running {
-		return nil
-	}
-	return []string{op.RoleAgent, op.RoleOperator}
-}
-
 func (c caller) role() string {
 	switch {
 	case c.operator:
@@ -58,7 +23,7 @@ func (c caller) role() string {
 
 // mayCallAsRole is mayCall for a tenant's token.
 func (c caller) mayCallAsRole(spec op.Spec) error {
-	switch roles := Roles(spec); {
+	switch roles := spec.Roles(); {
 	case slices.Contains(roles, c.role()):
 		return nil
 	case len(roles) == 0:

@@ -40,7 +40,7 @@ func (d *Daemon) handlerFor(spec op.Spec, call op.Call) handler {
 		"secret set": d.setSecret, "secret list": d.listSecrets, "secret remove": d.removeSecret,
 
 		"login": d.login, "logins": d.listLogins, "revoke": d.revoke, "freeze": d.freeze, "unfreeze": d.unfreeze, "freezes": d.listFreezes,
-		"quarantine list": d.inQuarantine, "quarantine release": d.inQuarantine, "quarantine discard": d.inQuarantine,
+		"quarantine list": d.listQuarantine, "quarantine release": d.releaseDownload, "quarantine discard": d.discardDownload,
 
 		"console": d.consoleLink, "alerts": d.listAlerts, "alerts resolve": d.resolveAlert,
 		"sessions revoke": d.revokeSession, "rerun": d.rerun, "helper inspect": d.inspectHelper,
@@ -94,10 +94,10 @@ func (d *Daemon) carryOut(ctx context.Context, who caller, call op.Call) op.Resu
 		}
 		return result
 	}
-	switch spec.Name { // where naming no tenant means all
-	case "freeze", "unfreeze", "token revoke":
+	switch {
+	case spec.Has(op.NamesExtent):
 		call.Session, call.Tenant = asked.Session, cmp.Or(asked.Tenant, who.tenant)
-	case "approvals", "alerts", "sessions", "freezes":
+	case spec.Has(op.ListsTenants):
 		who.tenant = cmp.Or(asked.Tenant, who.tenant)
 	}
 	if len(call.Args.Strings("more")) > 0 {
@@ -146,14 +146,9 @@ func (d *Daemon) admit(who caller, call op.Call) (op.Spec, op.Call, error) {
 		call.Args, err = spec.Check(call.Args)
 	}
 	if err == nil && who.remote {
-		err = checkRemote(call)
+		err = checkRemote(spec, call)
 	}
-	// Stopping things must work whatever state the policy is in.
-	if err != nil || spec.Group == op.Running || spec.Name == "close" || spec.Name == "reject" ||
-		spec.Name == "freeze" ||
-		spec.Name == "revoke" ||
-		spec.Name == "sessions revoke" ||
-		spec.Name == "token revoke" {
+	if err != nil || spec.Has(op.NeedsNoPolicy) {
 		return spec, call, err
 	}
 	if err := d.policy.refresh(); err != nil {

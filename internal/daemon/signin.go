@@ -65,7 +65,7 @@ func (d *Daemon) keepSignedIn(
 	ctx context.Context, who caller, s *session.Session, spec op.Spec, call op.Call, handle handler,
 ) (op.Result, error) {
 	in, ok := d.signInOf(ctx, who, s, call)
-	if !ok || slices.Contains([]string{"start", "run", "resume"}, spec.Name) { // these sign a session of their own in
+	if !ok || spec.Has(op.SignsIn) {
 		return handle(ctx, who, call)
 	}
 	signed := op.OK("")
@@ -79,8 +79,7 @@ func (d *Daemon) keepSignedIn(
 		return signed, nil
 	}
 	result, err := handle(ctx, who, call)
-	local := slices.Contains([]string{"fill", "type", "hover", "scroll", "tabs", "handoff"}, spec.Name)
-	if err != nil || spec.Group != op.Acting || local ||
+	if err != nil || spec.Group != op.Acting || spec.Has(op.StaysOnPage) ||
 		!slices.Contains([]op.Status{op.StatusOK, op.StatusFailed, op.StatusDenied}, result.Status) {
 		return result, err
 	}
@@ -91,7 +90,7 @@ func (d *Daemon) keepSignedIn(
 	signed = in.Renew(ctx)
 	switch {
 	case signed.Status != op.StatusOK:
-	case spec.Name == "open":
+	case spec.Has(op.BeginsSession): // it names its own page
 		result, err = handle(ctx, who, call)
 		result.Say("note: the login had lapsed, and belay signed in again")
 		return result, err

@@ -111,17 +111,17 @@ func (d *Daemon) reply(ctx context.Context, request wire.Request) (reply wire.Re
 	if err != nil {
 		return wire.Reply{Result: op.Failure(err)}
 	}
-	if err := d.checkDatabase(request); err != nil {
+	spec, _ := op.Lookup(request.Call.Op)
+	if err := d.checkDatabase(spec, request); err != nil {
 		return wire.Reply{Result: op.Failure(err)}
 	}
 	theirs, ours := request.Settings, d.settings
 	theirs.Database = ours.Database
 	otherBrowser := theirs.Chrome != ours.Chrome || theirs.CDP != ours.CDP
-	spec, _ := op.Lookup(request.Call.Op)
 	if spec.Group == op.Running || theirs == ours {
 		return wire.Reply{Result: d.do(ctx, who, request.Call)}
 	}
-	begins := spec.Name == "open" || spec.Name == "start" || spec.Name == "run"
+	begins := spec.Has(op.BeginsSession)
 	if (theirs.Build != ours.Build || begins) && who.binding == nil && d.stepDown(1, 0) {
 		return wire.Reply{Restart: true}
 	}

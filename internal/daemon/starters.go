@@ -48,8 +48,7 @@ func (d *Daemon) noteStarter(ctx context.Context, who caller, owner store.Owner)
 
 // noteActor is noteStarter for whoever acts on a page, or a second token could fill in the form that it then approves.
 func (d *Daemon) noteActor(ctx context.Context, who caller, spec op.Spec, call op.Call) error {
-	acts := spec.Group == op.Acting && !slices.Contains([]string{"wait", "tabs", "close"}, spec.Name) ||
-		call.Args.Bool("in_page")
+	acts := spec.Has(op.Acts) || call.Args.Bool("in_page")
 	if who.principal == "" || !acts {
 		return nil
 	}

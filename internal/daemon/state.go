@@ -114,9 +114,9 @@ func CheckUnshared(dir home.Dir) error {
 }
 
 // checkDatabase refuses a caller that names another database than the daemon's. One that names none takes the daemon's.
-func (d *Daemon) checkDatabase(request wire.Request) error {
-	if theirs := request.Settings.Database; theirs == "" || theirs == d.settings.Database ||
-		strings.HasPrefix(request.Call.Op, "daemon ") {
+func (d *Daemon) checkDatabase(spec op.Spec, request wire.Request) error {
+	theirs := request.Settings.Database
+	if theirs == "" || theirs == d.settings.Database || spec.Group == op.Running {
 		return nil
 	}
 	return op.Failed("other_database", "the daemon uses the database %s, and %s names another", d.Store.Name(), home.DatabaseVariable).

@@ -83,10 +83,9 @@ func isOverreach(call op.Call, result op.Result) bool {
 		string(policy.ReasonOtherSite),
 		string(policy.ReasonNoPolicy),
 	}
-	passesOn := slices.Contains([]string{"wait", "status", "call", "script"}, call.Op) // another command's outcome
 	return result.Status == op.StatusDenied && result.Error != nil &&
 		!slices.Contains(noFaultOfIts, result.Error.Code) &&
-		!passesOn
+		!call.Has(op.RelaysDenials)
 }
 
 // tripped is the tripwire's freeze of a session, if it has one. While that stands the session is revoked.

@@ -32,7 +32,7 @@ type turn struct {
 	draining <-chan struct{}
 	cancel   context.CancelFunc
 	left     sync.Once
-	next     store.Sequel
+	next     store.JobOutcome
 
 	outages int64  // the store's count as the turn began
 	lapses  int64  // and the policy's
@@ -48,8 +48,8 @@ type turn struct {
 
 // WorkTurn carries out one turn at a job, unless that turn is past. Once draining
 // is closed it waits for no person, and when ctx ends it gives the job back at once.
-func (d *Daemon) WorkTurn(ctx context.Context, draining <-chan struct{}, dispatched store.Turn, worker string) error {
-	job, lease, err := d.Store.TakeTurn(ctx, dispatched, worker)
+func (d *Daemon) WorkTurn(ctx context.Context, draining <-chan struct{}, dispatched store.Attempt, worker string) error {
+	job, lease, err := d.Store.BeginAttempt(ctx, dispatched, worker)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	} else if err != nil {
@@ -66,13 +66,13 @@ func (d *Daemon) WorkTurn(ctx context.Context, draining <-chan struct{}, dispatc
 	}
 	t.call = op.Call{
 		Tenant:    job.Tenant,
-		Session:   fmt.Sprintf("job%d.%d%s", job.ID, job.Turn, queueMark),
+		Session:   fmt.Sprintf("job%d.%d%s", job.ID, job.Attempt, queueMark),
 		KeepFiles: true,
 	}
 	leased, cancel := context.WithCancel(store.Under(context.WithoutCancel(ctx), lease))
 	t.cancel = cancel
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { t.leave(store.Sequel{}) })()
+	defer context.AfterFunc(ctx, func() { t.leave(store.JobOutcome{}) })()
 	go d.renew(leased, lease, cancel)
 	next, err := t.work(leased)
 	if err != nil {
@@ -86,17 +86,17 @@ func (d *Daemon) WorkTurn(ctx context.Context, draining <-chan struct{}, dispatc
 	return nil
 }
 
-func (t *turn) work(ctx context.Context) (next store.Sequel, err error) {
+func (t *turn) work(ctx context.Context) (next store.JobOutcome, err error) {
 	defer contain.Panic("a job", func() { err = op.Failed("internal", "belay failed in the middle of the row") })
 	if err := t.prepare(ctx); err != nil {
-		return store.Sequel{}, err
+		return store.JobOutcome{}, err
 	}
 	if next, settled, err := t.settleUnseen(ctx); settled || err != nil {
 		return next, err
 	}
 	inputs, err := run.DecodeInputs(t.job.Inputs)
 	if err != nil {
-		return store.Sequel{}, err
+		return store.JobOutcome{}, err
 	}
 	result := t.d.do(ctx, t.who, t.call.With("run", op.Args{
 		"task":      t.batch.Task,
@@ -110,7 +110,7 @@ func (t *turn) work(ctx context.Context) (next store.Sequel, err error) {
 			return t.awaitSignIn(ctx, held)
 		}
 		if parked, err := t.awaitDecision(ctx, held); parked || err != nil {
-			return store.Sequel{Approval: held.ID}, err
+			return store.JobOutcome{Approval: held.ID}, err
 		}
 		result = t.d.do(ctx, t.who, t.waitFor(held))
 	}
@@ -210,7 +210,7 @@ func (t *turn) takeUp(
 	switch {
 	case err != nil:
 		return result, err
-	case t.job.Mishaps >= mostMishaps: // it was only to ask the site
+	case t.job.TransientFailures >= mostMishaps: // it was only to ask the site
 		return result, op.Failed("gave_up", "%s", t.job.Reason)
 	case r.Task.Hash != bound.Hash:
 		t.closeSession()
@@ -240,7 +240,7 @@ func (t *turn) startOver(ctx context.Context, call op.Call, r *run.Run) (op.Resu
 
 // leave says, once, what is to become of the job. The lease is dropped before the
 // work is cut short, so that the cut can neither send anything nor end the run.
-func (t *turn) leave(next store.Sequel) {
+func (t *turn) leave(next store.JobOutcome) {
 	t.left.Do(func() {
 		t.next = next
 		t.lease.Drop()
@@ -251,7 +251,7 @@ func (t *turn) leave(next store.Sequel) {
 func (t *turn) giveBack() {
 	d, next := t.d, t.next
 	next.Run, next.Reason = cmp.Or(next.Run, t.runID()), op.Clip(next.Reason, 1000)
-	if err := d.Store.EndTurn(context.Background(), t.lease, next); err != nil {
+	if err := d.Store.EndAttempt(context.Background(), t.lease, next); err != nil {
 		slog.Warn("a turn's end was not stored, so another takes the job up", "job", t.job.ID, "run", next.Run,
 			"error", err)
 	} else if next.EndedAs != "" {

@@ -29,10 +29,10 @@ const (
 )
 
 // settleUnseen ends a job that needs no browser to tell how.
-func (t *turn) settleUnseen(ctx context.Context) (next store.Sequel, settled bool, err error) {
+func (t *turn) settleUnseen(ctx context.Context) (next store.JobOutcome, settled bool, err error) {
 	d := t.d
 	if t.job.Run == "" {
-		return store.Sequel{EndedAs: run.Failed, Reason: t.job.Reason}, t.job.Mishaps >= mostMishaps, nil
+		return store.JobOutcome{EndedAs: run.Failed, Reason: t.job.Reason}, t.job.TransientFailures >= mostMishaps, nil
 	}
 	r, err := d.runs.Load(ctx, t.job.Tenant, t.job.Run)
 	if err != nil {
@@ -55,10 +55,10 @@ func (t *turn) settleUnseen(ctx context.Context) (next store.Sequel, settled boo
 	switch state := r.State(); {
 	case err != nil:
 		return next, false, err
-	case (state == run.Failed || state == run.LoginFailed) && t.job.Mishaps > 0 && t.job.Mishaps < mostMishaps:
+	case (state == run.Failed || state == run.LoginFailed) && t.job.TransientFailures > 0 && t.job.TransientFailures < mostMishaps:
 		t.setRun("") // the mishap ended it, with nothing sent
 		return next, false, nil
-	case r.Resumable() && (t.job.Mishaps < mostMishaps || sent.Stands && t.job.Mishaps < 2*mostMishaps):
+	case r.Resumable() && (t.job.TransientFailures < mostMishaps || sent.Stands && t.job.TransientFailures < 2*mostMishaps):
 		return next, false, nil
 	}
 	next, err = t.giveUp(ctx, r, t.job.Reason)
@@ -66,7 +66,7 @@ func (t *turn) settleUnseen(ctx context.Context) (next store.Sequel, settled boo
 }
 
 // conclude says what becomes of the job, now that its helper has ended.
-func (t *turn) conclude(ctx context.Context, result op.Result) (store.Sequel, error) {
+func (t *turn) conclude(ctx context.Context, result op.Result) (store.JobOutcome, error) {
 	d, id, reason := t.d, t.runID(), ""
 	if result.Error != nil {
 		reason = result.Error.Message
@@ -77,46 +77,46 @@ func (t *turn) conclude(ctx context.Context, result op.Result) (store.Sequel, er
 		if state != run.Done && byMishap {
 			return t.afterMishap(reason), nil
 		}
-		return store.Sequel{EndedAs: cmp.Or(state, run.Failed), Run: result.Run, Reason: reason}, nil
+		return store.JobOutcome{EndedAs: cmp.Or(state, run.Failed), Run: result.Run, Reason: reason}, nil
 	}
 	r, err := d.runs.Load(ctx, t.job.Tenant, id)
 	if err != nil {
-		return store.Sequel{}, err
+		return store.JobOutcome{}, err
 	}
 	sent, err := d.runs.Sent(ctx, r)
-	again := store.Sequel{Reason: reason, Due: sent.QuietAt}
+	again := store.JobOutcome{Reason: reason, Due: sent.QuietAt}
 	switch state := r.State(); {
 	case err != nil:
 		return again, err
 	case byMishap && r.Resumable():
 		return t.afterMishap(reason), nil
-	case byMishap && t.job.Mishaps+1 < mostMishaps && (state == run.Failed || state == run.LoginFailed || state == run.Rejected):
+	case byMishap && t.job.TransientFailures+1 < mostMishaps && (state == run.Failed || state == run.LoginFailed || state == run.Rejected):
 		t.setRun("") // it sent nothing, so a new one may begin
 		return t.afterMishap(reason), nil
 	case !r.Resumable(), !sent.Stands:
 		return t.giveUp(ctx, r, reason)
 	}
 	if !sent.NoReply { // the site had the write and answered it, so the queue only asks, and never repeats it
-		again.Mishaps = max(0, mostMishaps-t.job.Mishaps)
+		again.TransientFailures = max(0, mostMishaps-t.job.TransientFailures)
 	} else if !sent.QuietAt.Equal(t.quietAt) { // this turn sent it
-		again.Mishaps = 1
+		again.TransientFailures = 1
 	}
 	switch now := time.Now(); {
 	case r.Task.Done == nil: // there is nothing to ask the site
 		return t.giveUp(ctx, r, reason)
 	case now.Before(sent.QuietAt):
-		if soon := now.Add(time.Second << min(t.job.Turn, maxAskDoublings)); soon.Before(sent.QuietAt) {
+		if soon := now.Add(time.Second << min(t.job.Attempt, maxAskDoublings)); soon.Before(sent.QuietAt) {
 			again.Due = soon
 		}
 		if sent.QuietAt.Equal(t.quietAt) { // the first cause says the most
 			again.Reason = cmp.Or(t.job.Reason, reason)
 		}
 		return again, nil
-	case t.job.Mishaps >= minAsks && now.After(sent.QuietAt.Add(askGrace)) && sent.QuietAt.Equal(t.quietAt):
+	case t.job.TransientFailures >= minAsks && now.After(sent.QuietAt.Add(askGrace)) && sent.QuietAt.Equal(t.quietAt):
 		return t.giveUp(ctx, r, reason)
 	}
-	again.Mishaps = max(1, again.Mishaps)
-	again.Due = time.Now().Add(time.Second << min(t.job.Mishaps, minAsks))
+	again.TransientFailures = max(1, again.TransientFailures)
+	again.Due = time.Now().Add(time.Second << min(t.job.TransientFailures, minAsks))
 	return again, nil
 }
 
@@ -171,27 +171,27 @@ func (t *turn) wasHeldBack(ctx context.Context, result op.Result) bool {
 	return !sent.Stands
 }
 
-func (t *turn) afterMishap(reason string) store.Sequel {
-	next := store.Sequel{
-		Mishaps: 1,
-		Reason:  reason,
-		Due:     time.Now().Add(time.Second << min(t.job.Mishaps, mostMishaps)),
+func (t *turn) afterMishap(reason string) store.JobOutcome {
+	next := store.JobOutcome{
+		TransientFailures: 1,
+		Reason:            reason,
+		Due:               time.Now().Add(time.Second << min(t.job.TransientFailures, mostMishaps)),
 	}
-	if t.job.Mishaps > 2*mostMishaps { // even giving up fails
+	if t.job.TransientFailures > 2*mostMishaps { // even giving up fails
 		next.EndedAs = run.NeedsReconciliation
 	}
 	return next
 }
 
 // giveUp ends the job as its run has ended, after failing a run that is still open.
-func (t *turn) giveUp(ctx context.Context, r *run.Run, reason string) (store.Sequel, error) {
+func (t *turn) giveUp(ctx context.Context, r *run.Run, reason string) (store.JobOutcome, error) {
 	err := t.d.runs.End(ctx, r, run.Failed, reason)
 	t.d.runs.KeepEvidence(ctx, r)
-	return store.Sequel{EndedAs: r.State(), Run: r.ID, Reason: reason}, err
+	return store.JobOutcome{EndedAs: r.State(), Run: r.ID, Reason: reason}, err
 }
 
 // afterJob does what a job's end means for whoever is on call, and for the rest of its batch.
-func (t *turn) afterJob(end store.Sequel) {
+func (t *turn) afterJob(end store.JobOutcome) {
 	d, ctx := t.d, context.Background()
 	var err error
 	switch end.EndedAs {

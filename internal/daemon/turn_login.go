@@ -94,7 +94,7 @@ func (t *turn) Renewing(ctx context.Context) error {
 	} else if !errors.Is(err, store.ErrSigningIn) {
 		return err
 	}
-	t.leave(store.Sequel{})
+	t.leave(store.JobOutcome{})
 	return t.lease.Err()
 }
 
@@ -115,8 +115,8 @@ func (t *turn) Renewed(ctx context.Context, s *session.Session) error {
 }
 
 // awaitSignIn keeps the page for a person, who signs in there or saves the login anew. The helper then starts over.
-func (t *turn) awaitSignIn(ctx context.Context, held op.Approval) (store.Sequel, error) {
-	d, again := t.d, store.Sequel{}
+func (t *turn) awaitSignIn(ctx context.Context, held op.Approval) (store.JobOutcome, error) {
+	d, again := t.d, store.JobOutcome{}
 	err := d.Store.AwaitsPerson(ctx, t.lease, held.ID)
 	if err == nil {
 		err = t.until(ctx, held, func() bool {

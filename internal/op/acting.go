@@ -4,7 +4,7 @@ import "time"
 
 // action gives an operation the preconditions and expectations that every action takes.
 func action(name, about, help string, params ...Param) Spec {
-	return Spec{Name: name, Group: Acting, About: about, Help: help, Params: append(
+	params = append(
 		params,
 		option("if_url", "GLOB", "act only if the URL or its path matches"),
 		option("if_text", "TEXT", "act only if the page shows this text"),
@@ -14,7 +14,11 @@ func action(name, about, help string, params ...Param) Spec {
 			"fail unless a request such as 'POST /orders' is answered without an error"),
 		option("risk", "RISK", "raise belay's own judgement of the action").oneOf("read", "write", "irreversible"),
 		option("why", "TEXT", "the reason for the action, kept in the trace"),
-	)}
+	)
+	return Spec{
+		Name: name, Group: Acting, Access: Agents, Traits: onPage | Acts,
+		About: about, Help: help, Params: params,
+	}
 }
 
 // Unmet is the failure of an action that was done, and whose expectation then did not hold.
@@ -22,7 +26,15 @@ func Unmet(action, instead string) *Error {
 	return Failed("expectation", "%s", instead).WithHint("The %s itself was done, so look before you repeat it", action)
 }
 
-func (s Spec) within(limit time.Duration) Spec { s.Timeout = limit; return s }
+func (s Spec) within(limit time.Duration) Spec {
+	s.Timeout = limit
+	return s
+}
+
+func (s Spec) with(more Traits) Spec {
+	s.Traits |= more
+	return s
+}
 
 func acting() []Spec {
 	target := needs("target", aboutTarget)
@@ -48,7 +60,7 @@ func acting() []Spec {
 			option("locale", "TAG", "a language, such as de-DE"),
 			option("timezone", "ZONE", "a time zone, such as Asia/Tokyo"),
 			option("color_scheme", "SCHEME", "the colour scheme that pages are asked for").oneOf("light", "dark"),
-		).within(2 * DefaultTimeout),
+		).with(Navigates | BeginsSession | UsesWorkspace).within(2 * DefaultTimeout),
 		action(
 			"click",
 			"Click an element",
@@ -62,9 +74,10 @@ func acting() []Spec {
 		),
 		action("fill", "Replace a field's text, and read it back",
 			"Works on inputs, text areas and rich editors. Dates are written 2026-12-31, times 13:45 and colours #rrggbb.\n\n"+TargetHelp,
-			target, takes("text", "the new text"), option("secret", "NAME", "type a stored secret instead")),
+			target, takes("text", "the new text"), option("secret", "NAME", "type a stored secret instead"),
+		).with(StaysOnPage | Types),
 		action("type", "Type key by key, after the text that a field holds", TargetHelp, target,
-			needs("text", "what to type")),
+			needs("text", "what to type")).with(StaysOnPage | Types),
 		action("select", "Choose an option of a select, combobox or menu",
 			"The option is named by its label or value. A list is opened, and searched if it needs that.\n\n"+TargetHelp,
 			target, needs("option", "what to choose").repeated()),
@@ -72,7 +85,7 @@ func acting() []Spec {
 		action("uncheck", "Clear a checkbox or switch", TargetHelp, target),
 		action("press", "Press a key, such as Enter or Control+a", "", needs("key", "a key, after any modifiers"),
 			option("on", "TARGET", "focus this element first")),
-		action("hover", "Move the pointer over an element", TargetHelp, target, at),
+		action("hover", "Move the pointer over an element", TargetHelp, target, at).with(StaysOnPage),
 		action("drag", "Drag one element onto another",
 			"To draw on a canvas, name it twice:\n  belay drag @e4 @e4 --at 10,10 --via 50,10 --to 50,80", target,
 			Param{Name: "onto", Value: "TARGET", About: "where to drop it", Positional: true, Required: true}, at,
@@ -86,15 +99,19 @@ func acting() []Spec {
 			takes("direction", "which way").oneOf("up", "down", "left", "right", "top", "bottom"),
 			number("by", "how many pixels (default: a screen)"),
 			option("until", "TEXT", "go on until this text shows"),
-		).within(2 * DefaultTimeout),
-		action("back", "Go back a page", ""),
-		action("forward", "Go forward a page", ""),
+		).with(StaysOnPage).within(2 * DefaultTimeout),
+		action("back", "Go back a page", "").with(Navigates),
+		action("forward", "Go forward a page", "").with(Navigates),
 		action("reload", "Load the page again", "It also recovers a tab that has hung or crashed."),
 		action("dialog", "Answer an alert, confirm, prompt or leave-page dialog", "",
 			needs("answer", "what to answer").oneOf("accept", "dismiss"), takes("text", "the reply to a prompt")),
 		{
-			Name: "wait", Group: Acting, About: "Wait for text, a URL, a response or an approval",
-			Help: "With no condition, it waits until the page has stopped showing that it is busy.",
+			Name:   "wait",
+			Group:  Acting,
+			Access: Agents,
+			Traits: onPage | RunsCode | RelaysDenials,
+			About:  "Wait for text, a URL, a response or an approval",
+			Help:   "With no condition, it waits until the page has stopped showing that it is busy.",
 			Params: []Param{
 				takes("target", "until this element shows"),
 				option("text", "TEXT", "until the page shows this text"),
@@ -105,12 +122,18 @@ func acting() []Spec {
 			},
 			Timeout: 2 * DefaultTimeout,
 		},
-		{Name: "tabs", Group: Acting, About: "List the session's tabs"},
 		{
-			Name:  "tab",
-			Group: Acting,
-			About: "Switch to a tab, open one or close one",
-			Help:  "  belay tab 2\n  belay tab new https://example.com\n  belay tab close 2",
+			Name: "tabs", Group: Acting, Access: Agents,
+			Traits: onPage | StaysOnPage,
+			About:  "List the session's tabs",
+		},
+		{
+			Name:   "tab",
+			Group:  Acting,
+			Access: Agents,
+			Traits: onPage | Acts | Navigates,
+			About:  "Switch to a tab, open one or close one",
+			Help:   "  belay tab 2\n  belay tab new https://example.com\n  belay tab close 2",
 			Params: []Param{
 				{
 					Name:       "which",
@@ -122,6 +145,10 @@ func acting() []Spec {
 				{Name: "subject", Value: "URL|ID", About: "what to open or close", Positional: true},
 			},
 		},
-		{Name: "close", Group: Acting, About: "Close the session, with its tabs and cookies"},
+		{
+			Name: "close", Group: Acting, Access: Agents,
+			Traits: EndsSession | Scriptable | Delivers | NeedsNoPolicy,
+			About:  "Close the session, with its tabs and cookies",
+		},
 	}
 }

@@ -60,9 +60,11 @@ func batches() []Spec {
 	id := needs("batch", "a batch, such as b3")
 	return []Spec{
 		{
-			Name:  "submit",
-			Group: Tasks,
-			About: "Queue one run of a task for each row of a file",
+			Name:   "submit",
+			Group:  Tasks,
+			Access: Agents,
+			Traits: NeedsWorkspace,
+			About:  "Queue one run of a task for each row of a file",
 			Help: "ROWS is CSV with a header that names the task's inputs, or JSON Lines. Every row is checked before any is queued.\n" +
 				"Submitting the same file again does only what is not done.\n" +
 				"The command follows the rows to their end, unless --no-wait, and writes their results beside ROWS or to --out FILE.",
@@ -78,6 +80,8 @@ func batches() []Spec {
 		{
 			Name:    "batch status",
 			Group:   Tasks,
+			Access:  Everyone,
+			Traits:  ReadsOnly,
 			About:   "Say how a batch stands",
 			Timeout: time.Minute,
 			Params: []Param{
@@ -86,10 +90,15 @@ func batches() []Spec {
 				number("after", "wait until its version is another than this"),
 			},
 		},
-		{Name: "batch list", Group: Tasks, About: "List the latest batches"},
+		{
+			Name: "batch list", Group: Tasks, Access: Everyone,
+			Traits: ReadsOnly,
+			About:  "List the latest batches",
+		},
 		{
 			Name:   "batch cancel",
 			Group:  Tasks,
+			Access: Agents,
 			About:  "Stop a batch's rows that are queued or waiting",
 			Params: []Param{id},
 		},

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// Call is one request to the daemon, from any face.
+// Call is one request to the daemon, from any front end.
 type Call struct {
 	Op        string        `json:"op"`
 	Args      Args          `json:"args,omitempty"`

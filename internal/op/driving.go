@@ -42,22 +42,26 @@ func (u Usage) String() string {
 	return text
 }
 
-// Driving are the operations with which the model loop keeps a run's records. No face lists them.
+// Driving are the operations with which the model loop keeps a run's records. No front end lists them.
 func Driving() []Spec {
 	run := needs("run", "the run of the caller's session")
 	return []Spec{
-		{Name: "run note", Group: Tasks, About: "Add a model's turn to a run's trace", Params: []Param{
-			run,
-			option("model", "NAME", "who replied"),
-			option("why", "TEXT", "what it said"),
-			option("stop", "REASON", "how its reply ended"),
-			option("usage", "JSON", "its tokens and cost"),
-			number("ms", "how long it took"),
-		}},
+		{Name: "run note", Group: Tasks, Access: Agents,
+			Traits: UsesSession,
+			About:  "Add a model's turn to a run's trace", Params: []Param{
+				run,
+				option("model", "NAME", "who replied"),
+				option("why", "TEXT", "what it said"),
+				option("stop", "REASON", "how its reply ended"),
+				option("usage", "JSON", "its tokens and cost"),
+				number("ms", "how long it took"),
+			}},
 		{
-			Name:  "run end",
-			Group: Tasks,
-			About: "Give up a run if it is still open, and say how it stands",
+			Name:   "run end",
+			Group:  Tasks,
+			Access: Agents,
+			Traits: UsesSession,
+			About:  "Give up a run if it is still open, and say how it stands",
 			Params: []Param{
 				run,
 				option("as", "STATE", "default failed").oneOf("failed", "stopped"),

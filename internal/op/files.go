@@ -8,7 +8,7 @@ func fileActions() []Spec {
 			"upload", "Attach files to a file field, or to a button that asks for one",
 			"A file must be in the working folder, or one that the policy names. Its type, size and content are checked first. A hidden input can be named as css=input[type=file].\n\n"+TargetHelp,
 			needs("target", aboutTarget), needs("file", "the file, from the working folder").repeated(),
-		).within(time.Minute),
+		).with(SendsFiles).within(time.Minute),
 		action(
 			"download",
 			"Click an element, and deliver the file that comes of it",
@@ -20,6 +20,8 @@ func fileActions() []Spec {
 		{
 			Name:   "handoff",
 			Group:  Acting,
+			Access: Agents,
+			Traits: onPage | Acts | StaysOnPage,
 			About:  "Pause for a person, as at a CAPTCHA or a second factor",
 			Help:   "It exits 4 with an id. Until the operator approves or rejects that, the session can be neither used nor read. Follow it with belay wait --approval ID.",
 			Params: []Param{needs("reason", "what the person is asked to do")},
@@ -35,9 +37,11 @@ func safeguards() []Spec {
 	download := needs("id", "the download, such as d4kq2…")
 	return []Spec{
 		{
-			Name:  "login",
-			Group: Operator,
-			About: "Open a window for a person to sign in, and save that login",
+			Name:   "login",
+			Group:  Operator,
+			Access: Operators,
+			Traits: RaisesNoAlert,
+			About:  "Open a window for a person to sign in, and save that login",
 			Help: "Sign in, then close the window; with --signed-in it closes by itself.\n  belay login erp https://erp.example\n\n" +
 				"With no URL, it saves the login of the page that --session is on.",
 			Params: []Param{
@@ -48,26 +52,47 @@ func safeguards() []Spec {
 			},
 			Timeout: 15 * time.Minute,
 		},
-		{Name: "logins", Group: Operator, About: "List the saved logins"},
+		{
+			Name: "logins", Group: Operator, Access: Operators,
+			About: "List the saved logins",
+		},
 		{
 			Name:   "revoke",
 			Group:  Operator,
+			Access: Operators,
+			Traits: NeedsNoPolicy,
 			About:  "Erase a saved login, and end the sessions that use it",
 			Params: []Param{needs("account", "the saved login")},
 		},
 		{
 			Name:   "freeze",
 			Group:  Operator,
+			Access: Operators,
+			Traits: NeedsNoPolicy | NamesExtent | InConsole,
 			About:  "Stop the writes of a session, a site or everything",
 			Help:   "  belay freeze                 everything\n  belay freeze --session NAME\n  belay freeze --site https://erp.example\n\nIt lasts, across restarts, until belay unfreeze.",
 			Params: append(extent, option("reason", "TEXT", "why, for the agent and the next operator")),
 		},
-		{Name: "unfreeze", Group: Operator, About: "Lift a freeze, named as it was made", Params: extent},
-		{Name: "freezes", Group: Operator, About: "List the freezes in force, the tripwire's too"},
-		{Name: "quarantine list", Group: Operator, About: "List the downloads in quarantine"},
+		{
+			Name: "unfreeze", Group: Operator, Access: Operators,
+			Traits: NamesExtent | InConsole,
+			About:  "Lift a freeze, named as it was made", Params: extent,
+		},
+		{
+			Name: "freezes", Group: Operator, Access: Approvers,
+			Traits: ListsTenants,
+			About:  "List the freezes in force, the tripwire's too",
+		},
+		{
+			Name: "quarantine list", Group: Operator, Access: Approvers,
+			Traits: InConsole,
+			About:  "List the downloads in quarantine",
+		},
 		{
 			Name:    "quarantine release",
 			Group:   Operator,
+			Access:  Operators,
+			Traits:  Delivers | InConsole,
 			About:   "Deliver a held download, overruling every check but the scanner",
 			Params:  []Param{download, option("out", "FILE", "where to put it")},
 			Timeout: time.Minute,
@@ -75,6 +100,8 @@ func safeguards() []Spec {
 		{
 			Name:   "quarantine discard",
 			Group:  Operator,
+			Access: Operators,
+			Traits: InConsole,
 			About:  "Delete a download from quarantine",
 			Params: []Param{download},
 		},

@@ -13,25 +13,33 @@ func looking() []Spec {
 	part := takes("target", "only this part of the page")
 	return []Spec{
 		{
-			Name:  "snapshot",
-			Group: Looking,
-			About: "Show the page's controls and text, with refs to act on",
-			Help:  "A page that fits the budget is shown whole, and a larger one from the scroll position on.\n\n" + TargetHelp,
+			Name:   "snapshot",
+			Group:  Looking,
+			Access: Agents,
+			Traits: onPage | ReadsOnly,
+			About:  "Show the page's controls and text, with refs to act on",
+			Help:   "A page that fits the budget is shown whole, and a larger one from the scroll position on.\n\n" + TargetHelp,
 			Params: []Param{
 				part, option("find", "TEXT", "show only what has this text, searching the whole page"),
 				toggle("all", "show everything, whatever its size"), toggle("urls", "show where links lead"), budget,
 			},
 		},
 		{
-			Name: "read", Group: Looking, About: "Give the page, or a part, as Markdown",
+			Name:   "read",
+			Group:  Looking,
+			Access: Agents,
+			Traits: onPage | ReadsOnly,
+			About:  "Give the page, or a part, as Markdown",
 			Help:   `Each line of page text starts with "> ", so that it cannot pass for a line of belay's.`,
 			Params: []Param{part, number("page", "which page of a long text (default 1)"), budget},
 		},
 		{
-			Name:  "extract",
-			Group: Looking,
-			About: "Give a table, grid or list as JSON or CSV",
-			Help:  "A virtual list is scrolled to its end.\n\n  belay extract table\n  belay extract 'grid \"Orders\"' --out orders.csv",
+			Name:   "extract",
+			Group:  Looking,
+			Access: Agents,
+			Traits: onPage | ReadsOnly,
+			About:  "Give a table, grid or list as JSON or CSV",
+			Help:   "A virtual list is scrolled to its end.\n\n  belay extract table\n  belay extract 'grid \"Orders\"' --out orders.csv",
 			Params: []Param{
 				needs("target", "the table, grid or list"), option("out", "FILE", "write the rows to this file"),
 				option("format", "FORMAT", "default: by the ending of --out, or else json").oneOf("json", "csv"),
@@ -40,7 +48,11 @@ func looking() []Spec {
 			Timeout: 4 * DefaultTimeout,
 		},
 		{
-			Name: "screenshot", Group: Looking, About: "Save a picture of the viewport, the page or one element",
+			Name:   "screenshot",
+			Group:  Looking,
+			Access: Agents,
+			Traits: onPage | ReadsOnly,
+			About:  "Save a picture of the viewport, the page or one element",
 			Params: []Param{
 				takes("target", "only this element"),
 				option("out", "FILE", "where to save the PNG (default: a temporary file)"),
@@ -49,9 +61,11 @@ func looking() []Spec {
 			},
 		},
 		{
-			Name:  "pdf",
-			Group: Looking,
-			About: "Save the page as a PDF",
+			Name:   "pdf",
+			Group:  Looking,
+			Access: Agents,
+			Traits: onPage | ReadsOnly,
+			About:  "Save the page as a PDF",
 			Params: []Param{
 				option("out", "FILE", "where to save it (default: a temporary file)"),
 				toggle("landscape", "turn the paper"),
@@ -59,7 +73,11 @@ func looking() []Spec {
 		},
 		evaluate(),
 		{
-			Name: "network", Group: Looking, About: "List the session's requests, or show one",
+			Name:   "network",
+			Group:  Looking,
+			Access: Agents,
+			Traits: onPage | ReadsOnly,
+			About:  "List the session's requests, or show one",
 			Params: []Param{
 				{Name: "id", Type: Number, Positional: true, About: "show this request's headers and bodies"},
 				option("find", "TEXT", "only requests whose method or URL has this text"),
@@ -67,7 +85,11 @@ func looking() []Spec {
 			},
 		},
 		{
-			Name: "logs", Group: Looking, About: "List console messages and uncaught errors",
+			Name:   "logs",
+			Group:  Looking,
+			Access: Agents,
+			Traits: onPage | ReadsOnly,
+			About:  "List console messages and uncaught errors",
 			Params: []Param{
 				option("level", "LEVEL", "the least level to show").oneOf("debug", "info", "warning", "error"),
 				option("find", "TEXT", "only messages that have this text"), budget,

@@ -14,7 +14,9 @@ func TestCheckGivesArgumentsTheirTypes(t *testing.T) {
 		!reflect.DeepEqual(got, Args{"by": 40, "target": "7"}) {
 		t.Errorf("got %v, %v", got, err)
 	}
-	for want, args := range map[string]Args{"a whole number": {"by": "far"}, "Use one of: up": {"direction": "in"}, "It takes: target": {"speed": 1}} {
+	for want, args := range map[string]Args{
+		"a whole number": {"by": "far"}, "Use one of: up": {"direction": "in"}, "It takes: target": {"speed": 1},
+	} {
 		if _, err := spec.Check(
 			args,
 		); err == nil || AsError(err).Status != StatusInvalid ||
@@ -45,7 +47,9 @@ func TestQuoteKeepsPageTextOnItsLine(t *testing.T) {
 }
 
 func TestGlob(t *testing.T) {
-	for pattern, want := range map[string]bool{"/a/b": true, "/a": false, "*/b": true, "/a/*": true, "**": true, "/a*a/b": false, "*c*": false} {
+	for pattern, want := range map[string]bool{
+		"/a/b": true, "/a": false, "*/b": true, "/a/*": true, "**": true, "/a*a/b": false, "*c*": false,
+	} {
 		if Glob(pattern, "/a/b") != want {
 			t.Errorf("Glob(%q) = %v", pattern, !want)
 		}

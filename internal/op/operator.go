@@ -7,31 +7,44 @@ type Decision struct {
 }
 
 func operator() []Spec {
-	id, more := needs(
-		"id", "the approval, such as a7",
-	), takes(
-		"more", "further approvals, each decided by itself",
-	).repeated()
+	id := needs("id", "the approval, such as a7")
+	more := takes("more", "further approvals, each decided by itself").repeated()
 	return []Spec{
-		{Name: "approvals", Group: Operator, About: "List what is held for a person, with each request's real fields"},
 		{
-			Name: "approve", Group: Operator, About: "Send a held write, once",
+			Name: "approvals", Group: Operator, Access: Approvers,
+			Traits: ReadsOnly | ListsTenants,
+			About:  "List what is held for a person, with each request's real fields",
+		},
+		{
+			Name:   "approve",
+			Group:  Operator,
+			Access: Approvers,
+			Traits: InConsole,
+			About:  "Send a held write, once",
 			Params: []Param{id, more}, Timeout: 2 * DefaultTimeout,
 		},
 		{
-			Name: "reject", Group: Operator, About: "Refuse a held write; it is never sent",
+			Name:   "reject",
+			Group:  Operator,
+			Access: Approvers,
+			Traits: NeedsNoPolicy | InConsole,
+			About:  "Refuse a held write; it is never sent",
 			Params: []Param{id, more, option("reason", "TEXT", "why, for the agent and the trace")},
 		},
 		{
-			Name: "task trust", Group: Operator, About: "Let a task file's own rules stand when an agent starts it",
+			Name:   "task trust",
+			Group:  Operator,
+			Access: Operators,
+			About:  "Let a task file's own rules stand when an agent starts it",
 			Help:   "Trust is for this exact content and tenant. An untrusted task can only narrow the policy.",
 			Params: append(taskFile(), toggle("remove", "stop trusting it")),
 		},
 		{
-			Name:  "secret set",
-			Group: Operator,
-			About: "Keep a secret in the vault, for one site",
-			Help:  "The value is read from standard input:\n  printf %s \"$PASSWORD\" | belay secret set erp_password --site https://erp.example",
+			Name:   "secret set",
+			Group:  Operator,
+			Access: Operators,
+			About:  "Keep a secret in the vault, for one site",
+			Help:   "The value is read from standard input:\n  printf %s \"$PASSWORD\" | belay secret set erp_password --site https://erp.example",
 			Params: []Param{
 				needs("name", "what tasks and fill --secret call it"),
 				{Name: "site", Value: "ORIGIN", About: "the only origin that it may be typed into", Required: true},
@@ -39,20 +52,36 @@ func operator() []Spec {
 				{Name: "value", Type: Bytes, From: FromStdin, About: "the secret", Required: true},
 			},
 		},
-		{Name: "secret list", Group: Operator, About: "List the vault's secrets, without their values"},
+		{
+			Name: "secret list", Group: Operator, Access: Operators,
+			About: "List the vault's secrets, without their values",
+		},
 		{
 			Name:   "secret remove",
 			Group:  Operator,
+			Access: Operators,
 			About:  "Forget a secret",
 			Params: []Param{needs("name", "the secret")},
 		},
-		{Name: "sessions", Group: Operator, About: "List the open sessions"},
+		{
+			Name: "sessions", Group: Operator, Access: Approvers,
+			Traits: ReadsOnly | ListsTenants,
+			About:  "List the open sessions",
+		},
 	}
 }
 
 func running() []Spec {
 	return []Spec{
-		{Name: "daemon status", Group: Running, About: "Say whether the daemon is running"},
-		{Name: "daemon stop", Group: Running, About: "Stop the daemon and its browser"},
+		{
+			Name: "daemon status", Group: Running, Access: Everyone,
+			Traits: ReadsOnly | NeedsNoPolicy,
+			About:  "Say whether the daemon is running",
+		},
+		{
+			Name: "daemon stop", Group: Running, Access: LocalOperator,
+			Traits: LocalOnly | NeedsNoPolicy,
+			About:  "Stop the daemon and its browser",
+		},
 	}
 }

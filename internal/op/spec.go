@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-// Group is the heading that an operation is listed under, and decides what may call it.
+// Group is the heading that an operation is listed under.
 type Group string
 
-// The groups. Helpers may call only Looking and Acting; agents may call all but Operator.
+// The groups. On the home's own socket, a caller with no token may call all but Operator.
 const (
 	Looking  Group = "Looking"
 	Acting   Group = "Acting"
@@ -29,7 +29,7 @@ const (
 	Number      // a whole number
 	List        // text, any number of times
 	Pairs       // K=V, any number of times
-	Bytes       // base64 of a file or of standard input, which the face reads
+	Bytes       // base64 of a file or of standard input, which the front end reads
 )
 
 // FromStdin as a Param's From means that the value is the caller's standard input.
@@ -65,10 +65,12 @@ func (p Param) Label() string {
 	}
 }
 
-// Spec describes one operation to every face.
+// Spec describes one operation to every front end.
 type Spec struct {
 	Name    string // words, such as "secret set"
 	Group   Group
+	Access  Access
+	Traits  Traits
 	About   string // one line
 	Help    string // more, with examples
 	Params  []Param
@@ -117,9 +119,16 @@ func Table() []Spec {
 		safeguards(), onCall(), tokens(), running())
 }
 
+// All lists every operation, with those that no front end shows.
+func All() []Spec { return slices.Concat(Table(), Primitives(), Driving()) }
+
 // Lookup finds an operation by name.
 func Lookup(name string) (Spec, bool) {
-	for _, group := range []func() []Spec{acting, looking, fileActions, tasks, batches, recovery, helpers, operator, safeguards, onCall, tokens, running, Primitives, Driving} {
+	groups := []func() []Spec{
+		acting, looking, fileActions, tasks, batches, recovery, helpers, operator, safeguards, onCall, tokens, running,
+		Primitives, Driving,
+	}
+	for _, group := range groups {
 		for _, spec := range group() {
 			if spec.Name == name {
 				return spec, true

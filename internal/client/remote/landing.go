@@ -92,7 +92,7 @@ func (l landing) place(file op.File) (_ op.File, keep bool, err error) {
 	_, absent := os.Lstat(filepath.Join(placed.Under, placed.Path))
 	furnishes := l.call.Op == "helper new" || l.call.Op == "helper learn"
 	switch {
-	case !filepath.IsLocal(file.Path), !furnishes && (!wire.RunsCode(l.call.Op) || isHidden(file.Path)):
+	case !filepath.IsLocal(file.Path), !furnishes && (!l.spec.Has(op.RunsCode) || isHidden(file.Path)):
 		return placed, false, errMisplaced(file.Path)
 	case furnishes: // other programs run what hidden files say, so a server makes no repository here
 		return placed, !isHidden(file.Path) && (absent != nil || file.Path == "belay.d.ts"), nil
@@ -105,7 +105,7 @@ func (l landing) save(file wire.Carried) (string, error) {
 	name := filepath.FromSlash(file.Name)
 	if _, err := files.Within(
 		l.dir, name,
-	); err != nil || !filepath.IsLocal(name) || !wire.Delivers(l.spec) ||
+	); err != nil || !filepath.IsLocal(name) || !l.spec.Has(op.Delivers) ||
 		files.InHome(l.home, filepath.Join(l.dir, name)) {
 		return "", errMisplaced(file.Name)
 	}

@@ -23,7 +23,7 @@ func (c *Client) prepare(
 	}
 	l, envelope.Args = landing{spec: spec, call: call, dir: call.Dir, home: string(c.Home)}, maps.Clone(call.Args)
 	switch out := call.Args.String("out"); {
-	case call.Op == "upload":
+	case spec.Has(op.SendsFiles):
 		delete(envelope.Args, "file")
 		envelope.Files, err = c.read(ctx, call)
 	case call.Op == "quarantine release" && out != "":

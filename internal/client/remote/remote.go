@@ -116,7 +116,8 @@ func (c *Client) Do(ctx context.Context, call op.Call, binding *wire.Binding, vo
 		return op.Failure(err)
 	}
 	var workspace pack.Pack
-	if uses, needs := usesWorkspace(spec); uses {
+	if spec.Has(op.UsesWorkspace | op.NeedsWorkspace) {
+		needs := spec.Has(op.NeedsWorkspace)
 		if workspace, err = pack.Read(call.Workspace); err != nil && needs {
 			return op.Failure(err)
 		} else if err == nil {
@@ -146,31 +147,6 @@ func (c *Client) Do(ctx context.Context, call op.Call, binding *wire.Binding, vo
 	return landing.land(answer)
 }
 
-// usesWorkspace reports whether a call brings the workspace, and whether it is nothing without.
-// Others use the session's last.
-func usesWorkspace(spec op.Spec) (uses, needs bool) {
-	needs = spec.Group == op.Helpers || slices.Contains([]string{"run", "submit", "rerun", "helper inspect"}, spec.Name)
-	return needs || slices.Contains([]string{"open", "start", "resume", "finish", "js", "console"}, spec.Name), needs
-}
-
-// onlyReads reports whether an operation changes nothing, and so needs no key.
-func onlyReads(spec op.Spec) bool {
-	return spec.Group == op.Looking && spec.Name != "js" || slices.Contains([]string{
-		"status",
-		"batch status",
-		"batch list",
-		"approvals",
-		"sessions",
-		"alerts",
-		"daemon status",
-		"trace",
-		"trace list",
-		"trace show",
-		"trace verify",
-		"trace export",
-	}, spec.Name)
-}
-
 // message is one request. One with no key is safe to send again.
 type message struct {
 	method, path, key string
@@ -186,7 +162,7 @@ func (c *Client) post(ctx context.Context, spec op.Spec, name string, envelope w
 		return wire.Answer{Result: op.Failure(err)}
 	}
 	m := message{http.MethodPost, wire.PathOf(name), rand.Text(), body}
-	if onlyReads(spec) {
+	if spec.Has(op.ReadsOnly) {
 		m.key = ""
 	}
 	return c.persist(ctx, m)

@@ -98,7 +98,8 @@ func (c Client) Try(ctx context.Context, call op.Call) (reply Reply, err error) 
 
 // ErrLost is the error for a daemon that took a call and never answered.
 func ErrLost(call op.Call) error {
-	if spec, _ := op.Lookup(call.Op); spec.Group == op.Looking && spec.Name != "js" || spec.Group == op.Running {
+	spec, _ := op.Lookup(call.Op)
+	if spec.Group == op.Looking && spec.Has(op.ReadsOnly) || spec.Group == op.Running {
 		return op.Failed("daemon_lost", "the daemon ended before it answered").
 			WithHint("The next command starts another")
 	}

@@ -3,7 +3,6 @@ package wire
 import (
 	"context"
 	"net/netip"
-	"slices"
 	"strings"
 
 	"belay/internal/op"
@@ -68,15 +67,4 @@ type Folders struct {
 func IsLoopback(host string) bool {
 	address, _ := netip.ParseAddr(host) // a name gives no address
 	return address.IsLoopback() || strings.EqualFold(host, "localhost")
-}
-
-// Delivers reports whether downloads may come back with an operation's result.
-func Delivers(spec op.Spec) bool {
-	return spec.Group == op.Acting || spec.Group == op.Looking || RunsCode(spec.Name) ||
-		slices.Contains([]string{"start", "finish", "resume", "quarantine release"}, spec.Name)
-}
-
-// RunsCode reports whether an operation may run, or go on with, a helper or a script.
-func RunsCode(name string) bool {
-	return slices.Contains([]string{"js", "script", "call", "run", "rerun", "wait", "helper prove"}, name)
 }

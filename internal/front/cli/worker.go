@@ -22,7 +22,7 @@ func (a *app) workerCommand() *cobra.Command {
 		Short: "Carry out submitted runs, beside any number of others on one PostgreSQL database",
 		Args:  cobra.NoArgs,
 		Long: fmt.Sprintf("Carry out submitted runs, beside any number of others on one PostgreSQL database.\n\n"+
-			"On SIGTERM it takes no more, and gives its runs %s to end. Another worker takes up what is left.", queue.DrainFor),
+			"On SIGTERM it takes no more, and gives its runs %s to end. Another worker takes up what is left.", queue.DrainTimeout),
 	}
 	command.Flags().
 		StringVar(&worker.Database, "database-url", "", "the PostgreSQL `URL` (default: "+home.DatabaseVariable+")")

@@ -82,25 +82,8 @@ func (c *console) do(r *http.Request) (any, error) {
 	if err := decode(r, &request); err != nil {
 		return nil, err
 	}
-	if !slices.Contains([]string{
-		"approve",
-		"reject",
-		"alerts",
-		"alerts resolve",
-		"freeze",
-		"unfreeze",
-		"sessions revoke",
-		"reconcile",
-		"resume",
-		"rerun",
-		"quarantine list",
-		"quarantine release",
-		"quarantine discard",
-		"trace verify",
-		"trace export",
-		"helper list",
-		"helper inspect",
-	}, request.Op) {
+	call := op.Call{Op: request.Op, Args: request.Args, Tenant: request.Tenant, Session: request.Session}
+	if !call.Has(op.InConsole) {
 		return nil, op.Invalid("unknown_operation", "the console cannot %s", op.Quote(request.Op))
 	}
 	// an approval's content never changes, so nothing can come between this and the decision
@@ -115,9 +98,7 @@ func (c *console) do(r *http.Request) (any, error) {
 				WithHint("Decide on the newest card")
 		}
 	}
-	return c.operator.Do(
-		op.Call{Op: request.Op, Args: request.Args, Tenant: request.Tenant, Session: request.Session},
-	), nil
+	return c.operator.Do(call), nil
 }
 
 // approval says what became of one, for a card that no longer waits.

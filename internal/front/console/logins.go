@@ -66,7 +66,7 @@ func (l *logins) begin(w http.ResponseWriter, r *http.Request) bool {
 	if !ok {
 		return false
 	}
-	ends := time.Now().Add(daemon.ConsoleLoginFor)
+	ends := time.Now().Add(daemon.ConsoleLoginTTL)
 	login := strconv.FormatInt(ends.Unix(), 10) + "-" + rand.Text() + "_" + grant
 	http.SetCookie(
 		w,

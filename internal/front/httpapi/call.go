@@ -90,7 +90,7 @@ func (s *server) carryOut(
 	call, remove, err := receive(call, files)
 	defer remove()
 	spec, _ := op.Lookup(call.Op)
-	delivers := call.Op != "upload" && wire.Delivers(spec) && who.Role() != op.RoleApprover
+	delivers := spec.Has(op.Delivers) && !spec.Has(op.SendsFiles) && who.Role() != op.RoleApprover
 	if err == nil && delivers {
 		err = s.places.open(call.Dir)
 	}

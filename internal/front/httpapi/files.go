@@ -20,7 +20,7 @@ func receive(call op.Call, files []wire.Carried) (_ op.Call, remove func(), err 
 	if len(files) == 0 {
 		return call, remove, nil
 	}
-	if call.Op != "upload" || call.Args.Has("file") || len(files) > 100 {
+	if !call.Has(op.SendsFiles) || call.Args.Has("file") || len(files) > 100 {
 		return call, remove, op.Invalid("bad_request", "only upload takes files: up to 100, in place of args.file").
 			WithHint("See %s", documentPath)
 	}
@@ -63,7 +63,7 @@ func (p *places) collect(tenant string, call op.Call, a *wire.Answer) {
 	)
 	// A file that the result does not mention is another call's, unless code was run, whose steps it leaves out.
 	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return !wire.RunsCode(call.Op) && !strings.Contains(a.Text, op.Quote(path)) ||
+		return !call.Has(op.RunsCode) && !strings.Contains(a.Text, op.Quote(path)) ||
 			!p.markCarried(call.Dir, path, true)
 	})
 	named := slices.Clone(a.Files)
@@ -103,7 +103,7 @@ func (p *places) collect(tenant string, call op.Call, a *wire.Answer) {
 			a.Delivered, wire.Carried{Name: name, Data: data},
 		), filepath.Join(folders, folder)
 	}
-	if call.Op == "close" && a.Status == op.StatusOK {
+	if call.Has(op.EndsSession) && a.Status == op.StatusOK {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		delete(p.sessions, call.Dir)

@@ -9,7 +9,6 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"belay/internal/client/wire"
-	"belay/internal/daemon"
 	"belay/internal/op"
 	"belay/internal/state/store"
 )
@@ -117,7 +116,7 @@ func Document() []byte {
 func operationOf(spec op.Spec, responses object) object {
 	args, required := object{}, []string{}
 	for _, p := range spec.Params {
-		if spec.Name == "upload" && p.Name == "file" {
+		if spec.Has(op.SendsFiles) && p.Name == "file" {
 			continue
 		}
 		// The command line reads a file that is named. Here the caller sends it.
@@ -145,10 +144,10 @@ func operationOf(spec op.Spec, responses object) object {
 	if len(required) > 0 {
 		needed = append(needed, "args")
 	}
-	if spec.Name == "upload" {
+	if spec.Has(op.SendsFiles) {
 		fields["files"], needed = object{"type": "array", "items": ref("schemas/File")}, append(needed, "files")
 	}
-	roles, who := daemon.Roles(spec), "Only the machine's own operator may call it."
+	roles, who := spec.Roles(), "Only the machine's own operator may call it."
 	if len(roles) > 0 {
 		who = "Roles: " + strings.Join(roles, ", ") + "."
 	}

@@ -18,8 +18,8 @@ import (
 	"belay/internal/rules/policy"
 )
 
-// RetryFor is how long an announcement is tried.
-const RetryFor = 24 * time.Hour
+// RetryWindow is how long an announcement is tried.
+const RetryWindow = 24 * time.Hour
 
 // Event is the body of an announcement.
 type Event struct {

@@ -24,8 +24,8 @@ const (
 	// roundEvery is how soon the queue notices what no signal tells it of:
 	// another process's work, or the passing of time.
 	roundEvery = 250 * time.Millisecond
-	// DrainFor is how long the runs under way have to end, when the process is told to stop.
-	DrainFor = 20 * time.Second
+	// DrainTimeout is how long the runs under way have to end, when the process is told to stop.
+	DrainTimeout = 20 * time.Second
 )
 
 // Worker is this process's part in the queue.
@@ -78,7 +78,7 @@ func (w Worker) Work(ctx context.Context, d *daemon.Daemon) error {
 	draining := make(chan struct{})
 	carrier, err := startCarrier(ctx, carrierConfig{
 		database: w.Database, file: d.Home.Queue(), name: name, slots: slots,
-		work: func(ctx context.Context, turn store.Turn) error { return d.WorkTurn(ctx, draining, turn, name) },
+		work: func(ctx context.Context, turn store.Attempt) error { return d.WorkTurn(ctx, draining, turn, name) },
 	})
 	if err != nil {
 		return err
@@ -93,7 +93,7 @@ func (w Worker) Work(ctx context.Context, d *daemon.Daemon) error {
 	if err := d.Store.OfferSlots(context.WithoutCancel(ctx), name, 0); err != nil {
 		slog.Warn("this worker is still listed, until its entry expires", "error", err)
 	}
-	carrier.drain(DrainFor)
+	carrier.drain(DrainTimeout)
 	return err
 }
 
@@ -131,7 +131,7 @@ func (p *dispatcher) run(ctx context.Context) {
 
 func (p *dispatcher) round(ctx context.Context) (more bool, err error) {
 	d := p.d
-	if time.Since(p.offered) > store.LeaseFor/6 {
+	if time.Since(p.offered) > store.LeaseTTL/6 {
 		if err := d.Store.OfferSlots(ctx, p.name, p.slots); err != nil {
 			return true, err
 		}
@@ -141,28 +141,28 @@ func (p *dispatcher) round(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	rules := d.Rules()
-	round, err := d.Store.Dispatch(ctx, func(board *store.Board) []store.Place {
+	round, err := d.Store.Dispatch(ctx, func(board *store.Board) []store.QueuedJob {
 		return picker{now: time.Now(), quotas: p.quotasUnder(rules)}.pick(board)
 	})
 	if round.TakenOver > 0 {
 		slog.Warn("jobs were taken from workers that fell silent", "jobs", round.TakenOver)
 		d.Takeovers.Add(int64(round.TakenOver))
 	}
-	if err != nil || len(round.Turns) == 0 {
+	if err != nil || len(round.Attempts) == 0 {
 		return true, err
 	}
-	return true, p.carrier.send(context.WithoutCancel(ctx), round.Turns)
+	return true, p.carrier.send(context.WithoutCancel(ctx), round.Attempts)
 }
 
 // quotasUnder holds every job back while the policy is bad, and those whose writes are frozen.
-func (p *dispatcher) quotasUnder(rules *policy.Policy) func(store.Place) ([]policy.Quota, bool) {
+func (p *dispatcher) quotasUnder(rules *policy.Policy) func(store.QueuedJob) ([]policy.Quota, bool) {
 	type lane struct{ tenant, site string }
 	type terms struct {
 		quotas []policy.Quota
 		open   bool
 	}
 	known := map[lane]terms{}
-	return func(job store.Place) ([]policy.Quota, bool) {
+	return func(job store.QueuedJob) ([]policy.Quota, bool) {
 		found, ok := known[lane{job.Tenant, job.Site}]
 		if !ok && rules != nil {
 			site, _ := policy.ParseOrigin(job.Site) // one that has none has only its tenant's quota

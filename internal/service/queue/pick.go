@@ -12,16 +12,16 @@ import (
 // picker chooses which jobs begin. It is a pure function of a board, the quotas and the time.
 type picker struct {
 	// quotas says what a job counts against, or that it may not begin at all.
-	quotas func(store.Place) (quotas []policy.Quota, open bool)
+	quotas func(store.QueuedJob) (quotas []policy.Quota, open bool)
 	now    time.Time
 }
 
 // pick fills the free slots, and moves the board's meters on. The tenant with the fewest jobs
 // under way goes first, then its batch with the fewest; among equals, whoever has waited longest.
-func (p picker) pick(board *store.Board) (picked []store.Place) {
+func (p picker) pick(board *store.Board) (picked []store.QueuedJob) {
 	ofTenant, ofBatch, ofQuota, served := map[string]int{}, map[int64]int{}, map[string]int{}, map[int64]time.Time{}
 	tenantServed := map[string]time.Time{}
-	count := func(job store.Place) {
+	count := func(job store.QueuedJob) {
 		ofTenant[job.Tenant]++
 		ofBatch[job.Batch]++
 		quotas, _ := p.quotas(job)
@@ -29,7 +29,7 @@ func (p picker) pick(board *store.Board) (picked []store.Place) {
 			ofQuota[q.Name]++
 		}
 	}
-	note := func(job store.Place) {
+	note := func(job store.QueuedJob) {
 		if served[job.Batch] = job.Served; job.Served.After(tenantServed[job.Tenant]) {
 			tenantServed[job.Tenant] = job.Served
 		}
@@ -42,7 +42,7 @@ func (p picker) pick(board *store.Board) (picked []store.Place) {
 		note(job)
 	}
 	for len(picked) < board.Free {
-		ready = slices.DeleteFunc(ready, func(job store.Place) bool {
+		ready = slices.DeleteFunc(ready, func(job store.QueuedJob) bool {
 			quotas, open := p.quotas(job)
 			return !open || slices.ContainsFunc(quotas, func(q policy.Quota) bool {
 				return q.Concurrency > 0 && ofQuota[q.Name] >= q.Concurrency ||
@@ -52,7 +52,7 @@ func (p picker) pick(board *store.Board) (picked []store.Place) {
 		if len(ready) == 0 {
 			break
 		}
-		job := slices.MinFunc(ready, func(a, b store.Place) int {
+		job := slices.MinFunc(ready, func(a, b store.QueuedJob) int {
 			return cmp.Or(
 				cmp.Compare(ofTenant[a.Tenant], ofTenant[b.Tenant]),
 				tenantServed[a.Tenant].Compare(tenantServed[b.Tenant]),
@@ -60,7 +60,7 @@ func (p picker) pick(board *store.Board) (picked []store.Place) {
 				served[a.Batch].Compare(served[b.Batch]),
 			)
 		})
-		ready = slices.DeleteFunc(ready, func(other store.Place) bool { return other.Job == job.Job })
+		ready = slices.DeleteFunc(ready, func(other store.QueuedJob) bool { return other.Job == job.Job })
 		job.Served = p.now.Add(time.Duration(len(picked)) * time.Microsecond)
 		picked = append(picked, job)
 		count(job)
@@ -71,7 +71,7 @@ func (p picker) pick(board *store.Board) (picked []store.Place) {
 }
 
 // charge counts a beginning. A rate may catch up on the time since the last round, and on no more.
-func (p picker) charge(board *store.Board, job store.Place) {
+func (p picker) charge(board *store.Board, job store.QueuedJob) {
 	quotas, _ := p.quotas(job)
 	for _, q := range quotas {
 		if q.PerMinute == 0 {

@@ -9,9 +9,9 @@ import (
 	"belay/internal/state/store"
 )
 
-func places(tenant, site string, batch int64, count int) (list []store.Place) {
+func places(tenant, site string, batch int64, count int) (list []store.QueuedJob) {
 	for i := range count {
-		list = append(list, store.Place{Job: batch*1000 + int64(i), Tenant: tenant, Site: site, Batch: batch})
+		list = append(list, store.QueuedJob{Job: batch*1000 + int64(i), Tenant: tenant, Site: site, Batch: batch})
 	}
 	return list
 }
@@ -21,7 +21,7 @@ func pickerUnder(t *testing.T, source string, now time.Time) picker {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return picker{now: now, quotas: func(job store.Place) ([]policy.Quota, bool) {
+	return picker{now: now, quotas: func(job store.QueuedJob) ([]policy.Quota, bool) {
 		site, _ := policy.ParseOrigin(job.Site)
 		return rules.Quotas(job.Tenant, site), true
 	}}
@@ -38,15 +38,15 @@ func TestPick(t *testing.T) {
 	for name, c := range map[string]struct {
 		policy        string
 		free          int
-		active, ready [][]store.Place
+		active, ready [][]store.QueuedJob
 		want          string // the batch of each
 	}{
-		"tenants alternate, whatever their batches":   {"", 6, nil, [][]store.Place{a, a2, b}, "132313"},
-		"the tenant with fewer under way catches up":  {"", 4, [][]store.Place{a[:3]}, [][]store.Place{a[3:], b}, "3331"},
-		"one slot goes to whoever has waited longest": {"", 1, nil, [][]store.Place{servedLately, b}, "3"},
-		"a tenant's limit":                            {"tenants: {a: {limits: {concurrency: 2}}, b: {}}", 4, [][]store.Place{a[:1]}, [][]store.Place{a[1:], b}, "3133"},
-		"a site's limit is shared by tenants":         {"sites: [{origin: " + erp + ", limits: {concurrency: 2}}]", 5, nil, [][]store.Place{a, a2, b}, "13222"},
-		"a tenant's limit on a site is its own":       {"tenants: {b: {}, a: {sites: [{origin: " + erp + ", limits: {concurrency: 1}}]}}", 4, nil, [][]store.Place{a, b}, "1333"},
+		"tenants alternate, whatever their batches":   {"", 6, nil, [][]store.QueuedJob{a, a2, b}, "132313"},
+		"the tenant with fewer under way catches up":  {"", 4, [][]store.QueuedJob{a[:3]}, [][]store.QueuedJob{a[3:], b}, "3331"},
+		"one slot goes to whoever has waited longest": {"", 1, nil, [][]store.QueuedJob{servedLately, b}, "3"},
+		"a tenant's limit":                            {"tenants: {a: {limits: {concurrency: 2}}, b: {}}", 4, [][]store.QueuedJob{a[:1]}, [][]store.QueuedJob{a[1:], b}, "3133"},
+		"a site's limit is shared by tenants":         {"sites: [{origin: " + erp + ", limits: {concurrency: 2}}]", 5, nil, [][]store.QueuedJob{a, a2, b}, "13222"},
+		"a tenant's limit on a site is its own":       {"tenants: {b: {}, a: {sites: [{origin: " + erp + ", limits: {concurrency: 1}}]}}", 4, nil, [][]store.QueuedJob{a, b}, "1333"},
 	} {
 		board := &store.Board{Free: c.free, Meters: map[string]time.Time{}}
 		for _, list := range c.active {

@@ -24,7 +24,7 @@ import (
 )
 
 // turnArgs is a River job: one turn at one of ours.
-type turnArgs struct{ store.Turn }
+type turnArgs struct{ store.Attempt }
 
 func (turnArgs) Kind() string { return "belay_turn" }
 
@@ -33,12 +33,12 @@ type carrierConfig struct {
 	file     string
 	name     string
 	slots    int
-	work     func(context.Context, store.Turn) error
+	work     func(context.Context, store.Attempt) error
 }
 
 // carrier is a running River client, on either database.
 type carrier struct {
-	send  func(context.Context, []store.Turn) error
+	send  func(context.Context, []store.Attempt) error
 	drain func(within time.Duration)
 }
 
@@ -121,7 +121,7 @@ func start[Tx any](
 	river.AddWorker(
 		workers,
 		river.WorkFunc(
-			func(ctx context.Context, job *river.Job[turnArgs]) error { return config.work(ctx, job.Args.Turn) },
+			func(ctx context.Context, job *river.Job[turnArgs]) error { return config.work(ctx, job.Args.Attempt) },
 		),
 	)
 	client, err := river.NewClient(driver, &river.Config{
@@ -148,7 +148,7 @@ func start[Tx any](
 		release()
 		return nil, fmt.Errorf("starting River: %w", err)
 	}
-	send := func(ctx context.Context, turns []store.Turn) error {
+	send := func(ctx context.Context, turns []store.Attempt) error {
 		jobs := make([]river.InsertManyParams, len(turns))
 		for i, turn := range turns {
 			jobs[i].Args = turnArgs{turn}

@@ -7,17 +7,17 @@ import (
 	"time"
 )
 
-// MostParked is how many of a batch's runs may wait for approval before no further one begins.
-const MostParked = 200
+// MaxParked is how many of a batch's runs may wait for approval before no further one begins.
+const MaxParked = 200
 
-// Turn is one dispatch of a job.
-type Turn struct {
+// Attempt is one dispatch of a job.
+type Attempt struct {
 	Job    int64 `json:"job"`
 	Number int   `json:"turn"`
 }
 
-// Place is where a job stands among the others.
-type Place struct {
+// QueuedJob is where a job stands among the others.
+type QueuedJob struct {
 	Job          int64
 	Tenant, Site string
 	Batch        int64
@@ -27,20 +27,20 @@ type Place struct {
 // Board is the queue at one moment.
 type Board struct {
 	Free   int                  // the slots of live workers that have no job
-	Active []Place              // dispatched or running
-	Ready  []Place              // the first few of each batch that could begin, in their order
+	Active []QueuedJob          // dispatched or running
+	Ready  []QueuedJob          // the first few of each batch that could begin, in their order
 	Meters map[string]time.Time // when each quota next allows a beginning
 }
 
 // Dispatched is what one round of Dispatch did.
 type Dispatched struct {
-	Turns     []Turn
+	Attempts  []Attempt
 	TakenOver int // jobs whose worker's lease had run out
 }
 
 // Dispatch takes jobs from workers that have fallen silent, queues those whose approval has
 // been decided, and dispatches those that pick chooses. One process at a time does so.
-func (s *Store) Dispatch(ctx context.Context, pick func(*Board) []Place) (round Dispatched, err error) {
+func (s *Store) Dispatch(ctx context.Context, pick func(*Board) []QueuedJob) (round Dispatched, err error) {
 	err = s.write(ctx, s.quick, func(tx *sql.Tx) error {
 		if err := lockQueue(ctx, tx); err != nil {
 			return err
@@ -53,10 +53,10 @@ func (s *Store) Dispatch(ctx context.Context, pick func(*Board) []Place) (round 
 			return err
 		}
 		for _, place := range pick(board) {
-			turn := Turn{Job: place.Job}
+			attempt := Attempt{Job: place.Job}
 			err := tx.QueryRowContext(ctx, `UPDATE jobs SET state = 'dispatched', turn = turn + 1, worker = '', lease = $2
-				WHERE id = $1 RETURNING turn`, place.Job, now()+LeaseFor.Milliseconds()).
-				Scan(&turn.Number)
+				WHERE id = $1 RETURNING turn`, place.Job, now()+LeaseTTL.Milliseconds()).
+				Scan(&attempt.Number)
 			if err == nil {
 				_, err = tx.ExecContext(ctx, `UPDATE batches SET served = $2 WHERE id = $1`, place.Batch,
 					place.Served.UnixMicro())
@@ -64,7 +64,7 @@ func (s *Store) Dispatch(ctx context.Context, pick func(*Board) []Place) (round 
 			if err != nil {
 				return err
 			}
-			round.Turns = append(round.Turns, turn)
+			round.Attempts = append(round.Attempts, attempt)
 		}
 		for name, next := range board.Meters {
 			if _, err := tx.ExecContext(
@@ -85,7 +85,7 @@ func (s *Store) Dispatch(ctx context.Context, pick func(*Board) []Place) (round 
 // ForgetWorkers ends every lease at once. It is for the only process of a database, as it starts.
 func (s *Store) ForgetWorkers(ctx context.Context) error {
 	return s.write(ctx, s.durable, func(tx *sql.Tx) error {
-		_, err := requeue(ctx, tx, now()+LeaseFor.Milliseconds())
+		_, err := requeue(ctx, tx, now()+LeaseTTL.Milliseconds())
 		if err == nil {
 			_, err = tx.ExecContext(ctx, `DELETE FROM workers`)
 		}
@@ -128,9 +128,9 @@ func readBoard(ctx context.Context, tx *sql.Tx) (*Board, error) {
 	if err != nil || board.Free <= 0 {
 		return board, err
 	}
-	places := func(into *[]Place, rest string, args ...any) error {
+	places := func(into *[]QueuedJob, rest string, args ...any) error {
 		return each(ctx, tx, func(row scanner) error {
-			var p Place
+			var p QueuedJob
 			var served int64
 			err := row.Scan(&p.Job, &p.Tenant, &p.Site, &p.Batch, &served)
 			p.Served = time.UnixMicro(served)
@@ -144,7 +144,7 @@ func readBoard(ctx context.Context, tx *sql.Tx) (*Board, error) {
 			FROM jobs j WHERE state = 'queued' AND batch > $1 ORDER BY batch LIMIT 1`, batch).
 			Scan(&batch, &parked)
 		due := now()
-		if parked >= MostParked {
+		if parked >= MaxParked {
 			due = 0 // only those that have begun
 		}
 		if err == nil {
@@ -177,7 +177,7 @@ func (s *Store) OfferSlots(ctx context.Context, worker string, slots int) error 
 			now()-time.Hour.Milliseconds())
 		if err == nil && slots > 0 {
 			_, err = tx.ExecContext(ctx, `INSERT INTO workers (name, slots, expires) VALUES ($1, $2, $3)`, worker,
-				slots, now()+LeaseFor.Milliseconds())
+				slots, now()+LeaseTTL.Milliseconds())
 		}
 		return err
 	})

@@ -22,27 +22,27 @@ const (
 
 // Job is one row's piece of business. Submitting the row again finds the same job.
 type Job struct {
-	ID         int64
-	Tenant     string
-	BusinessID string // its key, or else what tells its inputs from others'
-	Inputs     json.RawMessage
-	InputsHash string
-	Site       string
-	Batch      string
-	Login      string
-	State      string
-	Reason     string
-	Turn       int
-	Mishaps    int // turns that failed or were cut off
-	Run        string
-	Approval   string
+	ID                int64
+	Tenant            string
+	BusinessID        string // its key, or else what tells its inputs from others'
+	Inputs            json.RawMessage
+	InputsHash        string
+	Site              string
+	Batch             string
+	Login             string
+	State             string
+	Reason            string
+	Attempt           int
+	TransientFailures int // attempts that failed or were cut off
+	Run               string
+	Approval          string
 }
 
 const jobColumns = `id, tenant, business_id, inputs, inputs_hash, site, batch, login, state, reason, turn, mishaps, run, approval`
 
 func scanJob(row scanner) (j Job, err error) {
 	err = row.Scan(&j.ID, &j.Tenant, &j.BusinessID, asJSON(&j.Inputs), &j.InputsHash, &j.Site,
-		idColumn{batchPrefix, &j.Batch}, &j.Login, &j.State, &j.Reason, &j.Turn, &j.Mishaps,
+		idColumn{batchPrefix, &j.Batch}, &j.Login, &j.State, &j.Reason, &j.Attempt, &j.TransientFailures,
 		idColumn{runPrefix, &j.Run}, idColumn{approvalPrefix, &j.Approval})
 	return j, err
 }

@@ -10,16 +10,16 @@ import (
 	"belay/internal/op"
 )
 
-// LeaseFor is how long a job stays a worker's after its last word.
-const LeaseFor = 15 * time.Second
+// LeaseTTL is how long a job stays a worker's after its last word.
+const LeaseTTL = 15 * time.Second
 
-// Lease is a worker's right to one turn at a job. Nothing is stored under a
+// Lease is a worker's right to one attempt at a job. Nothing is stored under a
 // context that carries a lease once it is lost, so no write can be claimed either.
 type Lease struct {
-	job   int64
-	turn  int
-	batch int64                     // the job's, as the turn began
-	until atomic.Pointer[time.Time] // nil once it is over
+	job     int64
+	attempt int
+	batch   int64                     // the job's, as the attempt began
+	until   atomic.Pointer[time.Time] // nil once it is over
 }
 
 func errLeaseLost() error {
@@ -52,7 +52,7 @@ func (l *Lease) Err() error {
 	return nil
 }
 
-// Drop ends the lease for all but EndTurn.
+// Drop ends the lease for all but EndAttempt.
 func (l *Lease) Drop() { l.until.Store(nil) }
 
 func needsFence(ctx context.Context, matters bool) bool {
@@ -85,7 +85,7 @@ func (l *Lease) change(ctx context.Context, tx *sql.Tx, assignments string, args
 		tx.ExecContext(
 			ctx,
 			`UPDATE jobs SET `+assignments+` WHERE id = $1 AND turn = $2 AND state = 'running' AND lease > $3`,
-			append([]any{l.job, l.turn, now()}, args...)...),
+			append([]any{l.job, l.attempt, now()}, args...)...),
 	)
 	if err == nil && changed == 0 {
 		l.Drop()
@@ -99,24 +99,24 @@ func (s *Store) changeLeased(ctx context.Context, l *Lease, assignments string, 
 	return s.write(ctx, s.durable, func(tx *sql.Tx) error { return l.change(ctx, tx, assignments, args...) })
 }
 
-// TakeTurn makes a dispatched job a worker's. A turn that is past gets ErrNotFound.
-func (s *Store) TakeTurn(ctx context.Context, turn Turn, worker string) (job Job, l *Lease, err error) {
-	until := time.Now().Add(LeaseFor)
+// BeginAttempt makes a dispatched job a worker's. An attempt that is past gets ErrNotFound.
+func (s *Store) BeginAttempt(ctx context.Context, attempt Attempt, worker string) (job Job, l *Lease, err error) {
+	until := time.Now().Add(LeaseTTL)
 	err = s.write(ctx, s.durable, func(tx *sql.Tx) error {
 		job, err = scanJob(
 			tx.QueryRowContext(ctx, `UPDATE jobs SET state = 'running', worker = $3, lease = $4, updated = $5
-			WHERE id = $1 AND turn = $2 AND state = 'dispatched' RETURNING `+jobColumns, turn.Job, turn.Number, worker, until.UnixMilli(), now()),
+			WHERE id = $1 AND turn = $2 AND state = 'dispatched' RETURNING `+jobColumns, attempt.Job, attempt.Number, worker, until.UnixMilli(), now()),
 		)
 		return err
 	})
-	l = &Lease{job: turn.Job, turn: turn.Number, batch: parseID(batchPrefix, job.Batch)}
+	l = &Lease{job: attempt.Job, attempt: attempt.Number, batch: parseID(batchPrefix, job.Batch)}
 	l.until.Store(&until)
 	return job, l, err
 }
 
 // Renew extends a lease that still holds.
 func (s *Store) Renew(ctx context.Context, l *Lease) error {
-	before, until := l.until.Load(), time.Now().Add(LeaseFor)
+	before, until := l.until.Load(), time.Now().Add(LeaseTTL)
 	err := l.Err()
 	if err == nil {
 		err = s.changeLeased(ctx, l, `lease = $4`, until.UnixMilli())
@@ -149,19 +149,19 @@ func (s *Store) AwaitsPerson(ctx context.Context, l *Lease, approval string) err
 	return s.changeLeased(ctx, l, `approval = $4, updated = $3`, parseID(approvalPrefix, approval))
 }
 
-// Sequel is what becomes of a job after a turn. The zero Sequel queues it again, at the front.
-type Sequel struct {
-	EndedAs  string    // the state that it has ended in
-	Approval string    // or what it waits for, with no browser
-	Due      time.Time // or when it may go on
-	Mishaps  int       // to add to its count
-	Run      string
-	Reason   string
+// JobOutcome is what becomes of a job after an attempt. The zero JobOutcome queues it again, at the front.
+type JobOutcome struct {
+	EndedAs           string    // the state that it has ended in
+	Approval          string    // or what it waits for, with no browser
+	Due               time.Time // or when it may go on
+	TransientFailures int       // to add to its count
+	Run               string
+	Reason            string
 }
 
-// EndTurn gives a job back. The lease is over whether or not that is stored.
-// A job that has been approved beforehand since the turn began is queued rather than parked.
-func (s *Store) EndTurn(ctx context.Context, l *Lease, next Sequel) error {
+// EndAttempt gives a job back. The lease is over whether or not that is stored.
+// A job that has been approved beforehand since the attempt began is queued rather than parked.
+func (s *Store) EndAttempt(ctx context.Context, l *Lease, next JobOutcome) error {
 	l.Drop()
 	state, ifMoved := JobQueued, JobQueued
 	if next.EndedAs != "" {
@@ -178,7 +178,7 @@ func (s *Store) EndTurn(ctx context.Context, l *Lease, next Sequel) error {
 		next.EndedAs,
 		parseID(approvalPrefix, next.Approval),
 		max(0, next.Due.UnixMilli()),
-		next.Mishaps,
+		next.TransientFailures,
 		parseID(runPrefix, next.Run),
 		next.Reason,
 		l.batch,

@@ -37,7 +37,7 @@ func submitKeys(t *testing.T, s *Store, limit int, keys ...string) string {
 func dispatchAll(t *testing.T, s *Store) Dispatched {
 	t.Helper()
 	check(t, s.OfferSlots(t.Context(), "w", 10))
-	round, err := s.Dispatch(t.Context(), func(b *Board) []Place { return b.Ready[:min(b.Free, len(b.Ready))] })
+	round, err := s.Dispatch(t.Context(), func(b *Board) []QueuedJob { return b.Ready[:min(b.Free, len(b.Ready))] })
 	check(t, err)
 	return round
 }
@@ -56,11 +56,11 @@ func statesOf(t *testing.T, s *Store, batch string) string {
 func TestWorkerWhoseJobWasTakenCanClaimAndChangeNothing(t *testing.T) {
 	s, ctx := openAt(t, newPath(t)), t.Context()
 	submitKeys(t, s, 0, "A")
-	turn := dispatchAll(t, s).Turns[0]
-	_, lease, err := s.TakeTurn(ctx, turn, "w")
+	attempt := dispatchAll(t, s).Attempts[0]
+	_, lease, err := s.BeginAttempt(ctx, attempt, "w")
 	check(t, err)
-	if _, _, err := s.TakeTurn(ctx, turn, "other"); !errors.Is(err, ErrNotFound) {
-		t.Fatalf("a turn was taken twice: %v", err)
+	if _, _, err := s.BeginAttempt(ctx, attempt, "other"); !errors.Is(err, ErrNotFound) {
+		t.Fatalf("an attempt was taken twice: %v", err)
 	}
 	r, err := s.CreateRun(Under(ctx, lease), Run{Tenant: "t", Task: "buy", Key: "A"})
 	check(t, errors.Join(err, s.AttachRun(ctx, lease, r.ID), s.Renew(ctx, lease)))
@@ -69,8 +69,8 @@ func TestWorkerWhoseJobWasTakenCanClaimAndChangeNothing(t *testing.T) {
 	_, err = s.exec(ctx, s.durable, `UPDATE jobs SET lease = 1`)
 	check(t, err)
 	round := dispatchAll(t, s)
-	job, successor, err := s.TakeTurn(ctx, round.Turns[0], "w")
-	if check(t, err); round.TakenOver != 1 || job.Run != r.ID || job.Mishaps != 1 {
+	job, successor, err := s.BeginAttempt(ctx, round.Attempts[0], "w")
+	if check(t, err); round.TakenOver != 1 || job.Run != r.ID || job.TransientFailures != 1 {
 		t.Fatalf("after %+v the job is %+v", round, job)
 	}
 	write := Write{Owner: Owner{Tenant: "t", Run: r.ID}, Attempt: 1, Commits: true}
@@ -81,7 +81,7 @@ func TestWorkerWhoseJobWasTakenCanClaimAndChangeNothing(t *testing.T) {
 			return err
 		},
 		"renew": func() error { return s.Renew(ctx, lease) },
-		"leave": func() error { return s.EndTurn(ctx, lease, Sequel{EndedAs: "failed"}) },
+		"leave": func() error { return s.EndAttempt(ctx, lease, JobOutcome{EndedAs: "failed"}) },
 	} {
 		lease.until.Store(new(time.Now().Add(time.Minute)))
 		if err := change(); !op.HasCode(err, "lease_lost") || lease.Err() == nil {
@@ -97,12 +97,12 @@ func TestSubmittingAgainQueuesOnlyWhatIsNotDone(t *testing.T) {
 	if got := statesOf(t, s, submitKeys(t, s, 2, "A", "B", "C", "D")); got != "[queued queued skipped skipped]" {
 		t.Fatal(got)
 	}
-	for i, turn := range dispatchAll(t, s).Turns {
-		job, lease, err := s.TakeTurn(ctx, turn, "w")
+	for i, attempt := range dispatchAll(t, s).Attempts {
+		job, lease, err := s.BeginAttempt(ctx, attempt, "w")
 		check(t, err)
 		r, err := s.CreateRun(ctx,
 			Run{Tenant: "t", Task: "buy", Key: job.BusinessID, State: []string{RunDone, "failed"}[i]})
-		check(t, errors.Join(err, s.EndTurn(ctx, lease, Sequel{EndedAs: r.State, Run: r.ID})))
+		check(t, errors.Join(err, s.EndAttempt(ctx, lease, JobOutcome{EndedAs: r.State, Run: r.ID})))
 	}
 	if got := statesOf(t, s, submitKeys(t, s, 2, "A", "B", "C", "D")); got != "[done queued queued skipped]" {
 		t.Fatal(got)
@@ -119,10 +119,10 @@ func TestSubmittingAgainQueuesOnlyWhatIsNotDone(t *testing.T) {
 func TestJobThatIsApprovedAsItParksIsQueued(t *testing.T) {
 	s, ctx := openAt(t, newPath(t)), t.Context()
 	batch := submitKeys(t, s, 0, "A", "B")
-	turns := dispatchAll(t, s).Turns
+	attempts := dispatchAll(t, s).Attempts
 	var leases []*Lease
-	for _, turn := range turns {
-		_, lease, err := s.TakeTurn(ctx, turn, "w")
+	for _, attempt := range attempts {
+		_, lease, err := s.BeginAttempt(ctx, attempt, "w")
 		check(t, err)
 		leases = append(leases, lease)
 	}
@@ -132,48 +132,48 @@ func TestJobThatIsApprovedAsItParksIsQueued(t *testing.T) {
 	})
 	check(
 		t,
-		errors.Join(err, s.EndTurn(ctx, leases[0], Sequel{Approval: "a1"}),
-			s.EndTurn(ctx, leases[1], Sequel{Approval: "a2"})),
+		errors.Join(err, s.EndAttempt(ctx, leases[0], JobOutcome{Approval: "a1"}),
+			s.EndAttempt(ctx, leases[1], JobOutcome{Approval: "a2"})),
 	)
 	if got := statesOf(t, s, batch); got != "[queued waiting]" {
 		t.Fatal(got)
 	}
 }
 
-func TestRacingSubmissionsAndDispatchersGiveEachJobOneTurn(t *testing.T) {
+func TestRacingSubmissionsAndDispatchersGiveEachJobOneAttempt(t *testing.T) {
 	s := openAt(t, newPath(t))
 	var racers sync.WaitGroup
-	turns := make(chan Turn, 100)
+	attempts := make(chan Attempt, 100)
 	for range 4 {
 		racers.Go(func() {
 			submitKeys(t, s, 0, "A", "B", "C")
-			round, err := s.Dispatch(t.Context(), func(b *Board) []Place { return b.Ready })
+			round, err := s.Dispatch(t.Context(), func(b *Board) []QueuedJob { return b.Ready })
 			check(t, err)
-			for _, turn := range append(round.Turns, dispatchAll(t, s).Turns...) {
-				turns <- turn
+			for _, attempt := range append(round.Attempts, dispatchAll(t, s).Attempts...) {
+				attempts <- attempt
 			}
 		})
 	}
-	if racers.Wait(); len(turns) != 3 {
-		t.Fatalf("three jobs were given %d turns", len(turns))
+	if racers.Wait(); len(attempts) != 3 {
+		t.Fatalf("three jobs were given %d attempts", len(attempts))
 	}
 }
 
 func TestOneJobSignsInWhileTheRestOfItsBatchWaits(t *testing.T) {
 	s, ctx := openAt(t, newPath(t)), t.Context()
 	submitKeys(t, s, 0, "A", "B")
-	turns := dispatchAll(t, s).Turns
-	_, first, err := s.TakeTurn(ctx, turns[0], "w")
+	attempts := dispatchAll(t, s).Attempts
+	_, first, err := s.BeginAttempt(ctx, attempts[0], "w")
 	check(t, err)
-	_, second, err := s.TakeTurn(ctx, turns[1], "w")
+	_, second, err := s.BeginAttempt(ctx, attempts[1], "w")
 	check(t, errors.Join(err, s.SigningIn(ctx, first, true)))
 	if err := s.SigningIn(ctx, second, true); !errors.Is(err, ErrSigningIn) {
 		t.Fatalf("a second sign-in gave %v", err)
 	}
-	check(t, s.EndTurn(ctx, second, Sequel{}))
+	check(t, s.EndAttempt(ctx, second, JobOutcome{}))
 	during := dispatchAll(t, s)
 	check(t, s.SigningIn(ctx, first, false))
-	if after := dispatchAll(t, s); len(during.Turns) != 0 || len(after.Turns) != 1 {
+	if after := dispatchAll(t, s); len(during.Attempts) != 0 || len(after.Attempts) != 1 {
 		t.Fatalf("dispatched %+v during the sign-in, and %+v after it", during, after)
 	}
 }
