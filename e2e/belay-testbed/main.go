@@ -1,4 +1,4 @@
-// Command belay-testbed serves Gitea or MediaWiki for the suite's built-in cases.
+// Command belay-testbed serves Gitea, MediaWiki or Tryton, for the suite's built-in cases or to try by hand.
 // It prints where the application and its database are, and stops when its input ends.
 package main
 
@@ -37,8 +37,14 @@ func serve(ctx context.Context, name string) error {
 			return err
 		}
 		return errors.Join(announce(app.URL, app.DB), app.Close())
+	case "tryton":
+		app, err := testbed.StartTryton(ctx)
+		if err != nil {
+			return err
+		}
+		return errors.Join(announce(app.URL, app.DB), app.Close())
 	}
-	return errors.New("usage: belay-testbed gitea|mediawiki")
+	return errors.New("usage: belay-testbed gitea|mediawiki|tryton")
 }
 
 func announce(url, database string) error {

@@ -67,7 +67,11 @@ func Attach(ctx context.Context, setting string) (*Browser, error) {
 }
 
 func connect(ctx context.Context, transport cdp.Transport, b *Browser) (*Browser, error) {
-	b.conn, b.process, b.scripts = cdp.New(transport), transport, newScripts("belay"+rand.Text())
+	bundled, err := newScripts("belay" + rand.Text()) // while Chrome starts
+	if err != nil {
+		return nil, errors.Join(err, transport.Close())
+	}
+	b.conn, b.process, b.scripts = cdp.New(transport), transport, bundled
 	b.contexts, b.links, b.owners = map[string]*Context{}, map[string]*link{}, map[string]*owner{}
 	go func() {
 		b.conn.Listen(b.onEvent)

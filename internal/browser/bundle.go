@@ -2,11 +2,10 @@ package browser
 
 import (
 	"embed"
-	"io/fs"
-	"slices"
-	"strconv"
+	"encoding/json"
+	"fmt"
+	"path"
 	"strings"
-	"unicode"
 
 	"github.com/evanw/esbuild/pkg/api"
 
@@ -21,63 +20,72 @@ type scripts struct{ isolated, shim string }
 
 // shadowable are the properties of an element that our script reads. On a form,
 // a field of the same name, such as "children", takes their place in every world.
-const shadowable = `children childNodes firstChild nextSibling previousSibling parentNode parentElement firstElementChild lastElementChild
-	nextElementSibling previousElementSibling childElementCount localName nodeType shadowRoot assignedSlot textContent isConnected className classList
-	getAttribute hasAttribute matches closest contains querySelector querySelectorAll getElementsByTagName getBoundingClientRect
+const shadowable = `children childNodes firstChild nextSibling previousSibling parentNode parentElement
+	firstElementChild lastElementChild nextElementSibling previousElementSibling childElementCount localName
+	nodeType shadowRoot assignedSlot textContent isConnected className classList getAttribute hasAttribute
+	matches closest contains querySelector querySelectorAll getElementsByTagName getBoundingClientRect
 	getClientRects checkVisibility getAnimations getRootNode`
 
-// newScripts joins the page scripts. secret names the events by which the two worlds talk.
-func newScripts(secret string) scripts {
-	suffix := "$" + secret[len(secret)-8:]
-	arguments := strconv.Quote(
-		secret,
-	) + "," + strconv.Quote(
-		suffix,
-	) + "," + strconv.Quote(
-		strings.Join(strings.Fields(shadowable), " "),
-	)
-	arguments += "," + strconv.FormatBool(faults.Off("hidden-text"))
-	return scripts{
-		isolated: compact(
-			`globalThis.belay?.call || (() => {"use strict";` + unshadow(
-				joinScripts("script"), suffix,
-			) + "\nstart(" + arguments + ")})()",
-		),
-		shim: compact(
-			`(() => {"use strict";` + joinScripts("shim") + "\ntrackActivity(" + strconv.Quote(secret) + ")})()",
-		),
-	}
+// scriptSettings is script/settings.js.
+type scriptSettings struct {
+	Channel         string   `json:"channel"`
+	Shadowable      []string `json:"shadowable"`
+	AliasSuffix     string   `json:"aliasSuffix"`
+	ShowsHiddenText bool     `json:"showsHiddenText"`
 }
 
-// compact drops comments and spaces, as Chrome scans the source again for every document.
-func compact(source string) string {
-	result := api.Transform(source, api.TransformOptions{MinifyWhitespace: true, MinifyIdentifiers: true})
+// newScripts bundles the page scripts. channel is random, and names the events by which the two worlds talk.
+func newScripts(channel string) (scripts, error) {
+	settings := scriptSettings{
+		Channel:         channel,
+		Shadowable:      strings.Fields(shadowable),
+		AliasSuffix:     "$" + channel[len(channel)-8:],
+		ShowsHiddenText: faults.Off("hidden-text"),
+	}
+	// Each shadowable property is read through an alias that no page can guess, which the script defines.
+	aliases := map[string]any{}
+	for _, name := range settings.Shadowable {
+		aliases[name] = name + settings.AliasSuffix
+	}
+	isolated, err := bundle("script/api.js", settings, api.BuildOptions{
+		MangleProps: "^(" + strings.Join(settings.Shadowable, "|") + ")$",
+		MangleCache: aliases,
+	})
+	if err != nil {
+		return scripts{}, err
+	}
+	shim, err := bundle("shim/main.js", channel, api.BuildOptions{})
+	return scripts{isolated: "if (!globalThis.belay?.call) " + isolated, shim: shim}, err
+}
+
+// bundle makes one strict statement that loads an embedded module and passes argument to its start function.
+// It is minified, as Chrome scans the source again for every document.
+func bundle(module string, argument any, options api.BuildOptions) (string, error) {
+	encoded, err := json.Marshal(argument)
+	if err != nil {
+		return "", err
+	}
+	options.Stdin = &api.StdinOptions{Contents: fmt.Sprintf("import {start} from %q; start(%s)", module, encoded)}
+	options.Plugins = []api.Plugin{{Name: "embedded", Setup: loadEmbedded}}
+	options.Bundle = true
+	options.Format = api.FormatESModule
+	options.MinifyWhitespace = true
+	options.MinifyIdentifiers = true
+	result := api.Build(options)
 	if len(result.Errors) > 0 {
-		return source // Chrome will say what is wrong with it
+		return "", fmt.Errorf("bundling %s: %s", module, result.Errors[0].Text)
 	}
-	return string(result.Code)
+	return `(() => {"use strict";` + string(result.OutputFiles[0].Contents) + "})()", nil
 }
 
-func joinScripts(folder string) string {
-	var all strings.Builder
-	names, _ := fs.Glob(sources, folder+"/*.js")
-	for _, name := range names {
-		source, _ := sources.ReadFile(name)
-		all.Write(source)
-	}
-	return all.String()
-}
-
-// unshadow makes each use of a shadowable property go through an alias that no
-// page can guess, which start defines. It costs nothing when the script runs.
-func unshadow(source, suffix string) string {
-	names := strings.Fields(shadowable)
-	parts := strings.Split(source, ".")
-	for i := 1; i < len(parts); i++ {
-		end := strings.IndexFunc(parts[i]+".", func(r rune) bool { return !unicode.IsLetter(r) })
-		if isSpread := parts[i-1] == ""; end > 0 && !isSpread && slices.Contains(names, parts[i][:end]) {
-			parts[i] = parts[i][:end] + suffix + parts[i][end:]
-		}
-	}
-	return strings.Join(parts, ".")
+// loadEmbedded has esbuild take every module from the binary, and none from the disk.
+func loadEmbedded(build api.PluginBuild) {
+	const namespace = "embedded"
+	build.OnResolve(api.OnResolveOptions{Filter: "."}, func(from api.OnResolveArgs) (api.OnResolveResult, error) {
+		return api.OnResolveResult{Path: path.Join(path.Dir(from.Importer), from.Path), Namespace: namespace}, nil
+	})
+	build.OnLoad(api.OnLoadOptions{Filter: "."}, func(module api.OnLoadArgs) (api.OnLoadResult, error) {
+		source, err := sources.ReadFile(module.Path)
+		return api.OnLoadResult{Contents: new(string(source))}, err
+	})
 }

@@ -63,15 +63,14 @@ func (t *Tab) Screenshot(ctx context.Context, shot Shot) (Image, error) {
 		place := func(boxes []picture.Box) []picture.Box {
 			placed := slices.Clone(boxes)
 			for i, box := range boxes {
-				placed[i].X, placed[i].Y, placed[i].Width, placed[i].Height = (box.X-area.X)*scale, (box.Y-area.Y)*scale, box.Width*scale, box.Height*scale
+				placed[i].X, placed[i].Y = (box.X-area.X)*scale, (box.Y-area.Y)*scale
+				placed[i].Width, placed[i].Height = box.Width*scale, box.Height*scale
 			}
 			return placed
 		}
 		image := Image{Scale: scale}
-		if image.PNG, image.Width, image.Height, err = picture.Annotate(
-			taken.Data, place(marks), place(covers),
-		); err != nil ||
-			len(image.PNG) <= maxImageBytes {
+		image.PNG, image.Width, image.Height, err = picture.Annotate(taken.Data, place(marks), place(covers))
+		if err != nil || len(image.PNG) <= maxImageBytes {
 			return image, err
 		}
 	}
@@ -81,7 +80,8 @@ func (t *Tab) Screenshot(ctx context.Context, shot Shot) (Image, error) {
 // past the viewport.
 func (t *Tab) areaOf(ctx context.Context, shot Shot) (area Box, scroll Point, beyond bool, err error) {
 	if shot.Element != nil {
-		if area, err = shot.Element.Box(ctx, true); err != nil {
+		area, err = shot.Element.Box(ctx, true)
+		if err != nil {
 			return area, scroll, false, err
 		}
 	}

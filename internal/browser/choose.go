@@ -21,10 +21,8 @@ func (e *Element) ChooseNative(ctx context.Context, wanted []string) (list *Elem
 		Line  snapshot.Line
 		Value string
 	}
-	if err := e.world.call(
-		ctx, "chooseNative", args{"ref": e.id, "wanted": wanted}, &chosen,
-	); err != nil ||
-		chosen == nil {
+	err = e.world.call(ctx, "chooseNative", args{"ref": e.id, "wanted": wanted}, &chosen)
+	if err != nil || chosen == nil {
 		return nil, "", err
 	}
 	return e.world.element(chosen.Line), chosen.Value, nil
@@ -64,14 +62,16 @@ func (e *Element) FindOption(
 	choices := shown.Labels
 	var search *Field
 	if err == nil && len(shown.Found) != 1 && shown.Search != nil {
-		if search, err = e.world.element(*shown.Search).Enter(ctx, Entry{Replace: true}); err == nil {
+		search, err = e.world.element(*shown.Search).Enter(ctx, Entry{Replace: true})
+		if err == nil {
 			_, err = search.Replace(ctx, wanted)
 		}
 		err = then(err)
 	}
 	if err == nil && len(shown.Found) == 0 && shown.List != nil {
 		target := locator.Locator{{By: locator.ByRole, Role: "option", Value: wanted, Named: true}}
-		_, err = e.world.frame.tab.Seek(ctx, Sought{Target: target, Within: e.world.element(*shown.List)}, optionSeekTimeout)
+		sought := Sought{Target: target, Within: e.world.element(*shown.List)}
+		_, err = e.world.frame.tab.Seek(ctx, sought, optionSeekTimeout)
 		err = then(err)
 	}
 	if err != nil {
@@ -128,10 +128,8 @@ func (e *Element) CloseIfOpen(ctx context.Context, option *Element) error {
 // ConfirmChoice fails unless the drawn list e now shows option as chosen.
 func (e *Element) ConfirmChoice(ctx context.Context, option *Element) error {
 	var chosen bool
-	if err := e.world.call(
-		ctx, "isChosen", args{"ref": e.id, "option": option.id, "label": option.Name}, &chosen,
-	); err != nil ||
-		chosen {
+	err := e.world.call(ctx, "isChosen", args{"ref": e.id, "option": option.id, "label": option.Name}, &chosen)
+	if err != nil || chosen {
 		return err
 	}
 	return op.Failed("not_kept", "%s was clicked, but %s does not show it as chosen", option.Label(), e.Label()).

@@ -87,10 +87,8 @@ func (t *Tab) edit(ctx context.Context, chord Chord) error {
 	if copied.Secret {
 		return errSecretCopied()
 	}
-	if err := locked(
-		t.context.browser, func() error { return t.context.keepClip(copied.Clip) },
-	); err != nil ||
-		chord.Editing() == Copy {
+	err = locked(t.context.browser, func() error { return t.context.keepClip(copied.Clip) })
+	if err != nil || chord.Editing() == Copy {
 		return err
 	}
 	return afterInput(w.call(ctx, "finishCut", nil, nil))
@@ -132,12 +130,9 @@ func (e *Element) middleClick(ctx context.Context, click func() error) error {
 	if err := t.refusingPastes(ctx, click); err != nil || t.Fetching() {
 		return err
 	}
-	if err := e.world.call(
-		ctx, "pasteAtClick", args{"ref": e.id, "clip": t.context.Clipboard()}, nil,
-	); !op.HasCode(
-		err, "stale_ref",
-	) {
-		return afterInput(err)
+	pasteErr := e.world.call(ctx, "pasteAtClick", args{"ref": e.id, "clip": t.context.Clipboard()}, nil)
+	if !op.HasCode(pasteErr, "stale_ref") {
+		return afterInput(pasteErr)
 	}
 	return nil
 }

@@ -61,7 +61,8 @@ func (t *Tab) Evaluate(ctx context.Context, source string) (json.RawMessage, err
 	var first, last evaluation
 	err := t.do(ctx, "Runtime.evaluate",
 		cdp.Params{"expression": source, "replMode": true, "awaitPromise": true, "objectGroup": group}, &first)
-	if last = first; err == nil && first.ExceptionDetails == nil && first.Result.ObjectID != "" {
+	last = first
+	if err == nil && first.ExceptionDetails == nil && first.Result.ObjectID != "" {
 		last = evaluation{}
 		err = t.do(ctx, "Runtime.callFunctionOn", cdp.Params{
 			"objectId":            first.Result.ObjectID,

@@ -81,7 +81,8 @@ func (b *Browser) downloadProgressed(e *downloadEvent) {
 			continue
 		}
 		d := c.downloads.list[i]
-		if d.done = e.State != "inProgress"; e.State == "completed" {
+		d.done = e.State != "inProgress"
+		if e.State == "completed" {
 			d.Path = filepath.Join(c.options.Downloads.Folder, d.id)
 		} else if !d.TooLarge && int64(max(e.ReceivedBytes, e.TotalBytes)) > c.options.Downloads.MaxSize {
 			d.TooLarge = true

@@ -47,13 +47,15 @@ func (e *Element) Drag(ctx context.Context, drag Drag) error {
 	verdict := start.disarm()[0]
 	if err == nil {
 		var outcome string
-		if outcome, err = e.verdict(ctx, verdict, loads); outcome == "missed" {
+		outcome, err = e.verdict(ctx, verdict, loads)
+		if outcome == "missed" {
 			err = op.Failed("moved", "%s moved from under the pointer, so nothing was dragged", e.Label()).
 				WithHint("Look at the page again")
 		}
 	}
 	if err == nil && pathErr != nil { // the end is out of view, so pick up first and then scroll to it
-		if err = hand.moveTo(ctx, Point{start.X + 8, start.Y + 8}); err == nil {
+		err = hand.moveTo(ctx, Point{start.X + 8, start.Y + 8})
+		if err == nil {
 			path, err = drag.path(ctx, false)
 		}
 	}
@@ -137,7 +139,8 @@ func (d *dragging) release(ctx context.Context, failure error) (err error) {
 	case failure != nil:
 		err = d.sendDrag(ctx, "dragCancel", t.pointer)
 	default:
-		if err = d.sendDrag(ctx, "dragOver", t.pointer); err == nil {
+		err = d.sendDrag(ctx, "dragOver", t.pointer)
+		if err == nil {
 			err = d.sendDrag(ctx, "drop", t.pointer)
 		}
 	}

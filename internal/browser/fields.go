@@ -49,9 +49,8 @@ func (e *Element) Enter(ctx context.Context, entry Entry) (*Field, error) {
 		Field
 		Line snapshot.Line
 	}
-	if err := e.world.call(
-		ctx, "enterField", args{"ref": e.id, "replace": entry.Replace, "secret": entry.Secret}, &entered,
-	); err != nil {
+	request := args{"ref": e.id, "replace": entry.Replace, "secret": entry.Secret}
+	if err := e.world.call(ctx, "enterField", request, &entered); err != nil {
 		return nil, err
 	}
 	entered.Element = e.world.element(entered.Line)
@@ -63,10 +62,8 @@ func (e *Element) Enter(ctx context.Context, entry Entry) (*Field, error) {
 func (f *Field) Replace(ctx context.Context, text string) (expected string, err error) {
 	t := f.world.frame.tab
 	if f.Direct || f.Type == "number" {
-		if err = f.world.call(
-			ctx, "setValue", args{"ref": f.id, "text": text, "trial": !f.Direct}, &expected,
-		); err != nil ||
-			f.Direct {
+		err = f.world.call(ctx, "setValue", args{"ref": f.id, "text": text, "trial": !f.Direct}, &expected)
+		if err != nil || f.Direct {
 			return expected, err
 		}
 	}
@@ -126,7 +123,8 @@ func (f *Field) Commit(ctx context.Context) (left bool, err error) {
 
 // Read says what e holds now.
 func (e *Element) Read(ctx context.Context) (reading Reading, err error) {
-	if err = e.world.call(ctx, "readField", args{"ref": e.id}, &reading); err == nil {
+	err = e.world.call(ctx, "readField", args{"ref": e.id}, &reading)
+	if err == nil {
 		reading.Line = e.world.element(reading.Line).Line
 	}
 	return reading, err

@@ -16,7 +16,7 @@ const (
 	parsing         // the new document has replaced the old
 )
 
-// navigationStartTimeout is how long a requested navigation may take to begin before it is taken to have come to nothing.
+// navigationStartTimeout is how long a requested navigation may take to begin. After that it has come to nothing.
 const navigationStartTimeout = 2 * time.Second
 
 type frame struct {
@@ -157,7 +157,8 @@ func (l *link) onFrameEvent(e cdp.Event) bool {
 		on(e, l.committed)
 	case "Page.navigatedWithinDocument":
 		known(func(f *frame, event *frameEvent) {
-			if f.url = event.URL; f.phase == requested && event.NavigationType == "fragment" {
+			f.url = event.URL
+			if f.phase == requested && event.NavigationType == "fragment" {
 				f.stopLoading()
 			}
 		})
@@ -182,7 +183,8 @@ func (l *link) committed(event *frameEvent) {
 	f.removeChildren()
 	f.link, f.url, f.phase = l, event.Frame.URL+event.Frame.URLFragment, parsing
 	f.loads++
-	if f.failed = event.Frame.UnreachableURL != ""; f.failed {
+	f.failed = event.Frame.UnreachableURL != ""
+	if f.failed {
 		f.url = event.Frame.UnreachableURL
 	}
 	if f == l.tab.main {

@@ -73,10 +73,8 @@ func decimal(s string) (*big.Rat, bool) {
 		}
 	}
 	whole = strings.ReplaceAll(whole, ",", "")
-	if digits := strings.TrimPrefix(
-		whole, "-",
-	) + fraction; len(digits) > 40 ||
-		strings.Trim(digits, "0123456789") != "" {
+	digits := strings.TrimPrefix(whole, "-") + fraction
+	if len(digits) > 40 || strings.Trim(digits, "0123456789") != "" {
 		return nil, false
 	}
 	return new(big.Rat).SetString(whole + "." + fraction)
@@ -98,7 +96,8 @@ func hasCents(s string) bool {
 func isSubsequence(part, whole string) bool {
 	for _, r := range part {
 		var found bool
-		if _, whole, found = strings.Cut(whole, string(r)); !found {
+		_, whole, found = strings.Cut(whole, string(r))
+		if !found {
 			return false
 		}
 	}

@@ -127,7 +127,8 @@ func shortcutModifier() Modifiers {
 func ParseChord(text string) (chord Chord, err error) {
 	name := text
 	if cut := strings.LastIndex(text[:max(len(text)-1, 0)], "+"); cut > 0 {
-		if chord.Modifiers, err = ParseModifiers(text[:cut]); err != nil {
+		chord.Modifiers, err = ParseModifiers(text[:cut])
+		if err != nil {
 			return chord, err
 		}
 		name = text[cut+1:]

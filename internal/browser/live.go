@@ -26,7 +26,8 @@ func (t *Tab) Frames() (frames <-chan Frame, stop func()) {
 	b, viewer := t.context.browser, make(chan Frame, 1)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if t.cast.viewers = append(t.cast.viewers, viewer); len(t.cast.viewers) == 1 {
+	t.cast.viewers = append(t.cast.viewers, viewer)
+	if len(t.cast.viewers) == 1 {
 		t.link.send("Page.startScreencast",
 			cdp.Params{"format": "jpeg", "quality": 75, "maxWidth": 1600, "maxHeight": 1600})
 	} else if t.cast.latest.JPEG != "" {
@@ -35,11 +36,8 @@ func (t *Tab) Frames() (frames <-chan Frame, stop func()) {
 	return viewer, func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if t.cast.viewers = slices.DeleteFunc(
-			t.cast.viewers, func(other chan Frame) bool { return other == viewer },
-		); len(
-			t.cast.viewers,
-		) == 0 {
+		t.cast.viewers = slices.DeleteFunc(t.cast.viewers, func(other chan Frame) bool { return other == viewer })
+		if len(t.cast.viewers) == 0 {
 			t.cast.latest = Frame{}
 			t.link.send("Page.stopScreencast", nil)
 		}
@@ -79,7 +77,9 @@ type Gesture struct {
 // Relay gives the tab a person's input. It keeps no state, so it is safe beside the tab's other methods.
 func (t *Tab) Relay(ctx context.Context, g Gesture) error {
 	var reply *cdp.Reply
-	mouse := map[string]string{"move": "mouseMoved", "down": "mousePressed", "up": "mouseReleased", "wheel": "mouseWheel"}[g.Kind]
+	mouse := map[string]string{
+		"move": "mouseMoved", "down": "mousePressed", "up": "mouseReleased", "wheel": "mouseWheel",
+	}[g.Kind]
 	switch {
 	case g.Kind == "accept", g.Kind == "dismiss":
 		return t.AnswerDialog(ctx, g.Kind == "accept", g.Text)

@@ -34,7 +34,9 @@ func TestFramesAreMadeOnlyWhileSomeoneWatches(t *testing.T) {
 	stopFirst()
 	tab.Activate()
 	stopSecond()
-	for _, want := range []string{"startScreencast", "screencastFrameAck", "screencastFrameAck", "bringToFront", "stopScreencast"} {
+	for _, want := range []string{
+		"startScreencast", "screencastFrameAck", "screencastFrameAck", "bringToFront", "stopScreencast",
+	} {
 		if got := <-sent; got != "Page."+want {
 			t.Fatalf("sent %s, want %s", got, want)
 		}

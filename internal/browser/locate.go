@@ -187,7 +187,8 @@ func (t *Tab) Focused(ctx context.Context) (element *Element, err error) {
 	w, err := t.worldOf(ctx, t.main)
 	for depth := 0; err == nil && depth < maxFrameDepth; depth++ {
 		var line *snapshot.Line
-		if err = w.look(ctx, "focusedLine", nil, &line); err != nil || line == nil {
+		err = w.look(ctx, "focusedLine", nil, &line)
+		if err != nil || line == nil {
 			return nil, err
 		}
 		element = w.element(*line)

@@ -89,7 +89,8 @@ func (l *link) log(kind, text string, at sourceLine) {
 		entry.Source = fmt.Sprintf("%s:%d", op.Clip(at.URL, 200), at.LineNumber+1)
 	}
 	if l.tab != nil {
-		if entry.Tab = l.tab.ID; entry.Tab == 0 {
+		entry.Tab = l.tab.ID
+		if entry.Tab == 0 {
 			return
 		}
 	}
@@ -113,7 +114,8 @@ func (v remoteValue) String() string {
 	}
 	parts := make([]string, len(v.Preview.Properties))
 	for i, property := range v.Preview.Properties {
-		if parts[i] = property.Value; v.Subtype != "array" {
+		parts[i] = property.Value
+		if v.Subtype != "array" {
 			parts[i] = property.Name + ": " + property.Value
 		}
 	}

@@ -22,7 +22,8 @@ func (t *Tab) ElementAt(ctx context.Context, at Point) (element *Element, err er
 	for depth := 0; err == nil && depth < maxFrameDepth; depth++ {
 		var corner Point
 		var line *snapshot.Line
-		if corner, err = w.corner(ctx); err == nil {
+		corner, err = w.corner(ctx)
+		if err == nil {
 			err = w.look(ctx, "pointedAt", args{"x": at.X - corner.X, "y": at.Y - corner.Y}, &line)
 		}
 		if err != nil || line == nil {
@@ -51,9 +52,8 @@ func (t *Tab) MovePointer(ctx context.Context, to Point, steps int) error {
 		if t.holding.button != "" {
 			params["button"] = t.holding.button
 		}
-		if err := t.rawMouse(
-			ctx, "mouseMoved", Point{from.X + (to.X-from.X)*part, from.Y + (to.Y-from.Y)*part}, params,
-		); err != nil {
+		next := Point{from.X + (to.X-from.X)*part, from.Y + (to.Y-from.Y)*part}
+		if err := t.rawMouse(ctx, "mouseMoved", next, params); err != nil {
 			return err
 		}
 	}
@@ -64,7 +64,8 @@ func (t *Tab) MovePointer(ctx context.Context, to Point, steps int) error {
 func (t *Tab) Button(ctx context.Context, button string, down bool, count int) error {
 	send := func() error {
 		kind := "mouseReleased"
-		if t.holding.button = ""; down {
+		t.holding.button = ""
+		if down {
 			kind, t.holding.button = "mousePressed", button
 		}
 		return t.rawMouse(ctx, kind, t.pointer, cdp.Params{"button": button, "clickCount": count})
@@ -88,7 +89,8 @@ func (t *Tab) Key(ctx context.Context, chord Chord, down bool) error {
 	k := chord.key
 	for i, modifier := range modifierKeys() {
 		if modifier.name == k.name {
-			if t.holding.modifiers &^= 1 << i; down {
+			t.holding.modifiers &^= 1 << i
+			if down {
 				t.holding.modifiers |= 1 << i
 			}
 		}
@@ -101,7 +103,8 @@ func (t *Tab) Key(ctx context.Context, chord Chord, down bool) error {
 		return t.edit(ctx, pressed)
 	}
 	if down {
-		if kind = "rawKeyDown"; k.text != "" && held&^Shift == 0 {
+		kind = "rawKeyDown"
+		if k.text != "" && held&^Shift == 0 {
 			kind, more["text"] = "keyDown", k.text
 		}
 	}

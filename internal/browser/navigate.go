@@ -42,7 +42,8 @@ func (t *Tab) Go(ctx context.Context, steps int) error {
 	}
 	to := history.CurrentIndex + steps
 	if to < 0 || to >= len(history.Entries) || to == 0 && history.Entries[0].URL == "about:blank" {
-		return op.Failed("no_history", "tab %d has no page to go %s to", t.ID, map[int]string{-1: "back", 1: "forward"}[steps]).
+		direction := map[int]string{-1: "back", 1: "forward"}[steps]
+		return op.Failed("no_history", "tab %d has no page to go %s to", t.ID, direction).
 			WithHint("Use belay open")
 	}
 	return t.travel(ctx, "Page.navigateToHistoryEntry", cdp.Params{"entryId": history.Entries[to].ID})
@@ -56,9 +57,8 @@ func (t *Tab) travel(ctx context.Context, method string, params cdp.Params) erro
 	}
 	beginning, cancel := context.WithTimeout(ctx, navigationStartTimeout)
 	defer cancel()
-	_ = t.until(
-		beginning, func() bool { return t.loadsLocked() != loads || t.main.url != from || t.obstacle() != nil },
-	) // within a page, nothing may differ
+	// Within a page nothing may differ, so running out of time is no failure.
+	_ = t.until(beginning, func() bool { return t.loadsLocked() != loads || t.main.url != from || t.obstacle() != nil })
 	return ctx.Err()
 }
 

@@ -69,7 +69,8 @@ func (n *networkLog) begin(key string, tab *Tab) *Exchange {
 		n.open = map[string]*Exchange{}
 	}
 	n.open[key] = x
-	if n.recent = append(n.recent, x); len(n.recent) > maxExchanges {
+	n.recent = append(n.recent, x)
+	if len(n.recent) > maxExchanges {
 		n.forgetOldest(1)
 	}
 	return x
@@ -92,7 +93,8 @@ func (n *networkLog) makeRoomFor(x *Exchange) {
 	}
 	room := maxExchanges * usualWeight
 	for i, kept := range slices.Backward(n.recent) {
-		if room -= kept.weight(); room < 0 {
+		room -= kept.weight()
+		if room < 0 {
 			n.forgetOldest(i)
 			return
 		}
@@ -114,7 +116,8 @@ func (x *Exchange) weight() int {
 func (n *networkLog) paused(paused *pausedRequest, tab *Tab) *Exchange {
 	x := n.begin(paused.key(), tab)
 	if x.URL == "" {
-		x.Method, x.URL, x.Type, x.frame = paused.Request.Method, paused.Request.URL, paused.ResourceType, paused.FrameID
+		x.Method, x.URL = paused.Request.Method, paused.Request.URL
+		x.Type, x.frame = paused.ResourceType, paused.FrameID
 		n.makeRoomFor(x)
 	}
 	return x
@@ -239,11 +242,8 @@ func (l *link) requestAnnounced(event *networkEvent) {
 	if redirect := event.RedirectResponse; redirect != nil {
 		// The hop is kept as a copy, since a paused request may hold the original.
 		hop := *x
-		hop.Status, hop.Header, hop.Done, hop.Took = redirect.Status, headerOf(
-			redirect.Headers,
-		), true, time.Since(
-			x.Start,
-		)
+		hop.Status, hop.Header = redirect.Status, headerOf(redirect.Headers)
+		hop.Done, hop.Took = true, time.Since(x.Start)
 		if i := slices.Index(n.recent, x); i >= 0 {
 			n.recent[i] = &hop
 		}
@@ -251,7 +251,8 @@ func (l *link) requestAnnounced(event *networkEvent) {
 		x.ID, x.previous, x.Start = n.lastID, x.URL, time.Now()
 		n.recent = append(n.recent[max(0, len(n.recent)-maxExchanges):], x)
 	}
-	x.Method, x.URL, x.Type, x.frame, x.link, x.announced = event.Request.Method, event.Request.URL, event.Type, event.FrameID, l, true
+	x.Method, x.URL, x.Type = event.Request.Method, event.Request.URL, event.Type
+	x.frame, x.link, x.announced = event.FrameID, l, true
 	x.RequestHeader, x.RequestBody = headerOf(event.Request.Headers), event.Request.PostData
 	if l.isPage && event.Type == "Document" && event.FrameID == l.target {
 		l.tab.document = x

@@ -78,7 +78,8 @@ func (e *Element) aim(ctx context.Context, options aimOptions) (aimed, error) {
 		scrolled := point.Scrolled
 		for f := e.world.frame; err == nil && f.parent != nil; f = f.parent {
 			var outer *world
-			if outer, err = t.worldOf(ctx, f.parent); err == nil {
+			outer, err = t.worldOf(ctx, f.parent)
+			if err == nil {
 				a.worlds = append(a.worlds, outer)
 				err = outer.call(ctx, "throughFrame",
 					args{"frame": f.id, "x": point.X, "y": point.Y, "press": options.press, "check": true}, &point)
@@ -90,7 +91,8 @@ func (e *Element) aim(ctx context.Context, options aimOptions) (aimed, error) {
 			return a, err
 		}
 		// Chrome sends input to another process by what it last drew there.
-		if a.Point = point.Point; settled || !scrolled || e.world.link == t.link {
+		a.Point = point.Point
+		if settled || !scrolled || e.world.link == t.link {
 			return a, nil
 		}
 		if err := a.worlds[len(a.worlds)-1].call(ctx, "twoFrames", nil, nil); err != nil {
@@ -111,10 +113,8 @@ func (a aimed) disarm() (replies []*cdp.Reply) {
 func (a aimed) caughtOutside(ctx context.Context, verdicts []*cdp.Reply) bool {
 	for i, w := range a.worlds[1:] {
 		var outcome string
-		if answer, err := w.receive(
-			ctx, verdicts[i+1], hangTimeout,
-		); err == nil && w.decode(answer, &outcome) == nil &&
-			outcome == "missed" {
+		answer, err := w.receive(ctx, verdicts[i+1], hangTimeout)
+		if err == nil && w.decode(answer, &outcome) == nil && outcome == "missed" {
 			return true
 		}
 	}
@@ -263,7 +263,8 @@ func (e *Element) Box(ctx context.Context, reveal bool) (box Box, err error) {
 func (w *world) corner(ctx context.Context) (point Point, err error) {
 	for f := w.frame; err == nil && f.parent != nil; f = f.parent {
 		var outer *world
-		if outer, err = f.tab.worldOf(ctx, f.parent); err == nil {
+		outer, err = f.tab.worldOf(ctx, f.parent)
+		if err == nil {
 			err = outer.call(ctx, "throughFrame", args{"frame": f.id, "x": point.X, "y": point.Y}, &point)
 		}
 	}

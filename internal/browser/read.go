@@ -74,10 +74,10 @@ type Rows struct {
 	Partial bool
 }
 
-// Rows takes up to most rows of a table, grid or list, scrolling one that draws only a few at a time.
-func (e *Element) Rows(ctx context.Context, most int, limit time.Duration) (rows Rows, err error) {
-	err = e.world.callWithin(ctx, limit, "extractRows", args{"ref": e.id, "rows": most, "limit": limit.Milliseconds()},
-		&rows)
+// Rows takes up to maxRows rows of a table, grid or list, scrolling one that draws only a few at a time.
+func (e *Element) Rows(ctx context.Context, maxRows int, limit time.Duration) (rows Rows, err error) {
+	request := args{"ref": e.id, "rows": maxRows, "limit": limit.Milliseconds()}
+	err = e.world.callWithin(ctx, limit, "extractRows", request, &rows)
 	return rows, err
 }
 

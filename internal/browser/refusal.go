@@ -105,7 +105,8 @@ func (r *refusal) covered(w *world, subject string) error {
 func (r *refusal) badValue(subject string) error {
 	form := map[string]string{
 		"date": "2026-12-31", "time": "13:45", "month": "2026-12", "week": "2026-W52",
-		"datetime-local": "2026-12-31T13:45", "color": "#ff8800", "range": "a number", "number": "a number, such as 1234.5",
+		"datetime-local": "2026-12-31T13:45", "color": "#ff8800",
+		"range": "a number", "number": "a number, such as 1234.5",
 	}[r.Detail]
 	for i, limit := range r.Texts {
 		if limit != "" {
@@ -129,6 +130,7 @@ func errNoOption(subject, wanted string, choices []string) error {
 }
 
 func errManyOptions(subject, wanted string, choices []string) error {
-	return op.Failed("ambiguous", "%s matches %d options of %s: %s", op.Quote(wanted), len(choices), subject, snapshot.QuoteAll(choices)).
+	return op.Failed("ambiguous", "%s matches %d options of %s: %s",
+		op.Quote(wanted), len(choices), subject, snapshot.QuoteAll(choices)).
 		WithHint("Give the whole name")
 }

@@ -53,9 +53,8 @@ func (c *Context) onBlankPage(ctx context.Context, origin, function string, argu
 	if err := tab.Navigate(ctx, origin+"/"); err != nil {
 		return err
 	}
-	if err := tab.until(
-		ctx, func() bool { return tab.main.phase == idle && tab.main.url != "about:blank" || tab.obstacle() != nil },
-	); err != nil {
+	loaded := func() bool { return tab.main.phase == idle && tab.main.url != "about:blank" || tab.obstacle() != nil }
+	if err := tab.until(ctx, loaded); err != nil {
 		return err
 	}
 	w, err := tab.worldOf(ctx, tab.main)

@@ -90,7 +90,8 @@ func (t *Tab) View(ctx context.Context, options ViewOptions) (*snapshot.View, er
 			w, request["ref"] = options.Within.world, options.Within.id
 		}
 		var err error
-		if view, err = t.viewOf(ctx, w, request, 0); err != nil {
+		view, err = t.viewOf(ctx, w, request, 0)
+		if err != nil {
 			return err
 		}
 		view.Tab, view.Document = t.ID, top.serial
@@ -142,7 +143,8 @@ func (t *Tab) viewOf(ctx context.Context, w *world, request args, depth int) (*s
 			view.Lines = append(view.Lines, line)
 			continue
 		}
-		if view.TooDeep = view.TooDeep || depth == maxFrameDepth; depth < maxFrameDepth {
+		view.TooDeep = view.TooDeep || depth == maxFrameDepth
+		if depth < maxFrameDepth {
 			t.placeFrame(ctx, view, line, inner, depth+1)
 		}
 	}
@@ -177,10 +179,9 @@ func (t *Tab) placeFrame(ctx context.Context, view *snapshot.View, owner snapsho
 		view.Lines = append(view.Lines, line)
 	}
 	view.Hidden, view.More = view.Hidden+content.Hidden, view.More+content.More
-	view.CutAbove, view.CutBelow, view.TooDeep = view.CutAbove ||
-		content.CutAbove, view.CutBelow ||
-		content.CutBelow, view.TooDeep ||
-		content.TooDeep
+	view.CutAbove = view.CutAbove || content.CutAbove
+	view.CutBelow = view.CutBelow || content.CutBelow
+	view.TooDeep = view.TooDeep || content.TooDeep
 }
 
 // inFrame reads a child frame, without letting one that has hung take the whole tab for hung.
@@ -193,8 +194,10 @@ func (t *Tab) inFrame(ctx context.Context, id string, read func(context.Context,
 	if locked(b, func() bool { return f.link != t.link }) {
 		limited, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
-		defer time.AfterFunc(frameTimeout, func() { cancel(op.Failed("hung", "a frame does not answer").WithHint("Try belay reload")) }).
-			Stop()
+		timer := time.AfterFunc(frameTimeout, func() {
+			cancel(op.Failed("hung", "a frame does not answer").WithHint("Try belay reload"))
+		})
+		defer timer.Stop()
 		ctx = limited
 	}
 	w, err := t.worldOf(ctx, f)
@@ -206,9 +209,8 @@ func (t *Tab) inFrame(ctx context.Context, id string, read func(context.Context,
 
 // eachFrame reads the main frame and then each frame that a person could see, until read answers true.
 func (t *Tab) eachFrame(ctx context.Context, read func(context.Context, *world) (done bool, err error)) error {
-	return t.walkFrames(
-		ctx, read, func(context.Context, *world, string, error) error { return nil },
-	) // a frame that cannot be read shows nothing
+	// A frame that cannot be read shows nothing.
+	return t.walkFrames(ctx, read, func(context.Context, *world, string, error) error { return nil })
 }
 
 // walkFrames is eachFrame, and gives missed each frame that could not be read, with the document that holds it.

@@ -24,7 +24,7 @@ var replyStart = regexp.MustCompile(`^\{"id":(\d+)`)
 
 // readMessage reads up to a zero byte. In an event, a string that does not fit becomes null.
 // A reply that does not fit becomes an error.
-func readMessage(from *bufio.Reader, most sizes) ([]byte, error) {
+func readMessage(from *bufio.Reader, limits sizes) ([]byte, error) {
 	var parts [][]byte
 	var long *thinner
 	for size := 0; ; {
@@ -33,8 +33,9 @@ func readMessage(from *bufio.Reader, most sizes) ([]byte, error) {
 			return nil, err
 		}
 		part = bytes.TrimSuffix(part, []byte{0})
-		if size += len(part); long == nil && size > most.text {
-			long = newThinner(most, append(parts, part))
+		size += len(part)
+		if long == nil && size > limits.text {
+			long = newThinner(limits, append(parts, part))
 			parts = nil
 		} else if long != nil {
 			long.write(part)
@@ -51,7 +52,7 @@ func readMessage(from *bufio.Reader, most sizes) ([]byte, error) {
 
 // thinner copies JSON, less the strings that do not fit.
 type thinner struct {
-	most    sizes
+	limits  sizes
 	replyTo string
 	kept    []byte
 
@@ -60,10 +61,10 @@ type thinner struct {
 	thinned, overflowed         bool
 }
 
-func newThinner(most sizes, parts [][]byte) *thinner {
-	t := &thinner{most: most, kept: make([]byte, 0, most.message+most.message/16)}
+func newThinner(limits sizes, parts [][]byte) *thinner {
+	t := &thinner{limits: limits, kept: make([]byte, 0, limits.message+limits.message/16)}
 	if id := replyStart.FindSubmatch(parts[0]); id != nil {
-		t.replyTo, t.most.text = string(id[1]), most.message
+		t.replyTo, t.limits.text = string(id[1]), limits.message
 	}
 	for _, part := range parts {
 		t.write(part)
@@ -73,7 +74,8 @@ func newThinner(most sizes, parts [][]byte) *thinner {
 
 func (t *thinner) write(part []byte) {
 	for _, c := range part {
-		if t.overflowed = t.overflowed || len(t.kept) == cap(t.kept); t.overflowed {
+		t.overflowed = t.overflowed || len(t.kept) == cap(t.kept)
+		if t.overflowed {
 			return
 		}
 		if !t.inString {
@@ -83,10 +85,8 @@ func (t *thinner) write(part []byte) {
 		}
 		if !t.skipping {
 			t.kept = append(t.kept, c)
-			if length := len(
-				t.kept,
-			) - t.start; length > t.most.text ||
-				length > shortText && len(t.kept) > t.most.message {
+			length := len(t.kept) - t.start
+			if length > t.limits.text || length > shortText && len(t.kept) > t.limits.message {
 				t.kept, t.skipping, t.thinned = append(t.kept[:t.start], "null"...), true, true
 			}
 		}
@@ -99,7 +99,7 @@ func (t *thinner) message() []byte {
 	switch {
 	case t.replyTo != "" && (t.thinned || t.overflowed):
 		return fmt.Appendf(nil, `{"id":%s,"error":{"code":-32000,"message":"the answer is larger than %d MB"}}`,
-			t.replyTo, t.most.message>>20)
+			t.replyTo, t.limits.message>>20)
 	case t.overflowed:
 		return nil
 	}

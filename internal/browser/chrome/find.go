@@ -53,7 +53,9 @@ func candidates(window bool) []string {
 		}
 	case "windows":
 		for _, variable := range []string{"ProgramFiles", "ProgramFiles(x86)", "LocalAppData"} {
-			for _, app := range []string{`Google\Chrome\Application\chrome.exe`, `Microsoft\Edge\Application\msedge.exe`} {
+			for _, app := range []string{
+				`Google\Chrome\Application\chrome.exe`, `Microsoft\Edge\Application\msedge.exe`,
+			} {
 				names = append(names, filepath.Join(os.Getenv(variable), app))
 			}
 		}

@@ -6,7 +6,9 @@ import (
 )
 
 func FuzzEndpoint(f *testing.F) {
-	for _, seed := range []string{"9222", "localhost:9222", "ws://127.0.0.1:9222/devtools/browser/a", "file:///a", "://a"} {
+	for _, seed := range []string{
+		"9222", "localhost:9222", "ws://127.0.0.1:9222/devtools/browser/a", "file:///a", "://a",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, setting string) {

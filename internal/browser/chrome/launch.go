@@ -54,7 +54,8 @@ func Launch(options Options) (*Process, error) {
 		return nil, err
 	}
 	p := &Process{Path: path, profile: profile, exited: make(chan struct{})}
-	if err = writePreferences(profile); err == nil {
+	err = writePreferences(profile)
+	if err == nil {
 		err = p.start(flags(options, profile))
 	}
 	if err != nil {

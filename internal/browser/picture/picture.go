@@ -56,8 +56,10 @@ func drawMark(canvas *image.RGBA, area image.Rectangle, label string) {
 	ink, face := color.RGBA{R: 0xd1, G: 0x0f, B: 0x5c, A: 0xff}, basicfont.Face7x13
 	inner := area.Inset(1)
 	for _, edge := range []image.Rectangle{
-		image.Rect(area.Min.X, area.Min.Y, area.Max.X, inner.Min.Y), image.Rect(area.Min.X, inner.Max.Y, area.Max.X, area.Max.Y),
-		image.Rect(area.Min.X, area.Min.Y, inner.Min.X, area.Max.Y), image.Rect(inner.Max.X, area.Min.Y, area.Max.X, area.Max.Y),
+		image.Rect(area.Min.X, area.Min.Y, area.Max.X, inner.Min.Y),
+		image.Rect(area.Min.X, inner.Max.Y, area.Max.X, area.Max.Y),
+		image.Rect(area.Min.X, area.Min.Y, inner.Min.X, area.Max.Y),
+		image.Rect(inner.Max.X, area.Min.Y, area.Max.X, area.Max.Y),
 	} {
 		paint(canvas, edge, ink)
 	}
@@ -65,9 +67,8 @@ func drawMark(canvas *image.RGBA, area image.Rectangle, label string) {
 	width := face.Advance*len(label) + 3
 	corner := image.Pt(max(min(area.Max.X, canvas.Rect.Max.X)-width, 0), max(area.Min.Y-face.Height, 0))
 	paint(canvas, image.Rectangle{Min: corner, Max: corner.Add(image.Pt(width, face.Height))}, ink)
-	(&font.Drawer{Dst: canvas, Src: image.White, Face: face, Dot: fixed.P(corner.X+2, corner.Y+face.Ascent-1)}).DrawString(
-		label,
-	)
+	pen := font.Drawer{Dst: canvas, Src: image.White, Face: face, Dot: fixed.P(corner.X+2, corner.Y+face.Ascent-1)}
+	pen.DrawString(label)
 }
 
 func paint(canvas *image.RGBA, area image.Rectangle, ink color.Color) {

@@ -1,5 +1,28 @@
 // Where to point, and a guard that lets the press reach nothing but what was aimed at.
 
+import { forgetPage } from "./api.js";
+import { imageOfArea, pointsInArea } from "./imagemap.js";
+import { showsAPart } from "./locate.js";
+import { labelsOf } from "./name.js";
+import { marksOf, meanings, Refusal, resolve, stillMeans } from "./refs.js";
+import { isClickable, isControl, roleOf } from "./role.js";
+import { looksBusy } from "./settle.js";
+import { boxOf, isRendered, isSeen, overlaps, seenText, sightOf } from "./sight.js";
+import { describe, isDisabled, isTextField, isUsable, lineFor } from "./state.js";
+import {
+  clip,
+  drawnParent,
+  draws,
+  elementAt,
+  focusedElement,
+  frameOwners,
+  isElement,
+  nearest,
+  queryDeep,
+  shadowOf,
+} from "./tree.js";
+/** @import { Meaning } from "./refs.js" */
+
 /**
  * @typedef {{x: number, y: number}} Point
  * @typedef {{x: number, y: number, xPercent?: boolean, yPercent?: boolean}} Offset
@@ -11,7 +34,16 @@
  * @property {EventTarget} [focused] what the press gave the focus to, even for a moment
  */
 
-const POINTER_EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
+const POINTER_EVENTS = [
+  "pointerdown",
+  "mousedown",
+  "pointerup",
+  "mouseup",
+  "click",
+  "auxclick",
+  "dblclick",
+  "contextmenu",
+];
 /** A guard that is never collected must not block a person who uses the window. */
 const GUARD_LIFE = 10000;
 /** @type {Guard | null} */
@@ -25,25 +57,42 @@ function reaches(el, hit) {
   if (owner && owner !== el && draws(owner, hit)) return true;
   // A field may lie under its own decoration: a placeholder, or a drawn box.
   const holder = el.matches("input,select,textarea") && drawnParent(drawnParent(el) ?? el);
-  return Boolean(holder && draws(holder, hit) && !nearest(hit, (at) => !draws(at, el) && (isControl(at) || sightOf(at).style.position === "fixed")) &&
-    holder.getBoundingClientRect().height < 3 * Math.max(el.getBoundingClientRect().height, 20) && !isSeen(el));
+  return Boolean(
+    holder &&
+    draws(holder, hit) &&
+    !nearest(hit, (at) => !draws(at, el) && (isControl(at) || sightOf(at).style.position === "fixed")) &&
+    holder.getBoundingClientRect().height < 3 * Math.max(el.getBoundingClientRect().height, 20) &&
+    !isSeen(el),
+  );
 }
 
 /** The box to press: el's own, an area's image, or its label's when el is hidden behind that. @param {Element} el */
-function surfaceOf(el) {
+export function surfaceOf(el) {
   const box = el.getBoundingClientRect();
-  if (box.width > 2 && box.height > 2 && !sightOf(el).clipped && overlaps(box, sightOf(el).outer) && isRendered(el)) return el;
-  return imageOfArea(el) ?? labelsOf(el).find(isSeen) ?? (el.matches("input,select,textarea") ? (drawnParent(el) ?? el) : el);
+  if (box.width > 2 && box.height > 2 && !sightOf(el).clipped && overlaps(box, sightOf(el).outer) && isRendered(el))
+    return el;
+  return (
+    imageOfArea(el) ?? labelsOf(el).find(isSeen) ?? (el.matches("input,select,textarea") ? (drawnParent(el) ?? el) : el)
+  );
 }
 
 /** Points on each fragment of el that is in the viewport, the likeliest first. @param {Element} el */
 function* pointsOn(el) {
   const fragments = [...el.getClientRects()].filter((box) => box.width > 1 && box.height > 1);
   for (const box of fragments.length ? fragments.slice(0, 6) : [boxOf(el)]) {
-    const left = Math.max(box.left, 0), top = Math.max(box.top, 0);
-    const width = Math.min(box.right, innerWidth) - left, height = Math.min(box.bottom, innerHeight) - top;
+    const left = Math.max(box.left, 0),
+      top = Math.max(box.top, 0);
+    const width = Math.min(box.right, innerWidth) - left,
+      height = Math.min(box.bottom, innerHeight) - top;
     if (width < 1 || height < 1) continue;
-    for (const [across, down] of [[0.5, 0.5], [0.15, 0.5], [0.85, 0.5], [0.5, 0.15], [0.5, 0.85], [0.03, 0.1]]) {
+    for (const [across, down] of [
+      [0.5, 0.5],
+      [0.15, 0.5],
+      [0.85, 0.5],
+      [0.5, 0.15],
+      [0.5, 0.85],
+      [0.03, 0.1],
+    ]) {
       yield { x: left + width * across, y: top + height * down };
     }
   }
@@ -52,15 +101,24 @@ function* pointsOn(el) {
 /** @param {Element} el @param {Offset} at @returns {Point} */
 function pointAt(el, at) {
   const box = boxOf(el);
-  const x = at.xPercent ? (box.width * at.x) / 100 : at.x, y = at.yPercent ? (box.height * at.y) / 100 : at.y;
+  const x = at.xPercent ? (box.width * at.x) / 100 : at.x,
+    y = at.yPercent ? (box.height * at.y) / 100 : at.y;
   if (x < 0 || y < 0 || x > box.width || y > box.height) {
-    throw new Refusal("outside", { subject: describe(el), detail: `${Math.round(box.width)}x${Math.round(box.height)}` });
+    throw new Refusal("outside", {
+      subject: describe(el),
+      detail: `${Math.round(box.width)}x${Math.round(box.height)}`,
+    });
   }
   return { x: box.left + Math.min(x, box.width - 0.5), y: box.top + Math.min(y, box.height - 0.5) };
 }
 
-/** Finds a point that hits el, scrolling only if there is none. @param {Element} el @param {Offset} [at] @param {boolean} [mayScroll] */
-function clearPoint(el, at, mayScroll = true) {
+/**
+ * Finds a point that hits el, scrolling only if there is none.
+ * @param {Element} el
+ * @param {Offset} [at]
+ * @param {boolean} [mayScroll]
+ */
+export function clearPoint(el, at, mayScroll = true) {
   const surface = surfaceOf(el);
   /** @type {Element | null} */
   let cover = null;
@@ -68,7 +126,11 @@ function clearPoint(el, at, mayScroll = true) {
   const alignments = mayScroll ? [null, "center", "end", "start"] : [null];
   for (const block of alignments) {
     if (block) {
-      (sightOf(surface).display === "contents" ? (drawnParent(surface) ?? surface) : surface).scrollIntoView({ block, inline: "nearest", behavior: "instant" });
+      (sightOf(surface).display === "contents" ? (drawnParent(surface) ?? surface) : surface).scrollIntoView({
+        block,
+        inline: "nearest",
+        behavior: "instant",
+      });
       forgetPage();
     }
     let inner = null;
@@ -80,7 +142,8 @@ function clearPoint(el, at, mayScroll = true) {
       }
       // The middle of a row may be its Delete button.
       const control = nearest(hit, (part) => part === el || part === surface || isControl(part));
-      if (at || !control || control === el || control === surface || draws(control, el)) return { ...point, scrolled: block !== null };
+      if (at || !control || control === el || control === surface || draws(control, el))
+        return { ...point, scrolled: block !== null };
       inner ??= { point, control };
     }
     if (inner && queryDeep(el, "*").filter(isControl).length === 1) return { ...inner.point, scrolled: block !== null };
@@ -92,36 +155,60 @@ function clearPoint(el, at, mayScroll = true) {
 /** @param {Element} el @param {Element | null} hit */
 function coveredBy(el, hit) {
   const subject = describe(el);
-  const dialogs = queryDeep(document, "dialog[open],[role=dialog],[role=alertdialog],[aria-modal=true]").filter((dialog) => isSeen(dialog) && !draws(dialog, el));
-  const layer = hit && nearest(hit, (at) => /^(fixed|sticky|absolute)$/.test(sightOf(at).style.position) && !draws(at, el));
-  const cover = dialogs.find((dialog) => draws(dialog, hit)) ?? (layer && seenText(layer) && !dialogs.some((dialog) => draws(layer, dialog)) ? layer : dialogs.at(-1)) ?? layer ?? hit;
+  const dialogs = queryDeep(document, "dialog[open],[role=dialog],[role=alertdialog],[aria-modal=true]").filter(
+    (dialog) => isSeen(dialog) && !draws(dialog, el),
+  );
+  const layer =
+    hit && nearest(hit, (at) => /^(fixed|sticky|absolute)$/.test(sightOf(at).style.position) && !draws(at, el));
+  const cover =
+    dialogs.find((dialog) => draws(dialog, hit)) ??
+    (layer && seenText(layer) && !dialogs.some((dialog) => draws(layer, dialog)) ? layer : dialogs.at(-1)) ??
+    layer ??
+    hit;
   if (!cover || draws(cover, el)) return new Refusal("unreachable", { subject });
-  const choices = queryDeep(cover, "*").filter((part) => roleOf(part) === "button" && isUsable(part)).slice(0, 4).map(describe);
-  const passing = cover.getAnimations({ subtree: true }).length > 0 || nearest(el, (at) => at.getAnimations().length > 0) || looksBusy();
+  const choices = queryDeep(cover, "*")
+    .filter((part) => roleOf(part) === "button" && isUsable(part))
+    .slice(0, 4)
+    .map(describe);
+  const passing =
+    cover.getAnimations({ subtree: true }).length > 0 ||
+    nearest(el, (at) => at.getAnimations().length > 0) ||
+    looksBusy();
   const other = describe(cover);
-  return new Refusal("covered", { subject, other: { ...other, name: clip(other.name, 80) }, choices, detail: passing ? "passing" : "" });
+  return new Refusal("covered", {
+    subject,
+    other: { ...other, name: clip(other.name, 80) },
+    choices,
+    detail: passing ? "passing" : "",
+  });
 }
 
 /** The element of ref, if it can be used. @param {number} ref */
-function usable(ref) {
+export function usable(ref) {
   const el = resolve(ref);
   if (!isUsable(el) && !showsAPart(el)) throw new Refusal("hidden", { subject: describe(el) });
   const control = nearest(el, isControl) ?? el;
-  if (isDisabled(control) || (el instanceof HTMLLabelElement && el.control && isDisabled(el.control))) throw new Refusal("disabled", { subject: describe(el) });
+  if (isDisabled(control) || (el instanceof HTMLLabelElement && el.control && isDisabled(el.control)))
+    throw new Refusal("disabled", { subject: describe(el) });
   return el;
 }
 
 /** @param {{ref: number, at?: Offset, press?: boolean, stay?: boolean}} request */
-function aim({ ref, at, press, stay }) {
+export function aim({ ref, at, press, stay }) {
   const el = press ? usable(ref) : resolve(ref);
   const point = clearPoint(el, at, !stay);
   if (press) arm(ref, el);
   return point;
 }
 
-/** Turns a point in a frame into one in this document, if nothing covers it there. @param {Point & {frame: string, press?: boolean, check?: boolean}} request */
-function throughFrame({ frame, x, y, press, check }) {
-  const owner = /** @type {HTMLElement | undefined} */ ([...frameOwners].find(([el, id]) => id === frame && el.isConnected)?.[0]);
+/**
+ * Turns a point in a frame into one in this document, if nothing covers it there.
+ * @param {Point & {frame: string, press?: boolean, check?: boolean}} request
+ */
+export function throughFrame({ frame, x, y, press, check }) {
+  const owner = /** @type {HTMLElement | undefined} */ (
+    [...frameOwners].find(([el, id]) => id === frame && el.isConnected)?.[0]
+  );
   if (!owner) throw new Refusal("stale");
   for (const scrolled of [false, true]) {
     /** @type {DOMRect} */
@@ -141,7 +228,8 @@ function throughFrame({ frame, x, y, press, check }) {
     }
     if (scrolled) throw coveredBy(owner, hit);
     owner.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
-    if (box.height > innerHeight) scrollBy({ top: owner.getBoundingClientRect().top + y * scale - innerHeight / 2, behavior: "instant" });
+    if (box.height > innerHeight)
+      scrollBy({ top: owner.getBoundingClientRect().top + y * scale - innerHeight / 2, behavior: "instant" });
     forgetPage();
   }
   throw new Refusal("stale");
@@ -153,7 +241,7 @@ function arm(ref, el) {
   listenForPresses(); // document.open() removes listeners
 }
 
-function listenForPresses() {
+export function listenForPresses() {
   for (const type of POINTER_EVENTS) addEventListener(type, judgePress, { capture: true });
   addEventListener("focus", noteFocus, { capture: true });
 }
@@ -165,7 +253,14 @@ function noteFocus(event) {
 
 /** Runs before any listener of the page's, and cancels an event bound for something else. @param {Event} event */
 function judgePress(event) {
-  if (!guard || !event.isTrusted || !(event instanceof MouseEvent) || performance.now() > guard.until || guard.outcome === "clicked") return;
+  if (
+    !guard ||
+    !event.isTrusted ||
+    !(event instanceof MouseEvent) ||
+    performance.now() > guard.until ||
+    guard.outcome === "clicked"
+  )
+    return;
   forgetPage();
   const outermost = /** @type {Element} */ (event.composedPath()[0]);
   const hit = isElement(outermost) && shadowOf(outermost) ? elementAt(event.clientX, event.clientY) : outermost;
@@ -178,7 +273,12 @@ function judgePress(event) {
     const { row, marks } = /** @type {Meaning} */ (meanings.get(guard.ref));
     if (row && marks.length && !marksOf(row).includes(marks[0])) guard.outcome = "swapped";
     else if (/click|contextmenu/.test(event.type)) guard.outcome = "clicked";
-  } else if (guard.outcome === "pressed" && hit && isElement(hit) && nearest(hit, (at) => isControl(at) || isClickable(at))) {
+  } else if (
+    guard.outcome === "pressed" &&
+    hit &&
+    isElement(hit) &&
+    nearest(hit, (at) => isControl(at) || isClickable(at))
+  ) {
     guard.outcome = "swapped";
   }
   if (guard.outcome === "missed" || guard.outcome === "swapped") {
@@ -188,7 +288,7 @@ function judgePress(event) {
 }
 
 /** Ends the guard and says what became of the press. */
-function disarm() {
+export function disarm() {
   const ended = guard;
   guard = null;
   if (!ended?.outcome) return "unseen";
@@ -198,17 +298,27 @@ function disarm() {
   if (!el) return "swapped";
   const box = el.getBoundingClientRect();
   const stayed = el.isConnected && Math.abs(box.left - ended.box.left) < 4 && Math.abs(box.top - ended.box.top) < 4;
-  const opens = el.closest("[aria-haspopup],[aria-expanded],[role=combobox]") !== null || (stayed && isTextField(el) && (focusedElement() === el || ended.focused === el));
+  const opens =
+    el.closest("[aria-haspopup],[aria-expanded],[role=combobox]") !== null ||
+    (stayed && isTextField(el) && (focusedElement() === el || ended.focused === el));
   if (ended.outcome === "swapped") return opens ? "clicked" : "swapped";
   return stayed || opens || !el.isConnected || sightOf(el).gone ? "clicked" : "swapped";
 }
 
-/** The box of an element, or of a point on it, in this frame's viewport. @param {{ref: number, reveal?: boolean}} request */
-function measure({ ref, reveal }) {
+/**
+ * The box of an element, or of a point on it, in this frame's viewport.
+ * @param {{ref: number, reveal?: boolean}} request
+ */
+export function measure({ ref, reveal }) {
   const el = resolve(ref);
   const { top, bottom } = boxOf(el);
   const farAway = bottom < 0 || top > innerHeight;
-  if (reveal) el.scrollIntoView({ block: farAway && bottom - top < innerHeight ? "center" : "nearest", inline: "nearest", behavior: "instant" });
+  if (reveal)
+    el.scrollIntoView({
+      block: farAway && bottom - top < innerHeight ? "center" : "nearest",
+      inline: "nearest",
+      behavior: "instant",
+    });
   const { x, y, width, height } = boxOf(el);
   return { x, y, width, height };
 }

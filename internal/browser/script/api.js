@@ -1,37 +1,114 @@
 // What the daemon may call. Each call looks at the page afresh.
 
-function forgetPage() {
+import { aim, disarm, listenForPresses, measure, surfaceOf, throughFrame } from "./aim.js";
+import { chooseNative, findOption, isChosen, leaveIfOpen, staysOpen } from "./choices.js";
+import { clipboardKey, finishCut, listenToClipboard, pasteAtClick, refusePastes } from "./clipboard.js";
+import { pointedAt, readDOM, shiftPage } from "./dom.js";
+import {
+  commitField,
+  controlFacts,
+  enterField,
+  findToggle,
+  focusedLine,
+  focusOn,
+  pasteInto,
+  readField,
+  setValue,
+} from "./fields.js";
+import { isAsViewed, listenForChanges } from "./freshness.js";
+import { find, hasPhrase, holdersOf, locate, showing } from "./locate.js";
+import { extractRows, keyFields, MAX_READ, readMarkdown } from "./read.js";
+import { elementOf, listenForEdits, meanings, Refusal, rowMarks } from "./refs.js";
+import { forgetRoles } from "./role.js";
+import { linksNamed } from "./rules.js";
+import { scrollPart, seek } from "./scroll.js";
+import {
+  holdsSecret,
+  insertSecret,
+  labelsWithSecrets,
+  listenForSecretsAndDownloads,
+  maskedTexts,
+  mayEchoSecrets,
+  noticeSecrets,
+  offerText,
+  setMaskedTexts,
+  withSecretsMasked,
+} from "./secrets.js";
+import { settings } from "./settings.js";
+import {
+  beginAction,
+  endAction,
+  glimpses,
+  listenForObjections,
+  listenToPage,
+  observePage,
+  pageChange,
+  restPointer,
+  settle,
+  stillBusy,
+  twoFrames,
+} from "./settle.js";
+import { boxOf, isRendered, seenPieces, sights, textBox, textBoxes } from "./sight.js";
+import { isSecretField, isTextField } from "./state.js";
+import { listenForSubmissions } from "./submitting.js";
+import {
+  adoptFrame,
+  adoptRoot,
+  defineAliases,
+  frameBoxes,
+  queryDeep,
+  seenFrames,
+  squash,
+  suspectedHosts,
+  takeSuspects,
+} from "./tree.js";
+import { fileInput, takesFiles } from "./upload.js";
+import { listenForLayers, pageFacts, view } from "./view.js";
+
+export function forgetPage() {
   sights.clear();
   textBoxes.clear();
-  roles.clear();
-  knowsListeners = false;
+  forgetRoles();
   rowMarks.clear();
 }
 
 /** @param {{text: string, lately: boolean}} request */
 function showsText({ text, lately }) {
   const sought = squash(text).toLowerCase();
-  return !showing(document, text).next().done || (lately && [...glimpses.keys()].some((seen) => hasPhrase(withSecretsMasked(seen).toLowerCase(), sought)));
+  return (
+    !showing(document, text).next().done ||
+    (lately && [...glimpses.keys()].some((seen) => hasPhrase(withSecretsMasked(seen).toLowerCase(), sought)))
+  );
 }
 
 /** The boxes of the controls in sight, and of whatever shows a secret. @param {{refs: number[]}} request */
-function boxesToDraw({ refs }) {
+export function boxesToDraw({ refs }) {
   const plain = (/** @type {DOMRect} */ { x, y, width, height }) => ({ x, y, width, height });
   const marks = refs.map((ref) => {
     const el = meanings.get(ref)?.element.deref();
     return el?.isConnected ? plain(boxOf(surfaceOf(el))) : { x: 0, y: 0, width: 0, height: 0 };
   });
-  const fields = queryDeep(document, "input,textarea").filter(isTextField)
-    .filter((el) => el.value && el.type !== "password" && (isSecretField(el) || withSecretsMasked(squash(el.value)) !== squash(el.value)));
+  const fields = queryDeep(document, "input,textarea")
+    .filter(isTextField)
+    .filter(
+      (el) =>
+        el.value &&
+        el.type !== "password" &&
+        (isSecretField(el) || withSecretsMasked(squash(el.value)) !== squash(el.value)),
+    );
   const echoes = maskedTexts.flatMap(({ text }) => holdersOf(document, text));
-  return { marks, covers: [...fields, ...echoes, ...labelsWithSecrets()].filter(isRendered).map((el) => plain(el.matches("input,textarea,select,img") ? el.getBoundingClientRect() : textBox(el))) };
+  return {
+    marks,
+    covers: [...fields, ...echoes, ...labelsWithSecrets()]
+      .filter(isRendered)
+      .map((el) => plain(el.matches("input,textarea,select,img") ? el.getBoundingClientRect() : textBox(el))),
+  };
 }
 
-/** Runs once all the files have, before any script of the page's. @param {string} channelName @param {string} suffix @param {string} shadowable @param {boolean} unguarded */
-function start(channelName, suffix, shadowable, unguarded) {
-  showsHiddenText = unguarded;
-  defineAliases(shadowable.split(" "), suffix);
-  channel = channelName;
+/** The entry point. It runs before any script of the page's. @param {typeof settings} given */
+export function start(given) {
+  Object.assign(settings, given);
+  defineAliases(settings.shadowable, settings.aliasSuffix);
   listenForPresses();
   listenToPage();
   listenToClipboard();
@@ -47,12 +124,58 @@ function start(channelName, suffix, shadowable, unguarded) {
 
 /** @type {Record<string, (request: any) => unknown>} */
 const methods = {
-  view, isAsViewed, find, locate, showsText, pageFacts, keyFields, readMarkdown, extractRows, boxesToDraw, seenFrames, frameBoxes,
-  aim, throughFrame, disarm, measure, scrollPart, seek,
-  enterField, setValue, pasteInto, commitField, readField, findToggle, chooseNative, findOption, isChosen, staysOpen, leaveIfOpen, focusOn, focusedLine, controlFacts,
-  beginAction, observePage, settle, endAction, pageChange, twoFrames, restPointer, stillBusy,
-  readDOM, pointedAt, shiftPage,
-  takesFiles, clipboardKey, finishCut, refusePastes, pasteAtClick, offerText, setMaskedTexts, holdsSecret, insertSecret,
+  view,
+  isAsViewed,
+  find,
+  locate,
+  showsText,
+  pageFacts,
+  keyFields,
+  readMarkdown,
+  extractRows,
+  boxesToDraw,
+  seenFrames,
+  frameBoxes,
+  aim,
+  throughFrame,
+  disarm,
+  measure,
+  scrollPart,
+  seek,
+  enterField,
+  setValue,
+  pasteInto,
+  commitField,
+  readField,
+  findToggle,
+  chooseNative,
+  findOption,
+  isChosen,
+  staysOpen,
+  leaveIfOpen,
+  focusOn,
+  focusedLine,
+  controlFacts,
+  beginAction,
+  observePage,
+  settle,
+  endAction,
+  pageChange,
+  twoFrames,
+  restPointer,
+  stillBusy,
+  readDOM,
+  pointedAt,
+  shiftPage,
+  takesFiles,
+  clipboardKey,
+  finishCut,
+  refusePastes,
+  pasteAtClick,
+  offerText,
+  setMaskedTexts,
+  holdsSecret,
+  insertSecret,
   allText: () => seenPieces(document.documentElement, MAX_READ).join("\n"),
   linksNamed,
   deviceScale: () => devicePixelRatio,
@@ -75,7 +198,12 @@ function runBatched(batched) {
   }
 }
 
-/** Answers in JSON, which crosses to the daemon faster than objects do. @param {string} method @param {unknown} request @param {string} batched */
+/**
+ * Answers in JSON, which crosses to the daemon faster than objects do.
+ * @param {string} method
+ * @param {unknown} request
+ * @param {string} batched
+ */
 async function call(method, request, batched = "") {
   const batchReply = batched && runBatched(batched);
   try {

@@ -1,17 +1,53 @@
 // Choosing in native selects, and in lists that the page draws itself.
 
+import { usable } from "./aim.js";
+import { announce, ensureUncovered, fieldIn } from "./fields.js";
+import { hasWords, innermost, NO_MATCH, rankText, SAME_BUT_CASE } from "./locate.js";
+import { nameOf } from "./name.js";
+import { currentRefs, elementOf, meanings, Refusal } from "./refs.js";
+import { isClickable, isControl, roleOf } from "./role.js";
+import { mayHoldMore } from "./scroll.js";
+import { touchedElements, wasTouched } from "./settle.js";
+import { isSeen, seenPieces, seenText, sightOf } from "./sight.js";
+import {
+  checkedState,
+  describe,
+  isDisabled,
+  isOptionList,
+  isReadOnly,
+  isTextField,
+  isUsable,
+  lineFor,
+  optionLabels,
+  valueOf,
+} from "./state.js";
+import { drawnParent, draws, focusedElement, nearest, queryDeep, referencedBy, squash } from "./tree.js";
+
 const MAX_CHOICES = 30;
 
-/** Picks the one best match among labelled things. @template T @param {T[]} things @param {(thing: T) => number} rank */
+/**
+ * Picks the one best match among labelled things.
+ * @template T
+ * @param {T[]} things
+ * @param {(thing: T) => number} rank
+ */
 function bestOf(things, rank) {
   const ranks = things.map(rank);
   const best = Math.min(...ranks);
   return best >= NO_MATCH ? [] : things.filter((_, i) => ranks[i] === best);
 }
 
-/** Chooses in a native select, whose list is drawn outside the page. Answers null for anything else. @param {{ref: number, wanted: string[]}} request */
-function chooseNative({ ref, wanted }) {
-  const el = fieldIn(usable(ref), (part) => (part instanceof HTMLSelectElement && part.ariaHidden !== "true") || (part instanceof HTMLInputElement && part.list));
+/**
+ * Chooses in a native select, whose list is drawn outside the page. Answers null for anything else.
+ * @param {{ref: number, wanted: string[]}} request
+ */
+export function chooseNative({ ref, wanted }) {
+  const el = fieldIn(
+    usable(ref),
+    (part) =>
+      (part instanceof HTMLSelectElement && part.ariaHidden !== "true") ||
+      (part instanceof HTMLInputElement && part.list),
+  );
   if (el instanceof HTMLInputElement) return chooseSuggested(el, wanted.join(" "));
   if (!(el instanceof HTMLSelectElement)) return null;
   const subject = describe(el);
@@ -19,9 +55,17 @@ function chooseNative({ ref, wanted }) {
   if (wanted.length > 1 && !el.multiple) throw new Refusal("one_option", { subject });
   ensureUncovered(el);
   const chosen = wanted.map((text) => {
-    const found = bestOf([...el.options], (option) => Math.min(rankText(squash(option.label), squash(text)), option.value === text ? SAME_BUT_CASE : NO_MATCH));
-    if (found.length > 1) throw new Refusal("many_options", { subject, detail: text, texts: found.slice(0, MAX_CHOICES).map((option) => option.label) });
-    if (!found.length) throw new Refusal("no_option", { subject, detail: text, texts: optionLabels(el).slice(0, MAX_CHOICES + 1) });
+    const found = bestOf([...el.options], (option) =>
+      Math.min(rankText(squash(option.label), squash(text)), option.value === text ? SAME_BUT_CASE : NO_MATCH),
+    );
+    if (found.length > 1)
+      throw new Refusal("many_options", {
+        subject,
+        detail: text,
+        texts: found.slice(0, MAX_CHOICES).map((option) => option.label),
+      });
+    if (!found.length)
+      throw new Refusal("no_option", { subject, detail: text, texts: optionLabels(el).slice(0, MAX_CHOICES + 1) });
     if (found[0].matches(":disabled")) throw new Refusal("disabled", { subject: lineFor(found[0]) });
     return found[0];
   });
@@ -30,16 +74,27 @@ function chooseNative({ ref, wanted }) {
     for (const option of el.options) option.selected = chosen.includes(option);
     announce(el);
   }
-  return { line: subject, value: [...el.options].filter((option) => chosen.includes(option)).map((option) => squash(option.label)).join(", ") };
+  return {
+    line: subject,
+    value: [...el.options]
+      .filter((option) => chosen.includes(option))
+      .map((option) => squash(option.label))
+      .join(", "),
+  };
 }
 
 /** Chooses one of the suggestions of an input's datalist. @param {HTMLInputElement} el @param {string} text */
 function chooseSuggested(el, text) {
-  const subject = describe(el), options = [...(el.list?.options ?? [])];
+  const subject = describe(el),
+    options = [...(el.list?.options ?? [])];
   const found = bestOf(options, (option) => Math.min(rankText(option.value, text), rankText(option.label, text)));
   if (isReadOnly(el)) throw new Refusal("readonly", { subject });
   if (found.length !== 1) {
-    throw new Refusal(found.length ? "many_options" : "no_option", { subject, detail: text, texts: (found.length ? found : options).slice(0, MAX_CHOICES + 1).map((option) => option.value) });
+    throw new Refusal(found.length ? "many_options" : "no_option", {
+      subject,
+      detail: text,
+      texts: (found.length ? found : options).slice(0, MAX_CHOICES + 1).map((option) => option.value),
+    });
   }
   ensureUncovered(el);
   el.value = found[0].value;
@@ -58,22 +113,37 @@ function openOptions(control) {
   const anywhere = within(document).filter((el) => roleOf(el) !== "radio" && fresh(el));
   if (anywhere.length) return anywhere;
   // A menu that styles alone open changes no element, but hangs beside its control.
-  const hanging = [...(control.parentElement?.children ?? [])].filter((el) => !isControl(el) && sightOf(el).style.position === "absolute");
+  const hanging = [...(control.parentElement?.children ?? [])].filter(
+    (el) => !isControl(el) && sightOf(el).style.position === "absolute",
+  );
   const opened = [...touchedElements(), ...hanging].flatMap((el) => [el, ...queryDeep(el, "*")]);
-  return innermost([...new Set(opened)].filter((el) => !draws(el, control) && isSeen(el) && (isClickable(el) || el.matches("li,a[href]"))));
+  return innermost(
+    [...new Set(opened)].filter(
+      (el) => !draws(el, control) && isSeen(el) && (isClickable(el) || el.matches("li,a[href]")),
+    ),
+  );
 }
 
 /** Finds an option of a drawn list. @param {{ref: number, wanted: string}} request */
-function findOption({ ref, wanted }) {
+export function findOption({ ref, wanted }) {
   const control = elementOf(ref);
   const options = [...new Set(openOptions(control))];
   const label = (/** @type {Element} */ el) => nameOf(el) || seenText(el);
-  const found = bestOf(options, (el) => Math.min(rankText(label(el), squash(wanted)), [el.getAttribute("value"), el.getAttribute("data-value")].includes(wanted) ? SAME_BUT_CASE : NO_MATCH));
-  const search = [focusedElement(), fieldIn(control, isTextField)].find((el) => el && isTextField(el) && !isReadOnly(el) && (draws(control, el) || nearest(el, wasTouched)));
+  const found = bestOf(options, (el) =>
+    Math.min(
+      rankText(label(el), squash(wanted)),
+      [el.getAttribute("value"), el.getAttribute("data-value")].includes(wanted) ? SAME_BUT_CASE : NO_MATCH,
+    ),
+  );
+  const search = [focusedElement(), fieldIn(control, isTextField)].find(
+    (el) => el && isTextField(el) && !isReadOnly(el) && (draws(control, el) || nearest(el, wasTouched)),
+  );
   if (found.length) beforeChoosing = textAround(control, found[0]).at(-1) ?? [];
   const list = options[0] && nearest(options[0], (at) => sightOf(at).scrolls);
   return {
-    chosen: found.length === 1 && (looksChosen(found[0]) || found[0].matches("[aria-multiselectable=true] [aria-selected=true]")),
+    chosen:
+      found.length === 1 &&
+      (looksChosen(found[0]) || found[0].matches("[aria-multiselectable=true] [aria-selected=true]")),
     found: found.slice(0, MAX_CHOICES).map(describe),
     labels: options.slice(0, MAX_CHOICES + 1).map(label),
     search: search ? describe(search) : undefined,
@@ -102,7 +172,7 @@ function looksChosen(option) {
 let beforeChoosing = [];
 
 /** Whether a drawn list now shows an option as chosen. @param {{ref: number, option: number, label: string}} request */
-function isChosen({ ref, option, label }) {
+export function isChosen({ ref, option, label }) {
   const picked = meanings.get(option)?.element.deref();
   const control = meanings.get(ref)?.element.deref();
   const sought = label.toLowerCase();
@@ -115,23 +185,35 @@ function isChosen({ ref, option, label }) {
   if (!control?.isConnected) return touchedElements().some((el) => seenPieces(el, 1000, isOptionList).some(says));
   // In a list that is typed into, "selected" marks only where the arrow keys are, and the value is what was typed.
   const typedInto = fieldIn(control, (el) => isTextField(el) && !isReadOnly(el));
-  if (picked?.isConnected && picked.ariaSelected === "true" && (!typedInto || picked.closest("[aria-multiselectable=true]"))) return true;
+  if (
+    picked?.isConnected &&
+    picked.ariaSelected === "true" &&
+    (!typedInto || picked.closest("[aria-multiselectable=true]"))
+  )
+    return true;
   const field = fieldIn(control, isTextField) ?? control;
   if (says(valueOf(field, roleOf(field)) ?? "") && !(typedInto && stillOffered)) return true;
   const around = textAround(control, picked);
   const count = (/** @type {string[]} */ texts) => texts.filter(says).length;
-  return count(around.at(-1) ?? []) > count(beforeChoosing) || (!stillOffered && around.slice(0, 3).some((texts) => texts.length <= 2 && texts.some(says)));
+  return (
+    count(around.at(-1) ?? []) > count(beforeChoosing) ||
+    (!stillOffered && around.slice(0, 3).some((texts) => texts.length <= 2 && texts.some(says)))
+  );
 }
 
 /** Whether an option still shows in a list that popped up. @param {{ref: number, option: number}} request */
-function staysOpen({ ref, option }) {
-  const picked = meanings.get(option)?.element.deref(), control = meanings.get(ref)?.element.deref();
+export function staysOpen({ ref, option }) {
+  const picked = meanings.get(option)?.element.deref(),
+    control = meanings.get(ref)?.element.deref();
   if (!picked?.isConnected || !control || !isSeen(picked) || control.ariaExpanded === "false") return false;
   return nearest(picked, (at) => !draws(at, control) && /absolute|fixed/.test(sightOf(at).style.position)) !== null;
 }
 
-/** Some lists ignore Escape, and close only when they lose the keyboard. @param {{ref: number, option: number}} request */
-function leaveIfOpen(request) {
+/**
+ * Some lists ignore Escape, and close only when they lose the keyboard.
+ * @param {{ref: number, option: number}} request
+ */
+export function leaveIfOpen(request) {
   const focused = focusedElement();
   if (staysOpen(request) && focused instanceof HTMLElement) focused.blur();
 }

@@ -1,5 +1,11 @@
 // The session's own clipboard, which is kept in the daemon. A page learns what it holds only from a paste.
 
+import { enterField, takesText } from "./fields.js";
+import { elementOf, Refusal } from "./refs.js";
+import { tell } from "./secrets.js";
+import { isDisabled, isReadOnly, isSecretField, isTextField } from "./state.js";
+import { focusedElement, isText, nearest } from "./tree.js";
+
 /** @typedef {{text: string, html: string, around?: string, secret?: boolean}} Clip */
 
 let refusesPastes = false;
@@ -7,42 +13,67 @@ let hearsPastes = false;
 /** Whether the page has left the latest cut to the browser. */
 let cutIsOurs = false;
 
-function listenToClipboard() {
-  addEventListener("paste", (event) => {
-    hearsPastes = true;
-    if (event.isTrusted ? refusesPastes : !event.bubbles) event.preventDefault(), event.stopImmediatePropagation();
-  }, true);
+export function listenToClipboard() {
+  addEventListener(
+    "paste",
+    (event) => {
+      hearsPastes = true;
+      if (event.isTrusted ? refusesPastes : !event.bubbles) swallow(event);
+    },
+    true,
+  );
   for (const command of ["copy", "cut"]) {
     // A page's own Copy button.
-    addEventListener(command, (event) => {
-      if (!event.isTrusted || !("belayOwnsClipboard" in globalThis)) return;
-      event.preventDefault(), event.stopImmediatePropagation();
-      const copied = copySelection(command);
-      if (!copied.secret) tell({ copied }), setTimeout(finishCut);
-    }, true);
+    addEventListener(
+      command,
+      (event) => {
+        if (!event.isTrusted || !("belayOwnsClipboard" in globalThis)) return;
+        swallow(event);
+        const copied = copySelection(command);
+        if (!copied.secret) {
+          tell({ copied });
+          setTimeout(finishCut);
+        }
+      },
+      true,
+    );
   }
   addEventListener("belaycopy", (event) => {
     const text = /** @type {CustomEvent} */ (event).detail;
     if (navigator.userActivation.isActive && typeof text === "string") tell({ copied: { text, html: "" } });
   });
-  addEventListener("dragstart", (event) => {
-    const el = focusedElement();
-    if (el && isSecretField(el)) event.preventDefault(), event.stopImmediatePropagation();
-  }, true);
+  addEventListener(
+    "dragstart",
+    (event) => {
+      const el = focusedElement();
+      if (el && isSecretField(el)) swallow(event);
+    },
+    true,
+  );
 }
 
 /** @param {{on: boolean}} request */
-function refusePastes({ on }) {
+export function refusePastes({ on }) {
   refusesPastes = on;
   hearsPastes = false;
   if (on) dispatchEvent(new Event("paste")); // document.open() drops every listener
-  if (on && !hearsPastes) throw new Refusal("unguarded", { detail: "this page has rewritten itself, so a middle click could paste another session's text. Use click --modifiers Control" });
+  if (on && !hearsPastes)
+    throw new Refusal("unguarded", {
+      detail:
+        "this page has rewritten itself, so a middle click could paste another session's text. Use click --modifiers Control",
+    });
 }
 
-/** Offers a clipboard event to the page, and says whether it is left to the browser. @param {string} command @param {DataTransfer} clipboardData */
+/**
+ * Offers a clipboard event to the page, and says whether it is left to the browser.
+ * @param {string} command
+ * @param {DataTransfer} clipboardData
+ */
 function offerClipboard(command, clipboardData) {
   const target = focusedElement() ?? document.documentElement;
-  return target.dispatchEvent(new ClipboardEvent(command, { clipboardData, bubbles: true, cancelable: true, composed: true }));
+  return target.dispatchEvent(
+    new ClipboardEvent(command, { clipboardData, bubbles: true, cancelable: true, composed: true }),
+  );
 }
 
 /** @param {string} command @returns {Clip} */
@@ -50,17 +81,24 @@ function copySelection(command) {
   const el = focusedElement();
   cutIsOurs = false;
   if (el && isSecretField(el)) return { text: "", html: "", secret: true };
-  const selection = getSelection(), data = new DataTransfer();
-  const anchors = [selection?.anchorNode, selection?.focusNode].map((node) => (node && isText(node) ? node.parentNode?.textContent : ""));
+  const selection = getSelection(),
+    data = new DataTransfer();
+  const anchors = [selection?.anchorNode, selection?.focusNode].map((node) =>
+    node && isText(node) ? node.parentNode?.textContent : "",
+  );
   const around = el && isTextField(el) ? el.value : anchors.join("\n");
-  if (!offerClipboard(command, data)) return { text: data.getData("text/plain"), html: data.getData("text/html"), around };
+  if (!offerClipboard(command, data))
+    return { text: data.getData("text/plain"), html: data.getData("text/html"), around };
   cutIsOurs = command === "cut";
-  const text = el && isTextField(el) && el.selectionStart !== null ? el.value.slice(el.selectionStart, el.selectionEnd ?? 0) : String(selection ?? "");
+  const text =
+    el && isTextField(el) && el.selectionStart !== null
+      ? el.value.slice(el.selectionStart, el.selectionEnd ?? 0)
+      : String(selection ?? "");
   cutIsOurs &&= text !== "";
   return { text, html: "", around };
 }
 
-function finishCut() {
+export function finishCut() {
   if (cutIsOurs) document.execCommand("delete");
   cutIsOurs = false;
 }
@@ -74,19 +112,29 @@ function paste({ text, html }) {
 }
 
 /** @param {{ref: number, clip: Clip}} request */
-function pasteAtClick({ ref, clip }) {
+export function pasteAtClick({ ref, clip }) {
   const el = nearest(elementOf(ref), takesText);
   if (!(el instanceof HTMLElement) || isReadOnly(el) || isDisabled(el) || !clip.text) return;
   enterField({ ref, replace: false });
   paste(clip);
 }
 
-/** A page may keep the key for itself, as a terminal does Control+c. @param {{command: string, key: KeyboardEventInit, clip: Clip}} request */
-function clipboardKey({ command, key, clip }) {
+/**
+ * A page may keep the key for itself, as a terminal does Control+c.
+ * @param {{command: string, key: KeyboardEventInit, clip: Clip}} request
+ */
+export function clipboardKey({ command, key, clip }) {
   const target = focusedElement() ?? document.documentElement;
-  const play = (/** @type {string} */ type) => target.dispatchEvent(new KeyboardEvent(type, { ...key, bubbles: true, cancelable: true, composed: true }));
+  const play = (/** @type {string} */ type) =>
+    target.dispatchEvent(new KeyboardEvent(type, { ...key, bubbles: true, cancelable: true, composed: true }));
   cutIsOurs = false;
   const copied = !play("keydown") ? undefined : command === "paste" ? paste(clip) : copySelection(command);
   play("keyup");
   return copied;
+}
+
+/** Keeps an event from the browser and from the page. @param {Event} event */
+function swallow(event) {
+  event.preventDefault();
+  event.stopImmediatePropagation();
 }

@@ -1,8 +1,19 @@
 // The read-only view that sandboxed code has of the page. It names a member; only those listed here answer.
 
-/** @typedef {{kind: "data" | "missing" | "object" | "list" | "method" | "changes" | "private", data?: unknown, handle?: string, items?: Member[]}} Member */
+import { Refusal } from "./refs.js";
+import { refuseProbe } from "./secrets.js";
+import { twoFrames } from "./settle.js";
+import { describe, isSecretField, MASK } from "./state.js";
+import { clip, elementAt, examinedHosts, queryDeep, shadowOf, suspectedHosts } from "./tree.js";
+import { wordSet } from "./words.js";
 
-const READABLE = new Set(`nodeType nodeName nodeValue textContent data length isConnected ownerDocument baseURI
+/**
+ * @typedef {{kind: "data" | "missing" | "object" | "list" | "method" | "changes" | "private", data?: unknown, handle?:
+ * string, items?: Member[]}} Member
+ */
+
+const READABLE = wordSet(`
+  nodeType nodeName nodeValue textContent data length isConnected ownerDocument baseURI
   parentNode parentElement childNodes children childElementCount firstChild lastChild previousSibling nextSibling
   firstElementChild lastElementChild previousElementSibling nextElementSibling shadowRoot host mode assignedSlot slot
   tagName localName namespaceURI id className classList attributes dataset style innerText innerHTML outerHTML
@@ -10,18 +21,23 @@ const READABLE = new Set(`nodeType nodeName nodeValue textContent data length is
   clientWidth clientHeight clientTop clientLeft offsetWidth offsetHeight offsetTop offsetLeft offsetParent
   scrollWidth scrollHeight scrollTop scrollLeft width height naturalWidth naturalHeight complete
   name type value defaultValue checked defaultChecked indeterminate disabled readOnly required multiple placeholder
-  min max step minLength maxLength pattern accept autocomplete validationMessage form labels control htmlFor elements action method
-  options selectedOptions selectedIndex selected index label text open dateTime alt src currentSrc rel target download content
+  min max step minLength maxLength pattern accept autocomplete validationMessage form labels control htmlFor elements
+  action method
+  options selectedOptions selectedIndex selected index label text open dateTime alt src currentSrc rel target download
+  content
   href origin protocol hostname port pathname search hash
   rows cells tHead tBodies tFoot caption rowIndex sectionRowIndex cellIndex colSpan rowSpan
-  paused ended muted duration currentTime readyState URL documentURI referrer characterSet contentType compatMode visibilityState
+  paused ended muted duration currentTime readyState URL documentURI referrer characterSet contentType compatMode
+  visibilityState
   documentElement head body activeElement scrollingElement forms links images scripts location document defaultView
-  innerWidth innerHeight scrollX scrollY pageXOffset pageYOffset devicePixelRatio`.split(/\s+/));
+  innerWidth innerHeight scrollX scrollY pageXOffset pageYOffset devicePixelRatio`);
 
-const CALLABLE = new Set(`querySelector querySelectorAll getElementById getElementsByTagName getElementsByClassName getElementsByName
+const CALLABLE = wordSet(`
+  querySelector querySelectorAll getElementById getElementsByTagName getElementsByClassName getElementsByName
   matches closest contains compareDocumentPosition isSameNode hasChildNodes getRootNode assignedNodes assignedElements
-  getAttribute getAttributeNames hasAttribute hasAttributes getBoundingClientRect getClientRects getBBox checkVisibility
-  elementFromPoint hasFocus getComputedStyle getPropertyValue`.split(/\s+/));
+  getAttribute getAttributeNames hasAttribute hasAttributes getBoundingClientRect getClientRects getBBox
+  checkVisibility
+  elementFromPoint hasFocus getComputedStyle getPropertyValue`);
 
 /** Objects beyond this many are forgotten, oldest first. */
 const MAX_LENT = 300000;
@@ -34,21 +50,43 @@ const lentAs = new WeakMap();
 let lastLent = 0;
 
 /** @param {{world: number, object: string, member: string, arguments: any[] | null}} request @returns {Member} */
-function readDOM({ world, object, member, arguments: given }) {
+export function readDOM({ world, object, member, arguments: given }) {
   const subject = borrowed(object);
   if (member === "#ref") return { kind: "data", data: describe(subject) };
-  if (member === "#text") return { kind: "data", data: subject instanceof Element ? clip(markupOf(subject, true), 300) : subject instanceof Node ? subject.nodeName : String(subject) };
+  if (member === "#text")
+    return {
+      kind: "data",
+      data:
+        subject instanceof Element
+          ? clip(markupOf(subject, true), 300)
+          : subject instanceof Node
+            ? subject.nodeName
+            : String(subject),
+    };
   if (!(member in subject)) return { kind: "missing" };
   if (!CALLABLE.has(member)) {
     const isStyle = subject instanceof CSSStyleDeclaration && typeof Reflect.get(subject, member) === "string";
     if (READABLE.has(member) || /^aria[A-Z]/.test(member) || isStyle) return lend(world, readMember(subject, member));
     const inherited = Object.getPrototypeOf(subject);
-    const acts = /^(set|remove|append|prepend|insert|replace|toggle|dispatch|add|attach|create|write|exec|show|request|scroll|post)|^(click|focus|blur|submit|reset|select|before|after|open|close|assign|reload|play|pause|eval)$/;
-    return { kind: acts.test(member) && (subject === window || member in inherited || subject === location) ? "changes" : "private" };
+    const acts =
+      /^(set|remove|append|prepend|insert|replace|toggle|dispatch|add|attach|create|write|exec|show|request|scroll|post)|^(click|focus|blur|submit|reset|select|before|after|open|close|assign|reload|play|pause|eval)$/;
+    return {
+      kind:
+        acts.test(member) && (subject === window || member in inherited || subject === location)
+          ? "changes"
+          : "private",
+    };
   }
   if (!given) return { kind: "method" };
   try {
-    return lend(world, callMember(subject, member, given.map((value) => (value?.handle ? borrowed(value.handle) : value))));
+    return lend(
+      world,
+      callMember(
+        subject,
+        member,
+        given.map((value) => (value?.handle ? borrowed(value.handle) : value)),
+      ),
+    );
   } catch (error) {
     if (error instanceof Refusal) throw error;
     return { kind: "private", data: String(error) };
@@ -57,14 +95,24 @@ function readDOM({ world, object, member, arguments: given }) {
 
 /** @param {string} handle @returns {any} */
 function borrowed(handle) {
-  const object = handle === "window" ? window : handle === "document" ? document : handle === "location" ? location : lent.get(handle);
+  const object =
+    handle === "window"
+      ? window
+      : handle === "document"
+        ? document
+        : handle === "location"
+          ? location
+          : lent.get(handle);
   if (!object) throw new Refusal("stale");
   return object;
 }
 
 /** Whether a field's value is kept from the sandbox. @param {unknown} el @returns {el is HTMLInputElement} */
 function hidesValue(el) {
-  return el instanceof HTMLInputElement && (isSecretField(el) || (el.type === "hidden" && /token|csrf|xsrf|secret|passw|session/i.test(el.name)));
+  return (
+    el instanceof HTMLInputElement &&
+    (isSecretField(el) || (el.type === "hidden" && /token|csrf|xsrf|secret|passw|session/i.test(el.name)))
+  );
 }
 
 /** @param {string | null} text */
@@ -84,7 +132,11 @@ function readMember(subject, member) {
   return Reflect.get(subject, member);
 }
 
-/** Some frameworks copy what is typed into the value attribute, so markup can hold a password. @param {Element | ShadowRoot} subject @param {boolean} outer */
+/**
+ * Some frameworks copy what is typed into the value attribute, so markup can hold a password.
+ * @param {Element | ShadowRoot} subject
+ * @param {boolean} outer
+ */
 function markupOf(subject, outer) {
   let markup = outer && subject instanceof Element ? subject.outerHTML : subject.innerHTML;
   for (const field of [subject, ...subject.querySelectorAll("input[value]")].filter(hidesValue)) {
@@ -99,9 +151,13 @@ function callMember(subject, member, given) {
   if (/^(querySelector|matches|closest)/.test(member)) refuseProbe(selector);
   if (member === "querySelector") return subject.querySelector(selector) ?? queryDeep(subject, selector)[0] ?? null;
   if (member === "querySelectorAll") return queryDeep(subject, selector);
-  if (member === "getElementById") return subject.getElementById(selector) ?? (selector ? queryDeep(subject, "#" + CSS.escape(selector))[0] : null) ?? null;
+  if (member === "getElementById")
+    return (
+      subject.getElementById(selector) ?? (selector ? queryDeep(subject, "#" + CSS.escape(selector))[0] : null) ?? null
+    );
   if (member === "elementFromPoint") return elementAt(Number(given[0]), Number(given[1]));
-  if (member === "getAttribute" && selector.toLowerCase() === "value" && hidesValue(subject)) return masked(subject.getAttribute("value"));
+  if (member === "getAttribute" && selector.toLowerCase() === "value" && hidesValue(subject))
+    return masked(subject.getAttribute("value"));
   return subject[member](...given);
 }
 
@@ -109,12 +165,22 @@ function callMember(subject, member, given) {
 function lend(world, value) {
   if (value === undefined) return { kind: "missing" };
   if (value === null || typeof value === "number" || typeof value === "boolean") return { kind: "data", data: value };
-  if (typeof value === "string") return value.length > MAX_DOM_TEXT ? { kind: "private", data: "it is too long" } : { kind: "data", data: value };
-  if (value === window || value === document || value === location) return { kind: "object", handle: value === window ? "window" : value === document ? "document" : "location" };
-  if (value instanceof Attr) return { kind: "data", data: { name: value.name, value: value.name === "value" && hidesValue(value.ownerElement) ? masked(value.value) : value.value } };
+  if (typeof value === "string")
+    return value.length > MAX_DOM_TEXT ? { kind: "private", data: "it is too long" } : { kind: "data", data: value };
+  if (value === window || value === document || value === location)
+    return { kind: "object", handle: value === window ? "window" : value === document ? "document" : "location" };
+  if (value instanceof Attr)
+    return {
+      kind: "data",
+      data: {
+        name: value.name,
+        value: value.name === "value" && hidesValue(value.ownerElement) ? masked(value.value) : value.value,
+      },
+    };
   if (value instanceof DOMStringMap) return { kind: "data", data: { ...value } };
   if (value instanceof DOMRectReadOnly) return { kind: "data", data: value.toJSON() };
-  if (value instanceof SVGRect) return { kind: "data", data: { x: value.x, y: value.y, width: value.width, height: value.height } };
+  if (value instanceof SVGRect)
+    return { kind: "data", data: { x: value.x, y: value.y, width: value.width, height: value.height } };
   if (value instanceof SVGAnimatedString) return { kind: "data", data: value.baseVal };
   if (value instanceof Node || value instanceof CSSStyleDeclaration) {
     let handle = lentAs.get(value);
@@ -123,17 +189,22 @@ function lend(world, value) {
     if (lent.size > MAX_LENT) lent.delete(lent.keys().next().value ?? "");
     return { kind: "object", handle };
   }
-  return Symbol.iterator in value ? { kind: "list", items: Array.from(value, (item) => lend(world, item)) } : { kind: "private" };
+  return Symbol.iterator in value
+    ? { kind: "list", items: Array.from(value, (item) => lend(world, item)) }
+    : { kind: "private" };
 }
 
 /** What a pointer at a point of this frame would press. @param {{x: number, y: number}} request */
-function pointedAt({ x, y }) {
+export function pointedAt({ x, y }) {
   const el = elementAt(x, y);
   return el && describe(el);
 }
 
-/** Scrolls once the viewport has its new size, and gives the height of the content. @param {{width?: number, scroll?: number}} request */
-async function shiftPage({ width, scroll }) {
+/**
+ * Scrolls once the viewport has its new size, and gives the height of the content.
+ * @param {{width?: number, scroll?: number}} request
+ */
+export async function shiftPage({ width, scroll }) {
   if (width) await twoFrames();
   if (scroll !== undefined) scrollTo({ top: scroll, behavior: "instant" });
   return Math.round((document.body?.getBoundingClientRect().bottom ?? 0) + scrollY);

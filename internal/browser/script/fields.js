@@ -1,24 +1,60 @@
 // Preparing fields for input, and reading them back.
 
+import { clearPoint, usable } from "./aim.js";
+import { isNamedBy, matchStep } from "./locate.js";
+import { elementOf, keepRowOf, meanings, Refusal, resolve } from "./refs.js";
+import { INPUT_ROLES, isControl, isEditor, looksClickable, roleOf } from "./role.js";
+import { pressedPart } from "./rules.js";
+import { askPage, offersChoices } from "./settle.js";
+import { sightOf } from "./sight.js";
+import {
+  checkedState,
+  describe,
+  heldText,
+  isDisabled,
+  isReadOnly,
+  isSecretField,
+  isTextField,
+  isUsable,
+  lineFor,
+  secretFields,
+} from "./state.js";
+import { draws, focusedElement, isBlank, nearest, queryDeep } from "./tree.js";
+/** @import { Offset } from "./aim.js" */
+/** @import { Step } from "./locate.js" */
+/** @import { Line } from "./state.js" */
+
 /** Inputs whose keys depend on the locale, or that take none. */
 const SET_DIRECTLY = /^(date|time|month|week|datetime-local|range|color)$/;
 
 /** The field that el is, labels or alone holds. @param {Element} el @param {(el: Element) => unknown} test */
-function fieldIn(el, test) {
+export function fieldIn(el, test) {
   if (test(el)) return el;
   const labelled = el.closest("label")?.control;
   if (labelled && test(labelled)) return labelled;
-  const inside = queryDeep(el, "input,select,textarea,[contenteditable],[role]").filter((part) => test(part) && isUsable(part));
+  const inside = queryDeep(el, "input,select,textarea,[contenteditable],[role]").filter(
+    (part) => test(part) && isUsable(part),
+  );
   return inside.length === 1 ? inside[0] : nearest(el, test);
 }
 
 /** @param {Element} el */
-function takesText(el) {
-  return isTextField(el) || isEditor(el) || (roleOf(el) === "textbox" && el instanceof HTMLElement && el.tabIndex >= 0 && !el.querySelector("input,textarea,[contenteditable]"));
+export function takesText(el) {
+  return (
+    isTextField(el) ||
+    isEditor(el) ||
+    (roleOf(el) === "textbox" &&
+      el instanceof HTMLElement &&
+      el.tabIndex >= 0 &&
+      !el.querySelector("input,textarea,[contenteditable]"))
+  );
 }
 
-/** Refuses a field that something covers, without the cost of scrolling to one that nothing does. @param {Element} el */
-function ensureUncovered(el) {
+/**
+ * Refuses a field that something covers, without the cost of scrolling to one that nothing does.
+ * @param {Element} el
+ */
+export function ensureUncovered(el) {
   try {
     clearPoint(el);
   } catch (refusal) {
@@ -34,11 +70,19 @@ function ensureUncovered(el) {
 function isLayerOver(cover, el) {
   if (/dialog/.test(roleOf(cover)) || sightOf(cover).style.position === "fixed") return true;
   const shared = nearest(cover, (at) => draws(at, el));
-  return !shared || shared === document.body || shared.querySelectorAll("input,select,textarea,button").length > 3 || roleOf(shared) === "form";
+  return (
+    !shared ||
+    shared === document.body ||
+    shared.querySelectorAll("input,select,textarea,button").length > 3 ||
+    roleOf(shared) === "form"
+  );
 }
 
-/** Gives a field the keyboard, with its text selected or the caret at the end. @param {{ref: number, replace: boolean, secret?: boolean}} request */
-function enterField({ ref, replace, secret }) {
+/**
+ * Gives a field the keyboard, with its text selected or the caret at the end.
+ * @param {{ref: number, replace: boolean, secret?: boolean}} request
+ */
+export function enterField({ ref, replace, secret }) {
   const target = usable(ref);
   const el = fieldIn(target, takesText);
   if (!(el instanceof HTMLElement)) throw new Refusal("not_a_field", { subject: describe(target) });
@@ -52,15 +96,23 @@ function enterField({ ref, replace, secret }) {
   if (!draws(el, focusedElement())) throw new Refusal("unfocused", { subject: line });
   const type = el instanceof HTMLInputElement ? el.type : "";
   const relays = relaysToEditor(el);
-  if (isTextField(el) && !relays) { // editors keep a selection of their own, and follow only keys
+  if (isTextField(el) && !relays) {
+    // editors keep a selection of their own, and follow only keys
     if (replace) el.select();
     else if (el.selectionStart !== null) el.setSelectionRange(el.value.length, el.value.length);
   }
   const suggests = /combobox|searchbox/.test(line.role) || el.hasAttribute("aria-autocomplete");
   const editsInPlace = el.closest("[role=grid],[role=treegrid]") !== null || (hadFocus && !el.closest("form"));
   return {
-    relays, line, type, held: heldText(el), secret: isSecretField(el), origin: globalThis.origin,
-    editor: relays || !isTextField(el), direct: SET_DIRECTLY.test(type), keepFocus: suggests || editsInPlace || relays || !isTextField(el) || !askPage("watchesFields"),
+    relays,
+    line,
+    type,
+    held: heldText(el),
+    secret: isSecretField(el),
+    origin: globalThis.origin,
+    editor: relays || !isTextField(el),
+    direct: SET_DIRECTLY.test(type),
+    keepFocus: suggests || editsInPlace || relays || !isTextField(el) || !askPage("watchesFields"),
   };
 }
 
@@ -68,14 +120,25 @@ function enterField({ ref, replace, secret }) {
 function relaysToEditor(el) {
   if (el instanceof HTMLInputElement || isEditor(el)) return false;
   const { width, height } = el.getBoundingClientRect();
-  return !isTextField(el) || el.closest("[role=code]") !== null || el.ariaRoleDescription === "editor" || width < 12 || height < 4;
+  return (
+    !isTextField(el) ||
+    el.closest("[role=code]") !== null ||
+    el.ariaRoleDescription === "editor" ||
+    width < 12 ||
+    height < 4
+  );
 }
 
-/** Code editors indent and close brackets in what is typed, but not in what is pasted. @param {{ref: number, text: string}} request */
-function pasteInto({ ref, text }) {
+/**
+ * Code editors indent and close brackets in what is typed, but not in what is pasted.
+ * @param {{ref: number, text: string}} request
+ */
+export function pasteInto({ ref, text }) {
   const clipboardData = new DataTransfer();
   clipboardData.setData("text/plain", text);
-  return !elementOf(ref).dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true, composed: true }));
+  return !elementOf(ref).dispatchEvent(
+    new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true, composed: true }),
+  );
 }
 
 /** Whether an editor holds only the lines near its caret, and not its whole text. @param {Element} el */
@@ -85,17 +148,25 @@ function drawsAPart(el) {
 }
 
 /** @param {Element} el */
-function announce(el) {
+export function announce(el) {
   el.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
   el.dispatchEvent(new Event("change", { bubbles: true }));
 }
 
-/** Sets an input that takes no portable keys, if it would hold exactly that value. @param {{ref: number, text: string, trial?: boolean}} request */
-function setValue({ ref, text, trial: onlyTry }) {
+/**
+ * Sets an input that takes no portable keys, if it would hold exactly that value.
+ * @param {{ref: number, text: string, trial?: boolean}} request
+ */
+export function setValue({ ref, text, trial: onlyTry }) {
   const el = /** @type {HTMLInputElement} */ (elementOf(ref));
   const trial = /** @type {HTMLInputElement} */ (el.cloneNode());
   trial.value = el.type === "datetime-local" ? text.replace(" ", "T") : text;
-  const held = el.type === "range" ? text.trim() !== "" && Number(trial.value) === Number(text) : el.type === "color" ? trial.value === text.toLowerCase() : trial.value !== "" || text === "";
+  const held =
+    el.type === "range"
+      ? text.trim() !== "" && Number(trial.value) === Number(text)
+      : el.type === "color"
+        ? trial.value === text.toLowerCase()
+        : trial.value !== "" || text === "";
   if (!held || trial.validity.rangeOverflow || trial.validity.rangeUnderflow) {
     throw new Refusal("bad_value", { subject: describe(el), detail: el.type, texts: [el.min, el.max, el.step] });
   }
@@ -106,7 +177,7 @@ function setValue({ ref, text, trial: onlyTry }) {
 }
 
 /** Leaves a field and comes back, so that the page takes the change as finished. @param {{ref: number}} request */
-function commitField({ ref }) {
+export function commitField({ ref }) {
   const el = /** @type {HTMLElement} */ (elementOf(ref));
   if (focusedElement() !== el || offersChoices(heldText(el))) return false;
   el.blur();
@@ -115,22 +186,32 @@ function commitField({ ref }) {
 }
 
 /** What a field holds now. A framework may have put a new element in its place. @param {{ref: number}} request */
-function readField({ ref }) {
+export function readField({ ref }) {
   keepRowOf(ref);
   const meaning = meanings.get(ref);
   let el = meaning?.element.deref();
   if (meaning && !el?.isConnected) {
-    const twins = matchStep(meaning.row?.isConnected ? meaning.row : document, { by: "role", role: meaning.role, value: meaning.name, named: true, exact: true }, false).found;
+    const twins = matchStep(
+      meaning.row?.isConnected ? meaning.row : document,
+      { by: "role", role: meaning.role, value: meaning.name, named: true, exact: true },
+      false,
+    ).found;
     if (el && twins.length === 1 && secretFields.has(el)) secretFields.add(twins[0]);
     el = twins.length === 1 ? twins[0] : undefined;
   }
   if (!el) throw new Refusal("stale");
   const complaint = isTextField(el) || el instanceof HTMLSelectElement ? el.validationMessage : "";
-  return { line: describe(el), held: takesText(el) ? heldText(el) : "", partial: takesText(el) && drawsAPart(el), checked: checkedState(el), complaint };
+  return {
+    line: describe(el),
+    held: takesText(el) ? heldText(el) : "",
+    partial: takesText(el) && drawsAPart(el),
+    checked: checkedState(el),
+    complaint,
+  };
 }
 
 /** The checkbox, radio button or switch that ref names. @param {{ref: number}} request */
-function findToggle({ ref }) {
+export function findToggle({ ref }) {
   const target = resolve(ref);
   const el = fieldIn(target, (part) => checkedState(part) !== null);
   if (!el) throw new Refusal("not_a_toggle", { subject: describe(target) });
@@ -138,16 +219,21 @@ function findToggle({ ref }) {
 }
 
 /** Gives an element the keyboard. @param {{ref: number}} request */
-function focusOn({ ref }) {
+export function focusOn({ ref }) {
   const target = usable(ref);
-  const el = /** @type {HTMLElement} */ (fieldIn(target, (part) => part instanceof HTMLElement && (part.tabIndex >= 0 || isEditor(part) || part.hasAttribute("tabindex"))) ?? target);
+  const el = /** @type {HTMLElement} */ (
+    fieldIn(
+      target,
+      (part) => part instanceof HTMLElement && (part.tabIndex >= 0 || isEditor(part) || part.hasAttribute("tabindex")),
+    ) ?? target
+  );
   ensureUncovered(el);
   el.focus();
   if (!draws(el, focusedElement())) throw new Refusal("unfocused", { subject: describe(el) });
 }
 
 /** The element that has the keyboard, if any does. */
-function focusedLine() {
+export function focusedLine() {
   const el = focusedElement();
   return el && (el !== document.body || isEditor(el)) ? describe(el) : null;
 }
@@ -156,14 +242,25 @@ function focusedLine() {
  * What an action on ref would set off, for the rules on controls. Enter in a field presses its form's button.
  * @param {{ref: number, at?: Offset, enter?: boolean, rules: Step[][]}} request
  */
-function controlFacts({ ref, at, enter, rules }) {
+export function controlFacts({ ref, at, enter, rules }) {
   const named = elementOf(ref);
   let el = at || (rules.length && !isControl(named) && named !== focusedElement()) ? pressedPart(named, at) : named;
   if (enter && el instanceof HTMLInputElement && INPUT_ROLES[el.type] !== "button" && el.form) {
-    el = [...Reflect.get(HTMLFormElement.prototype, "elements", el.form)].find((part) => /^(submit|image)$/.test(/** @type {HTMLButtonElement} */ (part).type)) ?? el;
+    el =
+      [...Reflect.get(HTMLFormElement.prototype, "elements", el.form)].find((part) =>
+        /^(submit|image)$/.test(/** @type {HTMLButtonElement} */ (part).type),
+      ) ?? el;
   }
   const inside = isControl(el) || !rules.length ? [] : queryDeep(el, "*").filter(isControl);
-  const control = el instanceof HTMLIFrameElement ? el : el.closest("label")?.control ?? nearest(el, (part) => isControl(part) || looksClickable(part)) ?? (inside.length === 1 ? inside[0] : el);
-  const matches = rules.map((steps) => [named, el, control, ...(inside.length === 1 ? inside : [])].some((part) => isNamedBy(part, steps)));
-  return { line: lineFor(control), matches, link: control.closest("a[href]") !== null };
+  const control =
+    el instanceof HTMLIFrameElement
+      ? el
+      : (el.closest("label")?.control ??
+        nearest(el, (part) => isControl(part) || looksClickable(part)) ??
+        (inside.length === 1 ? inside[0] : el));
+  const matches = rules.map((steps) =>
+    [named, el, control, ...(inside.length === 1 ? inside : [])].some((part) => isNamedBy(part, steps)),
+  );
+  // A quoted key keeps its name, which the bundler would take for Element.matches.
+  return { line: lineFor(control), "matches": matches, link: control.closest("a[href]") !== null };
 }

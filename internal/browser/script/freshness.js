@@ -1,5 +1,12 @@
 // Whether the page is still as it was last viewed, which spares an action one walk of two.
 
+import { controlFacts } from "./fields.js";
+import { keyFields } from "./read.js";
+import { watchEverywhere } from "./settle.js";
+import { frameOwners } from "./tree.js";
+/** @import { Offset } from "./aim.js" */
+/** @import { Step } from "./locate.js" */
+
 /** @type {{fields: Element[], print: string} | null} */
 let lastView = null;
 
@@ -11,8 +18,18 @@ function forgetView() {
 }
 
 /** These change what shows, and mutate nothing. */
-function listenForChanges() {
-  for (const type of ["transitionend", "animationend", "scroll", "resize", "pointerover", "focusin", "focusout", "toggle", "hashchange"]) {
+export function listenForChanges() {
+  for (const type of [
+    "transitionend",
+    "animationend",
+    "scroll",
+    "resize",
+    "pointerover",
+    "focusin",
+    "focusout",
+    "toggle",
+    "hashchange",
+  ]) {
     addEventListener(type, forgetView, { capture: true, passive: true });
   }
   document.addEventListener("load", forgetView, { capture: true });
@@ -20,26 +37,39 @@ function listenForChanges() {
 
 /** Scripts set these with no event and no mutation. @param {Element[]} fields */
 function printOf(fields) {
-  const held = fields.map((el) => [Reflect.get(el, "value"), Reflect.get(el, "checked"), Reflect.get(el, "indeterminate")]);
+  const held = fields.map((el) => [
+    Reflect.get(el, "value"),
+    Reflect.get(el, "checked"),
+    Reflect.get(el, "indeterminate"),
+  ]);
   return JSON.stringify([held, location.href, scrollX, scrollY]);
 }
 
 /** @param {Element[]} fields */
-function rememberView(fields) {
+export function rememberView(fields) {
   lastView = { fields, print: printOf(fields) };
   watchEverywhere(staleness);
 }
 
-function isAsViewed() {
+export function isAsViewed() {
   return lastView !== null && frameOwners.size === 0 && lastView.print === printOf(lastView.fields);
 }
 
 /** @typedef {{control?: {at?: Offset, enter?: boolean, rules: Step[][]}, keyFields: boolean}} Prefetch */
 
-/** What an action will ask next of its target, or null if it must look at the page first. @param {number} ref @param {Prefetch} ahead */
-function prefetch(ref, ahead) {
+/**
+ * What an action will ask next of its target, or null if it must look at the page first.
+ * @param {number} ref
+ * @param {Prefetch} ahead
+ */
+export function prefetch(ref, ahead) {
   try {
-    return isAsViewed() ? { activatedControl: ahead.control && controlFacts({ ref, ...ahead.control }), keyFields: ahead.keyFields ? keyFields({ ref }) : null } : null;
+    return isAsViewed()
+      ? {
+          activatedControl: ahead.control && controlFacts({ ref, ...ahead.control }),
+          keyFields: ahead.keyFields ? keyFields({ ref }) : null,
+        }
+      : null;
   } catch {
     return null; // asked alone, it says why
   }

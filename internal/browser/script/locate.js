@@ -1,35 +1,71 @@
 // Locators and text search, over the whole document.
 
+import { prefetch } from "./freshness.js";
+import { headingIn, nameOf, placeholderOf } from "./name.js";
+import { keyOf, Refusal, resolve } from "./refs.js";
+import { FIELD_ROLES, isClickable, isControl, roleOf, selectorFor, shownRole } from "./role.js";
+import { refuseProbe, withSecretsMasked } from "./secrets.js";
+import { isInline, isSeen, seenText, sightOf } from "./sight.js";
+import { describe, hintFor, isUsable, nearbyLabel, valueOf } from "./state.js";
+import {
+  clip,
+  drawnParent,
+  draws,
+  frameOwners,
+  hasMoreElementsThan,
+  isElement,
+  nearest,
+  NOT_CONTENT,
+  queryDeep,
+  shadowOf,
+  squash,
+  usedShadowHosts,
+} from "./tree.js";
+import { costOf, flatten, pageFacts, Walk } from "./view.js";
+/** @import { Prefetch } from "./freshness.js" */
+/** @import { Line } from "./state.js" */
+
 /**
  * @typedef {{by: string, role?: string, value: string, named?: boolean, exact?: boolean, ref?: number}} Step
  * @typedef {{step: number, ranks: number[]}} Progress how much of a locator is matched, and how well
  */
 
-const EXACT = 0, SAME_BUT_CASE = 1, WHOLE_PART = 2, WHOLE_WORDS = 3, NO_MATCH = 9;
+const EXACT = 0;
+export const SAME_BUT_CASE = 1;
+const WHOLE_PART = 2;
+const WHOLE_WORDS = 3;
+export const NO_MATCH = 9;
 const MAX_LISTED = 10;
 
 /** An accent can be one character or two, which look the same. @param {string} text */
 const mayHaveAccents = (text) => /[^ -~]/.test(text);
 
 /** How well text matches what is wanted. @param {string} text @param {string} wanted */
-function rankText(text, wanted) {
+export function rankText(text, wanted) {
   text = withSecretsMasked(text);
   if (mayHaveAccents(wanted)) [text, wanted] = [text.normalize(), wanted.normalize()];
   if (text === wanted) return EXACT;
-  const lower = text.toLowerCase(), sought = wanted.toLowerCase();
+  const lower = text.toLowerCase(),
+    sought = wanted.toLowerCase();
   if (lower === sought) return SAME_BUT_CASE;
   if (sought.endsWith("…") && lower.startsWith(sought.slice(0, -1))) return WHOLE_PART;
   if (lower.replace(/[\s:*]+$/, "") === sought || lower.split(" | ").includes(sought)) return WHOLE_PART;
   return hasWords(lower, sought) || hasWords(lower.replaceAll(" | ", " "), sought) ? WHOLE_WORDS : NO_MATCH;
 }
 
-/** Whether sought stands in text as whole words: INV-1 is not in INV-10, nor 5 in 5.50. @param {string} text @param {string} sought */
-function hasWords(text, sought) {
+/**
+ * Whether sought stands in text as whole words: INV-1 is not in INV-10, nor 5 in 5.50.
+ * @param {string} text
+ * @param {string} sought
+ */
+export function hasWords(text, sought) {
   /** Scripts written without spaces have no word edges to respect. @param {string} a @param {string} b */
-  const joins = (a, b) => /^[\p{L}\p{N}_]{2}$/u.test(a + b) && !/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u.test(a + b);
+  const joins = (a, b) =>
+    /^[\p{L}\p{N}_]{2}$/u.test(a + b) && !/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u.test(a + b);
   for (let at = sought ? text.indexOf(sought) : -1; at >= 0; at = text.indexOf(sought, at + 1)) {
     const end = at + sought.length;
-    const inNumber = /^\d[.,]\d$/.test(text.slice(end - 1, end + 2)) || (at > 1 && /^\d[.,]\d$/.test(text.slice(at - 2, at + 1)));
+    const inNumber =
+      /^\d[.,]\d$/.test(text.slice(end - 1, end + 2)) || (at > 1 && /^\d[.,]\d$/.test(text.slice(at - 2, at + 1)));
     if (!inNumber && !joins(text[at - 1] ?? " ", text[at]) && !joins(text[end - 1], text[end] ?? " ")) return true;
   }
   return false;
@@ -37,13 +73,26 @@ function hasWords(text, sought) {
 
 /** A cheap test that rules out most elements before their names are worked out. @param {string} wanted */
 function roughFilter(wanted) {
-  const words = wanted.normalize().toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [], accented = mayHaveAccents(wanted);
+  const words =
+      wanted
+        .normalize()
+        .toLowerCase()
+        .match(/[\p{L}\p{N}]+/gu) ?? [],
+    accented = mayHaveAccents(wanted);
   const named = "[aria-label],[aria-labelledby],[alt],[title],[id],slot,input";
   return (/** @type {Element} */ el) => {
-    const written = el.textContent ?? "", text = (accented ? written.normalize() : written).toLowerCase();
+    const written = el.textContent ?? "",
+      text = (accented ? written.normalize() : written).toLowerCase();
     if (words.every((word) => text.includes(word))) return true;
     if (el.localName === "tr") return el.hasAttribute("aria-label") || hasCustomParts(el);
-    return !text.trim() || el.matches(named) || el.matches("select,textarea") || el.querySelector(named) !== null || hasCustomParts(el) || !isLargePage();
+    return (
+      !text.trim() ||
+      el.matches(named) ||
+      el.matches("select,textarea") ||
+      el.querySelector(named) !== null ||
+      hasCustomParts(el) ||
+      !isLargePage()
+    );
   };
 }
 
@@ -52,7 +101,7 @@ function hasCustomParts(el) {
   return shadowOf(el) !== null || (usedShadowHosts.size > 0 && [...el.querySelectorAll("*")].some(shadowOf));
 }
 
-function isLargePage() {
+export function isLargePage() {
   return hasMoreElementsThan(3000);
 }
 
@@ -67,11 +116,17 @@ function rankElement(el, step) {
       if (!step.named) return EXACT;
       const name = nameOf(el, role);
       // A table, form or card with no name of its own is known by what it says.
-      const standIn = name ? "" : [hintFor(el, role), FIELD_ROLES.has(role) ? (role === "combobox" && valueOf(el, role)) || "" : headingIn(el)].filter(Boolean).join(" | ");
+      const standIn = name
+        ? ""
+        : [hintFor(el, role), FIELD_ROLES.has(role) ? (role === "combobox" && valueOf(el, role)) || "" : headingIn(el)]
+            .filter(Boolean)
+            .join(" | ");
       return standIn && wanted ? Math.max(rankText(standIn, wanted), WHOLE_PART) : rankText(name, wanted);
     }
     case "label":
-      return isControl(el) || el.hasAttribute("aria-label") ? rankText(nameOf(el) || nearbyLabel(el), wanted) : NO_MATCH;
+      return isControl(el) || el.hasAttribute("aria-label")
+        ? rankText(nameOf(el) || nearbyLabel(el), wanted)
+        : NO_MATCH;
     case "placeholder":
       return rankText(placeholderOf(el), wanted);
     case "text":
@@ -86,7 +141,8 @@ function selectorOf({ by, role = "", value }) {
   if (by === "role") return selectorFor(role === "img" ? "image" : role);
   if (by === "label") return "input,select,textarea,[contenteditable],[aria-label],[aria-labelledby],button[id]";
   if (by === "placeholder") return "[placeholder],[aria-placeholder]";
-  if (by === "testid") return ["data-testid", "data-test-id", "data-test"].map((name) => `[${name}="${CSS.escape(value)}"]`).join();
+  if (by === "testid")
+    return ["data-testid", "data-test-id", "data-test"].map((name) => `[${name}="${CSS.escape(value)}"]`).join();
   try {
     document.createDocumentFragment().querySelector(value);
   } catch {
@@ -96,21 +152,29 @@ function selectorOf({ by, role = "", value }) {
   return value;
 }
 
-/** The best matches of one step under scope, and how many more are hidden. @param {Element | Document} scope @param {Step} step @param {boolean} hiddenToo */
-function matchStep(scope, step, hiddenToo) {
+/**
+ * The best matches of one step under scope, and how many more are hidden.
+ * @param {Element | Document} scope
+ * @param {Step} step
+ * @param {boolean} hiddenToo
+ */
+export function matchStep(scope, step, hiddenToo) {
   let candidates = step.by === "text" ? holdersOf(scope, step.value) : queryDeep(scope, selectorOf(step));
   if (step.by === "role" && step.named) candidates = candidates.filter(roughFilter(step.value));
-  let best = step.exact ? EXACT : WHOLE_WORDS, hidden = 0;
+  let best = step.exact ? EXACT : WHOLE_WORDS,
+    hidden = 0;
   /** @type {Element[]} */
   let found = [];
   for (const el of candidates) {
     const rank = rankElement(el, step);
     if (rank > best) {
-      if (!found.length && !hidden && step.by === "role" && sightOf(el).gone && roleOf(el) === step.role) hidden += Number(rankText(squash(el.textContent ?? ""), step.value) < NO_MATCH);
+      if (!found.length && !hidden && step.by === "role" && sightOf(el).gone && roleOf(el) === step.role)
+        hidden += Number(rankText(squash(el.textContent ?? ""), step.value) < NO_MATCH);
     } else if (!hiddenToo && !isUsable(el) && !(step.by !== "text" && showsAPart(el))) {
       hidden++;
     } else if (rank < best) {
-      (best = rank), (found = [el]);
+      best = rank;
+      found = [el];
     } else {
       found.push(el);
     }
@@ -119,12 +183,12 @@ function matchStep(scope, step, hiddenToo) {
 }
 
 /** Whether a box with no size of its own holds something that shows. @param {Element} el */
-function showsAPart(el) {
+export function showsAPart(el) {
   return !sightOf(el).gone && !isControl(el) && [...el.children].slice(0, 8).some(isSeen);
 }
 
 /** @param {Element[]} elements */
-function innermost(elements) {
+export function innermost(elements) {
   if (elements.length < 2) return elements;
   const outer = new Set();
   for (const el of elements) for (let at = drawnParent(el); at && !outer.has(at); at = drawnParent(at)) outer.add(at);
@@ -132,26 +196,39 @@ function innermost(elements) {
 }
 
 /** The smallest elements whose text could hold wanted. @param {Element | Document} scope @param {string} wanted */
-function holdersOf(scope, wanted) {
+export function holdersOf(scope, wanted) {
   const plain = (/** @type {string} */ text) => text.replace(/[\s|…\u200b\u00ad]+/g, "").toLowerCase();
   const sought = plain(wanted);
   /** @type {Set<Element>} */
   const holders = new Set();
-  const roots = [scope, ...queryDeep(scope, "*").concat(isElement(scope) ? scope : []).flatMap((el) => shadowOf(el) ?? [])];
+  const roots = [
+    scope,
+    ...queryDeep(scope, "*")
+      .concat(isElement(scope) ? scope : [])
+      .flatMap((el) => shadowOf(el) ?? []),
+  ];
   for (const root of sought ? roots : []) {
     // All the text in one string finds words that markup splits, at the cost of one pass.
-    const nodes = /** @type {Node[]} */ ([]), ends = /** @type {number[]} */ ([]);
+    const nodes = /** @type {Node[]} */ ([]),
+      ends = /** @type {number[]} */ ([]);
     let all = "";
     const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
-    for (let node; (node = walker.nextNode()); ) {
+    for (let node; (node = walker.nextNode());) {
       const text = plain(node.nodeValue ?? "");
-      if (text) nodes.push(node), ends.push((all += text).length);
+      if (text) {
+        all += text;
+        nodes.push(node);
+        ends.push(all.length);
+      }
     }
     for (let at = all.indexOf(sought), i = 0; at >= 0; at = all.indexOf(sought, at + 1)) {
       while (ends[i] <= at) i++;
       let last = i;
       while (ends[last] < at + sought.length) last++;
-      const holder = nearest(drawnParent(nodes[i]), (el) => el.localName !== "slot" && draws(el, drawnParent(nodes[last])));
+      const holder = nearest(
+        drawnParent(nodes[i]),
+        (el) => el.localName !== "slot" && draws(el, drawnParent(nodes[last])),
+      );
       if (holder && !NOT_CONTENT.has(holder.localName)) holders.add(holder);
     }
     for (const button of root.querySelectorAll("input[type=submit],input[type=button],input[type=reset]")) {
@@ -165,9 +242,13 @@ function holdersOf(scope, wanted) {
  * Matches a locator in this frame, and says how far it has got at each frame inside.
  * @param {{steps: Step[], starts: Progress[], hiddenToo?: boolean, ahead?: Prefetch}} request
  */
-function locate({ steps, starts, hiddenToo = false, ahead }) {
+export function locate({ steps, starts, hiddenToo = false, ahead }) {
   /** @type {(Progress & {scope: Element | Document})[]} */
-  const open = starts.map((start) => (steps[start.step].by === "ref" ? { step: 1, ranks: [EXACT], scope: resolve(steps[0].ref ?? 0) } : { ...start, scope: document }));
+  const open = starts.map((start) =>
+    steps[start.step].by === "ref"
+      ? { step: 1, ranks: [EXACT], scope: resolve(steps[0].ref ?? 0) }
+      : { ...start, scope: document },
+  );
   /** @type {Map<Element, number[]>} */
   const matched = new Map();
   /** @type {(Progress & {frame: string})[]} */
@@ -180,7 +261,8 @@ function locate({ steps, starts, hiddenToo = false, ahead }) {
       continue;
     }
     for (const [owner, frame] of frameOwners) {
-      if (owner.isConnected && (!isElement(scope) || draws(scope, owner)) && isSeen(owner)) frames.push({ frame, step, ranks });
+      if (owner.isConnected && (!isElement(scope) || draws(scope, owner)) && isSeen(owner))
+        frames.push({ frame, step, ranks });
     }
     const result = matchStep(scope, steps[step], hiddenToo && step === steps.length - 1);
     hidden += result.hidden;
@@ -189,15 +271,31 @@ function locate({ steps, starts, hiddenToo = false, ahead }) {
   const rank = [...matched.values()].map((ranks) => ranks.join()).sort()[0] ?? "";
   const best = [...matched].filter(([, ranks]) => ranks.join() === rank).map(([el]) => el);
   const lines = best.slice(0, MAX_LISTED).map(describe);
-  return { lines, count: best.length, rank, frames, hidden, prefetched: ahead && best.length === 1 ? prefetch(lines[0].ref ?? 0, ahead) : null };
+  return {
+    lines,
+    count: best.length,
+    rank,
+    frames,
+    hidden,
+    prefetched: ahead && best.length === 1 ? prefetch(lines[0].ref ?? 0, ahead) : null,
+  };
 }
 
-/** Whether el, or something that it is inside, is what the locator names. Frames around this one are taken to match. @param {Element} el @param {Step[]} steps */
-function isNamedBy(el, steps) {
+/**
+ * Whether el, or something that it is inside, is what the locator names. Frames around this one are taken to match.
+ * @param {Element} el
+ * @param {Step[]} steps
+ */
+export function isNamedBy(el, steps) {
   let at = /** @type {Element | null} */ (el);
   for (const step of steps.toReversed()) {
     if (step.role === "iframe") return window !== top;
-    const match = nearest(at, (candidate) => rankElement(candidate, step) <= (step.exact ? EXACT : WHOLE_WORDS) && (step.by !== "text" || isControl(candidate) || candidate === el));
+    const match = nearest(
+      at,
+      (candidate) =>
+        rankElement(candidate, step) <= (step.exact ? EXACT : WHOLE_WORDS) &&
+        (step.by !== "text" || isControl(candidate) || candidate === el),
+    );
     if (!match) return window !== top && at !== el;
     at = drawnParent(match);
   }
@@ -205,32 +303,43 @@ function isNamedBy(el, steps) {
 }
 
 /** Whether sought is in text, though not as part of a longer number. @param {string} text @param {string} sought */
-function hasPhrase(text, sought) {
+export function hasPhrase(text, sought) {
   for (let at = text.indexOf(sought); at >= 0; at = text.indexOf(sought, at + 1)) {
     const end = at + sought.length;
-    if (!/^\d\d$/.test(text.slice(end - 1, end + 1)) && !(at > 0 && /^\d\d$/.test(text.slice(at - 1, at + 1)))) return true;
+    if (!/^\d\d$/.test(text.slice(end - 1, end + 1)) && !(at > 0 && /^\d\d$/.test(text.slice(at - 1, at + 1))))
+      return true;
   }
   return false;
 }
 
 /** The elements that show text, wherever they are. @param {Element | Document} scope @param {string} text */
-function showing(scope, text, has = hasPhrase) {
+export function showing(scope, text, has = hasPhrase) {
   const sought = squash(text).toLowerCase().replaceAll(" | ", " ");
-  return holdersOf(scope, text).values().filter((el) => {
-    const seen = el instanceof HTMLInputElement ? (isSeen(el) ? nameOf(el) : "") : seenText(el, Infinity);
-    return has(withSecretsMasked(seen).toLowerCase().replaceAll(" | ", " "), sought);
-  });
+  return holdersOf(scope, text)
+    .values()
+    .filter((el) => {
+      const seen = el instanceof HTMLInputElement ? (isSeen(el) ? nameOf(el) : "") : seenText(el, Infinity);
+      return has(withSecretsMasked(seen).toLowerCase().replaceAll(" | ", " "), sought);
+    });
 }
 
-/** The rows, controls and passages that have text. @param {{text: string, ref?: number, budget: number, urls?: boolean}} request */
-function find({ text, ref, budget, urls }) {
+/**
+ * The rows, controls and passages that have text.
+ * @param {{text: string, ref?: number, budget: number, urls?: boolean}} request
+ */
+export function find({ text, ref, budget, urls }) {
   const scope = ref ? resolve(ref) : document;
   const sought = squash(text).toLowerCase();
-  const has = (/** @type {string | null | undefined} */ said) => said && withSecretsMasked(said).toLowerCase().includes(sought);
-  const labelled = queryDeep(scope, "input,select,textarea,[aria-label],[aria-labelledby],[title],[alt]").filter((el) => {
-    const likely = el.matches("input,select,textarea,[aria-labelledby]") || ["aria-label", "title", "alt"].some((name) => has(el.getAttribute(name)));
-    return likely && shownRole(el) && isUsable(el) && (has(nameOf(el)) || has(valueOf(el, roleOf(el))));
-  });
+  const has = (/** @type {string | null | undefined} */ said) =>
+    said && withSecretsMasked(said).toLowerCase().includes(sought);
+  const labelled = queryDeep(scope, "input,select,textarea,[aria-label],[aria-labelledby],[title],[alt]").filter(
+    (el) => {
+      const likely =
+        el.matches("input,select,textarea,[aria-labelledby]") ||
+        ["aria-label", "title", "alt"].some((name) => has(el.getAttribute(name)));
+      return likely && shownRole(el) && isUsable(el) && (has(nameOf(el)) || has(valueOf(el, roleOf(el))));
+    },
+  );
   /** @type {Set<Element>} */
   const units = new Set();
   let more = 0;
@@ -254,9 +363,13 @@ function find({ text, ref, budget, urls }) {
     walk.endText();
     const own = flatten(walk.root.parts, 0, []);
     for (const line of own.length > 30 ? own.filter((line) => has(line.name)) : own) {
-      if (line.name.length > 400) line.name = withSecretsMasked(line.name); // a cut could leave a part that is not known for one
+      // A cut could leave a part that is not known for one.
+      if (line.name.length > 400) line.name = withSecretsMasked(line.name);
       const at = line.name.toLowerCase().indexOf(sought);
-      const name = line.name.length > 400 ? (at > 150 ? "…" : "") + clip(line.name.slice(Math.max(0, at - 150)).toWellFormed(), 400) : line.name;
+      const name =
+        line.name.length > 400
+          ? (at > 150 ? "…" : "") + clip(line.name.slice(Math.max(0, at - 150)).toWellFormed(), 400)
+          : line.name;
       lines.push({ ...line, name, place: 0, floats: false });
       budget -= costOf(lines[lines.length - 1]);
     }

@@ -1,12 +1,27 @@
 // Accessible names, by the W3C's algorithm as Chrome applies it. Text meant for screen
 // readers stays; text disguised in the colour of its background does not.
 
-const NAMED_BY_CONTENT = new Set(
-  "button checkbox link menuitem menuitemcheckbox menuitemradio option radio switch tab treeitem tooltip".split(" "),
-);
+import { CELL_ROLES, CONTROL_ROLES, FIELD_ROLES, INPUT_ROLES, roleOf, shownRole, TOGGLE_ROLES } from "./role.js";
+import {
+  holdsItsValue,
+  isInline,
+  isLegible,
+  isRendered,
+  MIN_TEXT_HEIGHT,
+  seenPieces,
+  seenText,
+  sightOf,
+} from "./sight.js";
+import { isDisabled, valueOf } from "./state.js";
+import { clip, drawnChildren, isElement, isText, NOT_CONTENT, referencedBy, squash } from "./tree.js";
+import { wordSet } from "./words.js";
+
+export const NAMED_BY_CONTENT = wordSet(`button checkbox link menuitem menuitemcheckbox menuitemradio option radio
+  switch tab treeitem tooltip`);
 /** Parts whose text Chrome leaves out of the name of what holds them. */
-const APART_FROM_NAMES = new Set("application article dialog grid group main menu menubar navigation tablist toolbar tree treegrid".split(" "));
-const MAX_NAME = 200;
+const APART_FROM_NAMES = wordSet(`application article dialog grid group main menu menubar navigation tablist
+  toolbar tree treegrid`);
+export const MAX_NAME = 200;
 
 /**
  * @typedef {object} Naming
@@ -17,13 +32,14 @@ const MAX_NAME = 200;
  */
 
 /** The name that a snapshot prints and a locator matches. @param {Element} el @param {string} role */
-function nameOf(el, role = shownRole(el)) {
+export function nameOf(el, role = shownRole(el)) {
   if (role === "row" || role === "listitem") return rowName(el);
   /** @type {Naming} */
   const naming = { subject: el, visited: new Set([el]) };
   let name = squash(givenName(el, naming));
   if (!name && NAMED_BY_CONTENT.has(role)) name = squash(contentName(el, naming, 0));
-  if (!name && (role === "heading" || role === "clickable" || role === "" || CELL_ROLES.has(role))) name = seenText(el, MAX_NAME);
+  if (!name && (role === "heading" || role === "clickable" || role === "" || CELL_ROLES.has(role)))
+    name = seenText(el, MAX_NAME);
   if (!name && role === "clickable") name = squash(contentName(el, naming, 0));
   if (!name && /^(alert)?dialog$/.test(role)) name = headingIn(el);
   name ||= squash(el.getAttribute("title") ?? "") || placeholderOf(el);
@@ -32,18 +48,18 @@ function nameOf(el, role = shownRole(el)) {
 }
 
 /** @param {Element} el */
-function placeholderOf(el) {
+export function placeholderOf(el) {
   return squash(el.getAttribute("placeholder") ?? el.getAttribute("aria-placeholder") ?? "");
 }
 
 /** @param {Element} el */
-function headingIn(el) {
+export function headingIn(el) {
   const heading = el.querySelector("h1,h2,h3,h4,h5,h6,[role=heading]");
   return heading ? seenText(heading, 80) : "";
 }
 
 /** A row is named by what it shows, without its buttons and fields. @param {Element} el */
-function rowName(el) {
+export function rowName(el) {
   return clip(rowPieces(el).join(" | "), 2 * MAX_NAME) || squash(el.getAttribute("aria-label") ?? "");
 }
 
@@ -55,11 +71,22 @@ function rowPieces(el) {
   });
 }
 
-/** The name that the author gave el, by ARIA or by HTML's own means. @param {Element} el @param {Naming} naming @returns {string} */
+/**
+ * The name that the author gave el, by ARIA or by HTML's own means.
+ * @param {Element} el
+ * @param {Naming} naming
+ * @returns {string}
+ */
 function givenName(el, naming) {
   if (!naming.referenced && el.hasAttribute("aria-labelledby")) {
     const name = referencedBy(el, "aria-labelledby")
-      .map((label) => partName(label, { subject: naming.subject, visited: new Set(), referenced: true, hiddenToo: !isRendered(label) }, 0))
+      .map((label) =>
+        partName(
+          label,
+          { subject: naming.subject, visited: new Set(), referenced: true, hiddenToo: !isRendered(label) },
+          0,
+        ),
+      )
       .join(" ");
     if (name.trim()) return name;
   }
@@ -68,13 +95,16 @@ function givenName(el, naming) {
 }
 
 /** @param {Element} el @returns {HTMLLabelElement[]} */
-function labelsOf(el) {
-  return el.localName === "form" ? [] : [.../** @type {HTMLInputElement} */ (el).labels ?? []];
+export function labelsOf(el) {
+  const field = /** @type {HTMLInputElement} */ (el);
+  return el.localName === "form" ? [] : [...(field.labels ?? [])];
 }
 
 /** @param {Element} el @param {Naming} naming @returns {string} */
 function nativeName(el, naming) {
-  const labelled = labelsOf(el).map((label) => partName(label, naming, 0)).join(" ");
+  const labelled = labelsOf(el)
+    .map((label) => partName(label, naming, 0))
+    .join(" ");
   if (labelled.trim()) return labelled;
   if (el instanceof HTMLInputElement) {
     if (el.type === "image") return el.alt || el.value || el.title || "Submit";
@@ -86,11 +116,20 @@ function nativeName(el, naming) {
   if (el instanceof SVGElement) return el.querySelector(":scope > title")?.textContent ?? "";
   if (el instanceof HTMLOptionElement) return el.getAttribute("label") ?? "";
   const isCaptioned = el.localName === "fieldset" || el.localName === "figure";
-  const caption = el instanceof HTMLTableElement ? el.caption : isCaptioned && el.querySelector(":scope > legend, :scope > figcaption");
+  const caption =
+    el instanceof HTMLTableElement
+      ? el.caption
+      : isCaptioned && el.querySelector(":scope > legend, :scope > figcaption");
   return caption ? seenText(caption) : "";
 }
 
-/** What el adds to the name of something that holds or cites it. @param {Element} el @param {Naming} naming @param {number} depth @returns {string} */
+/**
+ * What el adds to the name of something that holds or cites it.
+ * @param {Element} el
+ * @param {Naming} naming
+ * @param {number} depth
+ * @returns {string}
+ */
 function partName(el, naming, depth) {
   if (naming.visited.has(el) || NOT_CONTENT.has(el.localName) || depth > 40) return "";
   naming.visited.add(el);
@@ -111,7 +150,8 @@ function contentName(el, naming, depth) {
   for (const node of holdsItsValue(el) ? [] : drawnChildren(el)) {
     if (name.length > 4 * MAX_NAME && squash(name).length > MAX_NAME) break;
     if (isText(node)) {
-      if (naming.hiddenToo || !/\S/.test(node.data) || el.localName === "option" || !isDisguised(el, naming.subject)) name += node.data;
+      if (naming.hiddenToo || !/\S/.test(node.data) || el.localName === "option" || !isDisguised(el, naming.subject))
+        name += node.data;
     } else if (isElement(node)) {
       const { display, gone } = sightOf(node);
       const part = partName(node, naming, depth + 1);
@@ -140,9 +180,17 @@ function generatedText(el, part) {
   if (el instanceof SVGElement) return "";
   const style = getComputedStyle(el, part);
   const content = style.content;
-  if (!content.includes('"') || style.display === "none" || style.visibility !== "visible" || content.startsWith("url(")) return "";
+  if (
+    !content.includes('"') ||
+    style.display === "none" ||
+    style.visibility !== "visible" ||
+    content.startsWith("url(")
+  )
+    return "";
   const spoken = content.split(/" \/ (?=")/).at(-1) ?? "";
-  const text = [...spoken.matchAll(/"((?:[^"\\]|\\.)*)"/g)].map((match) => match[1]).join("")
+  const text = [...spoken.matchAll(/"((?:[^"\\]|\\.)*)"/g)]
+    .map((match) => match[1])
+    .join("")
     .replace(/\\([0-9a-f]{1,6}) ?|\\(.)/gi, (_, code, plain) => plain ?? String.fromCodePoint(parseInt(code, 16)))
     .replace(/\p{Private_Use}/gu, ""); // icon fonts
   return isInline(style.display) ? text : ` ${text} `;

@@ -1,6 +1,30 @@
 // The page as Markdown, and its tables and lists as rows.
 
-const MAX_READ = 4_000_000;
+import { isLargePage } from "./locate.js";
+import { nameOf } from "./name.js";
+import { meanings, resolve } from "./refs.js";
+import { roleOf, TOGGLE_ROLES } from "./role.js";
+import { mayHoldMore, pageScroller, rowsIn, scrollerFor, sweep } from "./scroll.js";
+import { holdsItsValue, isInline, isReadable, isSeen, seenPieces, seenText, sightOf } from "./sight.js";
+import { checkedState, isSecretField, isUsable, nearbyLabel, valueOf } from "./state.js";
+import {
+  clip,
+  drawnChildren,
+  drawnParent,
+  draws,
+  frameOwners,
+  isElement,
+  isText,
+  MAX_DEPTH,
+  nearest,
+  NOT_CONTENT,
+  queryDeep,
+  squash,
+  suspect,
+} from "./tree.js";
+import { hasText, pageFacts } from "./view.js";
+
+export const MAX_READ = 4_000_000;
 
 class Reader {
   constructor() {
@@ -14,11 +38,17 @@ class Reader {
     let text = "";
     const keepsSpace = sightOf(el).style.whiteSpace.startsWith("pre");
     for (const node of drawnChildren(el)) {
-      if (this.size > MAX_READ || depth > MAX_DEPTH) return (this.partial = true), text;
+      if (this.size > MAX_READ || depth > MAX_DEPTH) {
+        this.partial = true;
+        return text;
+      }
       if (isElement(node)) text += this.element(node, depth + 1);
       else if (!isText(node)) continue;
       else if (/\S/.test(node.data) && !isReadable(node, el)) this.hidden++;
-      else (text += keepsSpace ? node.data : node.data.replace(/\s+/g, " ")), (this.size += node.length);
+      else {
+        text += keepsSpace ? node.data : node.data.replace(/\s+/g, " ");
+        this.size += node.length;
+      }
     }
     return text;
   }
@@ -27,7 +57,10 @@ class Reader {
   element(el, depth) {
     if (NOT_CONTENT.has(el.localName)) return "";
     const { gone, display } = sightOf(el);
-    if (gone) return (this.hidden += Number(hasText(el))), "";
+    if (gone) {
+      this.hidden += Number(hasText(el));
+      return "";
+    }
     suspect(el);
     const role = roleOf(el);
     if (role === "iframe") return frameOwners.has(el) && isSeen(el) ? block(`\0${frameOwners.get(el)}\0`) : "";
@@ -37,22 +70,32 @@ class Reader {
     if (el.localName === "br") return "\n";
     if (el.localName === "hr") return block("---");
     if (/^(table|grid|treegrid)$/.test(role) && !el.querySelector("table,h1,h2,h3")) return this.table(el, depth);
-    const inner = this.content(el, depth), text = inner.trim();
+    const inner = this.content(el, depth),
+      text = inner.trim();
     if (!text) return isInline(display) ? inner : "\n";
     if (role === "heading") return block(`${"#".repeat(Number(el.ariaLevel ?? el.localName[1]) || 2)} ${squash(text)}`);
     if (role === "link" && el instanceof HTMLAnchorElement) return around(inner, "[", `](${shortURL(el)})`);
     if (role === "listitem") return `\n${markerOf(el)}${tidy(text).replace(/\n+/g, "\n  ")}`;
-    if (el.localName === "pre") return block("```\n" + inner.replace(/^\n+|\s+$/g, "").replace(/^[ \t]+/gm, (indent) => "\x01".repeat(indent.length)) + "\n```");
+    if (el.localName === "pre")
+      return block(
+        "```\n" +
+          inner.replace(/^\n+|\s+$/g, "").replace(/^[ \t]+/gm, (indent) => "\x01".repeat(indent.length)) +
+          "\n```",
+      );
     if (el.localName === "blockquote") return block(tidy(text).replace(/^/gm, "> "));
     const mark = { b: "**", strong: "**", i: "*", em: "*", code: "`", del: "~~", s: "~~" }[el.localName];
     if (typeof mark === "string" && !el.closest("pre")) return around(inner, mark, mark);
     if (isInline(display)) return inner;
-    return display.startsWith("inline") || display === "table-cell" ? ` ${text} ` : block(role === "list" ? inner : text);
+    return display.startsWith("inline") || display === "table-cell"
+      ? ` ${text} `
+      : block(role === "list" ? inner : text);
   }
 
   /** @param {Element} el @param {number} depth */
   table(el, depth) {
-    const rows = rowsOf(el).map((row) => cellsOf(row).map((cell) => squash(this.content(cell, depth + 1)).replaceAll("|", "\\|")));
+    const rows = rowsOf(el).map((row) =>
+      cellsOf(row).map((cell) => squash(this.content(cell, depth + 1)).replaceAll("|", "\\|")),
+    );
     if (!rows.length) return "";
     const lines = rows.map((cells) => `| ${cells.join(" | ")} |`);
     lines.splice(1, 0, "|" + " --- |".repeat(rows[0].length));
@@ -72,33 +115,55 @@ function around(text, open, close) {
 
 /** @param {string} text */
 function tidy(text) {
-  return text.replace(/[ \t]+\n/g, "\n").replace(/\n (?=\S)/g, "\n").replace(/(?<=\S) {2,}/g, " ").replace(/\n{3,}/g, "\n\n").trim();
+  return text
+    .replace(/[ \t]+\n/g, "\n")
+    .replace(/\n (?=\S)/g, "\n")
+    .replace(/(?<=\S) {2,}/g, " ")
+    .replace(/\n{3,}/g, "\n\n")
+    .trim();
 }
 
 /** @param {Element} item */
 function markerOf(item) {
   const list = item.parentElement;
-  return list instanceof HTMLOListElement && !list.children.item(500) ? `${list.start + [...list.children].indexOf(item)}. ` : "- ";
+  return list instanceof HTMLOListElement && !list.children.item(500)
+    ? `${list.start + [...list.children].indexOf(item)}. `
+    : "- ";
 }
 
 /** @param {HTMLAnchorElement} link */
 function shortURL(link) {
-  const samePage = link.origin === location.origin && link.pathname === location.pathname && link.search === location.search && link.hash;
-  return clip(samePage ? link.hash : link.origin === location.origin ? link.pathname + link.search + link.hash : link.href, 300);
+  const samePage =
+    link.origin === location.origin &&
+    link.pathname === location.pathname &&
+    link.search === location.search &&
+    link.hash;
+  return clip(
+    samePage ? link.hash : link.origin === location.origin ? link.pathname + link.search + link.hash : link.href,
+    300,
+  );
 }
 
 /** @param {Element} el @param {string} role */
 function fieldText(el, role) {
-  return TOGGLE_ROLES.has(role) ? (checkedState(el) === "true" ? "x" : " ") : role === "button" ? nameOf(el) : (valueOf(el, role) ?? "");
+  return TOGGLE_ROLES.has(role)
+    ? checkedState(el) === "true"
+      ? "x"
+      : " "
+    : role === "button"
+      ? nameOf(el)
+      : (valueOf(el, role) ?? "");
 }
 
 /** @param {{ref?: number}} request */
-function readMarkdown({ ref }) {
+export function readMarkdown({ ref }) {
   const reader = new Reader();
   const root = ref ? resolve(ref) : (document.body ?? document.documentElement);
   // Elsewhere a field's value is cut short, so this is how a long one is read.
   const whole = root instanceof HTMLTextAreaElement && isUsable(root) && !isSecretField(root);
-  const text = whole ? root.value.slice(0, MAX_READ).replaceAll("\0", "") : tidy(reader.element(root, 0)).replaceAll("\x01", " ");
+  const text = whole
+    ? root.value.slice(0, MAX_READ).replaceAll("\0", "")
+    : tidy(reader.element(root, 0)).replaceAll("\x01", " ");
   return { ...pageFacts(), text, hidden: reader.hidden, partial: reader.partial };
 }
 
@@ -141,19 +206,35 @@ class Gathering {
     this.headers = [];
     items.forEach((item, index) => {
       const cells = tabular.length ? cellsOf(item) : [];
-      const texts = tabular.length ? spread(cells, spans) : seenPieces(item, 10000, (part) => roleOf(part) === "button");
+      const texts = tabular.length
+        ? spread(cells, spans)
+        : seenPieces(item, 10000, (part) => roleOf(part) === "button");
       if (!texts.some(Boolean)) return;
-      if (cells.length && cells.every((cell) => roleOf(cell) === "columnheader" || cell.closest("thead"))) return void this.headers.push(texts);
-      const offset = scroller && Math.round(item.getBoundingClientRect().top - (scroller === pageScroller() ? 0 : scroller.getBoundingClientRect().top) + scroller.scrollTop);
+      if (cells.length && cells.every((cell) => roleOf(cell) === "columnheader" || cell.closest("thead")))
+        return void this.headers.push(texts);
+      const offset =
+        scroller &&
+        Math.round(
+          item.getBoundingClientRect().top -
+            (scroller === pageScroller() ? 0 : scroller.getBoundingClientRect().top) +
+            scroller.scrollTop,
+        );
       const declared = Number(item.ariaRowIndex ?? item.ariaPosInSet ?? item.getAttribute("data-index") ?? NaN);
-      const place = scroller ? (Number.isNaN(declared) ? offset ?? index : declared) : index;
+      const place = scroller ? (Number.isNaN(declared) ? (offset ?? index) : declared) : index;
       const known = this.rows.get(place) ?? [];
-      this.rows.set(place, Array.from({ length: Math.max(texts.length, known.length) }, (_, i) => texts[i] || known[i] || ""));
+      this.rows.set(
+        place,
+        Array.from({ length: Math.max(texts.length, known.length) }, (_, i) => texts[i] || known[i] || ""),
+      );
     });
   }
 }
 
-/** The texts of a row by column, with spanning cells repeated. @param {Element[]} cells @param {{text: string, rows: number}[]} spans */
+/**
+ * The texts of a row by column, with spanning cells repeated.
+ * @param {Element[]} cells
+ * @param {{text: string, rows: number}[]} spans
+ */
 function spread(cells, spans) {
   /** @type {string[]} */
   const texts = [];
@@ -179,7 +260,7 @@ function itemsOf(list) {
 }
 
 /** @param {{ref: number, rows: number, limit: number}} request */
-async function extractRows({ ref, rows, limit }) {
+export async function extractRows({ ref, rows, limit }) {
   const source = resolve(ref);
   const gathering = new Gathering(source);
   const scroller = scrollerFor(source);
@@ -195,23 +276,50 @@ async function extractRows({ ref, rows, limit }) {
   return { headers: gathering.headers, rows: all.slice(0, rows), partial: outcome !== "end" || all.length > rows };
 }
 
-/** What an approver would check: labelled fields, and the pairs that a summary shows. @param {{ref?: number}} request */
-function keyFields({ ref }) {
+/**
+ * What an approver would check: labelled fields, and the pairs that a summary shows.
+ * @param {{ref?: number}} request
+ */
+export function keyFields({ ref }) {
   /** @type {{name: string, value: string}[]} */
   const fields = [];
-  const add = (/** @type {string} */ name, /** @type {string | null | undefined} */ value) => name && value && fields.length < 40 && fields.push({ name: clip(name.replace(/\s*:$/, ""), 60), value: clip(value, 200) });
+  const add = (/** @type {string} */ name, /** @type {string | null | undefined} */ value) =>
+    name &&
+    value &&
+    fields.length < 40 &&
+    fields.push({ name: clip(name.replace(/\s*:$/, ""), 60), value: clip(value, 200) });
   const subject = meanings.get(ref ?? 0)?.element.deref();
   // On a large page only what is around the control is about its action.
-  const around = subject?.closest(isLargePage() ? "dialog,[aria-modal=true],form,tr,li,section" : "dialog,[aria-modal=true]");
+  const around = subject?.closest(
+    isLargePage() ? "dialog,[aria-modal=true],form,tr,li,section" : "dialog,[aria-modal=true]",
+  );
   const scope = around ?? (isLargePage() ? undefined : document);
   if (!scope) return fields;
-  const candidates = scope.querySelectorAll("input,select,textarea,output,dt,th:first-child:nth-last-child(2),td:first-child:nth-last-child(2),[id*=total i],[class*=total i],[id*=amount i],[class*=amount i]");
+  const candidates = scope.querySelectorAll(
+    "input,select,textarea,output,dt,th:first-child:nth-last-child(2),td:first-child:nth-last-child(2),[id*=total i],[class*=total i],[id*=amount i],[class*=amount i]",
+  );
   for (let i = 0; i < Math.min(candidates.length, 200) && fields.length < 40; i++) {
-    const el = candidates[i], role = roleOf(el);
-    if (role === "button" || role === "searchbox" || !isUsable(el) || el.closest("nav,header,footer:not(form *),thead")) continue;
-    if (el.matches("input,select,textarea")) add(nameOf(el) || nearbyLabel(el), TOGGLE_ROLES.has(role) ? (checkedState(el) === "true" ? "checked" : "") : valueOf(el, role));
-    else if (el.matches("dt,th,td")) add(seenText(el), el.nextElementSibling && !el.nextElementSibling.querySelector("time,relative-time") ? seenText(el.nextElementSibling) : "");
-    else if (!el.closest("dd,td") && !el.querySelector("input,dt,output,[id*=total i],[class*=total i]")) add(role ? nameOf(el) || "Total" : nearbyLabel(el) || "Total", /\d/.test(el.textContent ?? "") ? seenText(el, 80) : "");
+    const el = candidates[i],
+      role = roleOf(el);
+    if (role === "button" || role === "searchbox" || !isUsable(el) || el.closest("nav,header,footer:not(form *),thead"))
+      continue;
+    if (el.matches("input,select,textarea"))
+      add(
+        nameOf(el) || nearbyLabel(el),
+        TOGGLE_ROLES.has(role) ? (checkedState(el) === "true" ? "checked" : "") : valueOf(el, role),
+      );
+    else if (el.matches("dt,th,td"))
+      add(
+        seenText(el),
+        el.nextElementSibling && !el.nextElementSibling.querySelector("time,relative-time")
+          ? seenText(el.nextElementSibling)
+          : "",
+      );
+    else if (!el.closest("dd,td") && !el.querySelector("input,dt,output,[id*=total i],[class*=total i]"))
+      add(
+        role ? nameOf(el) || "Total" : nearbyLabel(el) || "Total",
+        /\d/.test(el.textContent ?? "") ? seenText(el, 80) : "",
+      );
   }
   return fields;
 }

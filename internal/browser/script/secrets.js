@@ -1,7 +1,16 @@
 // Telling the daemon of the secrets in a page, and keeping searches from spelling one out.
 
-/** Text of this document that the daemon has called secret, each with what stands in for it. @type {{text: string, mask: string}[]} */
-let maskedTexts = [];
+import { holdersOf } from "./locate.js";
+import { elementOf, Refusal } from "./refs.js";
+import { glimpses } from "./settle.js";
+import { describe, isSecretField, isTextField, valueOf } from "./state.js";
+import { draws, focusedElement, queryDeep, shadowOf, squash, usedShadowHosts } from "./tree.js";
+
+/**
+ * Text of this document that the daemon has called secret, each with what stands in for it.
+ * @type {{text: string, mask: string}[]}
+ */
+export let maskedTexts = [];
 let lastOffered = "";
 let offers = 0;
 /** @type {Set<string>} */
@@ -12,7 +21,7 @@ const MAYBE_CARD = /\d{4}(?:(?:%20|\D{0,6})\d{4,6}){2}/;
 const PARTIAL_MATCH = /\[(?:[^\]|=]*\|)?([^\]=|]+?)[\^$*~|]=/g;
 
 /** @param {object} news */
-function tell(news) {
+export function tell(news) {
   /** @type {{belayTell?: (news: string) => void}} */ (globalThis).belayTell?.(JSON.stringify(news));
 }
 
@@ -26,39 +35,52 @@ function tellCredential(kind, name, value) {
 /** @param {Element} el */
 function noticeField(el) {
   if (!(el instanceof HTMLInputElement) || !isSecretField(el)) return;
-  tellCredential(typedInto.has(el) ? "typed" : "prefilled", /one-time-code/.test(el.autocomplete) ? "code" : /cc-/.test(el.autocomplete) ? "card" : "password", el.value);
+  tellCredential(
+    typedInto.has(el) ? "typed" : "prefilled",
+    /one-time-code/.test(el.autocomplete) ? "code" : /cc-/.test(el.autocomplete) ? "card" : "password",
+    el.value,
+  );
 }
 
-function noticeFields() {
+export function noticeFields() {
   for (const root of [document, ...[...usedShadowHosts].flatMap((host) => shadowOf(host) ?? [])]) {
-    for (const el of root.querySelectorAll("input[type=password],input[autocomplete]")) if (!typedInto.has(el)) noticeField(el);
+    for (const el of root.querySelectorAll("input[type=password],input[autocomplete]"))
+      if (!typedInto.has(el)) noticeField(el);
   }
 }
 
 function noticeStorage() {
   try {
     for (const storage of [localStorage, sessionStorage]) {
-      for (const name of Object.keys(storage)) if (/token|auth|jwt|sess|secret|oidc|credential|key/i.test(name)) tellCredential("stored", name, storage.getItem(name) ?? "");
+      for (const name of Object.keys(storage))
+        if (/token|auth|jwt|sess|secret|oidc|credential|key/i.test(name))
+          tellCredential("stored", name, storage.getItem(name) ?? "");
     }
-    for (const cookie of document.cookie.split("; ")) tellCredential("stored", cookie.split("=", 1)[0], cookie.slice(cookie.indexOf("=") + 1));
+    for (const cookie of document.cookie.split("; "))
+      tellCredential("stored", cookie.split("=", 1)[0], cookie.slice(cookie.indexOf("=") + 1));
   } catch {
     // A sandboxed document has neither.
   }
 }
 
-/** A frame that nobody sees is asked only to settle, and what it stores may be echoed in another. @param {string} method */
-function mayEchoSecrets(method) {
+/**
+ * A frame that nobody sees is asked only to settle, and what it stores may be echoed in another.
+ * @param {string} method
+ */
+export function mayEchoSecrets(method) {
   if (method === "settle") return window !== top;
-  return !/^(aim|disarm|throughFrame|beginAction|observePage|twoFrames|setMaskedTexts|offerText|controlFacts|isAsViewed|commitField)$/.test(method);
+  return !/^(aim|disarm|throughFrame|beginAction|observePage|twoFrames|setMaskedTexts|offerText|controlFacts|isAsViewed|commitField)$/.test(
+    method,
+  );
 }
 
 /** Runs before each answer, so that the daemon knows a secret by the time it reads an echo of it. */
-function noticeSecrets() {
+export function noticeSecrets() {
   noticeFields();
   noticeStorage();
 }
 
-function listenForSecretsAndDownloads() {
+export function listenForSecretsAndDownloads() {
   const origin = (/** @type {Event} */ event) => event.composedPath()[0];
   addEventListener("input", (event) => event.isTrusted && typedInto.add(focusedElement() ?? origin(event)), true);
   addEventListener("change", (event) => noticeField(/** @type {Element} */ (origin(event))), true);
@@ -68,18 +90,23 @@ function listenForSecretsAndDownloads() {
   });
 }
 
-/** All that a search could match, for the daemon to look through. It is null if none of it can be news. @param {{attributes: boolean, known: number, searched: number}} request */
-function offerText({ attributes, known, searched }) {
+/**
+ * All that a search could match, for the daemon to look through. It is null if none of it can be news.
+ * @param {{attributes: boolean, known: number, searched: number}} request
+ */
+export function offerText({ attributes, known, searched }) {
   const roots = [document.documentElement, ...[...usedShadowHosts].flatMap((host) => shadowOf(host) ?? [])];
   const parts = [String(known), ...glimpses.keys(), ...roots.map((root) => root?.textContent ?? "")];
   for (const root of roots) {
     for (const el of root?.querySelectorAll(attributes ? "*" : "input,textarea,[aria-label],[title],[alt]") ?? []) {
       if (isTextField(el)) parts.push(el.value);
-      for (const { name, value } of el.attributes) if (attributes || /^(aria-label|title|alt|placeholder|value)$/.test(name)) parts.push(value);
+      for (const { name, value } of el.attributes)
+        if (attributes || /^(aria-label|title|alt|placeholder|value)$/.test(name)) parts.push(value);
     }
   }
   const whole = parts.join("\n");
-  if ((whole === lastOffered && searched === offers) || (known + toldValues.size === 0 && !MAYBE_CARD.test(whole))) return null;
+  if ((whole === lastOffered && searched === offers) || (known + toldValues.size === 0 && !MAYBE_CARD.test(whole)))
+    return null;
   lastOffered = whole;
   // Again node by node, as a short code is a secret only where it stands as a word.
   for (const root of roots) {
@@ -90,54 +117,89 @@ function offerText({ attributes, known, searched }) {
 }
 
 /** Answers whether any was new. @param {{found: {text: string, mask: string}[]}} request */
-function setMaskedTexts({ found }) {
+export function setMaskedTexts({ found }) {
   // The old ones stay: a toast that has gone can still be asked about.
-  const all = new Map([...maskedTexts, ...found.map(({ text, mask }) => ({ text: squash(text), mask }))].map((secret) => [secret.text, secret]));
+  const all = new Map(
+    [...maskedTexts, ...found.map(({ text, mask }) => ({ text: squash(text), mask }))].map((secret) => [
+      secret.text,
+      secret,
+    ]),
+  );
   const before = maskedTexts.length;
   maskedTexts = [...all.values()].filter(({ text }) => text).sort((a, b) => b.text.length - a.text.length);
   return maskedTexts.length > before;
 }
 
 /** Text as the caller is shown it, which is all that a search may match. @param {string} text */
-function withSecretsMasked(text) {
+export function withSecretsMasked(text) {
   for (const secret of maskedTexts) text = text.replaceAll(secret.text, () => secret.mask);
   return text;
 }
 
-/** Refuses a selector that matches part of an attribute in which the page has a secret, whatever its guess. @param {string} selector */
-function refuseProbe(selector) {
+/**
+ * Refuses a selector that matches part of an attribute in which the page has a secret, whatever its guess.
+ * @param {string} selector
+ */
+export function refuseProbe(selector) {
   if (!selector.includes("=")) return;
   const sheet = new CSSStyleSheet();
   sheet.replaceSync(selector + " {}");
-  const spelled = /** @type {CSSStyleRule | undefined} */ (sheet.cssRules[0])?.selectorText ?? selector; // without escapes and comments
+  // Without escapes and comments.
+  const spelled = /** @type {CSSStyleRule | undefined} */ (sheet.cssRules[0])?.selectorText ?? selector;
   for (const [, name] of spelled.matchAll(PARTIAL_MATCH)) {
-    const holds = (/** @type {Element} */ el) => [...el.attributes].some((attribute) => attribute.localName.toLowerCase() === name.toLowerCase() &&
-      ((attribute.localName === "value" && isSecretField(el)) || withSecretsMasked(squash(attribute.value)) !== squash(attribute.value)));
+    const holds = (/** @type {Element} */ el) =>
+      [...el.attributes].some(
+        (attribute) =>
+          attribute.localName.toLowerCase() === name.toLowerCase() &&
+          ((attribute.localName === "value" && isSecretField(el)) ||
+            withSecretsMasked(squash(attribute.value)) !== squash(attribute.value)),
+      );
     if (queryDeep(document, `[*|${name}]`).some(holds)) {
-      throw new Refusal("secret_shown", { detail: "the page keeps a secret in that attribute, so no selector may match a part of it. Match it whole, or use another locator" });
+      throw new Refusal("secret_shown", {
+        detail:
+          "the page keeps a secret in that attribute, so no selector may match a part of it. Match it whole, or use another locator",
+      });
     }
   }
 }
 
 /** Controls and pictures that draw a secret which is no text of the page's. */
-function labelsWithSecrets() {
-  const drawn = (/** @type {Element} */ el) => squash(el instanceof HTMLSelectElement ? (valueOf(el, "") ?? "") : (el.getAttribute("placeholder") ?? el.getAttribute("alt") ?? ""));
-  return maskedTexts.length ? queryDeep(document, "select,[placeholder],img[alt]").filter((el) => withSecretsMasked(drawn(el)) !== drawn(el)) : [];
+export function labelsWithSecrets() {
+  const drawn = (/** @type {Element} */ el) =>
+    squash(
+      el instanceof HTMLSelectElement
+        ? (valueOf(el, "") ?? "")
+        : (el.getAttribute("placeholder") ?? el.getAttribute("alt") ?? ""),
+    );
+  return maskedTexts.length
+    ? queryDeep(document, "select,[placeholder],img[alt]").filter((el) => withSecretsMasked(drawn(el)) !== drawn(el))
+    : [];
 }
 
 /** Whether a secret is in the text of the page or in a link, even one that shows only in print. */
-function holdsSecret() {
-  const fields = queryDeep(document, "input,textarea").filter(isTextField).filter((el) => el.value && !/password|hidden/.test(el.type));
-  return fields.some((el) => isSecretField(el) || withSecretsMasked(el.value) !== el.value) || maskedTexts.some(({ text }) => holdersOf(document, text).length > 0) ||
+export function holdsSecret() {
+  const fields = queryDeep(document, "input,textarea")
+    .filter(isTextField)
+    .filter((el) => el.value && !/password|hidden/.test(el.type));
+  return (
+    fields.some((el) => isSecretField(el) || withSecretsMasked(el.value) !== el.value) ||
+    maskedTexts.some(({ text }) => holdersOf(document, text).length > 0) ||
     labelsWithSecrets().length > 0 ||
-    queryDeep(document, "a[href]").some((el) => withSecretsMasked(el.getAttribute("href") ?? "") !== el.getAttribute("href"));
+    queryDeep(document, "a[href]").some(
+      (el) => withSecretsMasked(el.getAttribute("href") ?? "") !== el.getAttribute("href"),
+    )
+  );
 }
 
-/** Types into one field of this document or into none. Keys would follow the focus, which another frame can take. @param {{ref: number, text: string}} request */
-function insertSecret({ ref, text }) {
+/**
+ * Types into one field of this document or into none. Keys would follow the focus, which another frame can take.
+ * @param {{ref: number, text: string}} request
+ */
+export function insertSecret({ ref, text }) {
   const el = /** @type {HTMLElement} */ (elementOf(ref));
   if (!draws(el, focusedElement())) el.focus({ preventScroll: true });
   if (isTextField(el)) el.select();
   else getSelection()?.selectAllChildren(el);
-  if (!draws(el, focusedElement()) || !document.execCommand("insertText", false, text)) throw new Refusal("unfocused", { subject: describe(el) });
+  if (!draws(el, focusedElement()) || !document.execCommand("insertText", false, text))
+    throw new Refusal("unfocused", { subject: describe(el) });
 }

@@ -1,7 +1,24 @@
 // Waiting for the work that an action started, and noting what showed meanwhile.
 
-/** Names the events by which this world and the page's shim talk. The daemon supplies it. */
-let channel = "";
+import { forgetPage } from "./api.js";
+import { isLargePage } from "./locate.js";
+import { isClickable, isControl, listeners } from "./role.js";
+import { settings } from "./settings.js";
+import { isSeen, parseColour, seenPieces, sightOf } from "./sight.js";
+import { describe, isOptionList } from "./state.js";
+import {
+  clip,
+  drawnParent,
+  expectClosedRoots,
+  focusedElement,
+  isBlank,
+  isElement,
+  nearest,
+  shadowOf,
+  squash,
+  usedShadowHosts,
+} from "./tree.js";
+import { hasText } from "./view.js";
 
 /** A read that has run this long on a page that does not look busy is taken for a long poll. */
 const PATIENCE_AFTER_LOAD = 900;
@@ -15,7 +32,7 @@ const unread = new Set();
 /** Those whose text is new or was hidden. The others may only have changed their looks. @type {Set<Element>} */
 const rewritten = new Set();
 /** Text that showed during the action, and where. @type {Map<string, Element>} */
-const glimpses = new Map();
+export const glimpses = new Map();
 /** Placeholders that have outlasted a whole wait, and so are part of the page. @type {WeakSet<Element>} */
 const alwaysBusy = new WeakSet();
 let mutations = 0;
@@ -33,7 +50,8 @@ const observer = new MutationObserver((records) => {
       if (!el || el === document.body || el === document.documentElement || touched.size >= MAX_TOUCHED) continue;
       touched.add(el);
       unread.add(el);
-      if (!isRestyled || record.attributeName === "hidden" || /display: ?none/.test(record.oldValue ?? "")) rewritten.add(el);
+      if (!isRestyled || record.attributeName === "hidden" || /display: ?none/.test(record.oldValue ?? ""))
+        rewritten.add(el);
     }
   }
   if (unread.size && !glimpsing) glimpsing = setTimeout(glimpse, 30); // even while nobody is settling
@@ -41,49 +59,57 @@ const observer = new MutationObserver((records) => {
 });
 
 /** Asks the page's shim. It can be tampered with, so no guard rests on its answers. @param {string} question */
-function askPage(question) {
-  return !dispatchEvent(new CustomEvent(channel, { detail: question, cancelable: true }));
+export function askPage(question) {
+  return !dispatchEvent(new CustomEvent(settings.channel, { detail: question, cancelable: true }));
 }
 
-function listenToPage() {
-  addEventListener(channel, (event) => {
-    const news = /** @type {CustomEvent} */ (event).detail;
-    if (news === "closedRoot") (makesClosedRoots = true), (examinedHosts = new WeakSet());
-    if (news === "workDone") onActivity?.();
-    if (news === "listens") listeners.add(event.composedPath()[0]);
-  }, { capture: true });
+export function listenToPage() {
+  addEventListener(
+    settings.channel,
+    (event) => {
+      const news = /** @type {CustomEvent} */ (event).detail;
+      if (news === "closedRoot") expectClosedRoots();
+      if (news === "workDone") onActivity?.();
+      if (news === "listens") listeners.add(event.composedPath()[0]);
+    },
+    { capture: true },
+  );
 }
 
 /** The field that kept its form from being submitted during the action. @type {Element | null} */
 let objector = null;
 
-function listenForObjections() {
-  addEventListener("invalid", (event) => {
-    const el = /** @type {HTMLInputElement} */ (event.target);
-    // A script's own check fires this too, but only Chrome's refusal moves the keyboard there.
-    void nextTask().then(() => (objector ??= focusedElement() === el && !editedNow.has(el) ? el : null));
-  }, { capture: true });
+export function listenForObjections() {
+  addEventListener(
+    "invalid",
+    (event) => {
+      const el = /** @type {HTMLInputElement} */ (event.target);
+      // A script's own check fires this too, but only Chrome's refusal moves the keyboard there.
+      void nextTask().then(() => (objector ??= focusedElement() === el && !editedNow.has(el) ? el : null));
+    },
+    { capture: true },
+  );
   addEventListener("input", (event) => editedNow.add(/** @type {Element} */ (event.target)), { capture: true });
 }
 
 /** @type {Set<Element>} */
 const editedNow = new Set();
 
-function beginAction() {
+export function beginAction() {
   objector = null;
   editedNow.clear();
   askPage("begin");
-  touched.clear(), unread.clear(), rewritten.clear(), glimpses.clear();
+  for (const noted of [touched, unread, rewritten, glimpses]) noted.clear();
   mutations = 0;
   observePage();
 }
 
-function observePage() {
+export function observePage() {
   watchEverywhere(observer);
 }
 
 /** @param {MutationObserver} watcher */
-function watchEverywhere(watcher) {
+export function watchEverywhere(watcher) {
   const options = { subtree: true, childList: true, characterData: true, attributes: true, attributeOldValue: true };
   watcher.observe(document, options);
   for (const el of usedShadowHosts) {
@@ -94,19 +120,31 @@ function watchEverywhere(watcher) {
 }
 
 /** @param {Element} el */
-function wasTouched(el) {
+export function wasTouched(el) {
   return touched.has(el);
 }
 
-function touchedElements() {
+export function touchedElements() {
   return [...touched].filter((el) => el.isConnected);
 }
 
 /** Whether typing has opened a list of suggestions. @param {string} typed */
-function offersChoices(typed) {
-  const suggests = (/** @type {Element} */ part) => (part.textContent ?? "").toLowerCase().includes(typed.trim().toLowerCase());
-  return touchedElements().some((el) => isSeen(el) && el.getElementsByTagName("*").item(300) === null &&
-    [el, ...el.querySelectorAll("*")].some((part) => (isOptionList(part) && !part.closest("select")) || (suggests(part) && (part.matches("li,a,button") || isClickable(part) || part.previousElementSibling?.localName === part.localName))));
+export function offersChoices(typed) {
+  const suggests = (/** @type {Element} */ part) =>
+    (part.textContent ?? "").toLowerCase().includes(typed.trim().toLowerCase());
+  return touchedElements().some(
+    (el) =>
+      isSeen(el) &&
+      el.getElementsByTagName("*").item(300) === null &&
+      [el, ...el.querySelectorAll("*")].some(
+        (part) =>
+          (isOptionList(part) && !part.closest("select")) ||
+          (suggests(part) &&
+            (part.matches("li,a,button") ||
+              isClickable(part) ||
+              part.previousElementSibling?.localName === part.localName)),
+      ),
+  );
 }
 
 /** Spares working out the style of all that is around an element which is not rendered. @param {Element} el */
@@ -119,7 +157,14 @@ function glimpse() {
   forgetPage();
   for (const el of unread) {
     if (glimpses.size >= MAX_GLIMPSES) break;
-    if (!el.isConnected || el.getElementsByTagName("*").item(40) || el.closest("[contenteditable],label") || isPlainlyGone(el) || nearest(el, isControl) || sightOf(el).gone) {
+    if (
+      !el.isConnected ||
+      el.getElementsByTagName("*").item(40) ||
+      el.closest("[contenteditable],label") ||
+      isPlainlyGone(el) ||
+      nearest(el, isControl) ||
+      sightOf(el).gone
+    ) {
       unread.delete(el);
       continue;
     }
@@ -130,41 +175,60 @@ function glimpse() {
 }
 
 /** The text that the watch has seen, and whether that is still there. */
-function endAction() {
+export function endAction() {
   glimpse();
   const seen = [...glimpses].flatMap(([text, el]) => {
     const gone = !el.isConnected || !seenPieces(el, 300, isControl).some((piece) => clip(piece, 300) === text);
     return gone || rewritten.has(el) ? { text, gone } : [];
   });
   glimpses.clear(); // the watch goes on, for a wait that follows
-  const refusal = objector && { subject: describe(objector), text: /** @type {HTMLInputElement} */ (objector).validationMessage };
+  const refusal = objector && {
+    subject: describe(objector),
+    text: /** @type {HTMLInputElement} */ (objector).validationMessage,
+  };
   objector = null;
   return { glimpses: seen, refusal };
 }
 
 /** @param {string} text */
 function saysLoading(text) {
-  return text.length < 40 && /^(loading|please wait|wird geladen|chargement|cargando|加载中|正在加载|読み込み中|로딩|불러오는)|^(saving|checking|searching|submitting|processing|fetching|validating)\b.*(…|\.\.\.)$/i.test(text);
+  return (
+    text.length < 40 &&
+    /^(loading|please wait|wird geladen|chargement|cargando|加载中|正在加载|読み込み中|로딩|불러오는)|^(saving|checking|searching|submitting|processing|fetching|validating)\b.*(…|\.\.\.)$/i.test(
+      text,
+    )
+  );
 }
 
 /** The placeholders on show: skeletons, spinners and "Loading…". */
 function placeholders() {
-  if (isLargePage()) return touchedElements().filter((el) => el.ariaBusy === "true" || (!el.firstElementChild && saysLoading(squash(el.textContent ?? ""))));
-  const marked = document.querySelectorAll("[aria-busy=true],[class*=skeleton i],[class*=spinner i],[class*=shimmer i],.loading,.loader,.placeholder,[role=progressbar]:not([aria-valuenow])");
+  if (isLargePage())
+    return touchedElements().filter(
+      (el) => el.ariaBusy === "true" || (!el.firstElementChild && saysLoading(squash(el.textContent ?? ""))),
+    );
+  const marked = document.querySelectorAll(
+    "[aria-busy=true],[class*=skeleton i],[class*=spinner i],[class*=shimmer i],.loading,.loader,.placeholder,[role=progressbar]:not([aria-valuenow])",
+  );
   const signs = [...marked].slice(0, 50).filter((el) => el.ariaBusy === "true" || !/\S/.test(el.textContent ?? ""));
   const walker = document.createTreeWalker(document, NodeFilter.SHOW_TEXT);
-  for (let node; (node = walker.nextNode()); ) {
+  for (let node; (node = walker.nextNode());) {
     const text = /** @type {Text} */ (node);
-    if (text.length < 80 && text.parentElement && saysLoading(text.data.trim()) && /(…|\.\.\.|^\s*\S+)\s*$/.test(text.data)) signs.push(text.parentElement);
+    if (
+      text.length < 80 &&
+      text.parentElement &&
+      saysLoading(text.data.trim()) &&
+      /(…|\.\.\.|^\s*\S+)\s*$/.test(text.data)
+    )
+      signs.push(text.parentElement);
   }
   return signs.filter(isSeen);
 }
 
-function looksBusy() {
+export function looksBusy() {
   return placeholders().some((el) => !alwaysBusy.has(el));
 }
 
-function stillBusy() {
+export function stillBusy() {
   return placeholders().length > 0;
 }
 
@@ -172,9 +236,27 @@ function stillBusy() {
 function isAnimating() {
   return document.getAnimations().some((animation) => {
     const effect = animation.effect;
-    if (animation.playState !== "running" || !(effect instanceof KeyframeEffect) || !effect.target || effect.pseudoElement) return false;
-    if (Number(effect.getComputedTiming().endTime) > 1000 || !nearest(effect.target, wasTouched) || effect.target.matches("label,legend") || isControl(effect.target)) return false;
-    const moves = effect.getKeyframes().some((frame) => Object.keys(frame).some((name) => /^(opacity|transform|translate|scale|visibility|(max)?[hH]eight|top|left|right|bottom)$/.test(name)));
+    if (
+      animation.playState !== "running" ||
+      !(effect instanceof KeyframeEffect) ||
+      !effect.target ||
+      effect.pseudoElement
+    )
+      return false;
+    if (
+      Number(effect.getComputedTiming().endTime) > 1000 ||
+      !nearest(effect.target, wasTouched) ||
+      effect.target.matches("label,legend") ||
+      isControl(effect.target)
+    )
+      return false;
+    const moves = effect
+      .getKeyframes()
+      .some((frame) =>
+        Object.keys(frame).some((name) =>
+          /^(opacity|transform|translate|scale|visibility|(max)?[hH]eight|top|left|right|bottom)$/.test(name),
+        ),
+      );
     return moves && hasText(effect.target);
   });
 }
@@ -184,27 +266,27 @@ let taskChannel;
 /** @type {((value?: unknown) => void)[]} */
 const awaitingTask = [];
 
-function nextTask() {
+export function nextTask() {
   if (!taskChannel) (taskChannel = new MessageChannel()).port1.onmessage = () => awaitingTask.shift()?.();
   taskChannel.port2.postMessage(0);
   return new Promise((done) => awaitingTask.push(done));
 }
 
 /** A tab out of sight may get no frames. @param {number} patience milliseconds */
-function nextFrame(patience = 50) {
+export function nextFrame(patience = 50) {
   return new Promise((done) => {
     requestAnimationFrame(done);
     setTimeout(done, patience);
   });
 }
 
-async function twoFrames() {
+export async function twoFrames() {
   await nextFrame();
   await nextFrame();
 }
 
 /** For a page that learns of a scroll only as it is drawn, which on a busy machine can be late. */
-async function twoDrawnFrames() {
+export async function twoDrawnFrames() {
   await nextFrame(1000);
   await nextFrame(1000);
 }
@@ -213,7 +295,7 @@ async function twoDrawnFrames() {
  * Drag libraries sample the pointer on a timer, commonly every 50 ms. This waits on
  * the page's own clock until one such period has passed with nothing rearranged.
  */
-async function restPointer() {
+export async function restPointer() {
   for (let periods = 0, seen = -1; seen !== mutations && periods < 6; periods++) {
     seen = mutations;
     await new Promise((done) => setTimeout(done, 60));
@@ -233,9 +315,9 @@ function nextActivity(limit) {
  * Waits until the action's work is done. Answers what it gave up on, or "".
  * @param {{limit: number, loaded?: boolean}} request
  */
-async function settle({ limit, loaded }) {
+export async function settle({ limit, loaded }) {
   const start = performance.now();
-  for (let calm = 0; ; ) {
+  for (let calm = 0; ;) {
     const seen = mutations;
     await nextTask();
     glimpse();
@@ -243,7 +325,13 @@ async function settle({ limit, loaded }) {
     const patient = !loaded || waited < PATIENCE_AFTER_LOAD || isUnfilled();
     const pending = askPage("isWorking");
     const working = patient ? pending || document.readyState !== "complete" : pending && askPage("hasTimers");
-    const reason = working ? "working" : mutations && isAnimating() ? "moving" : (mutations || loaded) && looksBusy() ? "busy" : "";
+    const reason = working
+      ? "working"
+      : mutations && isAnimating()
+        ? "moving"
+        : (mutations || loaded) && looksBusy()
+          ? "busy"
+          : "";
     if (waited >= limit) {
       const busy = looksBusy();
       for (const el of placeholders()) alwaysBusy.add(el);
@@ -263,14 +351,16 @@ function isUnfilled() {
   if (!document.body || isLargePage()) return false;
   const isShaded = (/** @type {Element} */ el) => {
     if (!isBlank(el) || shadowOf(el) || el.clientWidth < 40 || el.clientHeight < 8 || !isSeen(el)) return false;
-    return parseColour(sightOf(el).style.backgroundColor)[3] > 0 || sightOf(el).style.backgroundImage.includes("gradient");
+    return (
+      parseColour(sightOf(el).style.backgroundColor)[3] > 0 || sightOf(el).style.backgroundImage.includes("gradient")
+    );
   };
   const blank = seenPieces(document.body, 1).length === 0 && !document.querySelector("input,canvas,iframe,img");
   return blank || [...document.querySelectorAll("div,span,li,p")].filter(isShaded).length > 1;
 }
 
 /** Resolves at the next change to the page, for a caller that then looks again. @param {{limit: number}} request */
-async function pageChange({ limit }) {
+export async function pageChange({ limit }) {
   const watcher = new MutationObserver(() => onActivity?.());
   watchEverywhere(watcher);
   await nextActivity(limit);

@@ -1,5 +1,21 @@
 // What a person could see. Text that fails here is left out of every answer.
 
+import { boxOfArea, imageOfArea } from "./imagemap.js";
+import { settings } from "./settings.js";
+import {
+  clip,
+  drawnChildren,
+  drawnParent,
+  draws,
+  isElement,
+  isText,
+  MAX_DEPTH,
+  nearest,
+  NOT_CONTENT,
+  shadowOf,
+  squash,
+} from "./tree.js";
+
 /**
  * @typedef {{left: number, top: number, right: number, bottom: number}} Area
  * @typedef {object} Sight
@@ -19,9 +35,9 @@
  */
 
 /** Valid for one call, as the page may change between two. @type {Map<Element, Sight>} */
-const sights = new Map();
+export const sights = new Map();
 /** Likewise. @type {Map<Node, DOMRect>} */
-const textBoxes = new Map();
+export const textBoxes = new Map();
 /** @type {Map<string, number[]>} */
 const parsedColours = new Map();
 /** @type {Range | undefined} */
@@ -29,13 +45,13 @@ let measuringRange;
 
 const OPAQUE_TAGS = new Set("select textarea iframe canvas video audio object progress meter".split(" "));
 const MIN_OPACITY = 0.06;
-const MIN_TEXT_HEIGHT = 4.5;
+export const MIN_TEXT_HEIGHT = 4.5;
 const MIN_CONTRAST = 1.12;
 /** A box placed this far to the right is being hidden, though it widens the page. */
 const FAR_RIGHT = 4000;
 
 /** @param {Element} el @returns {Sight} */
-function sightOf(el) {
+export function sightOf(el) {
   const known = sights.get(el);
   if (known) return known;
   let above = drawnParent(el);
@@ -60,10 +76,19 @@ function judgeSight(el, parent) {
   const display = style.display;
   const outer = parent?.inner ?? pageArea();
   const sight = {
-    style, display, outer, inner: outer, scrolls: false,
+    style,
+    display,
+    outer,
+    inner: outer,
+    scrolls: false,
     gone: Boolean(parent?.gone) || (display !== "contents" && !el.checkVisibility()),
-    opacity: parent?.opacity ?? 1, clipped: Boolean(parent?.clipped), floats: Boolean(parent?.floats),
-    parent, legible: undefined, shown: undefined, paper: undefined,
+    opacity: parent?.opacity ?? 1,
+    clipped: Boolean(parent?.clipped),
+    floats: Boolean(parent?.floats),
+    parent,
+    legible: undefined,
+    shown: undefined,
+    paper: undefined,
   };
   if (sight.gone || display === "contents") return sight;
   sight.opacity *= opacityOf(el, style);
@@ -85,7 +110,8 @@ function judgeSight(el, parent) {
 /** Something fading in counts as seen. @param {Element} el @param {CSSStyleDeclaration} style */
 function opacityOf(el, style) {
   const filter = style.filter;
-  const opacity = Number(style.opacity) * (filter === "none" ? 1 : Number(/opacity\(([\d.]+)\)/.exec(filter)?.[1] ?? 1));
+  const opacity =
+    Number(style.opacity) * (filter === "none" ? 1 : Number(/opacity\(([\d.]+)\)/.exec(filter)?.[1] ?? 1));
   return opacity < 1 && el.getAnimations().some(fadesIn) ? 1 : opacity;
 }
 
@@ -93,7 +119,9 @@ function opacityOf(el, style) {
 function fadesIn(animation) {
   const effect = animation.effect;
   if (animation.playState !== "running" || !(effect instanceof KeyframeEffect)) return false;
-  return Number(effect.getComputedTiming().endTime) <= 2000 && Number(effect.getKeyframes().at(-1)?.opacity) > MIN_OPACITY;
+  return (
+    Number(effect.getComputedTiming().endTime) <= 2000 && Number(effect.getKeyframes().at(-1)?.opacity) > MIN_OPACITY
+  );
 }
 
 /** @param {string} clip */
@@ -103,8 +131,11 @@ function isCutAway(clip) {
 }
 
 /** @param {Element} el */
-function scrollsThePage(el) {
-  return el === document.documentElement || (el === document.body && getComputedStyle(document.documentElement).overflow === "visible");
+export function scrollsThePage(el) {
+  return (
+    el === document.documentElement ||
+    (el === document.body && getComputedStyle(document.documentElement).overflow === "visible")
+  );
 }
 
 /** Narrows a sight to what el's overflow lets through. @param {Element} el @param {Sight} sight */
@@ -143,12 +174,15 @@ function viewportArea() {
 }
 
 /** Whether two areas share more than a pixel each way. @param {Area} a @param {Area} b */
-function overlaps(a, b) {
-  return Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1 && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1;
+export function overlaps(a, b) {
+  return (
+    Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1 &&
+    Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1
+  );
 }
 
 /** @param {Node} node */
-function textBox(node) {
+export function textBox(node) {
   let box = textBoxes.get(node);
   if (box) return box;
   measuringRange ??= new Range();
@@ -158,7 +192,7 @@ function textBox(node) {
 }
 
 /** The box that el takes up, or that its content does when it has none. @param {Element} el */
-function boxOf(el) {
+export function boxOf(el) {
   const box = el.getBoundingClientRect();
   if (box.width > 1 && box.height > 1) return box;
   const image = imageOfArea(el);
@@ -170,26 +204,31 @@ function boxOf(el) {
 }
 
 /** Whether el is rendered, wherever and however faintly. @param {Element} el */
-function isRendered(el) {
+export function isRendered(el) {
   const sight = sightOf(el);
   return (sight.shown ??= !sight.gone && sight.style.visibility === "visible");
 }
 
 /** Whether a person could see el itself. @param {Element} el */
-function isSeen(el) {
+export function isSeen(el) {
   const sight = sightOf(el);
   return isRendered(el) && !sight.clipped && sight.opacity >= MIN_OPACITY && overlaps(boxOf(el), sight.outer);
 }
 
-/** Whether a person could read a text node that is drawn in el. @param {Text} text @param {Element} el @param {DOMRect} box */
-function isReadable(text, el, box = textBox(text)) {
-  if (showsHiddenText) return true;
+/**
+ * Whether a person could read a text node that is drawn in el.
+ * @param {Text} text
+ * @param {Element} el
+ * @param {DOMRect} box
+ */
+export function isReadable(text, el, box = textBox(text)) {
+  if (settings.showsHiddenText) return true;
   const sight = sightOf(el);
   return !sight.clipped && box.height >= MIN_TEXT_HEIGHT && overlaps(box, sight.inner) && isLegible(el);
 }
 
 /** Whether text drawn in el stands out from what is behind it. @param {Element} el */
-function isLegible(el) {
+export function isLegible(el) {
   const sight = sightOf(el);
   return (sight.legible ??= isRendered(el) && sight.opacity >= MIN_OPACITY && standsOut(el, sight));
 }
@@ -205,7 +244,11 @@ function standsOut(el, { style, opacity }) {
   return ink[3] > MIN_OPACITY && hasBackdrop(el, ink);
 }
 
-/** The colour behind an element's text, or null where it is a picture. @param {Sight | undefined} sight @returns {number[] | null} */
+/**
+ * The colour behind an element's text, or null where it is a picture.
+ * @param {Sight | undefined} sight
+ * @returns {number[] | null}
+ */
 function paperBehind(sight) {
   if (!sight) return isDarkPage() ? [18, 18, 18, 1] : [255, 255, 255, 1];
   if (sight.paper === undefined) {
@@ -217,11 +260,19 @@ function paperBehind(sight) {
 }
 
 function isDarkPage() {
-  const declared = getComputedStyle(document.documentElement).colorScheme + (document.head?.querySelector("meta[name=color-scheme]")?.getAttribute("content") ?? "");
-  return declared.includes("dark") && (!declared.includes("light") || matchMedia("(prefers-color-scheme: dark)").matches);
+  const declared =
+    getComputedStyle(document.documentElement).colorScheme +
+    (document.head?.querySelector("meta[name=color-scheme]")?.getAttribute("content") ?? "");
+  return (
+    declared.includes("dark") && (!declared.includes("light") || matchMedia("(prefers-color-scheme: dark)").matches)
+  );
 }
 
-/** Whether something other than its ancestors is painted behind el, such as a photograph. @param {Element} el @param {number[]} ink */
+/**
+ * Whether something other than its ancestors is painted behind el, such as a photograph.
+ * @param {Element} el
+ * @param {number[]} ink
+ */
 function hasBackdrop(el, ink) {
   const box = boxOf(el);
   /** @param {CSSStyleDeclaration} style */
@@ -233,18 +284,26 @@ function hasBackdrop(el, ink) {
   const liesBehind = (other) => {
     const at = other.getBoundingClientRect();
     if (at.top > box.top + 2 || at.bottom < box.bottom - 2 || !overlaps(at, box) || draws(other, el)) return false;
-    return /^(img|video|canvas|svg|picture)$/.test(other.localName) || paints(getComputedStyle(other)) || [...other.children].slice(0, 8).some(liesBehind);
+    return (
+      /^(img|video|canvas|svg|picture)$/.test(other.localName) ||
+      paints(getComputedStyle(other)) ||
+      [...other.children].slice(0, 8).some(liesBehind)
+    );
   };
   let levels = 0;
-  return nearest(el, (at) => {
-    if (++levels > 6) return false;
-    const decorated = ["::before", "::after"].map((part) => getComputedStyle(at, part)).some((s) => s.content !== "none" && paints(s));
-    return decorated || (at !== el && at.childElementCount < 40 && [...at.children].some(liesBehind));
-  }) !== null;
+  return (
+    nearest(el, (at) => {
+      if (++levels > 6) return false;
+      const decorated = ["::before", "::after"]
+        .map((part) => getComputedStyle(at, part))
+        .some((s) => s.content !== "none" && paints(s));
+      return decorated || (at !== el && at.childElementCount < 40 && [...at.children].some(liesBehind));
+    }) !== null
+  );
 }
 
 /** Red, green, blue and alpha of a computed colour. @param {string} colour */
-function parseColour(colour) {
+export function parseColour(colour) {
   let parsed = parsedColours.get(colour);
   if (parsed) return parsed;
   if (colour.startsWith("rgb")) {
@@ -264,18 +323,25 @@ function parseColour(colour) {
 /** @param {number[]} over @param {number[]} under */
 function blend(over, under) {
   const alpha = over[3];
-  return alpha === 0 ? under : alpha === 1 ? over : [0, 1, 2].map((i) => over[i] * alpha + under[i] * (1 - alpha)).concat(1);
+  return alpha === 0
+    ? under
+    : alpha === 1
+      ? over
+      : [0, 1, 2].map((i) => over[i] * alpha + under[i] * (1 - alpha)).concat(1);
 }
 
 /** The WCAG contrast ratio, near enough. @param {number[]} a @param {number[]} b */
 function contrast(a, b) {
-  const first = lightness(a), second = lightness(b);
+  const first = lightness(a),
+    second = lightness(b);
   return Math.max(first, second) / Math.min(first, second);
 }
 
 /** @param {number[]} colour */
 function lightness(colour) {
-  return 0.05 + 0.2126 * (colour[0] / 255) ** 2.2 + 0.7152 * (colour[1] / 255) ** 2.2 + 0.0722 * (colour[2] / 255) ** 2.2;
+  return (
+    0.05 + 0.2126 * (colour[0] / 255) ** 2.2 + 0.7152 * (colour[1] / 255) ** 2.2 + 0.0722 * (colour[2] / 255) ** 2.2
+  );
 }
 
 /**
@@ -283,7 +349,7 @@ function lightness(colour) {
  * @param {Element} el @param {number} limit characters after which it stops
  * @param {(el: Element) => boolean} [skip] parts to leave out
  */
-function seenPieces(el, limit, skip) {
+export function seenPieces(el, limit, skip) {
   const pieces = [""];
   /** @param {Element} at @param {number} depth */
   const gather = (at, depth) => {
@@ -309,16 +375,16 @@ function seenPieces(el, limit, skip) {
 }
 
 /** @param {Element} el @param {number} limit */
-function seenText(el, limit = 300) {
+export function seenText(el, limit = 300) {
   return clip(seenPieces(el, limit).join(" "), limit);
 }
 
 /** @param {string} display */
-function isInline(display) {
+export function isInline(display) {
   return display === "inline" || display === "contents" || display === "ruby";
 }
 
 /** Whether el's children are its value or a fallback, and not text of the page. @param {Element} el */
-function holdsItsValue(el) {
+export function holdsItsValue(el) {
   return OPAQUE_TAGS.has(el.localName);
 }

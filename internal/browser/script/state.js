@@ -1,5 +1,21 @@
 // The value and state of a control, and the line that describes an element.
 
+import { labelsOf, nameOf, rowName } from "./name.js";
+import { hasTwin, isPanel, keyOf, meanings, refFor } from "./refs.js";
+import {
+  CONTROL_ROLES,
+  FIELD_ROLES,
+  INPUT_ROLES,
+  isControl,
+  isEditor,
+  roleOf,
+  shownRole,
+  TOGGLE_ROLES,
+} from "./role.js";
+import { isInline, isReadable, isRendered, isSeen, overlaps, seenPieces, seenText, sightOf } from "./sight.js";
+import { clip, drawnParent, frameOwners, isElement, isText, squash } from "./tree.js";
+/** @import { Area } from "./sight.js" */
+
 /**
  * One line of a view.
  * @typedef {object} Line
@@ -20,80 +36,106 @@
  * @property {boolean} [behind] shut off while a dialog or a list is open
  */
 
-const MASK = "••••••";
+export const MASK = "••••••";
 const MAX_VALUE = 500;
 const MAX_OPTIONS = 12;
 /** Fields that have held a secret. A "show password" button does not make them readable. @type {WeakSet<Element>} */
-const secretFields = new WeakSet();
+export const secretFields = new WeakSet();
 
 /** @param {Element} el */
-function isSecretField(el) {
-  if (el instanceof HTMLInputElement && (el.type === "password" || /password|one-time-code|cc-number|cc-csc/.test(el.autocomplete))) secretFields.add(el);
+export function isSecretField(el) {
+  if (
+    el instanceof HTMLInputElement &&
+    (el.type === "password" || /password|one-time-code|cc-number|cc-csc/.test(el.autocomplete))
+  )
+    secretFields.add(el);
   return secretFields.has(el);
 }
 
 /** @param {Element} el @returns {el is HTMLInputElement | HTMLTextAreaElement} */
-function isTextField(el) {
-  return el instanceof HTMLTextAreaElement || (el instanceof HTMLInputElement && /^(textbox|searchbox|spinbutton|slider)$/.test(INPUT_ROLES[el.type] ?? "textbox"));
+export function isTextField(el) {
+  return (
+    el instanceof HTMLTextAreaElement ||
+    (el instanceof HTMLInputElement &&
+      /^(textbox|searchbox|spinbutton|slider)$/.test(INPUT_ROLES[el.type] ?? "textbox"))
+  );
 }
 
 /** Everything that a field holds, unmasked. @param {Element} el */
-function heldText(el) {
+export function heldText(el) {
   if (isTextField(el)) return el.value;
   /** @param {Node} node @returns {string} */
   const read = (node) => {
     if (isText(node)) return node.data;
-    if (!isElement(node) || sightOf(node).gone || node.matches("[aria-hidden=true],[contenteditable=false][class*=laceholder]")) return "";
+    if (
+      !isElement(node) ||
+      sightOf(node).gone ||
+      node.matches("[aria-hidden=true],[contenteditable=false][class*=laceholder]")
+    )
+      return "";
     if (node.localName === "br") return node.nextSibling ? "\n" : "";
     const text = [...node.childNodes].map(read).join("");
     return isInline(sightOf(node).display) ? text : `\0${text || "\u200b"}\0`;
   };
-  return read(el).replace(/^\0+|\0+$/g, "").replace(/\0+/g, "\n").replace(/[\u200b\ufeff]/g, "").replace(/\u00a0/g, " ");
+  return read(el)
+    .replace(/^\0+|\0+$/g, "")
+    .replace(/\0+/g, "\n")
+    .replace(/[\u200b\ufeff]/g, "")
+    .replace(/\u00a0/g, " ");
 }
 
 /** @param {Element} el @param {string} role @returns {string | undefined} */
-function valueOf(el, role) {
+export function valueOf(el, role) {
   if (el instanceof HTMLSelectElement) return [...el.selectedOptions].map((option) => squash(option.label)).join(", ");
-  if (el instanceof HTMLInputElement && el.type === "file") return [...(el.files ?? [])].map((file) => file.name).join(", ");
+  if (el instanceof HTMLInputElement && el.type === "file")
+    return [...(el.files ?? [])].map((file) => file.name).join(", ");
   if (isTextField(el) || isEditor(el)) {
     const text = heldText(el);
     return text && isSecretField(el) ? MASK : clip(text, MAX_VALUE);
   }
   if (el instanceof HTMLProgressElement || el instanceof HTMLMeterElement) return String(el.value);
-  if (/^(slider|spinbutton|progressbar|meter)$/.test(role)) return el.getAttribute("aria-valuetext") ?? el.getAttribute("aria-valuenow") ?? undefined;
+  if (/^(slider|spinbutton|progressbar|meter)$/.test(role))
+    return el.getAttribute("aria-valuetext") ?? el.getAttribute("aria-valuenow") ?? undefined;
   if (!/^(combobox|textbox|searchbox)$/.test(role)) return undefined;
   return clip(seenPieces(el, MAX_VALUE, isOptionList).join(" "), MAX_VALUE);
 }
 
 /** @param {Element} el */
-function isOptionList(el) {
+export function isOptionList(el) {
   return /^(listbox|menu|option|menuitem)$/.test(roleOf(el));
 }
 
 /** @param {Element} el */
-function isDisabled(el) {
+export function isDisabled(el) {
   return el.matches(":disabled") || el.closest("[aria-disabled=true]") !== null;
 }
 
 /** @param {Element} el */
-function isReadOnly(el) {
+export function isReadOnly(el) {
   return (isTextField(el) && el.readOnly) || el.getAttribute("aria-readonly") === "true";
 }
 
 /** "true", "false" or "mixed"; null if el is not something that is ticked. @param {Element} el */
-function checkedState(el) {
-  if (el instanceof HTMLInputElement && (el.type === "checkbox" || el.type === "radio")) return el.indeterminate ? "mixed" : String(el.checked);
-  return el.getAttribute("aria-checked") ?? el.getAttribute("aria-pressed") ?? (TOGGLE_ROLES.has(roleOf(el)) ? "false" : null);
+export function checkedState(el) {
+  if (el instanceof HTMLInputElement && (el.type === "checkbox" || el.type === "radio"))
+    return el.indeterminate ? "mixed" : String(el.checked);
+  return (
+    el.getAttribute("aria-checked") ??
+    el.getAttribute("aria-pressed") ??
+    (TOGGLE_ROLES.has(roleOf(el)) ? "false" : null)
+  );
 }
 
 /** @param {Element} el @param {string} role */
 function statesOf(el, role) {
   const states = [];
-  if (el instanceof HTMLInputElement && /^(password|date|time|month|week|datetime-local|color|file)$/.test(el.type)) states.push(el.type);
+  if (el instanceof HTMLInputElement && /^(password|date|time|month|week|datetime-local|color|file)$/.test(el.type))
+    states.push(el.type);
   const checked = checkedState(el);
   if (checked === "mixed") states.push("mixed");
   if (checked === "true") states.push(TOGGLE_ROLES.has(role) ? "checked" : "pressed");
-  if (checked === null && el.classList.contains("checked") && /link|option|menuitem|clickable/.test(role)) states.push("checked");
+  if (checked === null && el.classList.contains("checked") && /link|option|menuitem|clickable/.test(role))
+    states.push("checked");
   if (el.ariaSelected === "true") states.push("selected");
   const expanded = el.localName === "summary" ? String(el.parentElement?.hasAttribute("open")) : el.ariaExpanded;
   if (expanded === "true") states.push("expanded");
@@ -115,14 +157,17 @@ function statesOf(el, role) {
  * behind a drawn one, and is then used through its label or its own empty box.
  * @param {Element} el
  */
-function isUsable(el) {
+export function isUsable(el) {
   if (el.ariaHidden === "true" && el.getAttribute("tabindex") === "-1" && !isSeen(el)) return false;
   if (isSeen(el)) return true;
-  if (el instanceof HTMLOptionElement) return el.closest("select") !== null && isSeen(/** @type {Element} */ (el.closest("select")));
+  if (el instanceof HTMLOptionElement)
+    return el.closest("select") !== null && isSeen(/** @type {Element} */ (el.closest("select")));
   if (!el.matches("input,select,textarea")) return false;
   if (!isTextField(el) && !(el instanceof HTMLSelectElement) && labelsOf(el).some(isSeen)) return true;
   const holder = isRendered(el) && el.getBoundingClientRect().height > 0 && drawnParent(el);
-  return Boolean(holder && isSeen(holder) && overlaps(holder.getBoundingClientRect(), grown(el.getBoundingClientRect())));
+  return Boolean(
+    holder && isSeen(holder) && overlaps(holder.getBoundingClientRect(), grown(el.getBoundingClientRect())),
+  );
 }
 
 /** @param {Area} area @returns {Area} */
@@ -131,39 +176,71 @@ function grown({ left, top, right, bottom }) {
 }
 
 /** @param {Element} el @param {string} role @param {string} name @returns {Line} */
-function lineFor(el, role = shownRole(el), name = nameOf(el, role)) {
+export function lineFor(el, role = shownRole(el), name = nameOf(el, role)) {
   /** @type {Line} */
   const line = { role: role || "text", name, key: keyOf(el), value: valueOf(el, role), frame: frameOwners.get(el) };
   const states = statesOf(el, role);
   if (states.length) line.states = states;
-  if (el instanceof HTMLSelectElement && el.length <= MAX_OPTIONS) line.options = optionLabels(el).filter((label) => label !== line.value);
+  if (el instanceof HTMLSelectElement && el.length <= MAX_OPTIONS)
+    line.options = optionLabels(el).filter((label) => label !== line.value);
   if (!name && (CONTROL_ROLES.has(role) || role === "clickable")) line.near = hintFor(el, role);
   return line;
 }
 
 /** @param {HTMLSelectElement} select */
-function optionLabels(select) {
-  return [...select.options].filter((option) => !option.hidden && !option.matches(":disabled")).map((option) => clip(squash(option.label), 80));
+export function optionLabels(select) {
+  return [...select.options]
+    .filter((option) => !option.hidden && !option.matches(":disabled"))
+    .map((option) => clip(squash(option.label), 80));
 }
 
-/** What tells a nameless control apart: the text just before a field, the name of an icon, or a drawn shape. @param {Element} el @param {string} role */
-function hintFor(el, role) {
+/**
+ * What tells a nameless control apart: the text just before a field, the name of an icon, or a drawn shape.
+ * @param {Element} el
+ * @param {string} role
+ */
+export function hintFor(el, role) {
   if (FIELD_ROLES.has(role)) return nearbyLabel(el) || clip(el.getAttribute("name") ?? "", 40);
-  const classes = [el, ...el.querySelectorAll("svg,i,span,use")].slice(0, 4).map((part) => part.getAttribute("class") ?? "").join(" ");
+  const classes = [el, ...el.querySelectorAll("svg,i,span,use")]
+    .slice(0, 4)
+    .map((part) => part.getAttribute("class") ?? "")
+    .join(" ");
   const icon = /(?:^|\s)(?:\w*icons?|fa|bi|mdi|lucide)-([\w-]+)/.exec(classes)?.[1];
-  const shape = el instanceof SVGGeometryElement ? `${el.getAttribute("fill") ?? ""} ${el.localName}`.trim() : undefined;
-  return clip(el.getAttribute("data-testid") ?? icon ?? shape ?? el.getAttribute("id") ?? (role === "clickable" ? el.classList[0] : "") ?? "", 40);
+  const shape =
+    el instanceof SVGGeometryElement ? `${el.getAttribute("fill") ?? ""} ${el.localName}`.trim() : undefined;
+  return clip(
+    el.getAttribute("data-testid") ??
+      icon ??
+      shape ??
+      el.getAttribute("id") ??
+      (role === "clickable" ? el.classList[0] : "") ??
+      "",
+    40,
+  );
 }
 
 /** The short text that a person would take for a field's label. @param {Element} el */
-function nearbyLabel(el) {
+export function nearbyLabel(el) {
   const after = TOGGLE_ROLES.has(roleOf(el));
   let at = /** @type {Element | null} */ (el);
   for (let levels = 0; at && levels < 3; levels++, at = drawnParent(at)) {
-    for (let node = after ? at.nextSibling : at.previousSibling; node; node = after ? node.nextSibling : node.previousSibling) {
-      if (isElement(node) && (isControl(node) || node.querySelector("input:not([type=hidden]),select,textarea")) && isSeen(node)) return "";
+    for (
+      let node = after ? at.nextSibling : at.previousSibling;
+      node;
+      node = after ? node.nextSibling : node.previousSibling
+    ) {
+      if (
+        isElement(node) &&
+        (isControl(node) || node.querySelector("input:not([type=hidden]),select,textarea")) &&
+        isSeen(node)
+      )
+        return "";
       const parent = drawnParent(node);
-      const text = isElement(node) ? seenText(node, 61) : isText(node) && parent && isReadable(node, parent) ? squash(node.data) : "";
+      const text = isElement(node)
+        ? seenText(node, 61)
+        : isText(node) && parent && isReadable(node, parent)
+          ? squash(node.data)
+          : "";
       if (text) return text.length <= 60 ? text : "";
     }
   }
@@ -171,11 +248,15 @@ function nearbyLabel(el) {
 }
 
 /** A line for el that can be acted on, with the row that tells it from its like. @param {Element} el */
-function describe(el) {
+export function describe(el) {
   const line = lineFor(el);
   line.ref = refFor(el, line);
   if (!line.name && !isControl(el)) line.near ||= seenText(el, 40);
   const row = meanings.get(line.ref)?.row;
-  if (row && (!isPanel(row) || hasTwin(row))) Object.assign(line, { row: clip(rowName(row), 100), rowRole: /^(row|listitem)$/.test(roleOf(row)) ? roleOf(row) : "" });
+  if (row && (!isPanel(row) || hasTwin(row)))
+    Object.assign(line, {
+      row: clip(rowName(row), 100),
+      rowRole: /^(row|listitem)$/.test(roleOf(row)) ? roleOf(row) : "",
+    });
   return line;
 }

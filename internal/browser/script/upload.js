@@ -1,7 +1,11 @@
 // File inputs, which pages mostly hide behind a control of their own.
 
+import { elementOf, Refusal } from "./refs.js";
+import { describe, isDisabled } from "./state.js";
+import { queryDeep } from "./tree.js";
+
 /** The file input that ref is, labels or alone holds. @param {number} ref */
-function fileInput(ref) {
+export function fileInput(ref) {
   const el = elementOf(ref);
   const named = [el, el.closest("label")?.control].find((part) => part?.matches("input[type=file]"));
   const inside = named ? [named] : queryDeep(el, "input[type=file]");
@@ -9,9 +13,10 @@ function fileInput(ref) {
 }
 
 /** @param {{ref: number, count: number}} request */
-function takesFiles({ ref, count }) {
+export function takesFiles({ ref, count }) {
   const input = fileInput(ref);
   if (input && isDisabled(input)) throw new Refusal("disabled", { subject: describe(input) });
-  if (input && count > 1 && !input.multiple) throw new Refusal("one_file", { detail: "the field takes one file, so none was attached" });
+  if (input && count > 1 && !input.multiple)
+    throw new Refusal("one_file", { detail: "the field takes one file, so none was attached" });
   return input !== null;
 }

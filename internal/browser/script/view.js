@@ -1,5 +1,38 @@
 // A view: the page, or a window onto a large one, as lines.
 
+import { rememberView } from "./freshness.js";
+import { isLargePage } from "./locate.js";
+import { MAX_NAME, NAMED_BY_CONTENT, nameOf } from "./name.js";
+import { keyOf, refFor, resolve } from "./refs.js";
+import { CONTROL_ROLES, FIELD_ROLES, isClickable, isControl, isEditor, roleOf, shownRole } from "./role.js";
+import { mayHoldMore, pageScroller, scrollStates } from "./scroll.js";
+import {
+  holdsItsValue,
+  isInline,
+  isReadable,
+  isSeen,
+  scrollsThePage,
+  seenText,
+  sightOf,
+  sights,
+  textBox,
+} from "./sight.js";
+import { isOptionList, isUsable, lineFor } from "./state.js";
+import {
+  clip,
+  drawnChildren,
+  drawsOwnChildren,
+  isElement,
+  isText,
+  MAX_DEPTH,
+  NOT_CONTENT,
+  shadowOf,
+  squash,
+  suspect,
+} from "./tree.js";
+import { wordSet } from "./words.js";
+/** @import { Line } from "./state.js" */
+
 /**
  * @typedef {Line & {parts: Branch[], element?: Element}} Branch
  * @typedef {object} ViewOptions
@@ -9,26 +42,33 @@
  * @property {boolean} [remember] so that isAsViewed can tell whether it still holds
  */
 
-const GROUP_ROLES = new Set(
-  "alert alertdialog application dialog form grid listbox log menu menubar navigation radiogroup search status table tablist tabpanel toolbar tooltip tree treegrid".split(" "),
-);
+const GROUP_ROLES = wordSet(`alert alertdialog application dialog form grid listbox log menu menubar
+  navigation radiogroup search status table tablist tabpanel toolbar tooltip
+  tree treegrid`);
 const NAMED_GROUP_ROLES = new Set("article complementary figure group list region".split(" "));
 const MAX_TEXT = 1500;
 const MAX_LINES = 200000;
-const VAST_BUDGET = 8000, VAST_SCREENS = 10, VAST_ELEMENTS = 2000, WINDOW_SCREENS = 1.5;
+const VAST_BUDGET = 8000,
+  VAST_SCREENS = 10,
+  VAST_ELEMENTS = 2000,
+  WINDOW_SCREENS = 1.5;
 /** From this many children on, those out of sight are skipped without looking at each. */
 const LONG_LIST = 60;
 
 /** Open dialogs and popovers. @type {Set<Element>} */
 const topLayer = new Set();
 
-function listenForLayers() {
-  addEventListener("beforetoggle", (event) => {
-    topLayer[event.newState === "open" ? "add" : "delete"](/** @type {Element} */ (event.target));
-  }, { capture: true });
+export function listenForLayers() {
+  addEventListener(
+    "beforetoggle",
+    (event) => {
+      topLayer[event.newState === "open" ? "add" : "delete"](/** @type {Element} */ (event.target));
+    },
+    { capture: true },
+  );
 }
 
-class Walk {
+export class Walk {
   /** @param {ViewOptions} options @param {boolean} skipAbove whether to begin at the scroll position */
   constructor(options, skipAbove) {
     this.options = options;
@@ -71,7 +111,11 @@ class Walk {
     const role = roleOf(el);
     if (sight.gone && !(el instanceof HTMLInputElement && role)) return void (this.hidden += Number(hasText(el)));
     if (el.ariaHidden === "true" || el.hasAttribute("inert")) {
-      if (/^\d{12,}$/.test(el.childElementCount < 9 && !isLargePage() ? (el.textContent ?? "") : "") && el.firstElementChild) return; // line numbers
+      if (
+        /^\d{12,}$/.test(el.childElementCount < 9 && !isLargePage() ? (el.textContent ?? "") : "") &&
+        el.firstElementChild
+      )
+        return; // line numbers
       if (!this.behind && isBehindALayer(el)) return this.visitBehind(el, depth);
     }
     suspect(el);
@@ -97,11 +141,17 @@ class Walk {
   /** @param {Element} el */
   isOutOfWindow(el) {
     if (this.lines > MAX_LINES) return (this.cutBelow = true);
-    if ((!this.skipAbove && this.left > 0) || !el.firstElementChild && this.into !== this.root && this.into.role === "row") return false;
+    if (
+      (!this.skipAbove && this.left > 0) ||
+      (!el.firstElementChild && this.into !== this.root && this.into.role === "row")
+    )
+      return false;
     if (this.mustRestart) return true;
     const box = el.getBoundingClientRect();
     if (box.height > 0 && this.isBeyond(box)) return (this.cutBelow = true);
-    return this.skipAbove && box.height > 0 && box.bottom <= 0 && el.scrollHeight <= box.height + 1 && (this.cutAbove = true);
+    return (
+      this.skipAbove && box.height > 0 && box.bottom <= 0 && el.scrollHeight <= box.height + 1 && (this.cutAbove = true)
+    );
   }
 
   /** @param {DOMRect} box */
@@ -133,21 +183,26 @@ class Walk {
       const surface = this.add(el, role, true);
       return el instanceof SVGElement ? this.inside(surface, el, depth) : undefined;
     }
-    if (this.muted && !isOptionList(el) && role !== "group") return holdsItsValue(el) ? undefined : this.visitChildren(el, depth);
+    if (this.muted && !isOptionList(el) && role !== "group")
+      return holdsItsValue(el) ? undefined : this.visitChildren(el, depth);
     const clickable = isClickable(el) && isSeen(el);
     if (/^(image|progressbar|meter)$/.test(role)) {
-      if (isSeen(el) && (clickable || role !== "image" || nameOf(el, role))) this.add(el, role, clickable || el.clientHeight > 100);
+      if (isSeen(el) && (clickable || role !== "image" || nameOf(el, role)))
+        this.add(el, role, clickable || el.clientHeight > 100);
       if (el instanceof SVGElement) this.visitChildren(el, depth);
       return;
     }
     if (holdsItsValue(el)) return;
     if (el instanceof HTMLLabelElement && el.control && isUsable(el.control)) {
-      const name = nameOf(el.control), text = seenText(el);
+      const name = nameOf(el.control),
+        text = seenText(el);
       if (isControl(el.control)) this.names.set(el.control, name);
       if (name.includes(text.slice(0, 12))) return this.visitLabel(el, text.length <= name.length + 3, depth);
     }
     const scrolls = sightOf(el).scrolls && !scrollsThePage(el);
-    const named = NAMED_GROUP_ROLES.has(role) && (el.hasAttribute("aria-label") || el.hasAttribute("aria-labelledby") || el.localName === "fieldset");
+    const named =
+      NAMED_GROUP_ROLES.has(role) &&
+      (el.hasAttribute("aria-label") || el.hasAttribute("aria-labelledby") || el.localName === "fieldset");
     const kept = named || GROUP_ROLES.has(role) || role === "row" || role === "listitem" || role === "heading";
     if (!kept && !clickable && !scrolls) return this.visitChildren(el, depth);
     const branch = this.add(el, shownRole(el), clickable || scrolls);
@@ -159,7 +214,12 @@ class Walk {
     this.fold(branch);
   }
 
-  /** A label's text is its control's name already. @param {Element} el @param {boolean} saysNoMore @param {number} depth */
+  /**
+   * A label's text is its control's name already.
+   * @param {Element} el
+   * @param {boolean} saysNoMore
+   * @param {number} depth
+   */
   visitLabel(el, saysNoMore, depth) {
     const muted = this.muted;
     this.muted = saysNoMore;
@@ -182,9 +242,12 @@ class Walk {
     const said = branch.parts.filter(isPlain);
     const rest = branch.parts.filter((child) => !isPlain(child));
     const isRow = branch.role === "row" || branch.role === "listitem";
-    if (/^(alert|status|tooltip)$/.test(branch.role) && !branch.name) branch.name = clip(said.map((child) => child.name).join(" "), MAX_TEXT);
-    const repeats = (/** @type {Branch} */ child) => isRow || branch.role === "heading" || branch.role === "clickable" || /^(alert|status|tooltip)$/.test(branch.role)
-      ? branch.name.includes(child.name) : branch.name === child.name;
+    if (/^(alert|status|tooltip)$/.test(branch.role) && !branch.name)
+      branch.name = clip(said.map((child) => child.name).join(" "), MAX_TEXT);
+    const repeats = (/** @type {Branch} */ child) =>
+      isRow || branch.role === "heading" || branch.role === "clickable" || /^(alert|status|tooltip)$/.test(branch.role)
+        ? branch.name.includes(child.name)
+        : branch.name === child.name;
     if (branch.name.endsWith("…") && (isRow || branch.role === "clickable")) {
       branch.name = branch.ref ? branch.name : clip(branch.name, 60);
     } else {
@@ -192,8 +255,12 @@ class Walk {
       branch.parts = branch.parts.filter((child) => !isPlain(child) || !repeats(child));
     }
     const isEmpty = !branch.parts.length && (!branch.name || !isSeen(/** @type {Element} */ (branch.element)));
-    const onlyWraps = branch.role === "listitem" ? !said.length : branch.role === "clickable" && !said.length && rest.length > 0;
-    if ((isEmpty && !branch.ref) || (onlyWraps && !(branch.ref && isRow) && branch.element?.getAttribute("draggable") !== "true")) {
+    const onlyWraps =
+      branch.role === "listitem" ? !said.length : branch.role === "clickable" && !said.length && rest.length > 0;
+    if (
+      (isEmpty && !branch.ref) ||
+      (onlyWraps && !(branch.ref && isRow) && branch.element?.getAttribute("draggable") !== "true")
+    ) {
       this.into.parts.splice(-1, 1, ...branch.parts);
       this.left += costOf(branch);
     }
@@ -203,7 +270,10 @@ class Walk {
   visitChildren(el, depth) {
     if (el.hasAttribute("hidden") && sightOf(el).style.contentVisibility === "hidden") return;
     // A virtual grid reuses its rows, so their order in the document is not the one drawn.
-    const rows = el.firstElementChild?.ariaRowIndex && !el.children.item(500) && [...el.children].sort((a, b) => Number(a.ariaRowIndex) - Number(b.ariaRowIndex));
+    const rows =
+      el.firstElementChild?.ariaRowIndex &&
+      !el.children.item(500) &&
+      [...el.children].sort((a, b) => Number(a.ariaRowIndex) - Number(b.ariaRowIndex));
     if (rows || !drawsOwnChildren(el)) {
       for (const node of rows || drawnChildren(el)) this.visitNode(node, el, depth);
       return;
@@ -224,7 +294,7 @@ class Walk {
     const children = el.children;
     if (!runsDownward(el)) return el.firstChild;
     let low = 0;
-    for (let high = children.length - 1; low < high; ) {
+    for (let high = children.length - 1; low < high;) {
       const middle = (low + high + 1) >> 1;
       const box = children[middle].getBoundingClientRect();
       if (box.height > 0 && box.bottom <= 0) low = middle;
@@ -234,10 +304,20 @@ class Walk {
     return low ? children[low] : el.firstChild;
   }
 
-  /** Dialogs and toasts are added at the end of what holds them. @param {Element} el @param {Element} reached @param {number} depth */
+  /**
+   * Dialogs and toasts are added at the end of what holds them.
+   * @param {Element} el
+   * @param {Element} reached
+   * @param {number} depth
+   */
   visitFloating(el, reached, depth) {
     const last = [];
-    for (let child = el.lastElementChild; child && child !== reached && last.length < 12; child = child.previousElementSibling) last.unshift(child);
+    for (
+      let child = el.lastElementChild;
+      child && child !== reached && last.length < 12;
+      child = child.previousElementSibling
+    )
+      last.unshift(child);
     for (const child of last) this.visit(child, depth + 1);
   }
 
@@ -276,7 +356,7 @@ class Walk {
   /** @param {Branch} branch @param {Element} el @param {DOMRect} box */
   push(branch, el, box) {
     if (box.top >= this.height) branch.place = 1;
-    else if (box.bottom <= 0 && box.height > 0) (branch.place = -1), (this.sawAbove = true);
+    else if (box.bottom <= 0 && box.height > 0) ((branch.place = -1), (this.sawAbove = true));
     if (sightOf(el).floats) branch.floats = true;
     if (this.behind) branch.behind = true;
     this.into.parts.push(branch);
@@ -291,21 +371,24 @@ function isBareShape(el) {
 }
 
 /** Never more than the bytes that the line will print as. @param {Line} line */
-function costOf(line) {
+export function costOf(line) {
   return line.role.length + line.name.length + (line.value?.length ?? 0) + (line.ref ? 8 : 4);
 }
 
 /** Whether the page has shut el off while a dialog or a list is open beside it. @param {Element} el */
 function isBehindALayer(el) {
   const layers = "[role=dialog],[role=alertdialog],[role=listbox],[role=menu],dialog[open]";
-  if (!el.hasAttribute("data-aria-hidden") && !el.hasAttribute("inert") && el.parentElement !== document.body) return false;
-  return [...document.querySelectorAll(layers)].some((layer) => !layer.closest("[aria-hidden=true],[inert]") && isSeen(layer));
+  if (!el.hasAttribute("data-aria-hidden") && !el.hasAttribute("inert") && el.parentElement !== document.body)
+    return false;
+  return [...document.querySelectorAll(layers)].some(
+    (layer) => !layer.closest("[aria-hidden=true],[inert]") && isSeen(layer),
+  );
 }
 
 /** @param {Element} el */
-function hasText(el) {
+export function hasText(el) {
   const walker = document.createTreeWalker(el, NodeFilter.SHOW_TEXT);
-  for (let node; (node = walker.nextNode()); ) {
+  for (let node; (node = walker.nextNode());) {
     if (/\S/.test(node.nodeValue ?? "") && !NOT_CONTENT.has(node.parentElement?.localName ?? "")) return true;
   }
   return false;
@@ -314,14 +397,25 @@ function hasText(el) {
 /** Whether a sample of el's children lie one below another. @param {Element} el */
 function runsDownward(el) {
   const sample = [el.children[8], el.children[LONG_LIST >> 1], el.children[LONG_LIST - 8]];
-  const tops = sample.map((child) => child.getBoundingClientRect()).filter((box) => box.height > 0).map((box) => box.top);
-  return tops.every((top, i) => i === 0 || top >= tops[i - 1]) && !/column/.test(sightOf(el).style.gridAutoFlow) && sightOf(el).style.columnCount === "auto";
+  const tops = sample
+    .map((child) => child.getBoundingClientRect())
+    .filter((box) => box.height > 0)
+    .map((box) => box.top);
+  return (
+    tops.every((top, i) => i === 0 || top >= tops[i - 1]) &&
+    !/column/.test(sightOf(el).style.gridAutoFlow) &&
+    sightOf(el).style.columnCount === "auto"
+  );
 }
 
 /** @param {Branch[]} branches @param {number} depth @param {Line[]} lines */
-function flatten(branches, depth, lines) {
+export function flatten(branches, depth, lines) {
   branches.forEach(({ parts, element, ...line }, i) => {
-    const labelsNext = line.role === "text" && branches[i + 1]?.role !== "text" && FIELD_ROLES.has(branches[i + 1]?.role) && [branches[i + 1].name, branches[i + 1].near].includes(line.name);
+    const labelsNext =
+      line.role === "text" &&
+      branches[i + 1]?.role !== "text" &&
+      FIELD_ROLES.has(branches[i + 1]?.role) &&
+      [branches[i + 1].name, branches[i + 1].near].includes(line.name);
     if (labelsNext) return;
     lines.push({ ...line, depth });
     flatten(parts, depth + 1, lines);
@@ -332,11 +426,17 @@ function flatten(branches, depth, lines) {
 /** @param {Element} root @param {ViewOptions} options */
 function walkFrom(root, options) {
   // A page that plainly cannot fit is not tried from its top, and is shown for as far as a person would read on.
-  const isVast = options.budget <= VAST_BUDGET && root.scrollHeight > VAST_SCREENS * innerHeight && root.getElementsByTagName("*").item(VAST_ELEMENTS) !== null;
+  const isVast =
+    options.budget <= VAST_BUDGET &&
+    root.scrollHeight > VAST_SCREENS * innerHeight &&
+    root.getElementsByTagName("*").item(VAST_ELEMENTS) !== null;
   let walk = new Walk(options, isVast);
   if (isVast) walk.floor = WINDOW_SCREENS * innerHeight;
   walk.visit(root, 0);
-  if (walk.mustRestart) (walk = new Walk(options, true)).visit(root, 0);
+  if (walk.mustRestart) {
+    walk = new Walk(options, true);
+    walk.visit(root, 0);
+  }
   if (walk.cutAbove || walk.cutBelow) {
     // What the top layer holds is drawn over the page, wherever in it that is.
     for (const el of topLayer) if (root.contains(el) && !sights.has(el)) walk.visit(el, 0);
@@ -346,17 +446,32 @@ function walkFrom(root, options) {
 }
 
 /** Where the page is, and how far it is scrolled. */
-function pageFacts() {
+export function pageFacts() {
   const extent = Math.max(document.scrollingElement?.scrollHeight ?? 0, innerHeight);
-  return { url: location.href, title: clip(document.title, MAX_NAME), width: innerWidth, height: innerHeight, scrollY: Math.round(scrollY), extent };
+  return {
+    url: location.href,
+    title: clip(document.title, MAX_NAME),
+    width: innerWidth,
+    height: innerHeight,
+    scrollY: Math.round(scrollY),
+    extent,
+  };
 }
 
 /** @param {ViewOptions} options */
-function view(options) {
+export function view(options) {
   const root = options.ref ? resolve(options.ref) : document.documentElement;
   if (!root) return { ...pageFacts(), lines: [] };
   const walk = walkFrom(root, { ...options, budget: options.budget || Infinity });
   if (options.remember) rememberView(walk.fields);
   const { hidden, cutAbove, cutBelow, tooDeep } = walk;
-  return { ...pageFacts(), lines: flatten(walk.root.parts, 0, []), hidden, cutAbove, cutBelow, tooDeep, growing: !options.ref && mayHoldMore(pageScroller()) };
+  return {
+    ...pageFacts(),
+    lines: flatten(walk.root.parts, 0, []),
+    hidden,
+    cutAbove,
+    cutBelow,
+    tooDeep,
+    growing: !options.ref && mayHoldMore(pageScroller()),
+  };
 }

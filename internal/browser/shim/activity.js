@@ -3,7 +3,7 @@
 // so it steers only how long belay waits, and what it offers as clickable.
 
 /** @param {string} channel */
-function trackActivity(channel) {
+export function trackActivity(channel) {
   /**
    * What led to a piece of work: the action's number, and the kinds of work between.
    * @typedef {{action: number, chain: string[]}} Cause
@@ -58,7 +58,12 @@ function trackActivity(channel) {
     if (work && pending.delete(work)) tell("workDone");
   }
 
-  /** Replaces a function with one that looks the same. @param {any} owner @param {string} name @param {(call: Function, self: any, args: any[]) => unknown} apply */
+  /**
+   * Replaces a function with one that looks the same.
+   * @param {any} owner
+   * @param {string} name
+   * @param {(call: Function, self: any, args: any[]) => unknown} apply
+   */
   function wrap(owner, name, apply) {
     if (owner?.[name]) owner[name] = new Proxy(owner[name], { apply });
   }

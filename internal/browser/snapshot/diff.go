@@ -213,10 +213,8 @@ func changeOf(old, now Line, told int) string {
 		}
 	}
 	for _, state := range old.States {
-		if word := opposite(
-			state,
-		); word != "" && !slices.Contains(now.States, state) &&
-			(!isTold || state != "checked") {
+		word := opposite(state)
+		if word != "" && !slices.Contains(now.States, state) && (!isTold || state != "checked") {
 			words = append(words, word)
 		}
 	}
@@ -272,7 +270,8 @@ func (d *differ) unseen(glimpses []Glimpse) []string {
 func Fit(lines []string, budget int, advice string) string {
 	size := 0
 	for i, line := range lines {
-		if size += len(line) + 1; size > budget-len(advice)-40 {
+		size += len(line) + 1
+		if size > budget-len(advice)-40 {
 			return strings.Join(append(lines[:i:i], "cut: "+op.Count(len(lines)-i, "more line")+". "+advice), "\n")
 		}
 	}

@@ -24,7 +24,8 @@ func RenderAfter(last, v *View, budget int) string {
 	known := printed(last, op.Budget-2*noteRoom)
 	isFurniture, inBar := furniture(now)
 	repeats := func(i, j int) (length int) {
-		for ; i < len(now) && j < len(old) && isFurniture[i] && known[j] && sameButRef(old[j], now[i]); i, j = i+1, j+1 {
+		for i < len(now) && j < len(old) && isFurniture[i] && known[j] && sameButRef(old[j], now[i]) {
+			i, j = i+1, j+1
 			length++
 		}
 		// What is inside a folded line must be folded with it, or it would seem to be inside another.
