@@ -26,7 +26,10 @@ func (d *Daemon) noteOutcome(ctx context.Context, spec op.Spec, call op.Call, re
 	// Asking after a run again is no new incident, and a person who is signing in needs no alert.
 	retells := spec.Has(op.RaisesNoAlert) || ctx.Value(rehearsal{}) != nil
 	if kind := alerts.KindOf(result, used && owner.Run != ""); kind != "" && !retells && !settles(ctx, kind) {
-		message := result.Error.Message
+		message := result.Text
+		if result.Error != nil {
+			message = result.Error.Message
+		}
 		if result.Status == op.StatusWaiting {
 			message = "a person is needed, as " + result.Approval.ID + ": " + result.Approval.Summary
 		}

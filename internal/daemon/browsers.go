@@ -12,6 +12,7 @@ import (
 	"belay/internal/browser"
 	"belay/internal/browser/chrome"
 	"belay/internal/session"
+	"belay/internal/state/store"
 )
 
 // browsers are the daemon's Chromes: one with no window, and one with, each started when first needed.
@@ -47,7 +48,8 @@ func (bs *browsers) newSession(ctx context.Context, config session.Config) (*ses
 			delete(bs.opening, b)
 		}
 	}()
-	return session.New(ctx, bs.daemon.Services, b, config)
+	config.Lease = store.LeaseOf(ctx)
+	return bs.daemon.factory.New(ctx, b, config)
 }
 
 // check starts a browser, to learn that it can.

@@ -11,14 +11,18 @@ import (
 	"time"
 
 	"belay/internal/client/wire"
+	"belay/internal/guard/approval"
 	"belay/internal/guard/egress"
 	"belay/internal/guard/files"
+	"belay/internal/guard/freeze"
 	"belay/internal/guard/gate"
 	"belay/internal/helper"
 	"belay/internal/platform/home"
 	"belay/internal/platform/wake"
 	"belay/internal/run"
 	"belay/internal/session"
+	"belay/internal/state/store"
+	"belay/internal/state/trace"
 	"belay/internal/state/vault"
 )
 
@@ -27,7 +31,12 @@ const closeFor = 5 * time.Second
 
 // Daemon serves one home.
 type Daemon struct {
-	session.Services
+	Store   *store.Store
+	Trace   *trace.Log
+	Vault   *vault.Vault
+	Home    home.Dir
+	Desk    *approval.Approvals
+	Freezes *freeze.Freezes
 	// Takeovers counts the jobs that this process has taken from workers that fell silent.
 	Takeovers atomic.Int64
 
@@ -39,6 +48,7 @@ type Daemon struct {
 	authority *egress.Authority
 	ownPorts  egress.OwnPorts
 	runs      run.Runs
+	factory   session.Factory
 	browsers  browsers
 	pruning   sync.Mutex // keeps retention away from a backup
 	bindings  sync.Map   // each *binding that has called, by id
@@ -82,16 +92,21 @@ func open(dir home.Dir, options Options) (d *Daemon, err error) {
 		return nil, err
 	}
 	_ = d.policy.refresh() // a bad file is reported to each call
-	d.Desk, err = gate.NewDesk(gate.DeskConfig{
-		Store: d.Store, Policy: d.policy.current, DigestKey: digestKey,
-		Authority: d.authority, OwnPorts: &d.ownPorts, ExtraRoots: d.policy.roots, Upstream: http.ProxyFromEnvironment,
-	})
+	d.Desk = approval.New(d.Store)
+	d.Freezes, err = freeze.Load(context.Background(), d.Store, d.Desk.Notify)
 	if err != nil {
 		return nil, errors.Join(err, d.Store.Close())
 	}
-	d.Home, d.Tripped, d.denials.path = dir, d.revokeTripped, dir.Join("denials.json")
-	d.Refused = d.raiseRefused
-	d.runs.Services, d.runs.Policy = d.Services, d.policy.current
+	d.Home, d.denials.path = dir, dir.Join("denials.json")
+	gates := &gate.Gates{
+		Store: d.Store, Approvals: d.Desk, Freezes: d.Freezes, Policy: d.policy.current, DigestKey: digestKey,
+		Authority: d.authority, OwnPorts: &d.ownPorts, ExtraRoots: d.policy.roots, Upstream: http.ProxyFromEnvironment,
+	}
+	d.factory = session.Factory{
+		Gates: gates, Store: d.Store, Trace: d.Trace, Vault: d.Vault, Home: dir,
+		Tripped: d.revokeTripped, Refused: d.raiseRefused,
+	}
+	d.runs.Store, d.runs.Vault, d.runs.Approvals, d.runs.Policy = d.Store, d.Vault, d.Desk, d.policy.current
 	d.helpers, d.runs.AskHelper = helper.NewRunner(dir), d.askHelper
 	if d.unfollow = func() {}; d.Store.Shared() {
 		d.unfollow = d.followFleet()

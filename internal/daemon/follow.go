@@ -21,7 +21,7 @@ func (d *Daemon) followFleet() (stop func()) {
 	go func() {
 		var failing bool
 		for ctx.Err() == nil {
-			err := errors.Join(d.policy.refresh(), d.Desk.RefreshFreezes(ctx), d.followRevocations(ctx))
+			err := errors.Join(d.policy.refresh(), d.Freezes.Refresh(ctx), d.followRevocations(ctx))
 			if err != nil && !failing && ctx.Err() == nil {
 				slog.Warn("the fleet's policy, freezes or logins cannot be followed", "error", err)
 			}

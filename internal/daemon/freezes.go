@@ -43,10 +43,10 @@ func sameExtent(a, b store.Freeze) bool {
 // or that tenant could lift both.
 func (d *Daemon) addFreeze(ctx context.Context, who caller, f store.Freeze) error {
 	f.By, f.Created = who.name(), time.Now()
-	if err := d.Desk.Freeze(ctx, f); err != nil || who.tenant != "" {
+	if err := d.Freezes.Freeze(ctx, f); err != nil || who.tenant != "" {
 		return err
 	}
-	return d.Desk.Adopt(ctx, f, func(person string) bool { return !isHomes(person) })
+	return d.Freezes.Adopt(ctx, f, func(person string) bool { return !isHomes(person) })
 }
 
 func describeExtent(f store.Freeze) string {
@@ -74,18 +74,18 @@ func (d *Daemon) freeze(ctx context.Context, who caller, call op.Call) (op.Resul
 func (d *Daemon) unfreeze(ctx context.Context, who caller, call op.Call) (op.Result, error) {
 	extent, err := extentOf(call)
 	if err == nil {
-		err = d.Desk.RefreshFreezes(ctx)
+		err = d.Freezes.Refresh(ctx)
 	}
 	byHome := func(f store.Freeze) bool {
 		person, _ := gate.MakersOf(f)
 		return isHomes(person) && sameExtent(f, extent)
 	}
-	if err == nil && who.tenant != "" && slices.ContainsFunc(d.Desk.Freezes(), byHome) {
+	if err == nil && who.tenant != "" && slices.ContainsFunc(d.Freezes.List(), byHome) {
 		err = op.Denied("operator_only", "the machine's own operator made that freeze, and only they may lift it").
 			WithHint("Ask whoever runs the server")
 	}
 	if err == nil {
-		err = d.Desk.Unfreeze(ctx, extent)
+		err = d.Freezes.Unfreeze(ctx, extent)
 	}
 	if err != nil {
 		return op.Result{}, err
@@ -98,7 +98,7 @@ func (d *Daemon) unfreeze(ctx context.Context, who caller, call op.Call) (op.Res
 }
 
 func (d *Daemon) listFreezes(ctx context.Context, who caller, _ op.Call) (op.Result, error) {
-	if err := d.Desk.RefreshFreezes(ctx); err != nil {
+	if err := d.Freezes.Refresh(ctx); err != nil {
 		return op.Result{}, err
 	}
 	result, list := op.OK(""), d.freezesOf(who)

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"belay/internal/op"
-	"belay/internal/session"
 )
 
 // usesSession reports whether a call works or reads a session's pages. A wait for an approval does not.
@@ -25,9 +24,7 @@ func (d *Daemon) guarded(spec op.Spec, handle handler) handler {
 		if s == nil {
 			return handle(ctx, who, call)
 		}
-		if !who.operator {
-			ctx = session.ByAgent(ctx)
-		}
+		call.ByAgent = !who.operator
 		if waiting := s.HandedOver(ctx); waiting != nil && who.operator && spec.Name != "handoff" {
 			return handle(ctx, who, call) // the operator is the person
 		} else if waiting != nil {

@@ -31,26 +31,6 @@ func (h helperHost) URL(ctx context.Context, call op.Call) string {
 	return ""
 }
 
-func (h helperHost) DenyWrites(ctx context.Context, call op.Call) (release func(), err error) {
-	if call = h.placed(call); h.d.live(call) == nil { // the helper may be about to open the session's first page
-		slot := h.d.slotOf(call)
-		slot.Lock()
-		defer slot.Unlock()
-		config, _, err := h.d.restoredConfig(ctx, call)
-		if err == nil && h.d.live(call) == nil {
-			_, err = h.d.fill(ctx, slot, config)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	s, err := h.d.needSession(ctx, call)
-	if err != nil {
-		return nil, err
-	}
-	return s.DenyWrites(), nil
-}
-
 func (h helperHost) Discard(ctx context.Context, approval, why string) error {
 	return h.d.Desk.Reject(ctx, approval, "belay", why)
 }

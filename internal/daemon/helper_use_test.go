@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"belay/internal/op"
-	"belay/internal/session"
 	"belay/internal/state/store"
 )
 
@@ -16,7 +15,7 @@ func TestAHeldUseOfAHelperIsItsTenantsAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer db.Close()
-	d := &Daemon{Services: session.Services{Store: db}}
+	d := &Daemon{Store: db}
 	note := func(tenant, name string, args op.Args, result op.Result) bool {
 		return d.noteHelperUse(t.Context(), op.Call{Op: name, Tenant: tenant, Args: args}, store.Owner{Tenant: tenant},
 			result)

@@ -102,12 +102,13 @@ func (d *Daemon) prepareHelpers(
 // askHelper puts a task's done to its helper. The run's own tab may be holding
 // a write, so the helper gets a session beside it, with the same limits and cookies.
 func (d *Daemon) askHelper(
-	ctx context.Context, s *session.Session, r *run.Run,
-) (task.Finding, map[string]string, error) {
+	ctx context.Context, s *session.Session, r *run.Run, patience session.Patience,
+) (run.HelperAnswer, error) {
 	config, err := s.Successor(ctx)
 	if err != nil {
-		return task.Neither, nil, err
+		return run.HelperAnswer{}, err
 	}
+	config.Patience = patience
 	config.Name, config.Task = "done-"+strings.ToLower(rand.Text()[:10]), nil
 	call := op.Call{Tenant: cmp.Or(config.Tenant, policy.DefaultTenant), Session: config.Name}
 	slot := d.slotOf(call)
@@ -118,7 +119,7 @@ func (d *Daemon) askHelper(
 	aside, err := d.fill(ctx, slot, config)
 	slot.Unlock()
 	if err != nil {
-		return task.Neither, nil, err
+		return run.HelperAnswer{}, err
 	}
 	aside.DenyWrites()
 	finding, receipt, err := d.helpers.Witness(ctx, helperHost{d, caller{remote: config.Scope.Hosted}}, call, r.ID,
@@ -127,5 +128,5 @@ func (d *Daemon) askHelper(
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.sessions, sessionKey{call.Tenant, call.Session})
-	return finding, receipt, errors.Join(err, closeErr)
+	return run.HelperAnswer{Finding: finding, Receipt: receipt, Unfinished: aside.Unfinished()}, errors.Join(err, closeErr)
 }

@@ -32,7 +32,7 @@ func (d *Daemon) Stay() (release func()) {
 // IsFrozen reports whether all of a tenant's writes to a site are frozen.
 func (d *Daemon) IsFrozen(tenant, site string) bool {
 	origin, _ := policy.ParseOrigin(site)
-	return d.Desk.Frozen(store.Owner{Tenant: tenant}, origin) != nil
+	return d.Freezes.Frozen(store.Owner{Tenant: tenant}, origin) != nil
 }
 
 // checkNotQueued keeps a run that the queue is carrying out from being taken up by anyone else.

@@ -61,7 +61,7 @@ func isHomes(name string) bool { return name == "operator" || name == "console" 
 
 // freezesOf lists the freezes that hold for the caller's tenant.
 func (d *Daemon) freezesOf(who caller) []store.Freeze {
-	return slices.DeleteFunc(slices.Clone(d.Desk.Freezes()),
+	return slices.DeleteFunc(slices.Clone(d.Freezes.List()),
 		func(f store.Freeze) bool { return f.Tenant != "" && !who.reaches(f.Tenant) })
 }
 

@@ -27,7 +27,7 @@ func (d *Daemon) signIn(who caller, s *session.Session, r *run.Run, call op.Call
 
 // signInOf is the sign-in of the session's open run, if its task has a login and the call is not part of one.
 func (d *Daemon) signInOf(ctx context.Context, who caller, s *session.Session, call op.Call) (in run.SignIn, ok bool) {
-	if s == nil || s.Run() == "" || run.InSignIn(ctx) {
+	if s == nil || s.Run() == "" || call.SigningIn {
 		return in, false
 	}
 	r, err := d.runs.Load(ctx, s.Tenant(), s.Run())

@@ -90,7 +90,7 @@ func isOverreach(call op.Call, result op.Result) bool {
 
 // tripped is the tripwire's freeze of a session, if it has one. While that stands the session is revoked.
 func (d *Daemon) tripped(call op.Call) (store.Freeze, bool) {
-	for _, f := range d.Desk.Freezes() {
+	for _, f := range d.Freezes.List() {
 		if _, tripped := gate.MakersOf(f); tripped && f.Tenant == call.Tenant && f.Session == call.Session {
 			return f, true
 		}
@@ -107,7 +107,7 @@ func errRevoked(f store.Freeze) error {
 func (d *Daemon) watchTripwire(ctx context.Context, who caller, call op.Call, result *op.Result) {
 	if !who.operator && !who.approver && isOverreach(call, *result) && !faults.Off("tripwire") {
 		if reason := d.countDenial(call, result.Error); reason != "" {
-			if err := d.Desk.Trip(context.WithoutCancel(ctx), call.Tenant, call.Session, reason); err != nil {
+			if err := d.Freezes.Trip(context.WithoutCancel(ctx), call.Tenant, call.Session, reason); err != nil {
 				slog.Error("a freeze will not survive a restart", "session", call.Session, "error", err)
 			}
 		}

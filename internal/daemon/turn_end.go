@@ -154,7 +154,7 @@ func (t *turn) metMishap(ctx context.Context, result op.Result) bool {
 // them.
 func (t *turn) wasHeldBack(ctx context.Context, result op.Result) bool {
 	d := t.d
-	if slices.ContainsFunc(d.Desk.Freezes(), func(f store.Freeze) bool { return f.Session == t.call.Session }) {
+	if slices.ContainsFunc(d.Freezes.List(), func(f store.Freeze) bool { return f.Session == t.call.Session }) {
 		return false // another turn, in another session, would get round that freeze
 	}
 	if op.HasCode(result.Err(), "frozen") {

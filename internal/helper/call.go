@@ -109,12 +109,11 @@ func (h *instance) use(ctx context.Context, f frame, given map[string]any) (o ou
 		return o, err
 	}
 	f = h.e.within(f, h.limit)
-	if h.Kind == kindRead {
-		release, err := h.e.host.DenyWrites(ctx, h.e.call)
-		if err != nil {
-			return o, err
-		}
-		defer release()
+	if h.Kind == kindRead && f.reading == nil {
+		// The limit travels with each call, so it holds in whatever session that comes to open.
+		reading := make(chan struct{})
+		defer close(reading)
+		f.reading = reading
 	}
 	if h.Check { // nothing else looks at the state before
 		if o.Before, err = h.observe(ctx, f, o.Input); err != nil {

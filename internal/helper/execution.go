@@ -55,8 +55,9 @@ type step struct {
 type frame struct {
 	deadline time.Time // not counting pauses
 	depth    int
-	helpers  []*definition // those that are running
-	readOnly string        // what is running that may not act
+	helpers  []*definition   // those that are running
+	readOnly string          // what is running that may not act
+	reading  <-chan struct{} // set while a read helper runs, and closed when that ends
 	loading  bool
 }
 
@@ -121,6 +122,9 @@ func (e *execution) do(ctx context.Context, f frame, asked op.Call, at string) o
 	}
 	call := e.call.With(spec.Name, asked.Args)
 	call.Unread = true
+	if f.reading != nil {
+		call.ReadOnly = f.reading
+	}
 	err := e.attachFiles(spec, call.Args)
 	if err == nil {
 		call.Args, err = spec.Check(call.Args)
@@ -238,39 +242,20 @@ func (e *execution) perform(ctx context.Context, call op.Call, at string) op.Res
 		// A page may give up its request while that is held. The approval then covers the same again.
 		if untried && result.Status == op.StatusOK || !untried && op.HasCode(result.Err(), "approved_not_sent") {
 			result = e.collect(call, e.host.Do(ctx, call))
-			continue
-		}
-		if result.Status != op.StatusOK {
-			continue
-		}
-		if err := e.awaitExpectations(ctx, call); err != nil {
-			result.Fail(err)
 		}
 	}
 	return result
 }
 
-// awaitExpectations judges what a step expected, which its hold had cut short.
-func (e *execution) awaitExpectations(ctx context.Context, call op.Call) error {
-	for _, condition := range []string{"response", "url", "text"} {
-		expected := call.Args.String("expect_" + condition)
-		if expected == "" {
-			continue
-		}
-		err := e.host.Do(ctx, call.With("wait", op.Args{condition: expected})).Err()
-		if op.HasCode(err, "timeout") {
-			return op.Unmet(call.Op, op.AsError(err).Message)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // collect keeps what the caller must hear of, whatever the code does next.
 func (e *execution) collect(call op.Call, result op.Result) op.Result {
-	e.writes = append(e.writes, result.Writes...)
+	for _, w := range result.Writes {
+		// A write whose reply came late is told twice, and the later word counts.
+		e.writes = slices.DeleteFunc(e.writes, func(told op.Write) bool {
+			return w.ID != "" && told.ID == w.ID && told.Count == w.Count
+		})
+		e.writes = append(e.writes, w)
+	}
 	e.run = cmp.Or(result.Run, e.run)
 	if file := result.File; file != nil && file.Data != nil {
 		size := len(file.Data)
@@ -314,6 +299,7 @@ func (e *execution) conclude(value json.RawMessage, err error) op.Result {
 	if result.Status == op.StatusInvalid && len(e.steps) > 0 && err != nil { // invalid promises that nothing was done
 		result.Status = op.StatusFailed
 	}
+	result.AdmitWrites(e.writes)
 	if err == nil {
 		_, changes, _ := strings.Cut(e.last.Text, "\n")
 		result.Say(op.Clip(changes, op.Budget/4))
@@ -333,7 +319,7 @@ func (e *execution) report(result op.Result) op.Result {
 	text := result.Text
 	result.Text = ""
 	result.Say(append(lastWithin(e.lines, op.Budget/2), text)...)
-	result.Writes, result.Files, result.File = slices.Clone(e.writes), e.files, nil
+	result.Writes, result.Files, result.File = op.Tally(e.writes), e.files, nil
 	result.Page, result.Run = cmp.Or(result.Page, e.last.Page), cmp.Or(result.Run, e.run)
 	if len(e.steps) > 0 {
 		result.Changed = new(e.changed)

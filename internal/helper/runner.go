@@ -31,8 +31,6 @@ type Host interface {
 	Do(ctx context.Context, call op.Call) op.Result
 	// URL is the address of the active tab of the call's session, or "".
 	URL(ctx context.Context, call op.Call) string
-	// DenyWrites refuses every write of the call's session until release.
-	DenyWrites(ctx context.Context, call op.Call) (release func(), err error)
 	// Discard refuses a held write.
 	Discard(ctx context.Context, approval, why string) error
 	// Rehearse is start for a run that claims no key and holds every once write.

@@ -72,18 +72,21 @@ func (e *execution) runTask(ctx context.Context, t *task.Bound) op.Result {
 	result := finished
 	if err != nil && finished.Status != op.StatusUnknown {
 		result = e.withSight(ctx, e.conclude(nil, err))
-	} else {
+		result.Fail(err) // a run's status speaks only of the write that commits it
+	} else if finished.Status != op.StatusUnknown {
 		result.Error = op.AsError(result.Err()).WithHint("Run belay status %s", started.Run)
 	}
 	if e.call.Args.Bool("keep_open") && (result.Status == op.StatusFailed || result.Status == op.StatusInvalid) {
 		result.Status, result.Run = op.StatusFailed, started.Run
 		return e.report(result)
 	}
-	if result.State = e.host.Abandon(
-		ctx, e.call, started.Run, op.AsError(result.Err()),
-	); result.State == "needs_reconciliation" {
-		result.Status, result.Error = op.StatusUnknown, result.Error.WithHint(
-			"Do not repeat it. A person must look: belay reconcile %s", started.Run)
+	result.State = e.host.Abandon(ctx, e.call, started.Run, op.AsError(result.Err()))
+	if result.State == "needs_reconciliation" {
+		hint := "Do not repeat it. A person must look: belay reconcile %s"
+		if t.Done != nil && finished.Status == op.StatusUnknown && !op.HasCode(finished.Err(), result.State) {
+			hint = "Do not repeat it. Ask the site again with belay resume %s"
+		}
+		result.Status, result.Error = op.StatusUnknown, result.Error.WithHint(hint, started.Run)
 	} else if result.Status == op.StatusInvalid {
 		result.Status = op.StatusFailed
 	}

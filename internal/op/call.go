@@ -21,6 +21,10 @@ type Call struct {
 	Workspace string        `json:"workspace,omitempty"` // the caller's helpers, as an absolute path
 	KeepFiles bool          `json:"-"`                   // no file that is in Dir may be replaced
 	Unread    bool          `json:"-"`                   // its caller is code, so nobody has read the results before it
+	ByAgent   bool          `json:"-"`                   // it must not reach a session while a person has that
+	SigningIn bool          `json:"-"`                   // it is part of a sign-in, and so must not set off another
+	// ReadOnly is set in the calls of a read helper, which may send no write. It is closed when that helper ends.
+	ReadOnly <-chan struct{} `json:"-"`
 }
 
 // With is a call to another operation on behalf of the same caller and session.

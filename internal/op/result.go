@@ -7,24 +7,26 @@ import (
 
 // Result is what every call returns. It is the object that --json prints.
 type Result struct {
-	Status     Status            `json:"status"`
-	Error      *Error            `json:"error,omitempty"`
-	Text       string            `json:"text,omitempty"`    // what was seen or changed, as the CLI prints it
-	Changed    *bool             `json:"changed,omitempty"` // set by actions
-	Page       *Page             `json:"page,omitempty"`
-	Writes     []Write           `json:"writes,omitempty"` // the writes that did leave
-	Approval   *Approval         `json:"approval,omitempty"`
-	Value      any               `json:"value,omitempty"`
-	Run        string            `json:"run,omitempty"`
-	State      string            `json:"state,omitempty"`
-	Receipt    map[string]string `json:"receipt,omitzero"`
-	Usage      *Usage            `json:"usage,omitempty"`      // of the model, in a run that had one
-	InPage     bool              `json:"in_page,omitempty"`    // the run ran script in the page
-	Checkpoint any               `json:"checkpoint,omitempty"` // of a run, from status
-	File       *File             `json:"file,omitempty"`
-	Files      []File            `json:"files,omitempty"` // further files, such as a proof's evidence
-	PID        int               `json:"pid,omitempty"`
-	URL        string            `json:"url,omitempty"`
+	Status   Status            `json:"status"`
+	Error    *Error            `json:"error,omitempty"`
+	Text     string            `json:"text,omitempty"`    // what was seen or changed, as the CLI prints it
+	Changed  *bool             `json:"changed,omitempty"` // set by actions
+	Page     *Page             `json:"page,omitempty"`
+	Writes   []Write           `json:"writes,omitempty"` // the writes that did leave
+	Approval *Approval         `json:"approval,omitempty"`
+	Value    any               `json:"value,omitempty"`
+	Run      string            `json:"run,omitempty"`
+	State    string            `json:"state,omitempty"`
+	Receipt  map[string]string `json:"receipt,omitzero"`
+	// Duplicates are the other receipts that the site shows for the same key.
+	Duplicates []map[string]string `json:"duplicates,omitempty"`
+	Usage      *Usage              `json:"usage,omitempty"`      // of the model, in a run that had one
+	InPage     bool                `json:"in_page,omitempty"`    // the run ran script in the page
+	Checkpoint any                 `json:"checkpoint,omitempty"` // of a run, from status
+	File       *File               `json:"file,omitempty"`
+	Files      []File              `json:"files,omitempty"` // further files, such as a proof's evidence
+	PID        int                 `json:"pid,omitempty"`
+	URL        string              `json:"url,omitempty"`
 }
 
 // Page says where an observation was made.
@@ -43,15 +45,6 @@ type Page struct {
 type Field struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
-}
-
-// Write is a request that left the browser and may have changed something.
-type Write struct {
-	Method   string `json:"method"`
-	URL      string `json:"url"`
-	Outcome  string `json:"outcome"` // answered, failed (it never left) or unknown
-	Status   int    `json:"status,omitempty"`
-	Approval string `json:"approval,omitempty"`
 }
 
 // Approval is something held for a person, as the approver sees it.

@@ -89,3 +89,12 @@ func Printable(text string) string {
 		return r
 	}, text)
 }
+
+// Token quotes page text unless it is one plain word.
+func Token(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.[]@/"
+	if text != "" && strings.Trim(text, plain) == "" {
+		return text
+	}
+	return Quote(text)
+}

@@ -49,6 +49,8 @@ type Postcondition struct {
 	Absent  string       `json:"absent,omitempty"`
 	Helper  string       `json:"helper,omitempty"`
 	Finding task.Finding `json:"finding,omitempty"`
+	// Duplicates are the receipts that the site showed beside the run's own.
+	Duplicates []map[string]string `json:"duplicates,omitempty"`
 }
 
 func firstCheckpoint(bound *task.Bound) Checkpoint {
@@ -78,14 +80,14 @@ func (r *Run) Confine(scope policy.Scope) policy.Scope {
 }
 
 // noted lists the latest writes that stand.
-func (l ledger) noted() (noted []NotedWrite) {
-	const most = 50
+func (l history) noted() (noted []NotedWrite) {
+	const maxNoted = 50
 	for _, w := range l.writes {
 		if w.State.Stands() {
 			noted = append(noted, NotedWrite{ID: w.ID, Target: w.Target, State: w.State})
 		}
 	}
-	return noted[max(0, len(noted)-most):]
+	return noted[max(0, len(noted)-maxNoted):]
 }
 
 // afterStep brings the checkpoint up to date, in the session's turn.
@@ -102,7 +104,7 @@ func (rs *Runs) afterStep(ctx context.Context, s *session.Session, r *Run, step 
 	defer r.storing.Unlock()
 	point, scope := r.Checkpoint(), s.Scope()
 	if step.Wrote {
-		l, err := rs.ledgerOf(ctx, r)
+		l, err := rs.historyOf(ctx, r)
 		if err != nil {
 			return err
 		}
@@ -115,7 +117,8 @@ func (rs *Runs) afterStep(ctx context.Context, s *session.Session, r *Run, step 
 	}
 	r.mu.Lock()
 	r.session, r.point.Account = s, cmp.Or(s.Account(), point.Account)
-	r.point.Writes, r.point.Landing, r.point.Fences, r.point.ReadOnly = point.Writes, point.Landing, scope.Fences, scope.ReadOnly
+	r.point.Writes, r.point.Landing = point.Writes, point.Landing
+	r.point.Fences, r.point.ReadOnly = scope.Fences, scope.ReadOnly
 	if step.Place.URL != "" {
 		r.point.Place = step.Place
 	}

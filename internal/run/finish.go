@@ -3,89 +3,15 @@ package run
 import (
 	"context"
 	"errors"
-	"net/http"
-	"net/url"
 	"slices"
-	"time"
 
 	"belay/internal/browser/snapshot"
+	"belay/internal/guard/ledger"
 	"belay/internal/op"
 	"belay/internal/rules/task"
 	"belay/internal/session"
 	"belay/internal/state/store"
 )
-
-// answer is what the site says about a task.
-type answer struct {
-	finding task.Finding
-	receipt map[string]string
-	page    session.Visit
-	asked   time.Time
-}
-
-// ask puts the task's done to the site.
-func (rs *Runs) ask(ctx context.Context, s *session.Session, r *Run) (a answer, err error) {
-	done := r.Task.Done
-	a.finding, a.asked = task.Neither, time.Now()
-	switch {
-	case done == nil:
-		return a, nil
-	case done.Helper != "":
-		if a.finding, a.receipt, err = rs.AskHelper(ctx, s, r); err != nil {
-			a.finding = task.Neither
-		}
-		return a, err
-	}
-	at := done.At
-	if at == task.Landed {
-		if at, err = rs.landing(ctx, s, r); at == "" || err != nil {
-			return a, err
-		}
-	}
-	a.page, err = s.Visit(ctx, at, func(text string) bool {
-		finding, _ := done.Judge(text)
-		return finding != task.Neither
-	})
-	finding, receipt := done.Judge(a.page.Text)
-	// A 404 may say that there is no such record, but an error page is never a receipt.
-	if err == nil ||
-		op.HasCode(err, "http_status") && finding != task.Found && a.page.Status < http.StatusInternalServerError {
-		a.finding, a.receipt, err = finding, receipt, nil
-	}
-	return a, err
-}
-
-// landing is the page that the run's latest committing write led to, or "".
-func (rs *Runs) landing(ctx context.Context, s *session.Session, r *Run) (string, error) {
-	l, err := rs.ledgerOf(ctx, r)
-	w, found := l.lastAnswered()
-	if !found {
-		return "", err
-	}
-	if kept := r.Checkpoint().Landing; kept.Write == w.ID {
-		return kept.URL, nil
-	}
-	return landingOf(w, s), nil
-}
-
-// lastAnswered is the latest guarded write that stands, unless it has had no reply.
-func (l ledger) lastAnswered() (store.Write, bool) {
-	for _, w := range slices.Backward(l.writes) {
-		if (w.Once || w.Commits) && w.State.Stands() {
-			return w, !hasNoReply(w)
-		}
-	}
-	return store.Write{}, false
-}
-
-func landingOf(w store.Write, s *session.Session) string {
-	if base, err := url.Parse(w.URL); err == nil && w.Location != "" {
-		if target, err := base.Parse(w.Location); err == nil {
-			return target.String()
-		}
-	}
-	return s.Landing(w.URL)
-}
 
 // beforeOnce stops a once write whose record is there already.
 func (rs *Runs) beforeOnce(ctx context.Context, s *session.Session, r *Run) error {
@@ -95,7 +21,7 @@ func (rs *Runs) beforeOnce(ctx context.Context, s *session.Session, r *Run) erro
 	if r.Task.Done == nil || r.Task.Done.At == task.Landed {
 		return nil
 	}
-	a, err := rs.ask(ctx, s, r)
+	a, err := rs.ask(ctx, s, r, session.Brief)
 	if err != nil {
 		return op.Failed("done_unchecked", "nothing was sent, as belay could not first check that the record is not there: %s", op.AsError(err).Message).
 			WithHint("Try again when the site answers")
@@ -158,35 +84,75 @@ func (rs *Runs) finish(ctx context.Context, s *session.Session, r *Run, args op.
 	if err := r.Task.CheckOutput(output); err != nil {
 		return err
 	}
-	a := answer{receipt: map[string]string{}}
-	if r.Task.Done != nil {
-		if a, err = rs.ask(ctx, s, r); err == nil && a.finding != task.Found {
-			err = noReceipt(a, r)
-			result.Say(excerpt(a.page))
-		}
-	}
-	l, ledgerErr := rs.ledgerOf(ctx, r)
-	doubts := l.inDoubt()
-	switch lost := slices.IndexFunc(doubts, hasNoReply); {
-	case ledgerErr != nil:
-		return ledgerErr
-	case lost >= 0 && r.Task.Done == nil:
-		return op.Unknown("write_unknown", "%s left with no reply, and the task has no done by which to ask the site", doubts[lost].Target).
-			WithHint("Do not repeat it. A person must look: belay reconcile %s", doubts[lost].ID)
-	case lost >= 0 && err != nil:
-		return op.Unknown("write_unknown", "%s left with no reply, and %s", doubts[lost].Target, op.AsError(err).Message).
-			WithHint("Do not repeat it. Run belay resume %s", r.ID)
-	case len(doubts) > 0 && a.finding == task.Absent:
-		return op.AsError(err).
-			WithHint("Correct it and submit again. To send the same again, run belay resume %s", r.ID)
-	case err != nil:
+	l, err := rs.historyOf(ctx, r)
+	if err != nil {
 		return err
 	}
-	return rs.conclude(ctx, r,
-		report{event: event{cause: finished, finding: task.Found}, receipt: a.receipt, output: output})
+	a := answer{receipt: map[string]string{}}
+	if r.Task.Done == nil {
+		doubts := l.inDoubt()
+		if i := slices.IndexFunc(doubts, ledger.Unsettled); i >= 0 {
+			return op.Unknown("write_unknown", "%s was %s, and the task has no done by which to ask the site",
+				doubts[i].Target, ledger.Fate(doubts[i])).
+				WithHint("Do not repeat it. A person must look: belay reconcile %s", doubts[i].ID)
+		}
+	} else {
+		a, err = rs.askAbout(ctx, s, l)
+		if err != nil || a.finding != task.Found {
+			result.Say(excerpt(a.page))
+			return rs.withoutReceipt(ctx, r, a, err)
+		}
+	}
+	found := event{cause: finished, finding: task.Found}
+	return rs.conclude(ctx, r, report{event: found, receipt: a.receipt, others: a.others, output: output})
 }
 
-func noReceipt(a answer, r *Run) error {
+// withoutReceipt says why finish has none. Only evidence against the run's writes lets it invite another.
+func (rs *Runs) withoutReceipt(ctx context.Context, r *Run, a answer, askErr error) error {
+	l, err := rs.historyOf(context.WithoutCancel(ctx), r) // a held write may have left meanwhile
+	if err != nil {
+		return err
+	}
+	cause := noReceipt(a, l)
+	if askErr != nil {
+		cause = op.AsError(askErr)
+	}
+	standing := l.unrefuted()
+	if len(standing) == 0 {
+		if len(l.inDoubt()) > 0 && a.finding == task.Absent {
+			return cause.WithHint("The site refused its write. Correct it and submit again")
+		}
+		return cause
+	}
+	if i := slices.IndexFunc(standing, ledger.Unsettled); i >= 0 {
+		if a.finding == task.Absent {
+			cause.Message = "the site shows no record of it yet"
+		}
+		return op.Unknown("write_unknown", "%s was %s, and %s", standing[i].Target, ledger.Fate(standing[i]), cause.Message).
+			WithHint("Do not repeat it. Run belay resume %s", r.ID)
+	}
+	last := standing[len(standing)-1]
+	sent := ledger.Line(last) + " was " + ledger.Fate(last)
+	switch {
+	case a.finding != task.Absent:
+		return op.Unknown(cause.Code, "%s, and %s", sent, cause.Message).
+			WithHint("Do not repeat it. Check that you are signed in, and run belay finish again")
+	case l.effects(a.asked).canLand:
+		return op.Unknown("not_listed_yet", "%s, and %s", sent, l.notListedYet()).
+			WithHint("Do not repeat it. Run belay finish again, or belay resume %s to wait until then", r.ID)
+	case r.State() != Open:
+		return cause.WithHint("Run belay resume %s", r.ID)
+	}
+	evidence := report{event: event{cause: finished, finding: task.Absent}, asked: a.asked}
+	evidence.reason = "the site shows no record of its write"
+	if err := rs.apply(ctx, r, evidence); err != nil {
+		return err
+	}
+	return cause.WithHint("The site has had its %s to list it. Correct it and submit again", l.wait)
+}
+
+func noReceipt(a answer, l history) *op.Error {
+	r := l.run
 	where, hint := snapshot.Address(a.page.URL), "The run is still "+r.State()
 	switch {
 	case r.Task.Done == nil:
@@ -197,8 +163,15 @@ func noReceipt(a answer, r *Run) error {
 		return op.Failed("not_done", "no write of this run has led to a page, so there is no receipt").
 			WithHint("%s", hint)
 	}
-	if a.finding == task.Absent {
+	switch {
+	case a.finding == task.Absent && l.mayListUnguarded(a.asked):
+		return op.Failed("not_done", "%s shows no record, though a write that a rule allowed has just left", where).
+			WithHint("%s. The site may list it late, so run belay finish again before you repeat it", hint)
+	case a.finding == task.Absent:
 		return op.Failed("not_done", "%s shows that nothing was committed", where).WithHint("%s", hint)
+	case a.page.Unfinished != "":
+		return op.Failed("no_receipt", "%s shows no receipt, but its page had not finished: %s", where, a.page.Unfinished).
+			WithHint("%s. Ask again", hint)
 	}
 	return op.Failed("no_receipt", "%s shows neither the receipt nor that nothing was committed", where).
 		WithHint("%s. Check that you are signed in", hint)

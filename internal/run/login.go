@@ -30,21 +30,14 @@ type SharedLogin interface {
 	Renewed(ctx context.Context, s *session.Session) error
 }
 
-// signingIn marks the context of a login helper's own calls.
-type signingIn struct{}
-
-// InSignIn reports whether a call is part of a sign-in, and so must not set off another.
-func InSignIn(ctx context.Context) bool { return ctx.Value(signingIn{}) != nil }
-
 // Ensure restores the task's saved login and, if the site then does not show that it is signed
 // in, signs in again. The result is ok, waiting for a person, or the end of the run as login_failed.
 func (in SignIn) Ensure(ctx context.Context) op.Result {
 	t := in.Run.Task
 	if t.Account != "" {
 		err := in.Session.UseAccount(ctx, t.Account)
-		if renewable := op.HasCode(err, "no_login") ||
-			op.HasCode(err, "login_expired"); err != nil &&
-			(t.Login == nil || !renewable) {
+		renewable := op.HasCode(err, "no_login") || op.HasCode(err, "login_expired")
+		if err != nil && (t.Login == nil || !renewable) {
 			return in.fail(ctx, err)
 		}
 	}
@@ -88,7 +81,9 @@ func (in SignIn) Renew(ctx context.Context) op.Result {
 		page, _ := s.Location(ctx) // it is only for the person to read
 		return s.HandOver(ctx, session.LoginKind, "sign in to "+t.Start, page)
 	}
-	called := in.Do(context.WithValue(ctx, signingIn{}, true), in.Call.With("call", op.Args{"name": t.Login.Helper}))
+	call := in.Call.With("call", op.Args{"name": t.Login.Helper})
+	call.SigningIn = true
+	called := in.Do(ctx, call)
 	if called.Status == op.StatusWaiting {
 		return called
 	}
@@ -112,7 +107,8 @@ func (in SignIn) Conclude(ctx context.Context, byPerson bool, cause error) op.Re
 		return op.Failure(err)
 	}
 	result := op.OK("signed in again")
-	if err = in.keep(ctx, byPerson); in.Shared != nil {
+	err = in.keep(ctx, byPerson)
+	if in.Shared != nil {
 		err = errors.Join(err, in.Shared.Renewed(ctx, in.Session))
 	}
 	if err != nil {
@@ -135,7 +131,8 @@ func (in SignIn) keep(ctx context.Context, byPerson bool) error {
 	}
 	origins := []string{start.String()}
 	if i := slices.IndexFunc(logins, func(l vault.Login) bool { return l.Account == account }); i >= 0 {
-		if origins = logins[i].Origins; !slices.Contains(origins, start.String()) || !byPerson && !in.Run.Trusted {
+		origins = logins[i].Origins
+		if !slices.Contains(origins, start.String()) || !byPerson && !in.Run.Trusted {
 			return nil
 		}
 	} else if !byPerson {

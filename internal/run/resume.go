@@ -7,15 +7,13 @@ import (
 	"slices"
 	"time"
 
+	"belay/internal/guard/ledger"
 	"belay/internal/op"
 	"belay/internal/rules/policy"
 	"belay/internal/rules/task"
 	"belay/internal/session"
 	"belay/internal/state/store"
 )
-
-// askFor is the time that resume keeps in hand for its last question and the page.
-const askFor = 10 * time.Second
 
 // Resumable reports whether asking the site could change the run's state.
 func (r *Run) Resumable() bool {
@@ -45,8 +43,8 @@ type Sent struct {
 
 // Sent reads r's ledger.
 func (rs *Runs) Sent(ctx context.Context, r *Run) (Sent, error) {
-	l, err := rs.ledgerOf(ctx, r)
-	return Sent{l.effects(time.Now()).stand(), slices.ContainsFunc(l.inDoubt(), hasNoReply), l.quietAt()}, err
+	l, err := rs.historyOf(ctx, r)
+	return Sent{l.effects(time.Now()).unrefuted(), slices.ContainsFunc(l.inDoubt(), ledger.Unsettled), l.quietAt()}, err
 }
 
 // TakeOver moves a run to a session. Its earlier one must be closed, and can claim no write from now on.
@@ -80,7 +78,8 @@ func (rs *Runs) Resume(ctx context.Context, in SignIn) op.Result {
 		_ = s.UseAccount(ctx, account) // if it is gone, the site asks for a sign-in
 	}
 	signed := in.Ensure(ctx)
-	if signed.Run = r.ID; signed.Status == op.StatusWaiting {
+	signed.Run = r.ID
+	if signed.Status == op.StatusWaiting {
 		signed.Say("Then run belay resume " + r.ID + " again")
 		return signed
 	} else if op.HasCode(signed.Err(), LoginFailed) {
@@ -89,7 +88,8 @@ func (rs *Runs) Resume(ctx context.Context, in SignIn) op.Result {
 	var a answer
 	result := s.Step(ctx, call.With("resume", op.Args{"run": r.ID}), func(ctx context.Context) (result op.Result) {
 		var err error
-		if a, err = rs.settle(ctx, s, r); err == nil {
+		a, err = rs.askAndRecord(ctx, s, r)
+		if err == nil {
 			result, err = rs.Outcome(ctx, r)
 		}
 		if err != nil {
@@ -98,7 +98,8 @@ func (rs *Runs) Resume(ctx context.Context, in SignIn) op.Result {
 		return result
 	})
 	switch state := r.State(); {
-	case state == NeedsReconciliation && r.Resumable() && a.finding == task.Neither && a.page.URL != "":
+	case state == NeedsReconciliation && r.Resumable() && a.finding == task.Neither && a.page.URL != "" &&
+		a.page.Unfinished == "":
 		page := s.Do(ctx, call.With("open", op.Args{"url": r.Task.Start}))
 		result.Page = page.Page
 		result.Say("If the page asks for it, sign in and resume again", page.Text)
@@ -108,54 +109,34 @@ func (rs *Runs) Resume(ctx context.Context, in SignIn) op.Result {
 	return result
 }
 
-// settle asks until the site's answer is final, or there is no time to wait for one that is.
-func (rs *Runs) settle(ctx context.Context, s *session.Session, r *Run) (answer, error) {
-	for {
-		l, err := rs.ledgerOf(ctx, r)
-		if err != nil {
-			return answer{}, err
-		}
-		a, askErr := rs.ask(ctx, s, r)
-		rep := report{event: event{cause: resumed, finding: a.finding}, asked: a.asked, receipt: a.receipt}
-		switch quiet := l.quietAt(); {
-		case askErr != nil:
-			rep.finding, rep.reason = task.Neither, "a write of its has left, and the site could not be asked about it: "+op.AsError(
-				askErr,
-			).Message
-		case a.finding == task.Found:
-			rep.owing = r.Task.Output != nil || r.Task.Downloads != nil
-			return a, rs.conclude(ctx, r, rep)
-		case a.finding == task.Neither:
-			rep.reason = "a write of its has left, and " + op.AsError(noReceipt(a, r)).Message
-		case !a.asked.Before(quiet):
-			rep.reason = "the site shows no record of its write"
-		case sleepUntil(ctx, quiet):
-			continue
-		default:
-			rep.reason = fmt.Sprintf(
-				"the site shows no record yet, but its write may land until %s (recovery.wait is %s)",
-				quiet.Local().Format(time.TimeOnly), l.wait)
-		}
-		return a, rs.apply(ctx, r, rep)
+// askAndRecord asks the site, and records what follows from its answer.
+func (rs *Runs) askAndRecord(ctx context.Context, s *session.Session, r *Run) (answer, error) {
+	l, err := rs.historyOf(ctx, r)
+	if err != nil {
+		return answer{}, err
 	}
-}
-
-// sleepUntil reports false, at once, if the call has no time to wait that long.
-func sleepUntil(ctx context.Context, then time.Time) bool {
-	if deadline, limited := ctx.Deadline(); limited && then.Add(min(askFor, time.Until(deadline)/3)).After(deadline) {
-		return false
+	a, askErr := rs.askAbout(ctx, s, l)
+	rep := report{event: event{cause: resumed, finding: a.finding}, asked: a.asked, receipt: a.receipt, others: a.others}
+	switch {
+	case askErr != nil:
+		rep.finding = task.Neither
+		rep.reason = "a write of its has left, and the site could not be asked about it: " + op.AsError(askErr).Message
+	case a.finding == task.Found:
+		rep.owing = r.Task.Output != nil || r.Task.Downloads != nil
+		return a, rs.conclude(ctx, r, rep)
+	case a.finding == task.Neither:
+		rep.reason = "a write of its has left, and " + noReceipt(a, l).Message
+	case a.asked.Before(l.quietAt()):
+		rep.reason = l.notListedYet()
+	default:
+		rep.reason = "the site shows no record of its write"
 	}
-	select {
-	case <-time.After(time.Until(then)):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return a, rs.apply(ctx, r, rep)
 }
 
 // goOn opens the page to go on from, and says what the run still waits for.
 func (rs *Runs) goOn(ctx context.Context, s *session.Session, r *Run, call op.Call, a answer) op.Result {
-	l, err := rs.ledgerOf(ctx, r)
+	l, err := rs.historyOf(ctx, r)
 	if err != nil {
 		return op.Failure(err)
 	}
@@ -180,10 +161,10 @@ func (rs *Runs) goOn(ctx context.Context, s *session.Session, r *Run, call op.Ca
 	for _, w := range l.writes {
 		if w.State == store.Absent {
 			result.Say(fmt.Sprintf("write %s %s was not committed, and may be tried again", w.ID, w.Target))
-		} else if hasNoReply(w) {
+		} else if ledger.Unsettled(w) {
 			result.Say(
-				fmt.Sprintf("write %s %s has had no reply, which only a person can settle: belay reconcile %[1]s", w.ID,
-					w.Target),
+				fmt.Sprintf("write %s %s was %s, which only a person can settle: belay reconcile %[1]s", w.ID,
+					w.Target, ledger.Fate(w)),
 			)
 		}
 	}
@@ -204,7 +185,7 @@ func (rs *Runs) goOn(ctx context.Context, s *session.Session, r *Run, call op.Ca
 func (rs *Runs) Reconcile(
 	ctx context.Context, r *Run, wasCommitted bool, receipt map[string]string, reason string,
 ) (op.Result, error) {
-	l, err := rs.ledgerOf(ctx, r)
+	l, err := rs.historyOf(ctx, r)
 	if err != nil {
 		return op.Result{}, err
 	}

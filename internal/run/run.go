@@ -12,20 +12,24 @@ import (
 	"sync"
 	"time"
 
+	"belay/internal/guard/approval"
 	"belay/internal/op"
 	"belay/internal/rules/policy"
 	"belay/internal/rules/task"
 	"belay/internal/session"
 	"belay/internal/state/store"
+	"belay/internal/state/vault"
 )
 
 // Runs is all of a daemon's runs.
 type Runs struct {
-	session.Services
+	Store     *store.Store
+	Vault     *vault.Vault
+	Approvals *approval.Approvals
 	// Policy gives the policy in force, or nil.
 	Policy func() *policy.Policy
-	// AskHelper judges a task whose done names a helper.
-	AskHelper func(ctx context.Context, s *session.Session, r *Run) (task.Finding, map[string]string, error)
+	// AskHelper judges a task whose done names a helper, in a session beside s that has the given patience.
+	AskHelper func(ctx context.Context, s *session.Session, r *Run, patience session.Patience) (HelperAnswer, error)
 
 	resuming sync.Map // the ids of those that a command is resuming
 
@@ -153,21 +157,33 @@ func (rs *Runs) Terms(r *Run) *session.Task {
 		inputs[name] = fmt.Sprint(value)
 	}
 	return &session.Task{
-		Run:        r.ID,
-		Name:       r.Task.Name,
-		Key:        r.Task.Key,
-		Inputs:     inputs,
-		Secrets:    r.Task.Secrets,
-		Downloads:  r.downloadTerms(),
-		BeforeOnce: func(ctx context.Context, s *session.Session) error { return rs.beforeOnce(ctx, s, r) },
-		AfterStep: func(ctx context.Context, s *session.Session, step session.Progress) error {
-			return rs.afterStep(ctx, s, r, step)
-		},
-		ShowsAbsent: func(ctx context.Context, s *session.Session) (bool, error) {
-			answer, err := rs.ask(ctx, s, r)
-			return answer.finding == task.Absent, err
-		},
+		Run:       r.ID,
+		Name:      r.Task.Name,
+		Key:       r.Task.Key,
+		Inputs:    inputs,
+		Secrets:   r.Task.Secrets,
+		Downloads: r.downloadTerms(),
+		Done:      r.Task.Done,
+		Hooks:     hooks{rs, r},
 	}
+}
+
+// hooks is a run as its session sees it.
+type hooks struct {
+	runs *Runs
+	run  *Run
+}
+
+func (h hooks) BeforeOnce(ctx context.Context, s *session.Session) error {
+	return h.runs.beforeOnce(ctx, s, h.run)
+}
+
+func (h hooks) ShowsAbsent(ctx context.Context, s *session.Session) (bool, error) {
+	return h.runs.showsAbsent(ctx, s, h.run)
+}
+
+func (h hooks) AfterStep(ctx context.Context, s *session.Session, step session.Progress) error {
+	return h.runs.afterStep(ctx, s, h.run, step)
 }
 
 // Admit says why the run may not take a call, or counts it as a step.

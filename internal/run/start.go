@@ -64,7 +64,7 @@ func (rs *Runs) Earlier(ctx context.Context, tenant string, bound *task.Bound) (
 
 // Again is the result of starting a task whose key r has had, or nil if r has sent nothing and another may try.
 func (rs *Runs) Again(ctx context.Context, r *Run) (*op.Result, error) {
-	l, err := rs.ledgerOf(ctx, r)
+	l, err := rs.historyOf(ctx, r)
 	if err != nil || r.State() == Open && !l.effects(time.Now()).stand() {
 		return nil, err
 	}
@@ -83,6 +83,9 @@ func (rs *Runs) Again(ctx context.Context, r *Run) (*op.Result, error) {
 
 // Create stores a new run. The operator's own runs are trusted, as are those of a task that they have trusted.
 func (rs *Runs) Create(ctx context.Context, tenant, session string, bound *task.Bound, trusted bool) (*Run, error) {
+	if err := bound.CheckWithin(rs.recoveryWait(), trusted); err != nil {
+		return nil, err
+	}
 	inputs, err := json.Marshal(bound.Values)
 	if err != nil {
 		return nil, err

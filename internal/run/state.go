@@ -37,6 +37,7 @@ func (s standing) needsPerson() bool { return s.Unearned || s.Revoked }
 // effects is what the ledger says of a run.
 type effects struct {
 	inDoubt   bool // a write that may commit the task has left, and is not settled
+	refused   bool // but the site answered each such write with a refusal
 	canLand   bool // and the site may yet act on it
 	committed bool // one is known to have committed it
 	stray     bool // some other write has had no reply
@@ -44,6 +45,9 @@ type effects struct {
 }
 
 func (e effects) stand() bool { return e.inDoubt || e.committed }
+
+// unrefuted reports whether a write may have committed the task, with no evidence against it.
+func (e effects) unrefuted() bool { return e.inDoubt && !e.refused || e.committed }
 
 type cause int
 
@@ -87,12 +91,14 @@ func next(now standing, e event, writes effects) (standing, settlement) {
 		return standing{State: cmp.Or(now.EndedAs, Failed)}, absent
 	case e.cause == reconciled, now.needsPerson():
 		return now, unsettled
-	case e.cause == givenUp && (writes.stand() || writes.stray):
+	case e.cause == givenUp && (writes.unrefuted() || writes.stray):
 		if !isRefusal(doubt.EndedAs) {
 			doubt.EndedAs = e.as
 		}
 		doubt.Revoked = e.revoked
 		return doubt, unsettled
+	case e.cause == givenUp && writes.refused:
+		return standing{State: e.as}, absent
 	case e.cause == givenUp:
 		return standing{State: e.as}, unsettled
 	case e.finding == task.Found && !writes.stand() && (writes.needed || e.cause == foundBefore):
@@ -104,9 +110,11 @@ func next(now standing, e event, writes effects) (standing, settlement) {
 		return standing{State: Open}, committed
 	case e.finding == task.Found:
 		return standing{State: Done}, committed
+	case e.cause == finished && now.State == Open && e.finding == task.Absent && writes.inDoubt && !writes.canLand:
+		return now, absent
 	case e.cause == finished:
 		return now, unsettled
-	case writes.committed, writes.inDoubt && (e.finding != task.Absent || writes.canLand):
+	case writes.committed, writes.unrefuted() && (e.finding != task.Absent || writes.canLand):
 		return doubt, unsettled
 	case isRefusal(now.EndedAs):
 		return standing{State: now.EndedAs}, absent

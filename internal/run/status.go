@@ -8,7 +8,7 @@ import (
 	"maps"
 	"slices"
 
-	"belay/internal/guard/gate"
+	"belay/internal/guard/ledger"
 	"belay/internal/op"
 	"belay/internal/state/store"
 )
@@ -17,7 +17,8 @@ import (
 func outcomeOf(row store.Run) op.Result {
 	result := op.Result{Status: op.StatusOK, Run: row.ID, State: row.State}
 	fail := map[string]func(string, string, ...any) *op.Error{
-		Failed: op.Failed, LoginFailed: op.Failed, Stopped: op.Failed, Rejected: op.Denied, SiteForbids: op.Denied, NeedsReconciliation: op.Unknown,
+		Failed: op.Failed, LoginFailed: op.Failed, Stopped: op.Failed,
+		Rejected: op.Denied, SiteForbids: op.Denied, NeedsReconciliation: op.Unknown,
 	}[row.State]
 	if fail != nil {
 		result.Fail(fail(row.State, "run %s ended as %s: %s", row.ID, row.State, row.Reason))
@@ -25,7 +26,8 @@ func outcomeOf(row store.Run) op.Result {
 			result.Error = result.Error.WithHint(
 				"Do not repeat it. Ask the site again with belay resume %s, or have a person look: belay reconcile %[1]s",
 				row.ID)
-			if point := (Checkpoint{}); decodeJSON(row.Checkpoint, &point) == nil && point.needsPerson() {
+			var point Checkpoint
+			if decodeJSON(row.Checkpoint, &point) == nil && point.needsPerson() {
 				result.Error = result.Error.WithHint("Do not repeat it. A person must look: belay reconcile %s", row.ID)
 			}
 		}
@@ -37,16 +39,28 @@ func outcomeOf(row store.Run) op.Result {
 	}
 	result.Receipt = map[string]string{}
 	if decodeJSON(row.Receipt, &result.Receipt) == nil && len(result.Receipt) > 0 {
-		line := "receipt"
-		for _, name := range slices.Sorted(maps.Keys(result.Receipt)) {
-			line += " " + name + "=" + op.Quote(result.Receipt[name])
-		}
-		result.Say(line)
+		result.Say(describeReceipt(result.Receipt))
+	}
+	var point Checkpoint
+	if decodeJSON(row.Checkpoint, &point) == nil {
+		result.Duplicates = point.Done.Duplicates
+	}
+	for _, other := range result.Duplicates {
+		result.Say("warning: possible_duplicate: the site also shows the " + describeReceipt(other) +
+			" for this key. A person should look")
 	}
 	if len(row.Output) > 0 {
 		result.Value = row.Output
 	}
 	return result
+}
+
+func describeReceipt(receipt map[string]string) string {
+	line := "receipt"
+	for _, name := range slices.Sorted(maps.Keys(receipt)) {
+		line += " " + name + "=" + op.Quote(receipt[name])
+	}
+	return line
 }
 
 // Outcome is how r stands, as a result. A run that lost its key to one that is done gives that one's receipt.
@@ -56,10 +70,8 @@ func (rs *Runs) Outcome(ctx context.Context, r *Run) (op.Result, error) {
 		return op.Result{}, err
 	}
 	if row.State == Stopped && row.Key != "" {
-		if holder, err := rs.Store.KeyHolder(
-			ctx, r.Tenant, row.Task, row.Key,
-		); err == nil && holder.State == Done &&
-			bytes.Equal(holder.Inputs, row.Inputs) {
+		holder, err := rs.Store.KeyHolder(ctx, r.Tenant, row.Task, row.Key)
+		if err == nil && holder.State == Done && bytes.Equal(holder.Inputs, row.Inputs) {
 			result := outcomeOf(holder)
 			result.Text = "run " + r.ID + " committed nothing, as another committed its key\n" + result.Text
 			return result, nil
@@ -86,10 +98,10 @@ func (rs *Runs) Status(ctx context.Context, tenant, id string) (op.Result, error
 		return result, err
 	}
 	for _, w := range writes {
-		result.Writes = append(result.Writes, gate.Shown(w))
+		result.Writes = append(result.Writes, ledger.Shown(w))
 		result.Say(fmt.Sprintf("write %s %s %s: %s", w.ID, w.Method, w.URL, w.State))
 	}
-	pending, err := rs.Desk.Pending(ctx, tenant)
+	pending, err := rs.Approvals.Pending(ctx, tenant)
 	for _, approval := range pending {
 		if approval.Run == id {
 			result.Approval = &approval
@@ -116,7 +128,7 @@ func (rs *Runs) List(ctx context.Context, tenant string, visible func(session st
 	unknown, unknownErr := rs.Store.UnknownWrites(ctx, tenant, "")
 	unknown = slices.DeleteFunc(unknown, func(w store.Write) bool { return w.Run != "" || !visible(w.Session) })
 	for _, w := range unknown[max(0, len(unknown)-20):] {
-		result.Writes = append(result.Writes, gate.Shown(w))
+		result.Writes = append(result.Writes, ledger.Shown(w))
 		result.Say(
 			fmt.Sprintf("write %s %s of session %s is unknown. A person settles it with belay reconcile %[1]s", w.ID,
 				w.Target, op.Quote(w.Session)),

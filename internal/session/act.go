@@ -13,6 +13,7 @@ import (
 	"belay/internal/guard/gate"
 	"belay/internal/op"
 	"belay/internal/rules/locator"
+	"belay/internal/rules/policy"
 )
 
 // errHeld ends the wait for a page whose write waits for a person.
@@ -36,9 +37,6 @@ type action struct {
 	do, verify func(context.Context) error
 }
 
-// inTurn marks the context of a step that holds its session's turn.
-type inTurn struct{}
-
 // act takes an action along the one path.
 func (st *step) act(ctx context.Context, a action) error {
 	before, err := st.prepare(ctx, a)
@@ -58,7 +56,7 @@ func (st *step) act(ctx context.Context, a action) error {
 
 // decide runs perform unless a rule on its control denies or holds it.
 func (st *step) decide(ctx context.Context, intent gate.Action, perform func(context.Context) error) error {
-	return st.unlessHeld(ctx, perform, func(ctx context.Context, do func(context.Context) op.Result) op.Result {
+	return st.unlessHeld(ctx, perform, func(ctx context.Context, do gate.Performer) op.Result {
 		return st.gate.Act(ctx, intent, do)
 	})
 }
@@ -66,18 +64,24 @@ func (st *step) decide(ctx context.Context, intent gate.Action, perform func(con
 // unlessHeld runs perform if judge does so at once. If judge holds it, approving makes the whole call again.
 func (st *step) unlessHeld(
 	ctx context.Context, perform func(context.Context) error,
-	judge func(context.Context, func(context.Context) op.Result) op.Result,
+	judge func(context.Context, gate.Performer) op.Result,
 ) (err error) {
 	performed := false
-	decided := judge(context.WithValue(ctx, inTurn{}, st), func(ctx context.Context) op.Result {
-		if ctx.Value(inTurn{}) != st {
-			return st.Do(ctx, st.call)
-		}
-		performed = true
-		if err = perform(ctx); err != nil {
-			return op.Failure(err)
-		}
-		return st.result
+	decided := judge(ctx, gate.Performer{
+		Granted: st.granted,
+		Now: func(ctx context.Context) op.Result {
+			performed = true
+			err = perform(ctx)
+			if err != nil {
+				return op.Failure(err)
+			}
+			return st.result
+		},
+		Later: func(ctx context.Context, granted gate.Grant) op.Result {
+			call := st.call
+			call.ByAgent = false // it is the approver's doing
+			return st.do(ctx, call, granted)
+		},
 	})
 	if performed {
 		return err
@@ -212,6 +216,10 @@ func (st *step) perform(ctx context.Context, a action, intent gate.Action, befor
 		err = st.settle(ctx)
 	}
 	if err == nil {
+		err = st.finishPage(ctx)
+	}
+	err = st.admitDelivery(a, err)
+	if err == nil {
 		err = st.checkLanding(a.leaves)
 	}
 	if err == nil && a.fetches && st.gated.Report().Error == nil && st.tab.Dialog() == nil {
@@ -221,10 +229,10 @@ func (st *step) perform(ctx context.Context, a action, intent gate.Action, befor
 		err = a.verify(ctx)
 	}
 	if err == nil && st.gated.Report().Error == nil {
-		err = st.awaitExpectations(ctx)
+		err = st.awaitExpectations(ctx, st.call)
 	}
-	if err == nil &&
-		st.gated.Report().Busy() { // meeting an expectation may have been only the first of a chain of writes
+	// Meeting an expectation may have been only the first of a chain of writes.
+	if err == nil && st.gated.Report().Busy() {
 		err = st.settle(ctx)
 	}
 	if st.tab.Dialog() != nil && op.HasCode(err, "dialog_open") || st.tab.Closed() && op.HasCode(err, "tab_closed") {
@@ -238,6 +246,24 @@ func (st *step) perform(ctx context.Context, a action, intent gate.Action, befor
 		return st.awaitWrites(ctx)
 	}
 	return err
+}
+
+// admitDelivery keeps a press that reached the page from passing for one that never happened, when the
+// page has then stopped answering. Its handler may still be running, and may yet write.
+func (st *step) admitDelivery(a action, err error) error {
+	if err == nil || errors.Is(err, errHeld) || a.leaves || a.passive || a.typing && !a.enter {
+		return err
+	}
+	cause := op.AsError(err)
+	lostTrack := []string{"hung", "timeout", "cancelled", "crashed", "browser_gone", "chrome_exited"}
+	if !slices.Contains(lostTrack, cause.Code) {
+		return err
+	}
+	if st.tab.Fetching() && !policy.IsWrite(st.tab.Document().Method) { // it has led to a page, and only that is slow
+		return op.Failed(cause.Code, "the %s was made, and %s", st.call.Op, cause.Message).WithHint("%s", cause.Hint)
+	}
+	return op.Unknown(cause.Code, "the %s reached the page, which may yet act on it: %s", st.call.Op, cause.Message).
+		WithHint("Do not repeat it. Run belay wait, and look at what came of it")
 }
 
 // isBlocked reports whether the page cannot be read just now.

@@ -13,8 +13,8 @@ import (
 	"belay/internal/op"
 )
 
-// expectFor is how long an expectation has to come true, unless the caller gave a timeout.
-const expectFor = 5 * time.Second
+// expectTimeout is how long an expectation has to come true, unless the caller gave a timeout.
+const expectTimeout = 5 * time.Second
 
 // condition is something that may come to hold of the page.
 type condition struct {
@@ -174,26 +174,27 @@ func (st *step) checkExpectations() (err error) {
 	return err
 }
 
-func (st *step) awaitExpectations(ctx context.Context) error {
-	if st.call.Timeout == 0 {
+// awaitExpectations judges those of a call: the step's own, or the one that a hold had cut short.
+func (st *step) awaitExpectations(ctx context.Context, call op.Call) error {
+	if call.Timeout == 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, expectFor)
+		ctx, cancel = context.WithTimeout(ctx, expectTimeout)
 		defer cancel()
 	}
 	for _, expected := range []struct {
 		name string
 		of   func(string) condition
 	}{{"expect_response", st.answered}, {"expect_url", st.urlIs}, {"expect_text", st.textShows}} {
-		if !st.args.Has(expected.name) {
+		if !call.Args.Has(expected.name) {
 			continue
 		}
-		c := expected.of(st.args.String(expected.name))
+		c := expected.of(call.Args.String(expected.name))
 		err := st.untilHeld(ctx, func(ctx context.Context) error { return st.await(ctx, "expectation", c) })
 		if op.HasCode(err, "dialog_open") || op.HasCode(err, "tab_closed") {
 			err = op.Failed("expectation", "%s", c.instead())
 		}
 		if op.HasCode(err, "expectation") {
-			return op.Unmet(st.call.Op, op.AsError(err).Message)
+			return op.Unmet(call.Op, op.AsError(err).Message)
 		}
 		if err != nil {
 			return err

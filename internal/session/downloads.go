@@ -39,7 +39,7 @@ type fetched struct {
 }
 
 func (s *Session) checks() files.Checks {
-	checks := files.Checks{Home: string(s.Home), FindSecret: s.redactor.Find}
+	checks := files.Checks{Home: string(s.home), FindSecret: s.redactor.Find}
 	rules := s.config.Scope.Policy
 	if s.gate != nil {
 		rules = s.Scope().Policy
@@ -51,7 +51,7 @@ func (s *Session) checks() files.Checks {
 }
 
 func (s *Session) quarantine() (*files.Quarantine, error) {
-	return files.OpenQuarantine(s.Home.Quarantine(), s.Tenant(), s.checks())
+	return files.OpenQuarantine(s.home.Quarantine(), s.Tenant(), s.checks())
 }
 
 func (s *Session) taskDownloads() *Downloads {
@@ -289,7 +289,7 @@ func (st *step) deliverDownload(ctx context.Context, item files.Item) error {
 	case err != nil:
 		return err
 	case item.Verdict == files.Sensitive:
-		result = st.gate.Hold(ctx, sensitiveDownload(item, to), move)
+		result = st.gate.Hold(ctx, sensitiveDownload(item, to), gate.Performer{Now: move})
 	default:
 		result = move(ctx)
 	}

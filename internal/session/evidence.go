@@ -25,10 +25,10 @@ func (s *Session) KeepEvidence(ctx context.Context, reason string) {
 		}
 		if st.tab != nil && !st.isBlocked() {
 			if view, err := st.look(ctx); err == nil {
-				keep(s.Trace.KeepText(id, trace.Snapshot, snapshot.Render(view, op.Budget), s.redactor.Text))
+				keep(s.trace.KeepText(id, trace.Snapshot, snapshot.Render(view, op.Budget), s.redactor.Text))
 			}
 			if image, err := st.tab.Screenshot(ctx, browser.Shot{}); err == nil {
-				keep(s.Trace.KeepScreenshot(id, image.PNG))
+				keep(s.trace.KeepScreenshot(id, image.PNG))
 			}
 		}
 		return op.Denied("tripped", "the tripwire froze and revoked the session: %s", reason)

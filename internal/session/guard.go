@@ -7,25 +7,29 @@ import (
 	"belay/internal/browser"
 	"belay/internal/guard/gate"
 	"belay/internal/op"
-	"belay/internal/state/store"
+	"belay/internal/platform/contain"
 )
 
-func (s *Session) gateConfig(lease *store.Lease, trustsProxy bool) gate.Config {
+func (s *Session) gateConfig(trustsProxy bool) gate.Config {
 	config := gate.Config{
-		Session: s.Name(), Tenant: s.Tenant(), Scope: s.config.Scope, Redactor: &s.redactor, EndTLS: trustsProxy,
-		ReadPage: s.readPage, SecretOrigin: s.secretOrigin, Lease: lease,
-		Tripped: func(reason string) { s.Tripped(s.Tenant(), s.Name(), reason) },
+		Session: s.Name(), Tenant: s.Tenant(), Scope: s.config.Scope, Redactor: &s.redactor,
+		TerminateTLS: trustsProxy, ReadPage: s.readPage, SecretOrigin: s.secretOrigin, Lease: s.config.Lease,
+		Tripped: func(reason string) { s.tripped(s.Tenant(), s.Name(), reason) },
 	}
 	if task := s.config.Task; task != nil {
 		config.Run, config.Task, config.Key, config.Inputs = task.Run, task.Name, task.Key, task.Inputs
-		config.BeforeOnce = func(ctx context.Context) error { return task.BeforeOnce(ctx, s) }
-		config.ShowsAbsent = func(ctx context.Context) (bool, error) { return task.ShowsAbsent(ctx, s) }
+		config.BeforeOnce = func(ctx context.Context) error { return task.Hooks.BeforeOnce(ctx, s) }
+		config.ShowsAbsent = func(ctx context.Context) (bool, error) { return task.Hooks.ShowsAbsent(ctx, s) }
+		if task.Done != nil && task.Done.Refused != "" {
+			config.BeforeGuarded = s.watchForRefusal
+		}
 	}
 	return config
 }
 
 // intercept hands a paused request to the gate.
 func (s *Session) intercept(r *browser.Request) {
+	defer contain.Panic("reading a request", func() { _ = r.Abort() })
 	if s.config.ForPerson { // its proxy still judges where it goes
 		_ = r.Continue(nil, nil) // it can only fail for a request that has gone
 		return
@@ -92,8 +96,17 @@ func (st *step) lastReport(ctx context.Context, err error) gate.Report {
 		}
 		report = st.gated.Report()
 	}
-	if report.Error != nil && strings.HasPrefix(st.result.Text, "ok ") {
-		_, st.result.Text, _ = strings.Cut(st.result.Text, "\n")
+	if report.Error != nil {
+		st.result.Text = withoutOK(st.result.Text)
 	}
 	return report
+}
+
+// withoutOK drops the first line of a result that has turned out not to be ok.
+func withoutOK(text string) string {
+	first, rest, _ := strings.Cut(text, "\n")
+	if first == "ok" || strings.HasPrefix(first, "ok ") {
+		return rest
+	}
+	return text
 }

@@ -2,13 +2,10 @@ package session
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
-	"time"
 
-	"belay/internal/guard/gate"
+	"belay/internal/guard/approval"
 	"belay/internal/op"
-	"belay/internal/state/store"
 )
 
 // The kinds of approval that hand a session to a person.
@@ -48,16 +45,14 @@ func (s *Session) HandOver(ctx context.Context, kind, reason, pageURL string) op
 		view.Reason = "a person must do this, and then approve. The session has no window: the operator can take it over in belay console, work its page with belay screenshot, click and fill --session " +
 			s.Name() + ", or confirm on another device. For anything else, reject, and save a login with belay login or begin again with --headed"
 	}
-	content, _ := json.Marshal(view) // plain values always encode
-	stored, err := s.Store.CreateApproval(ctx, store.Approval{
-		Owner: s.Owner(), Target: kind, Content: content, Digest: kind,
-		Expires: time.Now().Add(rules.Approvals.Expire).UTC().Truncate(time.Millisecond),
+	stored, err := s.approvals.Create(ctx, approval.Request{
+		Owner: s.Owner(), Target: kind, Digest: kind, View: view, Lifetime: rules.Approvals.Expire,
 	})
 	if err != nil {
 		return op.Failure(err)
 	}
 	s.handedOver.Store(&stored.ID)
-	outcome, err := s.Desk.Outcome(ctx, stored.ID)
+	outcome, err := s.approvals.Outcome(ctx, stored.ID)
 	if err != nil {
 		return op.Failure(err)
 	}
@@ -70,11 +65,11 @@ func (s *Session) HandedOver(ctx context.Context) *op.Result {
 	if id == nil {
 		return nil
 	}
-	outcome, err := s.Desk.Outcome(ctx, *id)
+	outcome, err := s.approvals.Outcome(ctx, *id)
 	switch {
 	case err != nil:
 		return new(op.Failure(err))
-	case outcome.Stage == gate.Pending:
+	case outcome.Stage == approval.Pending:
 		return new(AsHandoff(outcome).Result)
 	}
 	s.endTyping()
@@ -82,21 +77,17 @@ func (s *Session) HandedOver(ctx context.Context) *op.Result {
 	return nil
 }
 
-type byAgent struct{}
-
-// ByAgent marks the context of a call that must not reach a session while a person has it.
-func ByAgent(ctx context.Context) context.Context { return context.WithValue(ctx, byAgent{}, true) }
-
 // unlessHandedOver checks in the step's own turn, as a call may have queued up behind the handoff.
 func unlessHandedOver(handle func(*step, context.Context) error) func(*step, context.Context) error {
 	return func(st *step, ctx context.Context) error {
 		waiting := st.HandedOver(ctx)
-		if waiting != nil && ctx.Value(byAgent{}) != nil {
+		if waiting != nil && st.call.ByAgent {
 			st.result, st.tab = *waiting, nil
 			return waiting.Err()
 		}
 		if text := st.args.String("text"); waiting != nil && text != "" { // the agent can read the trace
-			if st.hidesText = true; strings.Trim(text, "0123456789 ") == "" {
+			st.hidesText = true
+			if strings.Trim(text, "0123456789 ") == "" {
 				st.redactor.Add("typed:code", text)
 			}
 		}
@@ -105,21 +96,21 @@ func unlessHandedOver(handle func(*step, context.Context) error) func(*step, con
 }
 
 // AsHandoff words the outcome of a handoff. That of any other approval is left as it is.
-func AsHandoff(outcome gate.Outcome) gate.Outcome {
-	approval := outcome.Approval
+func AsHandoff(outcome approval.Outcome) approval.Outcome {
+	view := outcome.Approval
 	switch {
-	case !IsHandoff(approval):
+	case !IsHandoff(view):
 		return outcome
-	case outcome.Stage == gate.Pending:
+	case outcome.Stage == approval.Pending:
 		outcome.Result = op.Failure(
-			op.Waiting("handoff", "%s: %s", approval.Summary, approval.Reason).
-				WithHint("belay wait --approval %s", approval.ID),
+			op.Waiting("handoff", "%s: %s", view.Summary, view.Reason).
+				WithHint("belay wait --approval %s", view.ID),
 		)
-	case outcome.Stage == gate.Granted:
-		outcome.Result = op.OK("ok " + approval.ID + ": the session is handed back")
+	case outcome.Stage == approval.Granted:
+		outcome.Result = op.OK("ok " + view.ID + ": the session is handed back")
 	default:
 		return outcome
 	}
-	outcome.Result.Approval, outcome.Result.Run = &approval, approval.Run
+	outcome.Result.Approval, outcome.Result.Run = &view, view.Run
 	return outcome
 }

@@ -81,7 +81,7 @@ func (s *Session) inheritStorage(ctx context.Context) error {
 }
 
 func (s *Session) readLogin(account string) (state loginState, err error) {
-	login, err := s.Vault.Login(s.Tenant(), account, time.Now())
+	login, err := s.vault.Login(s.Tenant(), account, time.Now())
 	if err != nil {
 		return state, err
 	}
@@ -142,7 +142,7 @@ func (s *Session) SaveLogin(
 		return login, err
 	}
 	s.account.CompareAndSwap(nil, &account)
-	return login, s.Vault.SaveLogin(s.Tenant(), login)
+	return login, s.vault.SaveLogin(s.Tenant(), login)
 }
 
 func isTracking(name string) bool {

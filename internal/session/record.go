@@ -47,9 +47,8 @@ type Progress struct {
 func (st *step) keepRecord(ctx context.Context, report gate.Report) error {
 	ctx = context.WithoutCancel(ctx) // the step that ran out of time matters most
 	r := &st.record
-	r.Millis, r.Status, r.Error, r.Receipt = time.Since(r.Time).
-		Milliseconds(),
-		st.result.Status, st.result.Error, st.result.Receipt
+	r.Millis = time.Since(r.Time).Milliseconds()
+	r.Status, r.Error, r.Receipt = st.result.Status, st.result.Error, st.result.Receipt
 	r.Seen, r.Decisions, r.Locator = op.Clip(st.result.Text, 600), report.Decisions, st.args.String("target")
 	// A password is one even if its field never took it, or was never found.
 	unplaced := st.element == nil && st.args.Has("target") && (st.call.Op == "fill" || st.call.Op == "type")
@@ -77,13 +76,10 @@ func (st *step) keepRecord(ctx context.Context, report gate.Report) error {
 	if rules := st.Scope().Policy; rules != nil && st.watch != nil && trace.Sampled(st.traceID(), rules.Trace.Sample) {
 		err = errors.Join(err, st.recordPage(ctx, r))
 	}
-	err = errors.Join(err, st.Trace.Record(ctx, st.traceID(), *r, st.redactor.Text))
-	if task := st.config.Task; task != nil && task.AfterStep != nil && st.Err() == nil {
-		err = errors.Join(
-			err,
-			task.AfterStep(ctx, st.Session,
-				Progress{Place: st.place(), Wrote: len(st.result.Writes) > 0, Requested: len(exchanges) > 0}),
-		)
+	err = errors.Join(err, st.trace.Record(ctx, st.traceID(), *r, st.redactor.Text))
+	if task := st.config.Task; task != nil && st.Err() == nil {
+		progress := Progress{Place: st.place(), Wrote: len(st.result.Writes) > 0, Requested: len(exchanges) > 0}
+		err = errors.Join(err, task.Hooks.AfterStep(ctx, st.Session, progress))
 	}
 	return err
 }
@@ -118,8 +114,8 @@ func (st *step) recordApproval(ctx context.Context) {
 		r.Approval = cmp.Or(r.Approval, write.Approval)
 	}
 	if r.Approval != "" && r.Approver == "" {
-		if approval, err := st.Store.Approval(ctx, r.Approval); err == nil {
-			r.Approver = approval.By
+		if stored, err := st.store.Approval(ctx, r.Approval); err == nil {
+			r.Approver = stored.By
 		}
 	}
 }
@@ -128,8 +124,8 @@ func (st *step) recordApproval(ctx context.Context) {
 func (st *step) recordNetwork(ctx context.Context, exchanges []browser.Exchange) (err error) {
 	r := &st.record
 	for _, write := range st.result.Writes {
-		r.Network = append(r.Network,
-			trace.Exchange{Method: write.Method, URL: write.URL, Status: write.Status, Outcome: write.Outcome})
+		sent := trace.Exchange{Method: write.Method, URL: write.URL, Status: write.Status, Outcome: write.Outcome}
+		r.Network = append(r.Network, slices.Repeat([]trace.Exchange{sent}, max(write.Count, 1))...)
 	}
 	if visit := st.visited.Swap(nil); visit != nil {
 		r.Network = append(r.Network,
@@ -177,7 +173,7 @@ func (st *step) recordBody(ctx context.Context, x browser.Exchange, url string) 
 	if !ok || len(body) == 0 || len(body) > maxKeptBody || !utf8.Valid(body) {
 		return nil
 	}
-	kept, err := st.Trace.KeepText(st.traceID(), trace.Body, maskedBody(contentType, string(body)), st.redactor.Text)
+	kept, err := st.trace.KeepText(st.traceID(), trace.Body, maskedBody(contentType, string(body)), st.redactor.Text)
 	if kept.Of = url; err == nil {
 		st.record.Artefacts = append(st.record.Artefacts, kept)
 	}
@@ -212,14 +208,14 @@ func (s *Session) recordPage(ctx context.Context, r *trace.Step) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), evidenceFor)
 	defer cancel()
 	if view, unreadable := s.active.View(ctx, browser.ViewOptions{Budget: budget}); unreadable == nil {
-		kept, err := s.Trace.KeepText(s.traceID(), trace.Snapshot, snapshot.Render(view, budget), s.redactor.Text)
+		kept, err := s.trace.KeepText(s.traceID(), trace.Snapshot, snapshot.Render(view, budget), s.redactor.Text)
 		if err != nil {
 			return err
 		}
 		r.Artefacts = append(r.Artefacts, kept)
 	}
 	if image, unreadable := s.active.Screenshot(ctx, browser.Shot{}); unreadable == nil {
-		kept, err := s.Trace.KeepScreenshot(s.traceID(), image.PNG)
+		kept, err := s.trace.KeepScreenshot(s.traceID(), image.PNG)
 		if err != nil {
 			return err
 		}
@@ -248,7 +244,7 @@ func (s *Session) RecordEnd(ctx context.Context, outcome op.Result) error {
 		err = s.recordPage(ctx, &r)
 		s.endTurn()
 	}
-	return errors.Join(err, s.Trace.Record(ctx, s.traceID(), r, s.redactor.Text))
+	return errors.Join(err, s.trace.Record(ctx, s.traceID(), r, s.redactor.Text))
 }
 
 func (st *step) place() Place {

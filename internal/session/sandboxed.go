@@ -168,8 +168,8 @@ func (s *Session) ActiveURL(ctx context.Context) string {
 	return s.redactor.Text(s.active.URL())
 }
 
-// DenyWrites refuses every write until release.
-func (s *Session) DenyWrites() (release func()) { return s.gate.DenyWrites() }
+// DenyWrites refuses every write for the rest of the session's life.
+func (s *Session) DenyWrites() { s.gate.DenyWritesUntil(nil) }
 
 // Versions asks the browser for its product and protocol versions.
 func (s *Session) Versions(ctx context.Context) (product, protocol string, err error) {

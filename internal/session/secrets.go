@@ -12,7 +12,7 @@ import (
 
 // learnSecrets tells the redactor all of the tenant's secrets: a page may echo one that was never typed here.
 func (s *Session) learnSecrets() error {
-	secrets, err := s.Vault.Secrets(s.Tenant())
+	secrets, err := s.vault.Secrets(s.Tenant())
 	for _, secret := range secrets {
 		s.Learn(secret)
 	}
@@ -39,7 +39,7 @@ func (s *Session) secretFor(name string, element *browser.Element) (text, origin
 		return "", "", op.Denied("secret_not_in_task", "the task may not type the secret %s", op.Quote(name)).
 			WithHint("It would have to list it under secrets")
 	}
-	secret, err := s.Vault.Secret(s.Tenant(), name)
+	secret, err := s.vault.Secret(s.Tenant(), name)
 	if err != nil {
 		return "", "", err
 	}

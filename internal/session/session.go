@@ -11,8 +11,11 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"belay/internal/browser"
 	"belay/internal/browser/snapshot"
+	"belay/internal/guard/approval"
 	"belay/internal/guard/files"
 	"belay/internal/guard/gate"
 	"belay/internal/op"
@@ -20,14 +23,15 @@ import (
 	"belay/internal/platform/home"
 	"belay/internal/rules/policy"
 	"belay/internal/rules/redact"
+	"belay/internal/rules/task"
 	"belay/internal/state/store"
 	"belay/internal/state/trace"
 	"belay/internal/state/vault"
 )
 
-// Services are what all of a daemon's sessions share.
-type Services struct {
-	Desk  *gate.Desk
+// Factory makes a daemon's sessions.
+type Factory struct {
+	Gates *gate.Gates
 	Store *store.Store
 	Trace *trace.Log
 	Vault *vault.Vault
@@ -46,8 +50,11 @@ type Config struct {
 	Window       bool
 	Emulation    browser.Emulation
 	Cookies      browser.Cookies
-	Account      string // the saved login that Cookies come from
-	ForPerson    bool   // only a person works it, so its writes are not held
+	Account      string       // the saved login that Cookies come from
+	ForPerson    bool         // only a person works it, so its writes are not held
+	Lease        *store.Lease // of a queued run
+	// Patience, if set, has each action wait for its page to finish. See Unfinished.
+	Patience Patience
 }
 
 // Task is what a session must know of the run that it carries out.
@@ -56,16 +63,29 @@ type Task struct {
 	Inputs         map[string]string
 	Secrets        []string // the only ones that it may type
 	Downloads      *Downloads
-	// These are as in gate.Config. They are called while a step is under way.
-	BeforeOnce  func(context.Context, *Session) error
-	ShowsAbsent func(context.Context, *Session) (bool, error)
+	Done           *task.Done // may be nil
+	Hooks          RunHooks
+}
+
+// RunHooks is how a session keeps its run in step.
+type RunHooks interface {
+	// BeforeOnce and ShowsAbsent are as in gate.Config. They may be called while a step is under way.
+	BeforeOnce(context.Context, *Session) error
+	ShowsAbsent(context.Context, *Session) (bool, error)
 	// AfterStep is called at the end of each step, still in its turn.
-	AfterStep func(context.Context, *Session, Progress) error
+	AfterStep(context.Context, *Session, Progress) error
 }
 
 // Session is one isolated browser context with its own policy.
 type Session struct {
-	Services
+	approvals   *approval.Approvals
+	store       *store.Store
+	trace       *trace.Log
+	vault       *vault.Vault
+	home        home.Dir
+	tripped     func(tenant, session, reason string)
+	refusedFile func(store.Owner, files.Item)
+
 	config   Config
 	context  *browser.Context
 	gate     *gate.Gate
@@ -80,6 +100,8 @@ type Session struct {
 	hasWindow  bool
 	attached   attachments
 	watched    watched
+	refusals   refusals
+	unfinished atomic.Pointer[string]
 	signIns    signIns
 	ruledLinks map[string]ruledLink // by address; the turn guards it
 
@@ -91,25 +113,30 @@ type Session struct {
 	announced   map[int]bool                    // the tabs that it knows of
 	origin      string                          // of the active tab, at its last result
 	suspended   *suspension
-	since       int               // the last request from before the latest action
-	landings    map[string]string // the page that each write led to, by the write's URL
-	unanswered  map[string]bool   // the writes, by URL, that a step has left held or with no reply
-	recorded    int               // the last request that the trace has
+	since       int // the last request from before the latest action
+	heldActions []*heldAction
+	landings    *simplelru.LRU[string, landing] // by the write's URL
+	recorded    int                             // the last request that the trace has
 	saved       store.Session
 	quarantined []string // the ids of its downloads
 }
 
 // New makes a session, with no tab yet.
-func New(ctx context.Context, services Services, b *browser.Browser, config Config) (*Session, error) {
+func (f *Factory) New(ctx context.Context, b *browser.Browser, config Config) (*Session, error) {
 	s := &Session{
-		Services:   services,
-		config:     config,
-		turn:       make(chan struct{}, 1),
-		shown:      map[*browser.Tab]*snapshot.View{},
-		announced:  map[int]bool{},
-		landings:   map[string]string{},
-		unanswered: map[string]bool{},
+		approvals:   f.Gates.Approvals,
+		store:       f.Store,
+		trace:       f.Trace,
+		vault:       f.Vault,
+		home:        f.Home,
+		tripped:     f.Tripped,
+		refusedFile: f.Refused,
+		config:      config,
+		turn:        make(chan struct{}, 1),
+		shown:       map[*browser.Tab]*snapshot.View{},
+		announced:   map[int]bool{},
 	}
+	s.landings, _ = simplelru.NewLRU[string, landing](maxLandings, nil) // it fails only for a size below 1
 	if err := s.learnSecrets(); err != nil {
 		return nil, err
 	}
@@ -121,14 +148,13 @@ func New(ctx context.Context, services Services, b *browser.Browser, config Conf
 	if err != nil {
 		return nil, err
 	}
-	if s.gate, err = services.Desk.Open(s.gateConfig(store.LeaseOf(ctx), !b.Attached)); err != nil {
+	s.gate, err = f.Gates.Open(s.gateConfig(!b.Attached))
+	if err != nil {
 		return nil, err
 	}
 	options := browser.ContextOptions{Proxy: s.gate.Proxy().URL(), Intercept: s.intercept, Emulation: config.Emulation}
-	options.Downloads, options.ForPerson = browser.DownloadOptions{
-		Folder:  quarantine.Incoming(),
-		MaxSize: quarantine.MaxSize(),
-	}, config.ForPerson
+	options.Downloads = browser.DownloadOptions{Folder: quarantine.Incoming(), MaxSize: quarantine.MaxSize()}
+	options.ForPerson = config.ForPerson
 	options.Met, options.SecretsIn, options.SecretsKnown = s.meet, s.redactor.Pieces, s.redactor.Known
 	if faults.Off("proxy") {
 		options.Proxy = "direct://"
@@ -186,6 +212,7 @@ func (s *Session) URLs() (urls []string) {
 func (s *Session) Successor(ctx context.Context) (Config, error) {
 	config := s.config
 	config.Scope, config.Emulation, config.Account = s.Scope(), s.context.Emulation(), s.Account()
+	config.Lease, config.Patience = nil, Patience{}
 	var err error
 	config.Cookies, err = s.context.Cookies(ctx)
 	return config, err
@@ -208,7 +235,7 @@ func (s *Session) save(ctx context.Context) error {
 	if s.Err() != nil || string(now.Scope) == string(s.saved.Scope) && slices.Equal(now.Tabs, s.saved.Tabs) {
 		return nil
 	}
-	if err := s.Store.SaveSession(ctx, now); err != nil {
+	if err := s.store.SaveSession(ctx, now); err != nil {
 		return err
 	}
 	s.saved = now

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -22,11 +21,12 @@ const lastLook = 2 * time.Second
 // step is one command under way.
 type step struct {
 	*Session
-	call   op.Call
-	args   op.Args
-	result op.Result
-	record trace.Step
-	gated  *gate.Step // nil until the step has told the gate what it does
+	call    op.Call
+	args    op.Args
+	result  op.Result
+	record  trace.Step
+	gated   *gate.Step // nil until the step has told the gate what it does
+	granted gate.Grant // if the step carries out what a person has approved
 
 	tab        *browser.Tab
 	element    *browser.Element    // the target, once resolved
@@ -57,6 +57,10 @@ func handler(name string) func(*step, context.Context) error {
 
 // Do carries out a looking or acting call whose arguments have been checked.
 func (s *Session) Do(ctx context.Context, call op.Call) op.Result {
+	return s.do(ctx, call, gate.Grant{})
+}
+
+func (s *Session) do(ctx context.Context, call op.Call, granted gate.Grant) op.Result {
 	if call.Op == "document" {
 		return s.readDocument(ctx, call)
 	}
@@ -64,7 +68,10 @@ func (s *Session) Do(ctx context.Context, call op.Call) op.Result {
 	if handle == nil {
 		return op.Failure(op.Invalid("unknown_operation", "a session cannot %s", op.Quote(call.Op)))
 	}
-	return s.run(ctx, call, unlessHandedOver(handle))
+	return s.run(ctx, call, func(st *step, ctx context.Context) error {
+		st.granted = granted
+		return unlessHandedOver(handle)(st, ctx)
+	})
 }
 
 // Step runs another layer's command, such as finish, in the session's turn, and redacts and records its result.
@@ -92,9 +99,16 @@ func (s *Session) run(ctx context.Context, call op.Call, handle func(*step, cont
 	if st.tab != nil {
 		st.record.URLBefore = st.tab.URL()
 	}
+	if call.ReadOnly != nil {
+		s.gate.DenyWritesUntil(call.ReadOnly)
+	}
 	s.catchUp(ctx)
+	refusedBefore := s.noteRefusal(ctx)
 	s.context.LimitDownloads(cmp.Or(s.checks().MaxSize, files.DefaultMaxSize)) // the policy may have changed
 	err := handle(st, ctx)
+	if refusedBefore != nil && !errors.Is(err, refusedBefore) {
+		st.result.Say("before this: " + refusedBefore.Error())
+	}
 	st.tellFiles(ctx)
 	st.conclude(ctx, err)
 	return st.result
@@ -103,7 +117,7 @@ func (s *Session) run(ctx context.Context, call op.Call, handle func(*step, cont
 // begin tells the gate what the step is about to do. Requests from now on are the step's.
 func (st *step) begin(action gate.Action) {
 	if st.gated == nil {
-		action.Files = st.attachedFiles()
+		action.Files, action.ReadOnly = st.attachedFiles(), st.call.ReadOnly != nil
 		st.gated = st.gate.Begin(action)
 	}
 }
@@ -120,15 +134,24 @@ func (st *step) conclude(ctx context.Context, err error) {
 	if report.Error != nil {
 		err, st.result.Approval = report.Error, report.Approval
 	}
+	if refused := st.noteRefusal(ctx); refused != nil && report.Error == nil && st.watch != nil {
+		err, st.result.Text = refused, withoutOK(st.result.Text)
+	} else if refused != nil {
+		st.result.Say(refused.Error())
+	}
 	if err != nil && !errors.Is(err, errHeld) {
 		st.result.Fail(err)
 	}
+	sent := slices.Concat(st.result.Writes, report.Sent)
+	st.keepExpectations()
 	st.tellWrites(report)
 	told := report
-	told.Error = cmp.Or(
-		report.Error, st.result.Error,
-	) // a wait fails with an earlier step's denial, which needs no note too
+	// A wait fails with an earlier step's denial, which needs no note too.
+	told.Error = cmp.Or(report.Error, st.result.Error)
 	st.result.Say(told.Notes()...)
+	if st.watch != nil {
+		st.result.AdmitWrites(sent)
+	}
 	st.tellTabs(ctx)
 	if st.active != nil {
 		st.origin = originOf(st.active.URL())
@@ -141,40 +164,6 @@ func (st *step) conclude(ctx context.Context, err error) {
 		st.result.Say("warning: this step could not be recorded: " + err.Error())
 	}
 	st.tellWatchers(ctx, report)
-}
-
-func (st *step) tellWrites(report gate.Report) {
-	for _, write := range slices.Concat(report.Writes, report.InFlight) {
-		if !slices.Contains(st.result.Writes, write) {
-			st.result.Writes = append(st.result.Writes, write)
-		}
-		// A write lands where its own action or the first wait for it ends, never on a page that the caller then chose.
-		own := st.unanswered[write.URL] == (st.call.Op == "wait") &&
-			!slices.Contains([]string{"open", "back", "forward", "tab"}, st.call.Op)
-		if write.Outcome == "answered" && st.watch != nil && st.tab != nil && own {
-			st.landings[write.URL] = st.tab.URL()
-		}
-		if delete(st.unanswered, write.URL); write.Outcome == "unknown" {
-			st.unanswered[write.URL] = true
-		}
-	}
-	for i, write := range st.result.Writes {
-		if i == 5 {
-			st.result.Say("sent " + op.Count(len(st.result.Writes)-i, "more write"))
-			break
-		}
-		if where := write.Method + " " + st.shorten(write.URL); write.Outcome == "answered" || write.Status != 0 {
-			st.result.Say(fmt.Sprintf("sent %s: %d", where, write.Status))
-		} else if write.Outcome != "failed" {
-			st.result.Say("sent " + where + ": no reply")
-		}
-	}
-	for _, held := range report.Held {
-		st.unanswered[held.URL] = true
-	}
-	if len(st.result.Writes) > 0 && st.result.Changed != nil {
-		st.result.Changed = new(true)
-	}
 }
 
 func (st *step) redactResult() {

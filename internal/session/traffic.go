@@ -11,7 +11,7 @@ import (
 func (s *Session) Example(ctx context.Context) (draft.Example, error) {
 	traffic, since := s.gate.Traffic()
 	example := draft.Example{Traffic: traffic}
-	steps, err := s.Trace.Steps(ctx, s.traceID())
+	steps, err := s.trace.Steps(ctx, s.traceID())
 	for _, step := range steps {
 		if step.Time.Before(since) || step.Status != op.StatusOK { // the trace outlives a session of the same name
 			continue

@@ -158,7 +158,7 @@ func (st *step) guard(ctx context.Context, a action, intent gate.Action, perform
 
 // carry runs perform unless the gate holds the transfer.
 func (st *step) carry(ctx context.Context, transfer gate.Transfer, perform func(context.Context) error) error {
-	return st.unlessHeld(ctx, perform, func(ctx context.Context, do func(context.Context) op.Result) op.Result {
+	return st.unlessHeld(ctx, perform, func(ctx context.Context, do gate.Performer) op.Result {
 		return st.gate.Carry(ctx, transfer, do)
 	})
 }

@@ -58,7 +58,7 @@ func (st *step) upload(ctx context.Context) error {
 			}
 		}
 	}()
-	uploads := files.Uploads{Checks: st.checks(), Staging: st.Home.Uploads()}
+	uploads := files.Uploads{Checks: st.checks(), Staging: st.home.Uploads()}
 	if rules := st.Scope().Policy; rules != nil {
 		uploads.Folders = rules.Files.UploadFrom
 	}

@@ -11,11 +11,15 @@ type Visit struct {
 	URL    string // after redirects
 	Text   string // what a person could read, redacted
 	Status int
+	// Unfinished says why the page may yet show more, or may have failed to. It is "" for one that has finished.
+	Unfinished string
 }
 
-// Visit loads url in a tab of its own, out of the agent's reach. While enough says
-// no and the page looks busy, it waits. It takes no turn, so hooks may call it.
-func (s *Session) Visit(ctx context.Context, url string, enough func(text string) bool) (visit Visit, err error) {
+// Visit loads url in a tab of its own, out of the agent's reach and past every cache. Until enough is
+// content with its text, it waits for the page to finish. It takes no turn, so hooks may call it.
+func (s *Session) Visit(
+	ctx context.Context, url string, patience Patience, enough func(text string) bool,
+) (visit Visit, err error) {
 	if err := s.gate.CheckOpen(url); err != nil {
 		return visit, err
 	}
@@ -27,20 +31,15 @@ func (s *Session) Visit(ctx context.Context, url string, enough func(text string
 		return visit, err
 	}
 	defer tab.Discard()
-	gated := s.gate.Begin(gate.Action{Verb: "open", OpenURL: url})
+	gated := s.gate.Begin(gate.Action{Verb: "open", OpenURL: url, Aside: true})
 	defer gated.End()
 	watch := tab.Watch(nil)
 	if err := tab.Navigate(ctx, url); err != nil {
 		return visit, err
 	}
 	err = watch.Settle(ctx)
-	for busy := true; err == nil && busy; {
-		if visit.Text, err = tab.Text(ctx); err != nil || enough(visit.Text) {
-			break
-		}
-		if busy, err = tab.LooksBusy(ctx); busy {
-			err = tab.NextChange(ctx)
-		}
+	if err == nil {
+		visit.Text, visit.Unfinished, err = s.awaitFinished(ctx, tab, patience, enough)
 	}
 	visit.URL, visit.Status, visit.Text = tab.URL(), tab.Document().Status, s.redactor.Secrets(visit.Text)
 	s.visited.Store(new(visit))

@@ -1,11 +1,13 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
 	"belay/internal/browser"
 	"belay/internal/browser/snapshot"
+	"belay/internal/guard/approval"
 	"belay/internal/guard/gate"
 	"belay/internal/op"
 	"belay/internal/rules/locator"
@@ -146,25 +148,45 @@ func (st *step) nowhere(shows condition, instead string) condition {
 }
 
 // Continue reports the outcome of something held, with what the page did next.
-func (s *Session) Continue(ctx context.Context, call op.Call, outcome gate.Outcome) op.Result {
+func (s *Session) Continue(ctx context.Context, call op.Call, outcome approval.Outcome) op.Result {
 	return s.run(ctx, call, func(st *step, ctx context.Context) error {
 		st.record.Approval, st.record.Approver = outcome.Approval.ID, outcome.By
 		err := outcome.Result.Err()
-		if st.tab != nil && outcome.Stage != gate.Pending && outcome.Stage != gate.Performed {
+		if st.tab != nil && outcome.Stage != approval.Pending && outcome.Stage != approval.Performed {
 			before := st.resumeWatch()
-			if settled := st.untilHeld(ctx, st.watch.Settle); err == nil && settled == nil {
+			settled := st.untilHeld(ctx, st.watch.Settle)
+			if err == nil && settled == nil {
 				err = st.checkLanding(false)
+			}
+			if outcome.Write != nil {
+				err = st.judgeApproved(ctx, outcome, err)
 			}
 			_ = st.tellChanges(ctx, before, nil) // an unreadable page does not undo what was waited for
 		}
 		seen := st.result
 		st.result = outcome.Result
-		if outcome.Stage != gate.Performed {
+		st.result.Approval = cmp.Or(seen.Approval, st.result.Approval)
+		if err != nil {
+			st.result.Text = withoutOK(st.result.Text)
+		}
+		if outcome.Stage != approval.Performed {
 			st.result.Page, st.result.Changed = seen.Page, seen.Changed
 			st.result.Say(seen.Text)
 		}
 		return err
 	})
+}
+
+// judgeApproved is the verdict on an approved write that has left, given what went wrong so far.
+func (st *step) judgeApproved(ctx context.Context, outcome approval.Outcome, err error) error {
+	_ = st.noteRefusal(ctx) // an earlier step may have found it, too
+	switch {
+	case outcome.Write.ID != "" && outcome.Write.ID == st.refusals.write:
+		return st.refusals.why
+	case err != nil:
+		return err
+	}
+	return st.awaitHeldExpectations(ctx, outcome.Approval.ID)
 }
 
 // catchUp lets the page finish with a write that was approved since the last
@@ -174,26 +196,23 @@ func (s *Session) catchUp(ctx context.Context) {
 	if held == nil || held.approval == nil {
 		return
 	}
-	outcome, err := s.Desk.Outcome(ctx, held.approval.ID)
-	if err != nil || outcome.Stage == gate.Pending ||
+	outcome, err := s.approvals.Outcome(ctx, held.approval.ID)
+	if err != nil || outcome.Stage == approval.Pending ||
 		outcome.InFlight && (outcome.Write == nil || outcome.Write.Outcome == "unknown") {
 		return
 	}
 	held.approval = nil
 	if pending, _ := s.heldHere(ctx); pending == nil && held.watch.Settle(ctx) == nil && outcome.Write != nil {
-		s.landings[outcome.Write.URL] = held.tab.URL()
+		s.noteLanding(outcome.Write.URL, func(l *landing) { l.page = held.tab.URL() })
 	}
 }
 
-// Landing is the page that a write to url led to, or "". It is for use inside Step.
-func (s *Session) Landing(url string) string { return s.landings[url] }
-
 // heldHere is this session's latest approval that waits for a person, or nil.
 func (s *Session) heldHere(ctx context.Context) (held *op.Approval, err error) {
-	pending, err := s.Desk.Pending(ctx, s.Tenant())
-	for _, approval := range pending {
-		if approval.Session == s.Name() && approval.Run == s.Run() {
-			held = &approval
+	pending, err := s.approvals.Pending(ctx, s.Tenant())
+	for _, each := range pending {
+		if each.Session == s.Name() && each.Run == s.Run() {
+			held = &each
 		}
 	}
 	return held, err

@@ -34,8 +34,8 @@ func (st *step) tellWatchers(ctx context.Context, report gate.Report) {
 	const mostPortraits = 8
 	st.watched.front.Store(st.active)
 	for _, file := range st.fetched {
-		if file.Reason != nil && st.Refused != nil {
-			st.Refused(st.Owner(), file.Item)
+		if file.Reason != nil && st.refusedFile != nil {
+			st.refusedFile(st.Owner(), file.Item)
 		}
 	}
 	waits := st.result.Approval

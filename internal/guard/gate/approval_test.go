@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"belay/internal/guard/approval"
 	"belay/internal/op"
 	"belay/internal/state/store"
 )
@@ -36,16 +37,16 @@ func TestHeldWriteIsShownThenSentOnce(t *testing.T) {
 	var approvers sync.WaitGroup
 	for range 4 {
 		approvers.Go(func() {
-			if outcome, err := w.desk.Approve(t.Context(), a.ID, "ana"); err == nil && outcome.Write.Status == 200 {
+			if outcome, err := w.shared.Approvals.Approve(t.Context(), a.ID, "ana"); err == nil && outcome.Write.Status == 200 {
 				approved.Add(1)
 			} else if !op.HasCode(err, "already_decided") {
 				t.Error(outcome, err)
 			}
 		})
 	}
-	outcome := must(w.desk.Await(t.Context(), a.ID))
+	outcome := must(w.shared.Approvals.Await(t.Context(), a.ID))
 	approvers.Wait()
-	if approved.Load() != 1 || outcome.Stage != Sent || outcome.By != "ana" || outcome.Write.Approval != a.ID {
+	if approved.Load() != 1 || outcome.Stage != approval.Sent || outcome.By != "ana" || outcome.Write.Approval != a.ID {
 		t.Errorf("approved %d times: %+v", approved.Load(), outcome)
 	}
 	w.wantCommits("/drafts item=desk&total=640", "/orders "+order)
@@ -53,7 +54,7 @@ func TestHeldWriteIsShownThenSentOnce(t *testing.T) {
 		t.Errorf("the next report should list the write: %+v", next)
 	}
 	w.restart()
-	wantResult(t, must(w.desk.Await(t.Context(), a.ID)).Result, op.StatusOK, "")
+	wantResult(t, must(w.shared.Approvals.Await(t.Context(), a.ID)).Result, op.StatusOK, "")
 }
 
 func TestRejectedWriteIsNeverSent(t *testing.T) {
@@ -61,14 +62,14 @@ func TestRejectedWriteIsNeverSent(t *testing.T) {
 	b := w.open(Config{})
 	report, request := b.click("/orders", "item=desk")
 	id := report.Approval.ID
-	check(t, w.desk.Reject(t.Context(), id, "ana", "too dear"))
-	if _, err := w.desk.Approve(
+	check(t, w.shared.Approvals.Reject(t.Context(), id, "ana", "too dear"))
+	if _, err := w.shared.Approvals.Approve(
 		t.Context(), id, "bo",
 	); !op.HasCode(err, "already_decided") ||
 		<-request.ended != "aborted" {
 		t.Errorf("approving after a rejection: %v", err)
 	}
-	outcome := must(w.desk.Await(t.Context(), id))
+	outcome := must(w.shared.Approvals.Await(t.Context(), id))
 	wantResult(t, outcome.Result, op.StatusDenied, "rejected")
 	if <-b.post("/orders", "item=desk").ended != "aborted" || len(w.pending()) != 0 || outcome.Reason != "too dear" {
 		t.Error("the page's own retry should be dropped without asking again")
@@ -81,13 +82,13 @@ func TestExpiredApprovalIsRefused(t *testing.T) {
 	w := newWorld(t, approveOrders)
 	w.policy.Approvals.Expire = time.Millisecond
 	request := w.open(Config{}).post("/orders", "item=desk")
-	if outcome := must(w.desk.Await(t.Context(), "a1")); outcome.Stage != Expired || <-request.ended != "aborted" {
+	if outcome := must(w.shared.Approvals.Await(t.Context(), "a1")); outcome.Stage != approval.Expired || <-request.ended != "aborted" {
 		t.Errorf("outcome: %+v", outcome)
 	}
-	if _, err := w.desk.Approve(t.Context(), "a1", "ana"); !op.HasCode(err, "approval_expired") {
+	if _, err := w.shared.Approvals.Approve(t.Context(), "a1", "ana"); !op.HasCode(err, "approval_expired") {
 		t.Errorf("Approve: %v", err)
 	}
-	if _, err := w.desk.Approve(t.Context(), "a01", "ana"); !op.HasCode(err, "no_approval") {
+	if _, err := w.shared.Approvals.Approve(t.Context(), "a01", "ana"); !op.HasCode(err, "no_approval") {
 		t.Errorf("a malformed id: %v", err)
 	}
 	w.wantCommits()
@@ -114,11 +115,11 @@ func TestApprovalOutlivesRequestAndDaemonForTheSameContentOnly(t *testing.T) {
 	report, request := b.click("/orders", "total=640&csrf=a")
 	id := report.Approval.ID
 	close(request.gone)
-	if outcome := w.approve(id); outcome.Stage != Granted || outcome.Result.Status != op.StatusOK {
+	if outcome := w.approve(id); outcome.Stage != approval.Granted || outcome.Result.Status != op.StatusOK {
 		t.Fatalf("outcome: %+v", outcome)
 	}
 	w.restart()
-	wantResult(t, must(w.desk.Await(t.Context(), id)).Result, op.StatusFailed, "approved_not_sent")
+	wantResult(t, must(w.shared.Approvals.Await(t.Context(), id)).Result, op.StatusFailed, "approved_not_sent")
 
 	w.open(Config{Session: "other"}).held("/orders", "total=640&csrf=b")
 	b = w.open(Config{})
@@ -142,7 +143,7 @@ func TestChangedPageNeedsANewApproval(t *testing.T) {
 	wantMention(t, second.Approval.Differences, `from "640" to "6400"`)
 	w.wantCommits()
 	w.approve(second.Approval.ID)
-	if outcome := must(w.desk.Await(t.Context(), first.ID)); outcome.Stage != Sent || outcome.Approval.ID == first.ID {
+	if outcome := must(w.shared.Approvals.Await(t.Context(), first.ID)); outcome.Stage != approval.Sent || outcome.Approval.ID == first.ID {
 		t.Errorf("awaiting the first should give the second's outcome: %+v", outcome)
 	}
 	w.wantCommits("/orders cart=7")
@@ -162,14 +163,14 @@ func TestAwaitThatRunsOutSaysHowThingsStand(t *testing.T) {
 	id := b.held("/orders", "then=hang").ID
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	wantResult(t, must(w.desk.Await(ctx, id)).Result, op.StatusWaiting, "")
+	wantResult(t, must(w.shared.Approvals.Await(ctx, id)).Result, op.StatusWaiting, "")
 
 	ctx, cancel = context.WithCancel(t.Context())
 	go func() { <-w.site.arrived; cancel() }()
-	wantResult(t, must(w.desk.Approve(ctx, id, "ana")).Result, op.StatusUnknown, "")
+	wantResult(t, must(w.shared.Approvals.Approve(ctx, id, "ana")).Result, op.StatusUnknown, "")
 	b.want(op.StatusDenied, "write_unsettled", "/orders", "then=hang")
 	close(w.site.release)
-	wantResult(t, must(w.desk.Await(t.Context(), id)).Result, op.StatusOK, "")
+	wantResult(t, must(w.shared.Approvals.Await(t.Context(), id)).Result, op.StatusOK, "")
 	w.wantCommits("/orders then=hang")
 }
 
@@ -193,17 +194,17 @@ func TestFreezeStopsWritesAndApprovalsAcrossARestart(t *testing.T) {
 	w := newWorld(t, approveOrders)
 	for _, freeze := range []store.Freeze{{}, {Session: "main"}, {Site: w.site.URL + "/"}} {
 		id := w.open(Config{}).held("/orders", "item=desk").ID
-		check(t, w.desk.Freeze(t.Context(), freeze))
-		if _, err := w.desk.Approve(t.Context(), id, "ana"); !op.HasCode(err, "frozen") {
+		check(t, w.shared.Freezes.Freeze(t.Context(), freeze))
+		if _, err := w.shared.Approvals.Approve(t.Context(), id, "ana"); !op.HasCode(err, "frozen") {
 			t.Errorf("Approve: %v", err)
 		}
 		w.restart()
 		w.open(Config{}).want(op.StatusDenied, "frozen", "/notes", "a=1")
-		check(t, w.desk.Unfreeze(t.Context(), freeze))
+		check(t, w.shared.Freezes.Unfreeze(t.Context(), freeze))
 	}
 	w.wantCommits()
-	check(t, w.desk.Freeze(t.Context(), store.Freeze{Session: "other"}))
-	check(t, w.desk.Freeze(t.Context(), store.Freeze{Site: "http://127.0.0.2:9"}))
+	check(t, w.shared.Freezes.Freeze(t.Context(), store.Freeze{Session: "other"}))
+	check(t, w.shared.Freezes.Freeze(t.Context(), store.Freeze{Site: "http://127.0.0.2:9"}))
 	w.open(Config{}).want(op.StatusOK, "", "/notes", "a=1")
 }
 
@@ -220,14 +221,14 @@ func TestApprovedControlIsPerformedAndItsWritesDoNotAskAgain(t *testing.T) {
 		report = b.during(run, func() { b.post("/runs", "n=1"); b.post("/runs", "n=9") })
 		return op.OK("ran")
 	}
-	waiting := b.Act(t.Context(), run, perform)
+	waiting := b.Act(t.Context(), run, Performer{Now: perform})
 	wantResult(t, waiting, op.StatusWaiting, "")
 	w.wantCommits()
-	if outcome := w.approve(waiting.Approval.ID); outcome.Stage != Performed || outcome.Result.Text != "ran" {
+	if outcome := w.approve(waiting.Approval.ID); outcome.Stage != approval.Performed || outcome.Result.Text != "ran" {
 		t.Errorf("outcome: %+v", outcome)
 	}
 	wantReport(t, report, op.StatusDenied, "require_unmet")
-	wantResult(t, b.Act(t.Context(), run, perform), op.StatusDenied, "already_sent")
+	wantResult(t, b.Act(t.Context(), run, Performer{Now: perform}), op.StatusDenied, "already_sent")
 	b.held("/runs", "n=2")
 	w.wantCommits("/runs n=1")
 }
@@ -236,23 +237,23 @@ func TestEffectApprovedAfterARestartIsPerformedOnce(t *testing.T) {
 	w := newWorld(t, "")
 	performed := 0
 	hold := func() op.Result {
-		return w.open(Config{}).
-			Hold(t.Context(), Effect{Kind: "download", Summary: `download "payroll.csv"`}, func(context.Context) op.Result {
-				performed++
-				return op.OK("delivered")
-			})
+		deliver := Performer{Now: func(context.Context) op.Result {
+			performed++
+			return op.OK("delivered")
+		}}
+		return w.open(Config{}).Hold(t.Context(), Effect{Kind: "download", Summary: `download "payroll.csv"`}, deliver)
 	}
 	id := hold().Approval.ID
 	w.restart()
-	if outcome := w.approve(id); outcome.Stage != Granted || performed != 0 {
+	if outcome := w.approve(id); outcome.Stage != approval.Granted || performed != 0 {
 		t.Fatalf("outcome: %+v", outcome)
 	}
 	wantResult(t, hold(), op.StatusOK, "")
 	again := hold()
 	wantResult(t, again, op.StatusWaiting, "")
 	check(t, w.gates[1].Close())
-	check(t, w.desk.Forget(t.Context(), "default", "main"))
-	if outcome := must(w.desk.Await(t.Context(), again.Approval.ID)); outcome.Stage != Withdrawn || performed != 1 {
+	check(t, w.shared.Approvals.Forget(t.Context(), "default", "main"))
+	if outcome := must(w.shared.Approvals.Await(t.Context(), again.Approval.ID)); outcome.Stage != approval.Withdrawn || performed != 1 {
 		t.Errorf("performed %d times; after closing: %+v", performed, outcome)
 	}
 }

@@ -16,7 +16,9 @@ import (
 	"time"
 
 	"belay/e2e/testbed"
+	"belay/internal/guard/approval"
 	"belay/internal/guard/egress"
+	"belay/internal/guard/freeze"
 	"belay/internal/op"
 	"belay/internal/rules/policy"
 	"belay/internal/state/store"
@@ -105,7 +107,7 @@ type world struct {
 	site   *site
 	policy *policy.Policy
 	store  *store.Store
-	desk   *Desk
+	shared *Gates
 	gates  []*Gate
 }
 
@@ -128,7 +130,11 @@ func (w *world) parse(lines string) *policy.Policy {
 
 func (w *world) start() {
 	w.store = must(store.Open(w.path))
-	config := DeskConfig{
+	approvals := approval.New(w.store)
+	config := &Gates{
+		Approvals: approvals,
+		Freezes:   must(freeze.Load(context.Background(), w.store, approvals.Notify)),
+		OwnPorts:  new(egress.OwnPorts),
 		Store:     w.store,
 		Policy:    func() *policy.Policy { return w.policy },
 		Authority: must(egress.NewAuthority()),
@@ -136,7 +142,7 @@ func (w *world) start() {
 	if certificate := w.site.Certificate(); certificate != nil {
 		config.ExtraRoots = func() []*x509.Certificate { return []*x509.Certificate{certificate} }
 	}
-	w.desk = must(NewDesk(config))
+	w.shared = config
 }
 
 func (w *world) stop() {
@@ -161,12 +167,12 @@ func (w *world) task(key, rules string) Config {
 		Rules: w.parse("sites: [{origin: 'SITE', writes: [" + rules + "]}]").Sites[0].Writes,
 	}
 	return Config{
-		Session: "for-" + run.ID,
-		Run:     run.ID,
-		Task:    "buy",
-		Key:     key,
-		Scope:   policy.Scope{Task: contract},
-		EndTLS:  true,
+		Session:      "for-" + run.ID,
+		Run:          run.ID,
+		Task:         "buy",
+		Key:          key,
+		Scope:        policy.Scope{Task: contract},
+		TerminateTLS: true,
 	}
 }
 
@@ -177,9 +183,11 @@ func (w *world) wantCommits(want ...string) {
 	}
 }
 
-func (w *world) approve(id string) Outcome { return must(w.desk.Approve(w.t.Context(), id, "ana")) }
+func (w *world) approve(id string) approval.Outcome {
+	return must(w.shared.Approvals.Approve(w.t.Context(), id, "ana"))
+}
 
-func (w *world) pending() []op.Approval { return must(w.desk.Pending(w.t.Context(), "")) }
+func (w *world) pending() []op.Approval { return must(w.shared.Approvals.Pending(w.t.Context(), "")) }
 
 // browser stands in for Chrome. It sends through the gate's real proxy, follows
 // 307s, and like Chrome sends a request again when its connection is dropped.
@@ -199,14 +207,14 @@ func (w *world) open(config Config) *browser {
 	}
 	config.Tenant = "default"
 	config.ReadPage = func(context.Context, int) (string, []op.Field, bool) { return b.pageURL(), b.keyFields(), true }
-	b.Gate = must(w.desk.Open(config))
+	b.Gate = must(w.shared.Open(config))
 	w.gates = append(w.gates, b.Gate)
 	proxy := must(url.Parse(b.Proxy().URL()))
 	proxy.User = url.UserPassword(b.Proxy().Credentials())
 	b.transport = &http.Transport{
 		Proxy:           http.ProxyURL(proxy),
-		TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
-	} //nolint:gosec // loopback
+		TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // loopback
+	}
 	w.t.Cleanup(b.transport.CloseIdleConnections)
 	check(w.t, b.CheckOpen(b.pageURL()))
 	return b

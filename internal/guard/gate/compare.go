@@ -39,12 +39,12 @@ func changes(since string, before, now []op.Field) []string {
 		case len(found) == maxDifferences:
 			return append(found, "more has changed "+since)
 		case !had:
-			found = append(found, fmt.Sprintf("%s is new %s: %s", token(f.Name), since, brief(current)))
+			found = append(found, fmt.Sprintf("%s is new %s: %s", op.Token(f.Name), since, brief(current)))
 		case !has:
-			found = append(found, fmt.Sprintf("%s is gone %s; it was %s", token(f.Name), since, brief(old)))
+			found = append(found, fmt.Sprintf("%s is gone %s; it was %s", op.Token(f.Name), since, brief(old)))
 		default:
 			found = append(found,
-				fmt.Sprintf("%s has changed %s, from %s to %s", token(f.Name), since, brief(old), brief(current)))
+				fmt.Sprintf("%s has changed %s, from %s to %s", op.Token(f.Name), since, brief(old), brief(current)))
 		}
 		told[f.Name] = true
 	}
@@ -80,7 +80,7 @@ func disagreements(sent, shown []op.Field) []string {
 		if other != nil && !agreed {
 			found = append(
 				found,
-				fmt.Sprintf("the request sends %s=%s, but the page shows %s as %s", token(f.Name), token(f.Value),
+				fmt.Sprintf("the request sends %s=%s, but the page shows %s as %s", op.Token(f.Name), op.Token(f.Value),
 					brief(other.Name), brief(other.Value)),
 			)
 		}

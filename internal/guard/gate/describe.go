@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"belay/internal/guard/approval"
+	"belay/internal/guard/ledger"
 	"belay/internal/op"
 	"belay/internal/rules/policy/fields"
 	"belay/internal/rules/redact"
@@ -22,23 +24,22 @@ func (w *write) describe(ctx context.Context, earlier []store.Approval) op.Appro
 		Reason: g.redact(w.Message), Warnings: repeatWarnings(earlier, w.digest),
 		Foreseen: w.Foreseen && w.warning == "" && w.follows == nil,
 	}
-	if i := slices.IndexFunc(
-		earlier, func(a store.Approval) bool { return a.Digest != w.digest && a.State != store.Used },
-	); i >= 0 {
-		view.Differences = changes("since "+earlier[i].ID, viewOf(earlier[i]).Fields, view.Fields)
+	differs := func(a store.Approval) bool { return a.Digest != w.digest && a.State != store.Used }
+	if i := slices.IndexFunc(earlier, differs); i >= 0 {
+		view.Differences = changes("since "+earlier[i].ID, approval.View(earlier[i]).Fields, view.Fields)
 	}
 	g.mu.Lock()
 	for _, f := range view.Fields {
 		if was, ok := g.draft[f.Name]; ok && !sameValue(was, f.Value) && !(fields.Field{Path: f.Name}).Under(w.Ignore) {
 			view.Differences = append(view.Differences,
-				fmt.Sprintf("%s is %s, but was last sent as %s", token(f.Name), brief(f.Value), brief(was)))
+				fmt.Sprintf("%s is %s, but was last sent as %s", op.Token(f.Name), brief(f.Value), brief(was)))
 		}
 		if input, ok := g.config.Inputs[fields.Field{Path: f.Name}.Name()]; ok &&
 			!sameValue(g.redact(input), f.Value) &&
 			!fields.Sensitive(f.Name) {
 			view.Differences = append(
 				view.Differences,
-				fmt.Sprintf("%s is %s, but the task's input is %s", token(f.Name), brief(f.Value),
+				fmt.Sprintf("%s is %s, but the task's input is %s", op.Token(f.Name), brief(f.Value),
 					brief(g.redact(input))),
 			)
 		}
@@ -93,7 +94,8 @@ func (w *write) warnings(ctx context.Context) []string {
 		warnings = append(warnings,
 			"the once-only promise is weaker here: belay cannot see inside this site's TLS, so the browser may resend if the reply is lost")
 	}
-	unknown, err := g.desk.store.UnknownWrites(ctx, g.owner.Tenant, w.target)
+	warnings = append(warnings, g.earlierWrites(ctx, w.target)...)
+	unknown, err := g.gates.Store.UnknownWrites(ctx, g.owner.Tenant, w.target)
 	if err != nil {
 		warnings = append(warnings, "the ledger could not be searched for earlier writes")
 	}
@@ -109,6 +111,43 @@ func (w *write) warnings(ctx context.Context) []string {
 		)
 	}
 	return warnings
+}
+
+// earlierWrites tells an approver of the guarded writes to a target that have left for the same key.
+// With no key, they are those of the run, or the session's own since its latest action.
+func (g *Gate) earlierWrites(ctx context.Context, target string) (warnings []string) {
+	const maxTold = 5
+	var rows []store.Write
+	var err error
+	whose := "for this key"
+	switch {
+	case g.config.Key != "":
+		rows, err = g.gates.Store.WritesForKey(ctx, g.owner.Tenant, g.config.Task, g.config.Key)
+	case g.owner.Run != "":
+		whose = "in this run"
+		rows, err = g.gates.Store.Writes(ctx, g.owner)
+	default:
+		whose = "after the same action"
+		if last, found := g.LastGuarded(); found {
+			rows = append(rows, last)
+		}
+	}
+	if err != nil {
+		return []string{"the ledger could not be searched for earlier writes"}
+	}
+	for _, row := range rows {
+		guarded := row.Once || row.Commits || row.Approval != ""
+		if !guarded || row.State == store.Failed || row.Target != target && !row.Once {
+			continue
+		}
+		warning := fmt.Sprintf("%s has left before %s, as %s, and was %s", ledger.Line(row), whose, row.ID,
+			ledger.Fate(row))
+		if row.State == store.Absent && row.Detail != "" {
+			warning += " (" + row.Detail + ")"
+		}
+		warnings = append(warnings, warning)
+	}
+	return warnings[max(0, len(warnings)-maxTold):]
 }
 
 func repeatWarnings(earlier []store.Approval, digest string) []string {
@@ -142,8 +181,8 @@ func (g *Gate) pageChanges(since string, before, now page) []string {
 }
 
 // rememberDraft keeps what a step sent, to compare with what a later write asks approval for.
-func (g *Gate) rememberDraft(w *flight) {
-	const mostFields, longest = 500, 200
+func (g *Gate) rememberDraft(w *inflightWrite) {
+	const maxDraftFields, longest = 500, 200
 	if w.step == nil {
 		return
 	}
@@ -157,7 +196,7 @@ func (g *Gate) rememberDraft(w *flight) {
 		clear(g.draft)
 	}
 	for _, f := range shown {
-		if len(g.draft) < mostFields && len(f.Value) <= longest && !fields.Sensitive(f.Name) {
+		if len(g.draft) < maxDraftFields && len(f.Value) <= longest && !fields.Sensitive(f.Name) {
 			g.draft[f.Name] = f.Value
 		}
 	}

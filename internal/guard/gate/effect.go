@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"belay/internal/guard/approval"
 	"belay/internal/op"
 	"belay/internal/platform/faults"
 	"belay/internal/rules/policy"
@@ -36,7 +37,7 @@ type pendingEffect struct {
 	gate    *Gate
 	digest  string
 	origin  policy.Origin
-	perform func(context.Context) op.Result
+	perform Performer
 }
 
 // cover is an approved control, waiting for the step that works it.
@@ -51,19 +52,33 @@ func (c *cover) covers(a Action) bool {
 		a.Control.Role == want.Role && a.Control.Name == want.Name && a.PageURL == c.effect.PageURL
 }
 
-// performing marks, in a context, the digest of an effect that is being carried out.
-type performing string
+// Grant says that one effect is approved and claimed, and is being carried out.
+type Grant struct{ digest string }
+
+// Performer carries an effect out.
+type Performer struct {
+	// Now does it within the caller's own step.
+	Now func(context.Context) op.Result
+	// Later, if set, stands in for Now when a person has approved and that step is over.
+	// If it asks for the same effect again, it passes the grant on as Granted.
+	Later   func(context.Context, Grant) op.Result
+	Granted Grant
+}
+
+func (p Performer) later(ctx context.Context, granted Grant) op.Result {
+	if p.Later == nil {
+		return p.Now(ctx)
+	}
+	return p.Later(ctx, granted)
+}
 
 // Hold has a person approve an effect. It returns a waiting result at once;
-// approving then runs perform, whose result Await gives. If the same effect on
-// the same page is approved already, Hold runs perform itself.
-//
-// When Hold is called again from inside perform, with its context, for the same
-// effect, it does not ask again.
-func (g *Gate) Hold(ctx context.Context, e Effect, perform func(context.Context) op.Result) op.Result {
+// approving then performs it, and Await gives the result. If the same effect on
+// the same page is approved already, Hold performs it itself.
+func (g *Gate) Hold(ctx context.Context, e Effect, perform Performer) op.Result {
 	p := g.pending(e, perform)
-	if ctx.Value(performing(p.digest)) != nil || faults.Off("approval") {
-		return perform(ctx)
+	if p.isGranted() || faults.Off("approval") {
+		return perform.Now(ctx)
 	}
 	if g.Scope().ReadOnly {
 		return op.Failure(readOnly(p.line()))
@@ -80,7 +95,8 @@ func (g *Gate) Hold(ctx context.Context, e Effect, perform func(context.Context)
 	q.describe = func(earlier []store.Approval) op.Approval {
 		return op.Approval{
 			Kind: e.Kind, Summary: p.line(), Reason: g.redact(e.Reason), Fields: g.masked(e.Fields),
-			Warnings: repeatWarnings(earlier, p.digest), Foreseen: e.foreseen,
+			Warnings: append(repeatWarnings(earlier, p.digest), g.earlierWrites(ctx, p.line())...),
+			Foreseen: e.foreseen,
 		}
 	}
 	granted, h, err := g.ask(ctx, q, func(h *hold) { h.effect = p })
@@ -88,23 +104,21 @@ func (g *Gate) Hold(ctx context.Context, e Effect, perform func(context.Context)
 	case err != nil:
 		return op.Failure(err)
 	case granted == "":
-		return pendingOutcome(h.view).Result
+		return approval.PendingOutcome(h.View).Result
 	}
-	outcome, err := p.run(ctx, granted)
+	outcome, err := p.run(ctx, granted, perform.Now)
 	if err != nil {
 		return op.Failure(err)
 	}
-	g.desk.deciding.Lock()
-	defer g.desk.deciding.Unlock()
-	g.desk.remember(granted, outcome)
+	g.gates.Approvals.Remember(granted, outcome)
 	return outcome.Result
 }
 
 // Act applies the rules that name only a control, for effects that travel by
 // GET or WebSocket. It runs perform, denies it, or holds it as Hold does.
-func (g *Gate) Act(ctx context.Context, a Action, perform func(context.Context) op.Result) op.Result {
+func (g *Gate) Act(ctx context.Context, a Action, perform Performer) op.Result {
 	if len(a.Control.Matches) == 0 || faults.Off("control") {
-		return perform(ctx)
+		return perform.Now(ctx)
 	}
 	ruling := g.Scope().Act(a.PageURL, a.Control.forPolicy())
 	e := Effect{
@@ -121,28 +135,24 @@ func (g *Gate) Act(ctx context.Context, a Action, perform func(context.Context) 
 	}
 	p := g.pending(e, perform)
 	if ruling.Rule != nil {
-		g.tell(
-			event{
-				decision: &trace.Decision{
-					Subject: p.line(),
-					Verdict: string(ruling.Verdict),
-					Code:    string(ruling.Reason),
-					Reason:  g.redact(ruling.Message),
-				},
-			},
-		)
+		g.tell(event{decision: &trace.Decision{
+			Subject: p.line(),
+			Verdict: string(ruling.Verdict),
+			Code:    string(ruling.Reason),
+			Reason:  g.redact(ruling.Message),
+		}})
 	}
 	switch {
 	case ruling.Err() != nil:
 		return op.Failure(ruling.Err())
-	case ruling.Verdict != policy.Read && g.checkReading(p.line()) != nil:
-		return op.Failure(g.checkReading(p.line()))
+	case ruling.Verdict != policy.Read && g.checkReading(p.line(), a) != nil:
+		return op.Failure(g.checkReading(p.line(), a))
 	case ruling.Verdict == policy.Approve:
 		return g.Hold(ctx, e, perform)
-	case ruling.Verdict == policy.Read, ctx.Value(performing(p.digest)) != nil:
-		return perform(ctx)
+	case ruling.Verdict == policy.Read, p.isGranted():
+		return perform.Now(ctx)
 	}
-	outcome, err := p.run(ctx, "")
+	outcome, err := p.run(ctx, "", perform.Now)
 	if err != nil {
 		return op.Failure(err)
 	}
@@ -156,13 +166,19 @@ func (a Action) summary() string {
 	return a.Verb + " " + a.Control.Role + " " + op.Quote(a.Control.Name)
 }
 
-func (g *Gate) pending(e Effect, perform func(context.Context) op.Result) *pendingEffect {
+func (g *Gate) pending(e Effect, perform Performer) *pendingEffect {
 	parts := []string{e.Kind, e.Summary, e.PageURL}
 	for _, f := range e.Fields {
 		parts = append(parts, f.Name, f.Value)
 	}
 	origin, _ := policy.ParseOrigin(e.PageURL)
-	return &pendingEffect{Effect: e, gate: g, digest: g.desk.digest(parts...), origin: origin, perform: perform}
+	return &pendingEffect{Effect: e, gate: g, digest: g.gates.digest(parts...), origin: origin, perform: perform}
+}
+
+func (p *pendingEffect) isGranted() bool { return p.perform.Granted.digest == p.digest }
+
+func (p *pendingEffect) later(ctx context.Context) op.Result {
+	return p.perform.later(ctx, Grant{p.digest})
 }
 
 func (p *pendingEffect) line() string { return p.gate.redact(cmp.Or(p.Summary, p.Kind)) }
@@ -171,41 +187,41 @@ func (p *pendingEffect) check(ctx context.Context) error {
 	if err := p.gate.checkFrozen(p.origin); err != nil {
 		return err
 	}
-	return p.gate.checkOnce(ctx, p.line(), p.digest, p.onceKeys)
+	return p.gate.checkOnce(ctx, p.line(), p.onceKeys)
 }
 
 // run spends the approval, if there is one, and performs the effect.
-func (p *pendingEffect) run(ctx context.Context, approval string) (Outcome, error) {
+func (p *pendingEffect) run(
+	ctx context.Context, approvalID string, perform func(context.Context) op.Result,
+) (approval.Outcome, error) {
 	g := p.gate
 	if err := p.check(ctx); err != nil {
-		return Outcome{}, err
+		return approval.Outcome{}, err
 	}
-	row, err := p.claim(ctx, approval)
+	row, err := p.claim(ctx, approvalID)
 	if err != nil {
-		return Outcome{}, err
+		return approval.Outcome{}, err
 	}
-	if approval != "" {
-		defer g.coverControl(&cover{approval: approval, effect: p.Effect})()
+	if approvalID != "" {
+		defer g.coverControl(&cover{approval: approvalID, effect: p.Effect})()
 	}
-	result := p.perform(context.WithValue(ctx, performing(p.digest), true))
+	result := perform(ctx)
 	if row.ID != "" {
 		// No reply says what an effect did, so only a clean result is taken for one.
 		outcome := store.Outcome{State: store.Unknown, Detail: "the action ended as " + string(result.Status)}
 		if result.Status == op.StatusOK {
 			outcome = store.Outcome{State: store.Answered}
 		}
-		if err := g.desk.store.Resolve(
-			context.WithoutCancel(ctx), row.ID, outcome,
-		); err != nil &&
-			!errors.Is(err, store.ErrSettled) {
+		err := g.gates.Store.Resolve(context.WithoutCancel(ctx), row.ID, outcome)
+		if err != nil && !errors.Is(err, store.ErrSettled) {
 			result.Say("Its outcome could not be recorded: " + err.Error())
 		}
 	}
-	return Outcome{Stage: Performed, Result: result}, nil
+	return approval.Outcome{Stage: approval.Performed, Result: result}, nil
 }
 
 // claim puts a once effect in the ledger. Any other only spends its approval.
-func (p *pendingEffect) claim(ctx context.Context, approval string) (row store.Write, err error) {
+func (p *pendingEffect) claim(ctx context.Context, approvalID string) (row store.Write, err error) {
 	g := p.gate
 	switch {
 	case len(p.onceKeys) > 0:
@@ -214,12 +230,13 @@ func (p *pendingEffect) claim(ctx context.Context, approval string) (row store.W
 				return row, err
 			}
 		}
-		row, err = g.desk.store.Claim(ctx, store.Write{
-			Owner: g.owner, Attempt: g.config.Attempt, Approval: approval, Method: "CONTROL", URL: g.redact(p.PageURL),
+		row, err = g.gates.Store.Claim(ctx, store.Write{
+			Owner: g.owner, Attempt: g.config.Attempt, Approval: approvalID,
+			Method: "CONTROL", URL: g.redact(p.PageURL),
 			Target: p.line(), Digest: p.digest, Once: true, Commits: g.owner.Run != "",
 		}, p.onceKeys...)
-	case approval != "":
-		err = g.desk.store.UseApproval(ctx, g.owner, approval, p.digest)
+	case approvalID != "":
+		err = g.gates.Store.UseApproval(ctx, g.owner, approvalID, p.digest)
 	}
 	if err != nil {
 		return row, claimError(g, p.line(), err)
@@ -232,7 +249,8 @@ func (p *pendingEffect) claim(ctx context.Context, approval string) (row store.W
 func (g *Gate) coverControl(c *cover) (end func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.cover = c; g.step != nil && c.covers(g.step.action) {
+	g.cover = c
+	if g.step != nil && c.covers(g.step.action) {
 		g.step.approval, g.cover = c.approval, nil
 	}
 	return func() {

@@ -9,7 +9,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"belay/internal/guard/egress"
+	"belay/internal/guard/freeze"
+
 	"belay/internal/op"
 	"belay/internal/platform/faults"
 	"belay/internal/platform/wake"
@@ -24,7 +28,7 @@ type Config struct {
 	Session, Tenant string
 	Scope           policy.Scope // its Policy and Tenant are set by the gate
 	Redactor        *redact.Redactor
-	EndTLS          bool // the browser trusts the desk's authority
+	TerminateTLS    bool // the browser trusts Gates.Authority
 
 	// In a task, Run is a run in the store. Attempt 0 means its current one.
 	Run, Task, Key string
@@ -36,8 +40,10 @@ type Config struct {
 
 	// BeforeOnce is called just before a once write is sent, and stops it with an error.
 	BeforeOnce func(ctx context.Context) error
-	// ShowsAbsent asks whether the site proves that nothing was committed. It is
-	// called when a once write that was answered is tried again.
+	// BeforeGuarded is told of an approved or once write, just before it is claimed.
+	BeforeGuarded func(ctx context.Context, w Leaving)
+	// ShowsAbsent asks whether the site has had its time to list the run's writes, and proves
+	// that nothing was committed. It is called when a once write that was answered is tried again.
 	ShowsAbsent func(ctx context.Context) (bool, error)
 	// ReadPage reads a tab again. It is not ok while a navigation is held.
 	ReadPage func(ctx context.Context, tab int) (url string, keyFields []op.Field, ok bool)
@@ -48,9 +54,19 @@ type Config struct {
 	Tripped func(reason string)
 }
 
+// Leaving is a guarded write that is about to be sent.
+type Leaving struct {
+	Tab       int      // that of the page or the action which made it; 0 if neither is known
+	Navigates bool     // its reply replaces that tab's page
+	Values    []string // those of its fields
+}
+
+// maxGuardedSent is how many guarded writes are known by their bytes. The ledger knows older ones by their content.
+const maxGuardedSent = 1000
+
 // Gate guards one session. It is safe for concurrent use.
 type Gate struct {
-	desk    *Desk
+	gates   *Gates
 	config  Config
 	owner   store.Owner
 	proxy   *egress.Proxy
@@ -58,7 +74,8 @@ type Gate struct {
 	cancel  context.CancelFunc
 	scope   atomic.Pointer[policy.Scope]
 	tripped atomic.Bool
-	readers atomic.Int32 // read helpers that are running
+
+	heldBytes atomic.Int64 // of the bodies that wait for a person
 
 	opened  time.Time
 	traffic traffic
@@ -71,42 +88,43 @@ type Gate struct {
 	cover       *cover
 	events      []event
 	eventsTold  int // how many came before events, and have been reported
-	flights     []*flight
-	redirected  []*flight         // those answered 307 or 308 and not yet sent on, oldest first
-	guardedSent map[string]string // ledger ids, by the exact bytes sent
-	unrecorded  []store.Write     // unknown, though the ledger could not be told
-	sightings   map[string]int    // of writes outside steps, by shape
-	draft       map[string]string // the value last sent for each field
-	robots      map[policy.Origin]robotsFile
+	inflight    []*inflightWrite
+	redirected  []*inflightWrite           // those answered 307 or 308 and not yet sent on, oldest first
+	readers     []<-chan struct{}          // each closed when a read helper ends
+	guardedSent *lru.Cache[string, string] // ledger ids, by the exact bytes sent
+	unrecorded  []store.Write              // unknown, though the ledger could not be told
+	sightings   map[string]int             // of writes outside steps, by shape
+	draft       map[string]string          // the value last sent for each field
+	robots      *lru.Cache[policy.Origin, robotsFile]
 }
 
 // Open starts a session's gate and its proxy.
-func (d *Desk) Open(config Config) (*Gate, error) {
+func (gs *Gates) Open(config Config) (*Gate, error) {
 	if config.Run != "" && config.Attempt == 0 {
-		run, err := d.store.Run(context.Background(), config.Tenant, config.Run)
+		run, err := gs.Store.Run(context.Background(), config.Tenant, config.Run)
 		if err != nil {
 			return nil, err
 		}
 		config.Attempt = run.Attempt
 	}
 	g := &Gate{
-		desk:        d,
-		config:      config,
-		opened:      time.Now(),
-		owner:       store.Owner{Tenant: config.Tenant, Session: config.Session, Run: config.Run},
-		guardedSent: map[string]string{},
-		sightings:   map[string]int{},
-		draft:       map[string]string{},
-		robots:      map[policy.Origin]robotsFile{},
+		gates:     gs,
+		config:    config,
+		opened:    time.Now(),
+		owner:     store.Owner{Tenant: config.Tenant, Session: config.Session, Run: config.Run},
+		sightings: map[string]int{},
+		draft:     map[string]string{},
 	}
+	g.guardedSent, _ = lru.New[string, string](maxGuardedSent) // it fails only for a size below 1
+	g.robots, _ = lru.New[policy.Origin, robotsFile](maxRobotsFiles)
 	config.Scope.Tenant = config.Tenant
 	g.scope.Store(&config.Scope)
 	proxy := egress.Config{
 		Judge: g.judgeDestination, JudgeSender: g.judgeSender, JudgeAddress: g.judgeAddress, Blocked: g.proxyBlocked,
-		OwnPorts: d.config.OwnPorts, ExtraRoots: d.extraRoots(), Upstream: d.config.Upstream, Fence: config.Lease.Err,
+		OwnPorts: gs.OwnPorts, ExtraRoots: gs.extraRoots(), Upstream: gs.Upstream, Fence: config.Lease.Err,
 	}
-	if config.EndTLS {
-		proxy.Authority = d.config.Authority
+	if config.TerminateTLS {
+		proxy.Authority = gs.Authority
 	}
 	g.ctx, g.cancel = context.WithCancel(store.Under(context.Background(), config.Lease))
 	var err error
@@ -122,21 +140,21 @@ func (g *Gate) Proxy() *egress.Proxy { return g.proxy }
 
 // Close aborts what is held and ends every connection. Writes in flight are in
 // the ledger as unknown when it returns. Approvals stay, as grants for the same
-// content; Desk.Forget and Desk.WithdrawAll end them.
+// content; Approvals.Forget and Approvals.WithdrawAll end them.
 func (g *Gate) Close() error {
 	g.cancel()
-	g.desk.dropHolds(func(h *hold) bool { return h.gate == g })
+	g.dropHolds()
 	g.claiming.Lock() // no claim is half made after this
 	g.mu.Lock()
-	flights := slices.Clone(g.flights)
+	inflight := slices.Clone(g.inflight)
 	g.mu.Unlock()
 	g.claiming.Unlock()
 	err := g.proxy.Close()
-	for _, f := range flights {
+	for _, f := range inflight {
 		if f.ticket != nil && wake.Closed(f.ticket.Done()) {
-			f.landFromTicket()
+			f.recordTicket()
 		} else {
-			f.land(store.Outcome{State: store.Unknown, Detail: "the session ended before the reply"})
+			f.recordOutcome(store.Outcome{State: store.Unknown, Detail: "the session ended before the reply"})
 		}
 	}
 	return err
@@ -145,7 +163,7 @@ func (g *Gate) Close() error {
 // Scope is what the session may do now, under the policy in force.
 func (g *Gate) Scope() policy.Scope {
 	scope := *g.scope.Load()
-	scope.Policy = g.desk.config.Policy()
+	scope.Policy = g.gates.Policy()
 	return scope
 }
 
@@ -210,11 +228,9 @@ func (g *Gate) judgeDestination(to egress.Destination) (egress.Access, error) {
 		return egress.ReadOnly, nil
 	}
 	// Ending TLS later would break whatever the page has in flight by then.
-	if origin, _ := policy.NewOrigin(
-		to.Scheme, to.Host, to.Port,
-	); to.Scheme == "https" && scope.Task != nil &&
-		scope.Task.Allow.Match(origin) {
-		g.endTLS(to.Origin())
+	origin, _ := policy.NewOrigin(to.Scheme, to.Host, to.Port)
+	if to.Scheme == "https" && scope.Task != nil && scope.Task.Allow.Match(origin) {
+		g.terminateTLS(to.Origin())
 	}
 	return egress.Open, nil
 }
@@ -259,13 +275,21 @@ func (g *Gate) proxyBlocked(b egress.Block) {
 	g.tellLocked(event{blocked: g.redact(origin), denial: why})
 }
 
-// endTLS has the proxy see an origin's requests, and reports whether it does.
-func (g *Gate) endTLS(url string) bool {
+// terminateTLS has the proxy see an origin's requests, and reports whether it does.
+func (g *Gate) terminateTLS(url string) bool {
 	if g.proxy.Sees(url) {
 		return true
 	}
 	origin, _ := policy.ParseOrigin(url)
 	return g.Scope().Terms(origin).EndTLS && g.proxy.EndTLS(url)
+}
+
+func (g *Gate) checkFrozen(origin policy.Origin) error {
+	freezes, err := g.gates.Freezes.Binding(context.Background())
+	if err != nil {
+		return ledgerUnavailable("the write", err)
+	}
+	return freeze.Check(freezes, g.owner, origin)
 }
 
 func (g *Gate) redact(text string) string { return g.config.Redactor.Text(text) }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"belay/internal/guard/ledger"
 	"belay/internal/platform/faults"
 	"belay/internal/rules/policy"
 	"belay/internal/state/store"
@@ -18,12 +19,12 @@ func (w *write) checkHistory(ctx context.Context) error {
 	if err := w.checkClear(ctx, w.once || w.Verdict == policy.Approve); err != nil || faults.Off("ledger") {
 		return err
 	}
-	if err := w.gate.checkOnce(ctx, w.line(), w.digest, w.onceKeys); err != nil {
+	if err := w.gate.checkOnce(ctx, w.line(), w.onceKeys); err != nil {
 		return err
 	}
 	g := w.gate
 	if w.commits && g.config.Key != "" && (w.once || w.Verdict == policy.Approve) {
-		holder, err := g.desk.store.KeyHolder(ctx, g.owner.Tenant, g.config.Task, g.config.Key)
+		holder, err := g.gates.Store.KeyHolder(ctx, g.owner.Tenant, g.config.Task, g.config.Key)
 		if err == nil && holder.ID != g.owner.Run {
 			return keyTaken(w.line(), holder.ID)
 		}
@@ -44,7 +45,7 @@ func (w *write) checkRunOpen(ctx context.Context) error {
 	if g.owner.Run == "" {
 		return nil
 	}
-	run, err := g.desk.store.Run(ctx, g.owner.Tenant, g.owner.Run)
+	run, err := g.gates.Store.Run(ctx, g.owner.Tenant, g.owner.Run)
 	switch {
 	case err != nil:
 		return ledgerUnavailable(w.line(), err)
@@ -65,19 +66,21 @@ func (w *write) checkClear(ctx context.Context, guarded bool) error {
 	if err := g.checkFrozen(w.origin); err != nil || faults.Off("ledger") {
 		return err
 	}
-	g.landAnswered()
+	g.recordAnswered()
 	if twin, found := w.twinInFlight(guarded); found {
 		return stillUnknown(w.line(), twin)
 	}
-	unknown, err := g.desk.store.UnknownWrites(ctx, g.owner.Tenant, w.target)
+	unknown, err := g.gates.Store.UnknownWrites(ctx, g.owner.Tenant, w.target)
 	if err != nil {
 		return ledgerUnavailable(w.line(), err)
 	}
 	for _, row := range unknown {
 		mine := row.Session == g.owner.Session && (row.Run == "" || g.owner.Run == "") ||
 			row.Run != "" && row.Run == g.owner.Run
+		ofEarlierAttempt := row.Run != "" && row.Attempt < g.config.Attempt
+		wasGuarded := row.Once || row.Commits || row.Approval != ""
 		switch {
-		case row.Run != "" && row.Attempt < g.config.Attempt && !guarded && !row.Once && !row.Commits && row.Approval == "" && w.signsIn():
+		case ofEarlierAttempt && !guarded && !wasGuarded && w.signsIn():
 			// A resumed run could otherwise never ask the site about anything.
 		case mine && !row.Released:
 			return stillUnknown(w.line(), row)
@@ -98,7 +101,7 @@ func (w *write) twinInFlight(guarded bool) (store.Write, bool) {
 	if i := slices.IndexFunc(g.unrecorded, func(row store.Write) bool { return row.Target == w.target }); i >= 0 {
 		return g.unrecorded[i], true
 	}
-	for _, f := range g.flights {
+	for _, f := range g.inflight {
 		again := w.step != nil && f.step != w.step && !w.step.action.loads()
 		if (f.digest == w.digest || f.exact == w.exact) && (guarded || f.guarded() || again) {
 			return f.row, true
@@ -107,66 +110,89 @@ func (w *write) twinInFlight(guarded bool) (store.Write, bool) {
 	return store.Write{}, false
 }
 
-// checkOnce refuses what has been done once already, unless the site shows
-// that it refused the first try.
-func (g *Gate) checkOnce(ctx context.Context, line, digest string, onceKeys []string) error {
+// checkOnce refuses what has been done once already, unless there is evidence against the earlier write.
+// That this one differs is none: pages add request ids and times.
+func (g *Gate) checkOnce(ctx context.Context, line string, onceKeys []string) error {
 	for _, key := range onceKeys {
-		earlier, err := g.desk.store.WriteOnce(ctx, g.owner.Tenant, key)
+		earlier, err := g.gates.Store.WriteOnce(ctx, g.owner.Tenant, key)
 		if errors.Is(err, store.ErrNotFound) {
 			continue
 		}
 		if err != nil {
 			return ledgerUnavailable(line, err)
 		}
-		// The same content after a good answer is a double click, not a
-		// correction, and a slow site may not list the record yet.
-		corrected := earlier.Digest != digest || earlier.Status >= 400
-		if earlier.State != store.Answered || earlier.Run != g.owner.Run || !corrected || g.config.ShowsAbsent == nil {
-			return alreadySent(g, line, earlier)
-		}
-		if absent, err := g.config.ShowsAbsent(ctx); err != nil || !absent {
+		evidence, err := g.evidenceAgainst(ctx, earlier)
+		if evidence == "" {
 			return errors.Join(alreadySent(g, line, earlier), err)
 		}
-		if err := g.settleRefused(ctx, earlier); err != nil {
+		if err := g.SettleAbsent(ctx, earlier.ID, evidence); err != nil {
 			return ledgerUnavailable(line, err)
 		}
 	}
 	return nil
 }
 
-func (g *Gate) settleRefused(ctx context.Context, row store.Write) error {
-	err := g.desk.store.Settle(ctx, g.owner.Tenant, row.ID, false, "it was answered, and the site shows no record")
+// evidenceAgainst says what shows that an answered write of the owner's took no effect, or is "".
+func (g *Gate) evidenceAgainst(ctx context.Context, row store.Write) (string, error) {
+	switch {
+	case row.State != store.Answered || row.Run != g.owner.Run:
+		return "", nil
+	case ledger.Refused(row):
+		return "the site refused it", nil
+	case g.config.ShowsAbsent == nil:
+		return "", nil
+	}
+	if absent, err := g.config.ShowsAbsent(ctx); err != nil || !absent {
+		return "", err
+	}
+	return "it was answered, and the site shows no record", nil
+}
+
+// SettleAbsent records the evidence that a write took no effect, so that it may go again.
+func (g *Gate) SettleAbsent(ctx context.Context, write, evidence string) error {
+	err := g.gates.Store.Settle(ctx, g.owner.Tenant, write, false, g.redact(evidence))
 	if errors.Is(err, store.ErrSettled) {
 		return nil // another request has just done it
 	}
 	return err
 }
 
+// LastGuarded is the latest guarded write since the latest action began.
+func (g *Gate) LastGuarded() (row store.Write, found bool) {
+	g.recordAnswered()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.lastStep == nil || len(g.lastStep.guardedWrites) == 0 {
+		return row, false
+	}
+	writes := g.lastStep.guardedWrites
+	return writes[len(writes)-1].row, true
+}
+
 // checkRepeat looks for a guarded write with the same content. A reload comes
 // with no control, so the policy alone might let it pass.
 func (w *write) checkRepeat(ctx context.Context) error {
 	g := w.gate
-	g.mu.Lock()
-	id := g.guardedSent[w.exact]
-	g.mu.Unlock()
+	if f := w.retried(); f != nil && !w.once && (w.Verdict == policy.Approve || w.approvedControl != "") {
+		w.escalate("it looks like the page's own retry of " + f.row.ID + ", which has left; approving sends it again")
+	}
+	id, _ := g.guardedSent.Get(w.exact)
 	var earlier store.Write
 	var err error
 	if id != "" {
-		earlier, err = g.desk.store.Write(ctx, g.owner.Tenant, id)
+		earlier, err = g.gates.Store.Write(ctx, g.owner.Tenant, id)
 	} else {
-		earlier, err = g.desk.store.LastWrite(ctx, g.owner, w.digest)
+		earlier, err = g.gates.Store.LastWrite(ctx, g.owner, w.digest)
 	}
 	switch {
 	case unlessNotFound(err) != nil:
 		return ledgerUnavailable(w.line(), err)
-	case err != nil, !earlier.State.Stands():
+	case err != nil, !earlier.State.Stands(), earlier.Once && ledger.Refused(earlier):
 	case earlier.Once:
 		return alreadySent(g, w.line(), earlier)
 	case id != "" || earlier.Approval != "":
-		w.escalate(
-			fmt.Sprintf("the same content was already sent as %s, which was %s; approving sends it again", earlier.ID,
-				fate(earlier)),
-		)
+		w.escalate(fmt.Sprintf("the same content was already sent as %s, which was %s; approving sends it again",
+			earlier.ID, ledger.Fate(earlier)))
 	}
 	return nil
 }

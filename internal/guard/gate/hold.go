@@ -2,11 +2,12 @@ package gate
 
 import (
 	"context"
-	"encoding/json"
+	"net/http"
 	"slices"
+	"sync"
 	"sync/atomic"
-	"time"
 
+	"belay/internal/guard/approval"
 	"belay/internal/op"
 	"belay/internal/rules/policy"
 	"belay/internal/state/store"
@@ -17,62 +18,33 @@ const (
 	maxHolds = 50
 	// maxCopies is how many requests with the same content wait behind one approval.
 	maxCopies = 4
-	// readPageTimeout bounds reading a page, which hangs while it navigates.
-	readPageTimeout = 2 * time.Second
+	// The most that the bodies of held requests may weigh together: in one session, and in all.
+	maxSessionHeldBytes, maxHeldBytes = 128 << 20, 512 << 20
 )
 
-// hold is what waits in memory behind a stored approval: requests or an effect.
+// hold is what waits in memory behind a stored approval: requests or an effect. It is an approval.Held.
 type hold struct {
-	gate   *Gate
-	view   op.Approval
-	taken  atomic.Bool // it is being carried out, or is over
-	flight atomic.Pointer[flight]
-	expiry *time.Timer
+	*approval.Hold
+	gate     *Gate
+	inflight atomic.Pointer[inflightWrite]
 
-	// The desk's lock guards these until the hold is taken.
+	// The owner's lock guards these until the hold is taken.
 	question
 	writes []*write // all with the same content
 	effect *pendingEffect
 }
 
-func (h *hold) waits() bool { return !h.taken.Load() }
-
 // question is one piece of content on one page, to be put to a person.
 type question struct {
 	target, digest string
+	onceKeys       []string
 	origin         policy.Origin
-	page           page // as it was before the action, which doing the action again reproduces
-	pageAtHold     page // as the action left it, if it could be read
-	background     bool // no step caused it
+	page           page     // as it was before the action, which doing the action again reproduces
+	pageAtHold     page     // as the action left it, if it could be read
+	ticking        []string // fields that the approver was told change by themselves
+	lastStep       *Step    // the latest that had acted when it was asked
+	background     bool     // no step caused it
 	describe       func(earlier []store.Approval) op.Approval
-}
-
-// page is a tab's URL and key fields at one moment.
-type page struct {
-	tab     int
-	url     string
-	fields  []op.Field
-	version string // "" if the page could not be read
-}
-
-func (g *Gate) pageOf(tab int, url string, keyFields []op.Field) page {
-	parts := []string{url}
-	for _, f := range keyFields {
-		parts = append(parts, f.Name, f.Value)
-	}
-	return page{tab: tab, url: url, fields: keyFields, version: g.desk.digest(parts...)[:16]}
-}
-
-func (g *Gate) readPage(ctx context.Context, tab int) page {
-	if g.config.ReadPage == nil || tab == 0 {
-		return page{}
-	}
-	ctx, cancel := context.WithTimeout(ctx, readPageTimeout)
-	defer cancel()
-	if url, keyFields, ok := g.config.ReadPage(ctx, tab); ok {
-		return g.pageOf(tab, url, keyFields)
-	}
-	return page{}
 }
 
 // holdWrite sends a write under a grant for its content, or holds it for one.
@@ -84,22 +56,49 @@ func (g *Gate) holdWrite(ctx context.Context, w *write) error {
 	if g.Scope().ReadOnly {
 		return readOnly(w.line())
 	}
-	g.endTLS(w.URL)
-	q := w.question(ctx)
-	granted, _, err := g.ask(ctx, q, func(h *hold) { h.attach(w) })
+	if err := w.reserveBody(); err != nil {
+		return err
+	}
+	g.terminateTLS(w.URL)
+	granted, _, err := g.ask(ctx, w.question(ctx), func(h *hold) { h.attach(w) })
 	if granted != "" {
 		return w.sendNow(ctx, grant{spend: granted})
 	}
 	return err
 }
 
+// reserveBody counts a write's body against the limits, until it is sent or aborted.
+func (w *write) reserveBody() error {
+	g, size := w.gate, int64(len(w.Body))
+	own, all := g.heldBytes.Add(size), g.gates.heldBytes.Add(size)
+	release := sync.OnceFunc(func() {
+		g.heldBytes.Add(-size)
+		g.gates.heldBytes.Add(-size)
+	})
+	proceed, abort := w.Continue, w.Abort
+	w.Continue = func(extra http.Header, answered func(int, http.Header, string)) error {
+		release()
+		return proceed(extra, answered)
+	}
+	w.Abort = func() error {
+		release()
+		return abort()
+	}
+	if own > maxSessionHeldBytes || all > maxHeldBytes {
+		return op.Denied("too_many_holds", "%s cannot be held: the requests that wait are too large already", w.line()).
+			WithHint("Wait for a person to decide on them")
+	}
+	return nil
+}
+
 func (w *write) question(ctx context.Context) question {
 	g := w.gate
-	q := question{target: w.target, digest: w.digest, origin: w.origin, background: w.step == nil}
+	q := question{target: w.target, digest: w.digest, onceKeys: w.onceKeys, origin: w.origin, background: w.step == nil}
 	if w.Kind != Page {
 		q.pageAtHold = g.readPage(ctx, w.Tab)
 	}
-	switch a := w.action; {
+	a := w.action
+	switch {
 	case a.PageURL != "" && !a.loads() && (w.step != nil || a.PageURL == w.PageURL):
 		q.page = g.pageOf(a.Tab, a.PageURL, a.KeyFields)
 	case q.pageAtHold.version != "":
@@ -122,29 +121,28 @@ func (h *hold) attach(w *write) {
 		h.writes = slices.Delete(h.writes, 0, 1)
 	}
 	decision := w.decision()
-	decision.Reason = h.view.ID + ": " + decision.Reason
+	decision.Reason = h.View.ID + ": " + decision.Reason
 	h.gate.tell(event{step: w.step, held: h, decision: decision})
 }
 
 // ask returns an unused approval of the question, or else has attach join the
 // hold that waits for one, making it if need be.
 func (g *Gate) ask(ctx context.Context, q question, attach func(*hold)) (granted string, h *hold, err error) {
-	d := g.desk
-	d.deciding.Lock()
-	defer d.deciding.Unlock()
+	locked := g.lockApprovals()
+	defer locked.Unlock()
 	if g.ctx.Err() != nil {
 		return "", nil, errGone
 	}
-	earlier, err := d.store.ApprovalsFor(ctx, g.owner, q.target)
+	earlier, err := g.gates.Store.ApprovalsFor(ctx, g.owner, q.target)
 	if err != nil {
 		return "", nil, err
 	}
 	var outdated []store.Approval
 	for _, a := range earlier {
 		same, open := a.Digest == q.digest, a.State == store.Pending || a.State == store.Approved
-		held := d.holds[a.ID]
+		held := holdOf(locked.Hold(a.ID))
 		switch {
-		case same && open && held != nil && !held.waits():
+		case same && open && held != nil && !held.Waits():
 			return "", nil, op.Denied("already_sent", "the same content is being sent under %s", a.ID).
 				WithHint("belay wait --approval %s", a.ID)
 		case same && open && a.PageVersion != q.page.version:
@@ -153,23 +151,24 @@ func (g *Gate) ask(ctx context.Context, q question, attach func(*hold)) (granted
 			return a.ID, nil, nil
 		case same && a.State == store.Pending:
 			if held == nil || held.gate != g {
-				held = g.register(a, q)
+				held = g.register(locked, a, q)
 			}
 			held.pageAtHold = q.pageAtHold
 			attach(held)
 			return "", held, nil
 		case q.background && a.State == store.Rejected && same:
-			return "", nil, rejected(a)
+			return "", nil, approval.RejectedError(a)
 		case q.background && a.State == store.Pending && held != nil && held.background:
 			return "", nil, op.Denied("background_write", "the page sent another write like the one that waits as %s", a.ID).
 				WithHint("To let such writes pass, add a rule for them")
 		}
 	}
-	if h, err = g.create(ctx, q, earlier); err != nil {
+	h, err = g.create(ctx, locked, q, earlier)
+	if err != nil {
 		return "", nil, err
 	}
 	for _, a := range outdated {
-		if err := d.supersede(ctx, a.ID, h); err != nil {
+		if err := locked.Supersede(ctx, a.ID, h.Hold); err != nil {
 			return "", nil, err
 		}
 	}
@@ -177,90 +176,86 @@ func (g *Gate) ask(ctx context.Context, q question, attach func(*hold)) (granted
 	return "", h, nil
 }
 
-// create stores a new approval. It needs the desk's lock, as do register and supersede.
-func (g *Gate) create(ctx context.Context, q question, earlier []store.Approval) (*hold, error) {
-	waiting := 0
-	for _, h := range g.desk.holds {
-		if h.gate == g {
-			waiting++
+func (g *Gate) lockApprovals() *approval.Locked { return g.gates.Approvals.Lock(g.owner) }
+
+func holdOf(h *approval.Hold) *hold {
+	if h == nil {
+		return nil
+	}
+	return h.Held.(*hold)
+}
+
+// holds lists this gate's holds. Those of a run may belong to a session that it has left.
+func (g *Gate) holds(locked *approval.Locked) (own []*hold) {
+	for _, each := range locked.Holds() {
+		if h := holdOf(each); h.gate == g {
+			own = append(own, h)
 		}
 	}
-	rules := g.Scope().Policy
-	if waiting >= maxHolds || rules == nil {
-		return nil, op.Denied("too_many_holds", "no more can be held: this session has %s waiting", op.Count(waiting, "approval")).
+	return own
+}
+
+// create stores a new approval.
+func (g *Gate) create(
+	ctx context.Context, locked *approval.Locked, q question, earlier []store.Approval,
+) (*hold, error) {
+	waiting, rules := g.holds(locked), g.Scope().Policy
+	if len(waiting) >= maxHolds || rules == nil {
+		count := op.Count(len(waiting), "approval")
+		return nil, op.Denied("too_many_holds", "no more can be held: this session has %s waiting", count).
 			WithHint("Wait for a person to decide on them")
 	}
 	view := q.describe(earlier)
 	g.describePage(&view, q)
-	content, err := json.Marshal(view)
-	if err != nil {
-		return nil, err
+	for _, other := range waiting {
+		if other.Waits() && other.digest != q.digest && other.sharesOnceKey(q) {
+			view.Warnings = append(view.Warnings,
+				other.View.ID+" waits for the same once-only write, with other content; only one of them can be sent")
+		}
 	}
-	a, err := g.desk.store.CreateApproval(ctx, store.Approval{
-		Owner: g.owner, Target: q.target, Content: content, Digest: q.digest, PageVersion: q.page.version,
-		Expires: time.Now().Add(rules.Approvals.Expire).UTC().Truncate(time.Millisecond),
+	a, err := g.gates.Approvals.Create(ctx, approval.Request{
+		Owner:       g.owner,
+		Target:      q.target,
+		Digest:      q.digest,
+		PageVersion: q.page.version,
+		View:        view,
+		Lifetime:    rules.Approvals.Expire,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return g.register(a, q), nil
+	return g.register(locked, a, q), nil
 }
 
-func (g *Gate) register(a store.Approval, q question) *hold {
-	d := g.desk
-	h := &hold{gate: g, view: viewOf(a), question: q}
-	if old := d.holds[a.ID]; old != nil { // the run has moved to this session
-		d.drop(old, nil)
-	}
-	h.expiry = time.AfterFunc(time.Until(a.Expires), func() {
-		d.deciding.Lock()
-		defer d.deciding.Unlock()
-		if h.waits() {
-			d.drop(h, expired(a.ID))
-		}
-	})
-	d.holds[a.ID] = h
-	d.changes.Notify()
+func (q question) sharesOnceKey(other question) bool {
+	return slices.ContainsFunc(q.onceKeys, func(key string) bool { return slices.Contains(other.onceKeys, key) })
+}
+
+func (g *Gate) register(locked *approval.Locked, a store.Approval, q question) *hold {
+	q.lastStep = g.lastActed()
+	h := &hold{gate: g, question: q}
+	h.Hold = locked.Register(a, h)
 	return h
 }
 
-// supersede withdraws an approval whose page has changed, and points those who await it to its successor.
-func (d *Desk) supersede(ctx context.Context, id string, successor *hold) error {
-	if err := d.store.Withdraw(ctx, id, "the page changed, so it is now "+successor.view.ID); err != nil {
-		return err
-	}
-	if old := d.holds[id]; old != nil && old.waits() {
-		d.drop(old, nil)
-	}
-	d.remember(id, pendingOutcome(successor.view))
-	return nil
-}
-
-// drop ends a hold and aborts its requests. It needs the desk's lock.
-func (d *Desk) drop(h *hold, why *op.Error) {
-	writes := h.writes
-	h.writes = nil
-	for _, w := range writes {
+// Drop implements approval.Held.
+func (h *hold) Drop(why *op.Error) {
+	for _, w := range h.writes {
 		if why != nil {
 			h.gate.tell(event{step: w.step, denial: why})
 		}
-		go w.abort() // the browser may be slow, and the lock is everyone's
+		go w.abort() // the browser may be slow, and the owner is locked
 	}
-	h.taken.Store(true)
-	h.expiry.Stop()
-	if d.holds[h.view.ID] == h {
-		delete(d.holds, h.view.ID)
-	}
-	d.changes.Notify()
+	h.writes = nil
 }
 
-// dropHolds ends the waiting holds that match. Their approvals stay as they are.
-func (d *Desk) dropHolds(match func(*hold) bool) {
-	d.deciding.Lock()
-	defer d.deciding.Unlock()
-	for _, h := range d.holds {
-		if h.waits() && match(h) {
-			d.drop(h, nil)
+// dropHolds aborts all that waits. The approvals stay as they are.
+func (g *Gate) dropHolds() {
+	locked := g.lockApprovals()
+	defer locked.Unlock()
+	for _, h := range g.holds(locked) {
+		if h.Waits() {
+			locked.Drop(h.Hold, nil)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"belay/internal/op"
+	"belay/internal/platform/contain"
 	"belay/internal/platform/faults"
 	"belay/internal/rules/policy"
 	"belay/internal/state/trace"
@@ -13,6 +14,8 @@ import (
 // Intercept decides on one paused request. It may block, so each call needs
 // its own goroutine. A held request is continued or aborted after it returns.
 func (g *Gate) Intercept(r Request) {
+	r.decideOnce()
+	defer contain.Panic("judging a request", func() { g.denyUnjudged(&r) })
 	if g.ctx.Err() != nil {
 		r.abort()
 		return
@@ -47,6 +50,17 @@ func (g *Gate) Intercept(r Request) {
 		return
 	}
 	_ = r.Continue(nil, nil) // it can only fail for a request that has gone
+}
+
+// denyUnjudged keeps a request that breaks a parser or a rule from stopping every session.
+func (g *Gate) denyUnjudged(r *Request) {
+	why := op.Denied("not_judged", "a request was not sent, as belay failed while judging it").
+		WithHint("The daemon's log has the details")
+	if r.decided.Load() {
+		why = op.Unknown("internal", "belay failed while it sent a request").WithHint("Look before you repeat it")
+	}
+	g.tell(event{step: g.acting(), denial: why})
+	r.abort()
 }
 
 func hopOf(r *Request, step *Step) policy.Hop {

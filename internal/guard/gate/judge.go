@@ -33,9 +33,8 @@ func (g *Gate) judge(r *Request, action Action, controlApproved bool) ruling {
 	j.origin, _ = policy.ParseOrigin(r.URL)
 	j.target = g.redact(r.Method + " " + j.origin.String() + normalPath(r.URL))
 	body := sha256.Sum256(r.Body)
-	j.digest, j.exact = g.desk.digest(
-		j.Digest,
-	), g.desk.digest(r.Method, withoutFragment(r.URL), string(body[:]), j.Fields.Digest(nil))
+	j.digest = g.gates.digest(j.Digest)
+	j.exact = g.gates.digest(r.Method, withoutFragment(r.URL), string(body[:]), j.Fields.Digest(nil))
 	j.once, j.onceKeys = j.Once(), g.scopedOnceKeys(j.OnceKeys)
 	// A task that marks no write as once may commit with any that is approved.
 	j.commits = scope.Task != nil &&
@@ -77,7 +76,7 @@ func (g *Gate) scopedOnceKeys(keys []string) []string {
 	}
 	var scoped []string
 	for _, key := range keys {
-		scoped = append(scoped, g.desk.digest(append(slices.Clip(among), key)...))
+		scoped = append(scoped, g.gates.digest(append(slices.Clip(among), key)...))
 	}
 	return scoped
 }
@@ -117,11 +116,12 @@ func (j ruling) notable() bool {
 func (w *write) shape() string {
 	parts := []string{w.target}
 	for _, f := range w.Fields.Leaves() {
-		if parts = append(parts, f.Path); !strings.ContainsAny(f.Value, "0123456789") {
+		parts = append(parts, f.Path)
+		if !strings.ContainsAny(f.Value, "0123456789") {
 			parts = append(parts, f.Value)
 		}
 	}
-	return w.gate.desk.digest(parts...)
+	return w.gate.gates.digest(parts...)
 }
 
 func (w *write) decision() *trace.Decision {

@@ -41,7 +41,7 @@ func TestReopeningASessionDoesNotRepeatAnUnknownWriteSilently(t *testing.T) {
 	b := w.open(Config{})
 	b.want(op.StatusUnknown, "", "/orders", "then=drop")
 	check(t, b.Close())
-	check(t, w.desk.Forget(t.Context(), "default", "main"))
+	check(t, w.shared.Approvals.Forget(t.Context(), "default", "main"))
 	b = w.open(Config{})
 	b.held("/orders", "then=drop")
 	b.want(op.StatusOK, "", "/orders", "a=1")
@@ -59,7 +59,7 @@ func TestApprovedWriteOverHTTPS(t *testing.T) {
 
 	// Where TLS cannot be ended the approver is told, and the browser's account counts.
 	blind := w.task("PO-2", onceApproved)
-	blind.EndTLS = false
+	blind.TerminateTLS = false
 	a = w.open(blind).held("/orders", "a=1")
 	wantMention(t, a.Warnings, "promise is weaker")
 	wantResult(t, w.approve(a.ID).Result, op.StatusOK, "")
@@ -123,9 +123,7 @@ func TestOnceWriteIsStoppedIfDoneHoldsAlready(t *testing.T) {
 
 func TestRefusedOnceWriteMayBeCorrected(t *testing.T) {
 	w := newWorld(t, "")
-	config := w.task("PO-1", onceAllowed)
-	config.ShowsAbsent = func(context.Context) (bool, error) { return len(w.site.committed()) == 0, nil }
-	b := w.open(config)
+	b := w.open(w.task("PO-1", onceAllowed))
 	b.want(op.StatusFailed, "write_refused", "/orders", "then=refuse")
 	b.want(op.StatusOK, "", "/orders", "a=1")
 	b.want(op.StatusDenied, "already_sent", "/orders", "a=1")
@@ -190,7 +188,7 @@ func TestAnyHistoryCommitsAtMostOnce(t *testing.T) {
 				approved = append(approved, "/orders then="+a.Fields[0].Value)
 				w.approve(a.ID)
 			case move == 4 && len(pending) > 0:
-				check(t, w.desk.Reject(t.Context(), pending[0].ID, "ana", ""))
+				check(t, w.shared.Approvals.Reject(t.Context(), pending[0].ID, "ana", ""))
 			case move == 5 && last != nil:
 				close(last.gone)
 				last = nil

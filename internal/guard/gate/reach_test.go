@@ -43,7 +43,7 @@ func TestOnlyABlockedNavigationDeniesTheStep(t *testing.T) {
 func TestRobots(t *testing.T) {
 	for _, secure := range []bool{false, true} {
 		w := newWorldAt(t, newSite(t, secure), "sites: [{origin: 'SITE', automation: robots}]")
-		b := w.open(Config{EndTLS: true})
+		b := w.open(Config{TerminateTLS: true})
 		if err := b.CheckOpen(w.site.URL + "/private/1"); !op.HasCode(err, "site_forbids") {
 			t.Errorf("CheckOpen: %v", err)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/guard/approval"
 	"belay/internal/op"
 	"belay/internal/state/store"
 	"belay/internal/state/trace"
@@ -23,6 +24,7 @@ type Report struct {
 	Blocked     []Blocked
 	Writes      []op.Write // those whose outcome has come
 	InFlight    []op.Write // the step's own that have no reply yet
+	Sent        []op.Write // the step's own that have left, answered or not
 	Deciding    int        // the step's own that are not yet sent, held or refused
 	SiteChanges []string   // each site that a tab moved to from another
 	Decisions   []trace.Decision
@@ -42,27 +44,28 @@ func (r Report) Busy() bool { return r.Deciding > 0 || len(r.InFlight) > 0 }
 // Report tells all that has happened so far. It may be called repeatedly.
 func (s *Step) Report() Report {
 	g := s.gate
-	g.landAnswered()
+	g.recordAnswered()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	s.reported = g.eventsTold + len(g.events)
 
 	r := Report{Deciding: s.deciding}
 	var unknown, waiting, denied, strayed, failed *op.Error
-	var own []*flight
-	told := map[*flight]bool{}
+	var own []*inflightWrite
+	var denials []event
+	told := map[*inflightWrite]bool{}
 	for _, e := range g.events {
 		if e.decision != nil && !slices.Contains(r.Decisions, *e.decision) {
 			r.Decisions = append(r.Decisions, *e.decision)
 		}
 		switch {
-		case e.held != nil && e.held.waits():
-			view := e.held.view
+		case e.held != nil && e.held.Waits():
+			view := e.held.View
 			if !slices.ContainsFunc(r.Held, func(a op.Approval) bool { return a.ID == view.ID }) {
 				r.Held = append(r.Held, view)
 			}
 			if e.step == s && waiting == nil {
-				waiting, r.Approval = waitingFor(view), &view
+				waiting, r.Approval = approval.WaitingError(view), &view
 			}
 		case e.blocked != "":
 			r.block(e.blocked, e.denial)
@@ -73,26 +76,34 @@ func (s *Step) Report() Report {
 			if !slices.ContainsFunc(r.Denials, func(d *op.Error) bool { return *d == *e.denial }) {
 				r.Denials = append(r.Denials, e.denial)
 			}
-			if e.step == s && denied == nil {
-				denied = e.denial
-			}
-		case e.landed != nil && !told[e.landed]:
-			told[e.landed] = true
-			r.Writes = append(r.Writes, e.landed.shown())
 			if e.step == s {
-				own = append(own, e.landed)
+				denials = append(denials, e)
+			}
+		case e.outcome != nil && !told[e.outcome]:
+			told[e.outcome] = true
+			r.Writes = append(r.Writes, e.outcome.shown())
+			if e.step == s {
+				own = append(own, e.outcome)
 			}
 		case e.siteChange != "":
 			r.SiteChanges = append(r.SiteChanges, e.siteChange)
 		}
 	}
-	for _, f := range g.flights {
+	for _, f := range g.inflight {
 		if f.step == s && !told[f] {
 			r.InFlight = append(r.InFlight, f.shown())
 			own = append(own, f)
 		}
 	}
+	for _, e := range denials {
+		if denied == nil && !e.stopsCopyOf(own) {
+			denied = e.denial
+		}
+	}
 	for i, f := range own {
+		if f.row.State != store.Failed {
+			r.Sent = append(r.Sent, f.shown())
+		}
 		switch err := f.err(); {
 		case err == nil:
 		case err.Status == op.StatusUnknown:
@@ -101,7 +112,7 @@ func (s *Step) Report() Report {
 			failed = err
 		}
 	}
-	if slices.ContainsFunc(own, func(f *flight) bool { return !f.redirects() }) {
+	if slices.ContainsFunc(own, func(f *inflightWrite) bool { return !f.redirects() }) {
 		strayed = nil // the step's real write left, so the blocked one was a bystander
 	}
 	if s.deciding > 0 {
@@ -121,9 +132,19 @@ func (s *Step) Report() Report {
 	return r
 }
 
+// stopsCopyOf reports whether a denial only kept the page from sending one of the writes again.
+// The step is then judged by the one that left.
+func (e event) stopsCopyOf(writes []*inflightWrite) bool {
+	return (e.denial.Code == "already_sent" || e.denial.Code == "write_unsettled") &&
+		slices.ContainsFunc(writes, func(f *inflightWrite) bool {
+			return f.target == e.target && f.row.State != store.Failed
+		})
+}
+
 // retriedBy reports whether later repeats f and succeeds, as after a page renews its token.
-func (f *flight) retriedBy(later *flight) bool {
-	return later.row.Digest == f.row.Digest && later.row.State == store.Answered && later.err() == nil
+func (f *inflightWrite) retriedBy(later *inflightWrite) bool {
+	same := later.row.Digest == f.row.Digest || f.once && later.once && f.target == later.target
+	return same && later.row.State == store.Answered && later.err() == nil
 }
 
 func (r *Report) block(origin string, reason *op.Error) {
@@ -138,32 +159,32 @@ func (r *Report) block(origin string, reason *op.Error) {
 
 // Notes are lines for a result's text: what Status, Error and Writes leave unsaid.
 func (r Report) Notes() []string {
-	const most = 5
+	const maxNotes = 5
 	var notes []string
 	for _, site := range r.SiteChanges {
 		notes = append(notes, "now on another site: "+site)
 	}
 	waived := slices.DeleteFunc(slices.Clone(r.Decisions),
 		func(d trace.Decision) bool { return !strings.HasPrefix(d.Verdict, reportedAs("")) })
-	for _, d := range waived[:min(len(waived), most)] {
+	for _, d := range waived[:min(len(waived), maxNotes)] {
 		notes = append(notes, fmt.Sprintf("report mode: %s %s (%s)", d.Verdict, d.Subject, d.Reason))
 	}
 	for _, a := range r.Held {
 		if r.Approval == nil || a.ID != r.Approval.ID {
-			notes = append(notes, "held "+a.ID+": "+waitingFor(a).Message)
+			notes = append(notes, "held "+a.ID+": "+approval.WaitingError(a).Message)
 		}
 	}
-	for _, d := range r.Denials[:min(len(r.Denials), most)] {
+	for _, d := range r.Denials[:min(len(r.Denials), maxNotes)] {
 		if r.Error == nil || *d != *r.Error {
 			notes = append(notes, "not sent: "+d.Error())
 		}
 	}
-	for _, b := range r.Blocked[:min(len(r.Blocked), most)] {
+	for _, b := range r.Blocked[:min(len(r.Blocked), maxNotes)] {
 		notes = append(notes,
 			fmt.Sprintf("blocked %s to %s (%s)", op.Count(b.Count, "request"), b.Origin, b.Reason.Code))
 	}
-	if len(r.Blocked) > most {
-		notes = append(notes, "blocked requests to "+op.Count(len(r.Blocked)-most, "other origin"))
+	if len(r.Blocked) > maxNotes {
+		notes = append(notes, "blocked requests to "+op.Count(len(r.Blocked)-maxNotes, "other origin"))
 	}
 	return notes
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"net/http"
+	"sync/atomic"
 
 	"belay/internal/op"
 	"belay/internal/platform/wake"
@@ -39,6 +40,24 @@ type Request struct {
 	// of the response or the network error.
 	Continue func(extra http.Header, answered func(status int, header http.Header, netError string)) error
 	Abort    func() error
+
+	decided *atomic.Bool
+}
+
+// decideOnce has Abort do nothing once the request has been continued or aborted.
+func (r *Request) decideOnce() {
+	decided, proceed, abort := new(atomic.Bool), r.Continue, r.Abort
+	r.decided = decided
+	r.Continue = func(extra http.Header, answered func(int, http.Header, string)) error {
+		decided.Store(true)
+		return proceed(extra, answered)
+	}
+	r.Abort = func() error {
+		if decided.Swap(true) {
+			return nil
+		}
+		return abort()
+	}
 }
 
 func (r *Request) isWrite() bool {
@@ -60,6 +79,8 @@ type Action struct {
 	Risk      string     // as the caller declared it
 	PageURL   string
 	KeyFields []op.Field
+	Aside     bool   // belay takes it for itself, in a tab of its own
+	ReadOnly  bool   // a read helper takes it
 	Files     []File // attached to the page's fields
 }
 

@@ -18,6 +18,8 @@ const (
 	robotsLife    = time.Hour
 	robotsTimeout = 10 * time.Second
 	robotsLimit   = 512 << 10
+	// maxRobotsFiles is how many are kept for a session. Another is fetched again.
+	maxRobotsFiles = 32
 )
 
 // robotsFile is a site's reply to GET /robots.txt. Status 0 is no reply.
@@ -30,14 +32,10 @@ type robotsFile struct {
 // askRobots lets a decision that allows stand only if the site's robots.txt agrees.
 func (g *Gate) askRobots(rawURL string, allowed policy.Decision) policy.Decision {
 	origin, _ := policy.ParseOrigin(rawURL)
-	g.mu.Lock()
-	file := g.robots[origin]
-	g.mu.Unlock()
+	file, _ := g.robots.Get(origin)
 	if file.status == 0 || file.status >= http.StatusTooManyRequests || time.Since(file.read) > robotsLife {
 		file = g.fetchRobots(origin)
-		g.mu.Lock()
-		g.robots[origin] = file
-		g.mu.Unlock()
+		g.robots.Add(origin, file)
 	}
 	if d := g.Scope().Robots(rawURL, file.status, file.body); !d.Allowed || d.Reported {
 		return d
@@ -60,9 +58,9 @@ func (g *Gate) fetchRobots(origin policy.Origin) robotsFile {
 		Proxy:             http.ProxyURL(proxy),
 		DisableKeepAlives: true,
 		TLSClientConfig: &tls.Config{
-			InsecureSkipVerify: true,
+			InsecureSkipVerify: true, //nolint:gosec // verifyPeer does it
 			VerifyConnection:   g.verifyPeer(origin),
-		}, //nolint:gosec // verifyPeer does it
+		},
 	}}
 	response, err := client.Do(request)
 	if err != nil {
@@ -81,7 +79,7 @@ func (g *Gate) verifyPeer(origin policy.Origin) func(tls.ConnectionState) error 
 	return func(state tls.ConnectionState) error {
 		leaf := state.PeerCertificates[0]
 		key := sha256.Sum256(leaf.RawSubjectPublicKeyInfo)
-		if own := g.desk.config.Authority; own != nil && own.SPKIHash() == base64.StdEncoding.EncodeToString(key[:]) {
+		if own := g.gates.Authority; own != nil && own.SPKIHash() == base64.StdEncoding.EncodeToString(key[:]) {
 			return nil
 		}
 		options := x509.VerifyOptions{DNSName: state.ServerName, Intermediates: x509.NewCertPool()}

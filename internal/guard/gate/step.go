@@ -18,8 +18,9 @@ type event struct {
 	decision   *trace.Decision
 	held       *hold
 	denial     *op.Error
+	target     string // of the write that was denied
 	blocked    string // an origin; denial says why
-	landed     *flight
+	outcome    *inflightWrite
 	siteChange string
 }
 
@@ -38,6 +39,8 @@ type Step struct {
 	endedAt   time.Time
 	wrote     bool // it has caused a write
 	deciding  int  // its writes that are not yet sent, held or refused
+
+	guardedWrites []*inflightWrite // those that left from its beginning until the next action
 }
 
 // Begin starts a step. Requests from now until End count as caused by it.
@@ -54,7 +57,7 @@ func (g *Gate) Begin(action Action) *Step {
 		s.action.Control, s.action.KeyFields, s.approval = last.action.Control, last.action.KeyFields, last.approval
 		s.action.Risk = cmp.Or(action.Risk, last.action.Risk)
 	}
-	if !action.looks() && !s.nested() {
+	if !action.looks() && !action.Aside && !s.nested() {
 		g.lastStep = s
 	}
 	return s
@@ -80,11 +83,11 @@ func (s *Step) End() {
 		told := max(0, s.reported-g.eventsTold)
 		g.events, g.eventsTold = slices.Delete(g.events, 0, told), g.eventsTold+told
 	}
-	flights := slices.Clone(g.flights)
+	inflight := slices.Clone(g.inflight)
 	g.mu.Unlock()
-	for _, f := range flights {
+	for _, f := range inflight {
 		if f.step == s {
-			f.doubt("no reply came before the step ended")
+			f.markUnknown("no reply came before the step ended")
 		}
 	}
 }
@@ -115,6 +118,12 @@ func (g *Gate) wakeLocked() {
 		default:
 		}
 	}
+}
+
+func (g *Gate) lastActed() *Step {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.lastStep
 }
 
 // acting returns the step under way, unless there is none or it only looks.

@@ -30,7 +30,8 @@ func (t *traffic) reached(r *Request) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if r.Kind == Page && !r.isWrite() {
-		if t.seen.Last = r.URL; t.seen.First == "" {
+		t.seen.Last = r.URL
+		if t.seen.First == "" {
 			t.seen.First = r.URL
 		}
 	}
@@ -78,13 +79,8 @@ func (g *Gate) Traffic() (seen draft.Traffic, since time.Time) {
 	defer g.traffic.mu.Unlock()
 	seen = g.traffic.seen
 	seen.First, seen.Last = g.redact(seen.First), g.redact(seen.Last)
-	seen.Origins, seen.Assets, seen.Writes = slices.Clone(
-		seen.Origins,
-	), slices.Clone(
-		seen.Assets,
-	), slices.Clone(
-		seen.Writes,
-	)
+	seen.Origins, seen.Assets = slices.Clone(seen.Origins), slices.Clone(seen.Assets)
+	seen.Writes = slices.Clone(seen.Writes)
 	for i := range seen.Writes {
 		w := &seen.Writes[i]
 		w.URL, w.Fields = g.redact(w.URL), slices.Clone(w.Fields)

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"strings"
 
+	"belay/internal/guard/leak"
 	"belay/internal/op"
 	"belay/internal/rules/policy"
 	"belay/internal/state/trace"
@@ -18,27 +19,25 @@ type Transfer struct {
 	Control Control
 }
 
-func (g *Gate) readings() *readings {
-	r, _ := g.desk.readings.LoadOrStore(g.owner.Tenant, new(readings))
-	return r.(*readings)
+func (g *Gate) readings() *leak.Readings {
+	r, _ := g.gates.readings.LoadOrStore(g.owner.Tenant, new(leak.Readings))
+	return r.(*leak.Readings)
 }
 
 // ReadSignedIn notes text that the agent may have learned from a page on which it was signed in.
 func (g *Gate) ReadSignedIn(pageURL, text string) {
 	origin, _ := policy.ParseOrigin(strings.TrimPrefix(pageURL, "blob:"))
-	r := g.readings()
-	r.keep(&r.private, mostPrivate, place{party: g.Scope().Party(pageURL), origin: origin}, text)
+	g.readings().ReadPrivate(g.Scope().Party(pageURL), origin, text)
 }
 
 // PageShowed notes text that is no news to a page's site. It must be the page's
 // own, never a result's, which can echo whatever the agent asked for.
 func (g *Gate) PageShowed(pageURL, text string, signedIn bool) {
-	r := g.readings()
-	r.keep(&r.open, mostOpen, place{party: g.Scope().Party(pageURL), common: !signedIn}, text)
+	g.readings().PageShowed(g.Scope().Party(pageURL), text, signedIn)
 }
 
-// carried is the part of a transfer that the agent is free to choose.
-func (t Transfer) carried() string {
+// chosenText is the part of a transfer that the agent is free to choose.
+func (t Transfer) chosenText() string {
 	if t.Text != "" {
 		return t.Text
 	}
@@ -56,13 +55,14 @@ func (t Transfer) carried() string {
 func (g *Gate) judgeTransfer(t Transfer) (ruling policy.Ruling) {
 	scope, known := g.Scope(), g.readings()
 	to, _ := policy.ParseOrigin(t.URL)
-	sources := known.sources(scope.Party(t.URL), t.carried())
+	sources := known.Find(scope.Party(t.URL), t.chosenText())
 	// An address that a page gave whole, as a link in a message, holds nothing of the agent's choosing.
-	if len(sources) == 0 || t.Text == "" && known.showed(t.URL) {
+	if len(sources) == 0 || t.Text == "" && known.Showed(t.URL) {
 		return ruling
 	}
 	for _, from := range sources {
-		if ruling = scope.Transfer(from, to); ruling.Verdict != policy.Allow {
+		ruling = scope.Transfer(from, to)
+		if ruling.Verdict != policy.Allow {
 			break
 		}
 	}
@@ -81,15 +81,23 @@ func (g *Gate) judgeTransfer(t Transfer) (ruling policy.Ruling) {
 
 // Carry runs perform, unless it would give one site what was read while signed
 // in to another. That is held as Hold does.
-func (g *Gate) Carry(ctx context.Context, t Transfer, perform func(context.Context) op.Result) op.Result {
-	give := func(ctx context.Context) op.Result {
-		g.readings().gave(g.Scope().Party(t.URL), t.carried())
-		return perform(ctx)
+func (g *Gate) Carry(ctx context.Context, t Transfer, perform Performer) op.Result {
+	note := func() { g.readings().Gave(g.Scope().Party(t.URL), t.chosenText()) }
+	give := Performer{
+		Now: func(ctx context.Context) op.Result {
+			note()
+			return perform.Now(ctx)
+		},
+		Later: func(ctx context.Context, granted Grant) op.Result {
+			note()
+			return perform.later(ctx, granted)
+		},
+		Granted: perform.Granted,
 	}
 	ruling := g.judgeTransfer(t)
 	switch ruling.Verdict {
 	case "", policy.Allow:
-		return give(ctx)
+		return give.Now(ctx)
 	case policy.Approve:
 		return g.Hold(ctx, t.effect(ruling.Message), give)
 	default:
@@ -99,10 +107,8 @@ func (g *Gate) Carry(ctx context.Context, t Transfer, perform func(context.Conte
 
 // CheckVisit refuses an address that Carry would hold, where there is no step for a person to approve.
 func (g *Gate) CheckVisit(url string) error {
-	if ruling := g.judgeTransfer(
-		Transfer{Verb: "open", URL: url},
-	); ruling.Verdict != "" &&
-		ruling.Verdict != policy.Allow {
+	ruling := g.judgeTransfer(Transfer{Verb: "open", URL: url})
+	if ruling.Verdict != "" && ruling.Verdict != policy.Allow {
 		return op.Denied(string(policy.ReasonTransfer), "an address of the task's was not loaded: %s", ruling.Message).
 			WithHint("The operator can trust a task that names both origins")
 	}

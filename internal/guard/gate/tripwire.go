@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"strings"
 
@@ -28,20 +29,15 @@ func (g *Gate) checkSecrets(r *Request) *op.Error {
 		home := g.config.SecretOrigin(name)
 		own, _ := policy.ParseOrigin(home)
 		if to, _ := policy.ParseOrigin(r.URL); home != "" && (own != to || own.Host == "") {
-			return g.trip(
-				g.redact(
-					"the secret " + op.Quote(
-						name,
-					) + " belongs to " + home + ", and a request would have taken it to " + to.String(),
-				),
-			)
+			return g.trip(g.redact(fmt.Sprintf("the secret %s belongs to %s, and a request would have taken it to %s",
+				op.Quote(name), home, to)))
 		}
 	}
 	return nil
 }
 
 func (g *Gate) trip(reason string) *op.Error {
-	if err := g.desk.Trip(context.Background(), g.owner.Tenant, g.owner.Session, reason); err != nil {
+	if err := g.gates.Freezes.Trip(context.Background(), g.owner.Tenant, g.owner.Session, reason); err != nil {
 		slog.Error("a freeze will not survive a restart", "session", g.owner.Session, "error", err)
 	}
 	if g.config.Tripped != nil && g.tripped.CompareAndSwap(false, true) {

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"belay/internal/op"
 	"belay/internal/platform/faults"
+	"belay/internal/platform/wake"
 	"belay/internal/rules/policy"
 	"belay/internal/state/store"
 )
@@ -21,10 +23,10 @@ type write struct {
 	*Request
 	ruling
 	gate    *Gate
-	step    *Step   // the step that caused it; nil for the page's own doings
-	action  Action  // what led to it, as far as is known
-	follows *flight // the write whose 307 or 308 it obeys
-	warning string  // for the approver
+	step    *Step          // the step that caused it; nil for the page's own doings
+	action  Action         // what led to it, as far as is known
+	follows *inflightWrite // the write whose 307 or 308 it obeys
+	warning string         // for the approver
 
 	approvedControl string // the approval of the control that caused it
 }
@@ -33,19 +35,21 @@ type write struct {
 func (g *Gate) interceptWrite(r *Request) {
 	step := g.acting()
 	g.countDeciding(step, +1)
+	attributed := sync.OnceFunc(func() { g.countDeciding(step, -1) })
+	defer attributed()
 	w := g.newWrite(r, step)
 	g.countDeciding(w.step, +1)
-	g.countDeciding(step, -1)
+	attributed()
 	defer g.countDeciding(w.step, -1)
 	defer w.follows.ledTo(nil)
 	ctx, cancel := context.WithTimeout(g.ctx, siteCheckTimeout)
 	defer cancel()
-	if err := w.admit(ctx); errors.Is(err, errGone) {
-		w.refuse(
-			op.Failed("not_sent", "%s was given up by the page before it left", w.line()).
-				WithHint("It may be tried again"),
-		)
-	} else if err != nil {
+	err := w.admit(ctx)
+	if errors.Is(err, errGone) {
+		err = op.Failed("not_sent", "%s was given up by the page before it left", w.line()).
+			WithHint("It may be tried again")
+	}
+	if err != nil {
 		w.refuse(op.AsError(err))
 	}
 }
@@ -62,7 +66,7 @@ func (g *Gate) countDeciding(s *Step, change int) {
 
 // newWrite finds what caused a request, and judges it.
 func (g *Gate) newWrite(r *Request, step *Step) *write {
-	g.landAnswered()
+	g.recordAnswered()
 	w := &write{Request: r, gate: g, step: step}
 	w.findCause()
 	w.ruling = g.judge(r, w.action, w.approvedControl != "")
@@ -111,11 +115,11 @@ func (w *write) findCause() {
 // recurs counts the sightings of a kind of write outside steps, and reports
 // whether there have been enough to call it the page's own habit.
 func (g *Gate) recurs(shape string, outside bool) bool {
-	const habit, mostShapes = 2, 500
+	const habit, maxShapes = 2, 500
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	seen := g.sightings[shape]
-	if outside && (seen > 0 || len(g.sightings) < mostShapes) {
+	if outside && (seen > 0 || len(g.sightings) < maxShapes) {
 		g.sightings[shape]++
 	}
 	return seen >= habit
@@ -133,7 +137,7 @@ func (w *write) admit(ctx context.Context) error {
 		_ = w.Continue(nil, nil) // it can only fail for a request that has gone
 		return nil
 	}
-	if err := g.checkReading(w.line()); err != nil {
+	if err := g.checkReading(w.line(), w.action); err != nil {
 		return err
 	}
 	if w.continues() {
@@ -172,18 +176,19 @@ func (w *write) sendNow(ctx context.Context, by grant) error {
 var errGone = errors.New("the page gave up the request")
 
 // send claims the write in the ledger, and only then lets it go.
-func (w *write) send(ctx context.Context, by grant) (*flight, error) {
+func (w *write) send(ctx context.Context, by grant) (*inflightWrite, error) {
 	g := w.gate
 	if len(w.onceKeys) > 0 && g.config.BeforeOnce != nil && !faults.Off("ledger") {
 		if err := g.config.BeforeOnce(ctx); err != nil {
 			return nil, err
 		}
 	}
-	f := &flight{
+	w.announce(ctx, by)
+	f := &inflightWrite{
 		write:    w,
 		approval: by.spend + by.inherited,
-		landed:   make(chan struct{}),
-		followed: make(chan *flight, 1),
+		recorded: make(chan struct{}),
+		followed: make(chan *inflightWrite, 1),
 	}
 	if err := f.claim(ctx, by.spend); err != nil {
 		return nil, err
@@ -200,7 +205,20 @@ func (w *write) send(ctx context.Context, by grant) (*flight, error) {
 	return f, nil
 }
 
-func (f *flight) claim(ctx context.Context, spend string) error {
+// announce tells the session of a guarded write, unless that only goes on from a redirect.
+func (w *write) announce(ctx context.Context, by grant) {
+	tell := w.gate.config.BeforeGuarded
+	if tell == nil || w.follows != nil || !w.once && by == (grant{}) {
+		return
+	}
+	leaving := Leaving{Tab: cmp.Or(w.Tab, w.action.Tab), Navigates: w.Kind == Page}
+	for _, f := range w.Fields.Leaves() {
+		leaving.Values = append(leaving.Values, f.Value)
+	}
+	tell(ctx, leaving)
+}
+
+func (f *inflightWrite) claim(ctx context.Context, spend string) error {
 	g := f.gate
 	g.claiming.Lock()
 	defer g.claiming.Unlock()
@@ -224,13 +242,13 @@ func (f *flight) claim(ctx context.Context, spend string) error {
 	}
 	if !faults.Off("ledger") {
 		faults.Crash("before-claim")
-		row, err := g.desk.store.Claim(ctx, f.row, f.onceKeys...)
+		row, err := g.gates.Store.Claim(ctx, f.row, f.onceKeys...)
 		if err != nil {
 			return claimError(g, f.line(), err)
 		}
 		f.row = row
 		faults.Crash("after-claim")
-		if f.guarded() && !g.endTLS(f.URL) {
+		if f.guarded() && !g.terminateTLS(f.URL) {
 			g.proxy.CutTunnels(f.URL)
 		}
 		if g.proxy.Sees(f.URL) && !faults.Off("ticket") {
@@ -239,9 +257,12 @@ func (f *flight) claim(ctx context.Context, spend string) error {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.flights = append(g.flights, f)
+	g.inflight = append(g.inflight, f)
 	if f.guarded() && f.row.ID != "" {
-		g.guardedSent[f.exact] = f.row.ID
+		g.guardedSent.Add(f.exact, f.row.ID)
+		if last := g.lastStep; last != nil && len(last.guardedWrites) < maxHolds {
+			last.guardedWrites = append(last.guardedWrites, f)
+		}
 	}
 	return nil
 }
@@ -251,19 +272,28 @@ func (w *write) refuse(why *op.Error) {
 	why = w.gate.redactError(why)
 	decision := w.decision()
 	decision.Verdict, decision.Code, decision.Reason = string(policy.Deny), why.Code, why.Message
-	w.gate.tell(event{step: w.step, denial: why, decision: decision})
+	w.gate.tell(event{step: w.step, denial: why, decision: decision, target: w.target})
 	w.abort()
 }
 
-// DenyWrites refuses every write, and every control that a rule guards, until
-// release. A POST that a rule calls a read still passes.
-func (g *Gate) DenyWrites() (release func()) {
-	g.readers.Add(1)
-	return sync.OnceFunc(func() { g.readers.Add(-1) })
+// DenyWritesUntil refuses what the page writes by itself, until done is closed: a read helper may have set it off.
+// A POST that a rule calls a read still passes.
+func (g *Gate) DenyWritesUntil(done <-chan struct{}) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.readers = slices.DeleteFunc(g.readers, wake.Closed)
+	if !slices.Contains(g.readers, done) {
+		g.readers = append(g.readers, done)
+	}
 }
 
-func (g *Gate) checkReading(what string) error {
-	if g.readers.Load() == 0 {
+// checkReading refuses what a read helper has caused, or may have.
+func (g *Gate) checkReading(what string, cause Action) error {
+	g.mu.Lock()
+	g.readers = slices.DeleteFunc(g.readers, wake.Closed)
+	reading := len(g.readers) > 0
+	g.mu.Unlock()
+	if !reading && !cause.ReadOnly {
 		return nil
 	}
 	return op.Denied("read_helper", "%s was not sent: a read helper may send no write", what).

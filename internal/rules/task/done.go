@@ -1,9 +1,12 @@
 package task
 
 import (
+	"maps"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -19,6 +22,10 @@ type Done struct {
 	Text   string `yaml:"text"`   // a pattern; its named captures are the receipt
 	Absent string `yaml:"absent"` // a pattern that proves that nothing was committed
 	Helper string `yaml:"helper"`
+	// Refused is a pattern by which the page that a write led to says that the site did not act on it.
+	Refused string `yaml:"refused"`
+	// Within is how long the site may take to list a record. See Task.Within.
+	Within time.Duration `yaml:"within"`
 }
 
 // Finding is what a page says about the task.
@@ -43,32 +50,97 @@ func (d *Done) Judge(pageText string) (finding Finding, receipt map[string]strin
 	return Neither, nil
 }
 
-// captures returns the named captures of the first match, or nil. A match may
-// span lines and cells, as the text is also tried with each run of spaces as one.
+// OtherReceipts lists the receipts on a page that differ from its first.
+func (d *Done) OtherReceipts(pageText string) (others []map[string]string) {
+	const maxMatches = 20
+	var seen []map[string]string
+	for _, m := range matches(d.Text, pageText, maxMatches) {
+		if !slices.ContainsFunc(seen, func(other map[string]string) bool { return maps.Equal(other, m.named) }) {
+			seen = append(seen, m.named)
+		}
+	}
+	if len(seen) < 2 {
+		return nil
+	}
+	return seen[1:]
+}
+
+// RefusalWords is the part of a text that Refused matches, or "".
+func (d *Done) RefusalWords(text string) string {
+	if found := matches(d.Refused, text, 1); len(found) > 0 {
+		return found[0].whole
+	}
+	return ""
+}
+
+// Refusal is RefusalWords for a page that does not also show the receipt.
+func (d *Done) Refusal(pageText string) string {
+	if captures(d.Text, pageText) != nil {
+		return ""
+	}
+	return d.RefusalWords(pageText)
+}
+
+// Within is how long after a write the site may still come to list it, under a policy whose recovery.wait is wait.
+func (t *Task) Within(wait time.Duration, trusted bool) time.Duration {
+	switch {
+	case t.root.Get("done").Get("within") == nil:
+		return wait
+	case trusted:
+		return t.Done.Within
+	}
+	return max(wait, t.Done.Within)
+}
+
+// CheckWithin refuses a done.within that only a trusted task may have.
+func (t *Task) CheckWithin(wait time.Duration, trusted bool) error {
+	if t.Within(wait, true) == t.Within(wait, trusted) {
+		return nil
+	}
+	return t.at("done", "within").
+		Errorf("done.within is %s, and only a trusted task may set it below the policy's recovery.wait of %s",
+			t.Done.Within, wait).
+		WithHint("Raise it or leave it out, or have the operator run belay task trust")
+}
+
+type match struct {
+	whole string
+	named map[string]string
+}
+
+// captures returns the named captures of the first match, or nil.
 func captures(pattern, text string) map[string]string {
+	if found := matches(pattern, text, 1); len(found) > 0 {
+		return found[0].named
+	}
+	return nil
+}
+
+// matches finds up to limit matches. One may span lines and cells, as the text is also
+// tried with each run of spaces as one.
+func matches(pattern, text string, limit int) (found []match) {
 	re, err := regexp.Compile(pattern)
 	if pattern == "" || err != nil {
 		return nil
 	}
-	match := re.FindStringSubmatch(text)
-	if match == nil {
-		match = re.FindStringSubmatch(strings.Join(strings.Fields(text), " "))
+	all := re.FindAllStringSubmatch(text, limit)
+	if all == nil {
+		all = re.FindAllStringSubmatch(strings.Join(strings.Fields(text), " "), limit)
 	}
-	if composed := norm.NFC.String(
-		pattern,
-	); match == nil &&
-		composed != pattern { // some editors save an accent as two characters
-		return captures(composed, text)
-	} else if match == nil {
-		return nil
+	composed := norm.NFC.String(pattern) // some editors save an accent as two characters
+	if all == nil && composed != pattern {
+		return matches(composed, text, limit)
 	}
-	named := map[string]string{}
-	for i, name := range re.SubexpNames() {
-		if name != "" && named[name] == "" {
-			named[name] = match[i]
+	for _, groups := range all {
+		m := match{whole: groups[0], named: map[string]string{}}
+		for i, name := range re.SubexpNames() {
+			if name != "" && m.named[name] == "" {
+				m.named[name] = groups[i]
+			}
 		}
+		found = append(found, m)
 	}
-	return named
+	return found
 }
 
 func (t *Task) checkDone() error {
@@ -86,32 +158,37 @@ func (t *Task) checkDone() error {
 	case d.Helper == "" && (d.At == "" || d.Text == ""):
 		return at.Errorf("done needs at and text, or a helper").
 			WithHint("at is the page to load, and text is the pattern that proves the task done")
+	case d.Refused == "" && at.Get("refused") != nil:
+		return at.Get("refused").Errorf("done.refused is empty").WithHint("Match words that the site shows only when it refuses")
+	case d.Refused != "" && d.Refused == d.Text:
+		return at.Get("refused").Errorf("done.refused is the same as done.text").
+			WithHint("Match words that the site shows only when it refuses")
 	}
 	return nil
 }
 
 func (f *filler) done(d Done, start string) *Done {
-	if d.Helper != "" {
-		return &d
-	}
 	for _, field := range []struct {
 		name    string
 		pattern *string
-	}{{"text", &d.Text}, {"absent", &d.Absent}} {
+	}{{"text", &d.Text}, {"absent", &d.Absent}, {"refused", &d.Refused}} {
+		if *field.pattern == "" {
+			continue
+		}
 		at := f.task.at("done", field.name)
-		if *field.pattern = f.pattern(at, *field.pattern); captures(*field.pattern, "") != nil {
-			f.fail(
-				at.Errorf("done.%s matches an empty page, so it proves nothing", field.name).
-					WithHint("Match words that the site shows only in that case"),
-			)
+		*field.pattern = f.pattern(at, *field.pattern)
+		if captures(*field.pattern, "") != nil {
+			f.fail(at.Errorf("done.%s matches an empty page, so it proves nothing", field.name).
+				WithHint("Match words that the site shows only in that case"))
 		}
 	}
-	if d.At == Landed {
+	if d.At == Landed || d.Helper != "" {
 		return &d
 	}
 	at := f.task.at("done", "at")
 	whole := absolute(d.At)
-	if d.At = f.url(at, d.At); whole {
+	d.At = f.url(at, d.At)
+	if whole {
 		return &d
 	}
 	base, err := url.Parse(start)

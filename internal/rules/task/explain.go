@@ -54,6 +54,9 @@ func (t *Task) Explain() string {
 		say(d.Helper != "", "It is done when the helper %s finds a receipt.", d.Helper)
 		say(d.Helper == "", "It is done when %s shows '%s'.", page, d.Text)
 		say(d.Absent != "", "Nothing was committed if that page shows '%s'.", d.Absent)
+		say(d.Refused != "", "A write may go again at once if the page that it led to shows '%s'.", d.Refused)
+		say(t.root.Get("done").Get("within") != nil,
+			"The site may take %s to list a record. Only a trusted task may set that below recovery.wait.", d.Within)
 		say(d.Helper == "" && d.Absent == "", "It has no absent, so a lost reply with no receipt needs a person.")
 	}
 	if t.Output != nil {

@@ -23,12 +23,15 @@ const (
 // KindOf is the kind of alert that a result calls for, or "". byHelper says that a task's helper
 // was at work: an agent that misses a control has only guessed, but a helper was written for the site.
 func KindOf(result op.Result, byHelper bool) string {
+	if len(result.Duplicates) > 0 {
+		return PossibleDuplicate
+	}
 	if result.Error == nil {
 		return ""
 	}
 	among := func(codes ...string) bool { return slices.Contains(codes, result.Error.Code) }
 	switch {
-	case result.Status == op.StatusUnknown && !among("internal", "in_progress"),
+	case result.Status == op.StatusUnknown && !among("internal", "in_progress", "not_listed_yet"),
 		among("already_sent", "already_done", "key_taken", "write_unsettled"):
 		return PossibleDuplicate
 	case among("login_expired", "login_failed", "signed_out"),

@@ -66,6 +66,9 @@ func scanWrite(row scanner) (w Write, err error) {
 // key (*KeyTakenError) and the once keys, which no two of a tenant's standing
 // writes share (ErrRepeated).
 func (s *Store) Claim(ctx context.Context, w Write, onceKeys ...string) (Write, error) {
+	if err := s.checkFiles(); err != nil {
+		return w, err
+	}
 	run := parseID(runPrefix, w.Run)
 	w.Outcome, w.Created = Outcome{State: Claimed}, time.UnixMilli(now()).UTC()
 	w.Updated = w.Created
@@ -81,10 +84,11 @@ func (s *Store) Claim(ctx context.Context, w Write, onceKeys ...string) (Write, 
 				return err
 			}
 		}
-		err := tx.QueryRowContext(ctx, `INSERT INTO ledger (tenant, session, run, attempt, approval, method, url, target, digest,
-			once, commits, state, created, updated, claimant) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 'claimed', $12, $12, $13) RETURNING id`,
-			w.Tenant, w.Session, run, w.Attempt, parseID(approvalPrefix, w.Approval), w.Method, w.URL, w.Target, w.Digest,
-			w.Once, w.Commits, w.Created.UnixMilli(), s.claimant).
+		err := tx.QueryRowContext(ctx, `INSERT INTO ledger (tenant, session, run, attempt, approval, method, url,
+			target, digest, once, commits, state, created, updated, claimant)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 'claimed', $12, $12, $13) RETURNING id`,
+			w.Tenant, w.Session, run, w.Attempt, parseID(approvalPrefix, w.Approval), w.Method, w.URL,
+			w.Target, w.Digest, w.Once, w.Commits, w.Created.UnixMilli(), s.claimant).
 			Scan(idColumn{writePrefix, &w.ID})
 		for i := 0; i < len(onceKeys) && err == nil; i++ {
 			_, err = tx.ExecContext(ctx, `INSERT INTO once_keys (tenant, once_key, ledger) VALUES ($1, $2, $3)`,
@@ -101,8 +105,8 @@ func (s *Store) Claim(ctx context.Context, w Write, onceKeys ...string) (Write, 
 func (s *Store) admitRun(ctx context.Context, tx *sql.Tx, run int64, w Write) error {
 	var attempt int
 	var state string
-	err := tx.QueryRowContext(ctx, `SELECT attempt, state FROM runs WHERE id = $1 AND tenant = $2`+s.forUpdate(), run, w.Tenant).
-		Scan(&attempt, &state)
+	query := `SELECT attempt, state FROM runs WHERE id = $1 AND tenant = $2` + s.forUpdate()
+	err := tx.QueryRowContext(ctx, query, run, w.Tenant).Scan(&attempt, &state)
 	switch {
 	case err != nil:
 		return err
@@ -126,8 +130,8 @@ func (s *Store) Resolve(ctx context.Context, id string, o Outcome) error {
 			return err
 		}
 		var run int64
-		err := tx.QueryRowContext(ctx, `UPDATE ledger SET state = $2, status = $3, location = $4, detail = $5, updated = $6
-			WHERE id = $1 AND state IN ('claimed', 'unknown') RETURNING run`,
+		err := tx.QueryRowContext(ctx, `UPDATE ledger SET state = $2, status = $3, location = $4, detail = $5,
+			updated = $6 WHERE id = $1 AND state IN ('claimed', 'unknown') RETURNING run`,
 			parseID(writePrefix, id), string(o.State), o.Status, o.Location, o.Detail, now()).
 			Scan(&run)
 		if errors.Is(err, sql.ErrNoRows) {
@@ -179,7 +183,8 @@ func (s *Store) Settle(ctx context.Context, tenant, id string, committed bool, d
 func settle(ctx context.Context, tx *sql.Tx, tenant string, s Settlement) error {
 	var run int64
 	err := tx.QueryRowContext(ctx, `UPDATE ledger SET state = $3, detail = $4, updated = $5
-		WHERE id = $1 AND tenant = $2 AND (state IN ('answered', 'unknown') OR state = 'claimed' AND $3 = 'committed') RETURNING run`,
+		WHERE id = $1 AND tenant = $2
+		AND (state IN ('answered', 'unknown') OR state = 'claimed' AND $3 = 'committed') RETURNING run`,
 		parseID(writePrefix, s.Write), tenant, string(s.State()), s.Detail, now()).Scan(&run)
 	if errors.Is(err, sql.ErrNoRows) {
 		return ErrSettled
@@ -192,9 +197,8 @@ func settle(ctx context.Context, tx *sql.Tx, tenant string, s Settlement) error 
 
 // release frees the keys of a write that did not take effect.
 func release(ctx context.Context, tx *sql.Tx, write string, run int64) error {
-	if _, err := tx.ExecContext(
-		ctx, `DELETE FROM once_keys WHERE ledger = $1`, parseID(writePrefix, write),
-	); err != nil {
+	_, err := tx.ExecContext(ctx, `DELETE FROM once_keys WHERE ledger = $1`, parseID(writePrefix, write))
+	if err != nil {
 		return err
 	}
 	return releaseKey(ctx, tx, run)
@@ -209,6 +213,12 @@ func (s *Store) Write(ctx context.Context, tenant, id string) (Write, error) {
 func (s *Store) Writes(ctx context.Context, o Owner) ([]Write, error) {
 	where, args := o.where()
 	return list(ctx, s, scanWrite, selectWrites+where+` AND NOT released ORDER BY id`, args...)
+}
+
+// WritesForKey lists the writes of all the runs of a task and key, oldest first.
+func (s *Store) WritesForKey(ctx context.Context, tenant, task, key string) ([]Write, error) {
+	return list(ctx, s, scanWrite, selectWrites+`WHERE tenant = $1 AND run IN
+		(SELECT id FROM runs WHERE tenant = $1 AND task = $2 AND business_key = $3) ORDER BY id`, tenant, task, key)
 }
 
 // LastWrite returns an owner's latest standing write with this digest, or ErrNotFound.

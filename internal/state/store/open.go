@@ -57,6 +57,9 @@ func Open(path string) (*Store, error) {
 		}
 		return s.recoverFromStop(ctx, tx)
 	})
+	if err == nil {
+		err = s.noteFiles()
+	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

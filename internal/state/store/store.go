@@ -13,6 +13,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"io/fs"
 	"sync"
 	"sync/atomic"
 )
@@ -23,6 +24,7 @@ type Store struct {
 	shared   bool
 	claimant string // see Recover
 	outages  atomic.Int64
+	files    map[string]fs.FileInfo // SQLite's, as they were opened
 
 	readers *sql.DB
 	quick   *sql.DB // commits survive the process dying

@@ -1,54 +1,68 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"slices"
 	"time"
 
+	"belay/internal/guard/ledger"
 	"belay/internal/rules/policy"
 	"belay/internal/state/store"
 )
 
-// ledger is a run's writes, oldest first.
-type ledger struct {
+// history is a run's writes, oldest first.
+type history struct {
 	run    *Run
 	writes []store.Write
-	wait   time.Duration // until a lost request can no longer land
+	wait   time.Duration // until the site must have listed a write
 }
 
-func (rs *Runs) ledgerOf(ctx context.Context, r *Run) (ledger, error) {
+func (rs *Runs) historyOf(ctx context.Context, r *Run) (history, error) {
 	writes, err := rs.Store.Writes(ctx, r.owner())
-	current := rs.Policy()
-	if current == nil {
-		current = policy.Default()
-	}
-	return ledger{run: r, writes: writes, wait: current.Recovery.Wait}, err
+	return history{run: r, writes: writes, wait: r.Task.Within(rs.recoveryWait(), r.Trusted)}, err
 }
 
-func hasNoReply(w store.Write) bool { return w.State == store.Unknown || w.State == store.Claimed }
+func (rs *Runs) recoveryWait() time.Duration {
+	return cmp.Or(rs.Policy(), policy.Default()).Recovery.Wait
+}
 
 // commits reports whether w is a write that the task's done speaks of. Where the
 // task marks none as such, any write with no reply may be the one.
-func (l ledger) commits(w store.Write) bool {
-	marked := slices.ContainsFunc(l.run.Task.Writes,
+func (l history) commits(w store.Write) bool {
+	return w.Once || w.Commits || !l.marksCommit() && (ledger.Unsettled(w) || w.State == store.Committed)
+}
+
+func (l history) marksCommit() bool {
+	return slices.ContainsFunc(l.run.Task.Writes,
 		func(rule policy.Rule) bool { return rule.Once.On || rule.Then == policy.Approve })
-	return w.Once || w.Commits || !marked && (hasNoReply(w) || w.State == store.Committed)
+}
+
+// mayListUnguarded reports whether the task marks no write as its commit, and one that it allowed may yet be listed.
+func (l history) mayListUnguarded(asked time.Time) bool {
+	return !l.marksCommit() && slices.ContainsFunc(l.writes, func(w store.Write) bool {
+		return w.State == store.Answered && !ledger.Refused(w) && asked.Before(w.Updated.Add(l.wait))
+	})
 }
 
 // inDoubt lists the writes that only the site or a person can settle.
-func (l ledger) inDoubt() []store.Write {
+func (l history) inDoubt() []store.Write {
 	return slices.DeleteFunc(slices.Clone(l.writes), func(w store.Write) bool {
 		return !l.commits(w) || !w.State.Stands() || w.State == store.Committed
 	})
 }
 
+// unrefuted lists the writes in doubt that the site's own replies do not speak against.
+func (l history) unrefuted() []store.Write { return slices.DeleteFunc(l.inDoubt(), ledger.Refused) }
+
 // quietAt is when the site can no longer act on any write in doubt. One that it
 // answered with success may be queued there, so only a refusal counts at once.
-func (l ledger) quietAt() (at time.Time) {
+func (l history) quietAt() (at time.Time) {
 	for _, w := range l.inDoubt() {
-		if end := w.Updated.Add(l.wait); (hasNoReply(w) || w.Status < 400) && end.After(at) {
+		end := w.Updated.Add(l.wait)
+		if !ledger.Refused(w) && end.After(at) {
 			at = end
 		}
 	}
@@ -56,14 +70,15 @@ func (l ledger) quietAt() (at time.Time) {
 }
 
 // effects sums the ledger up for a question that was put to the site at a given time.
-func (l ledger) effects(asked time.Time) effects {
+func (l history) effects(asked time.Time) effects {
 	return effects{
 		inDoubt: len(l.inDoubt()) > 0,
+		refused: len(l.inDoubt()) > 0 && len(l.unrefuted()) == 0,
 		canLand: asked.Before(l.quietAt()) ||
 			slices.ContainsFunc(l.inDoubt(), func(w store.Write) bool { return w.State == store.Claimed }),
 		committed: slices.ContainsFunc(l.writes,
 			func(w store.Write) bool { return l.commits(w) && w.State == store.Committed }),
-		stray:  slices.ContainsFunc(l.writes, func(w store.Write) bool { return !l.commits(w) && hasNoReply(w) }),
+		stray:  slices.ContainsFunc(l.writes, func(w store.Write) bool { return !l.commits(w) && ledger.Unsettled(w) }),
 		needed: slices.ContainsFunc(l.run.Task.Writes, func(rule policy.Rule) bool { return rule.Once.On }),
 	}
 }
@@ -74,6 +89,7 @@ type report struct {
 	asked   time.Time // when the question was put to the site
 	reason  string
 	receipt map[string]string
+	others  []map[string]string // further receipts for the same key
 	output  []byte
 }
 
@@ -87,7 +103,7 @@ func (rs *Runs) apply(ctx context.Context, r *Run, rep report) error {
 	defer r.storing.Unlock()
 	point := r.Checkpoint()
 	_, err := rs.Store.SettleRun(ctx, r.Tenant, r.ID, func(row *store.Run) (settled []store.Settlement, err error) {
-		l, err := rs.ledgerOf(ctx, r)
+		l, err := rs.historyOf(ctx, r)
 		if err != nil {
 			return nil, err
 		}
@@ -112,7 +128,7 @@ func (rs *Runs) apply(ctx context.Context, r *Run, rep report) error {
 		row.State, row.Reason = after.State, l.explain(after, rep)
 		if after.State == Done {
 			row.Receipt, _ = json.Marshal(rep.receipt) // text always encodes
-			row.Output = rep.output
+			row.Output, point.Done.Duplicates = rep.output, rep.others
 		}
 		point.standing, point.Writes = after, l.noted()
 		if rep.finding != "" {
@@ -142,11 +158,11 @@ func (rs *Runs) apply(ctx context.Context, r *Run, rep report) error {
 	if !r.Resumable() {
 		err = rs.Vault.ForgetRun(r.Tenant, r.ID)
 	}
-	return errors.Join(err, rs.Desk.WithdrawAll(ctx, r.owner(), "the run has ended"))
+	return errors.Join(err, rs.Approvals.WithdrawAll(ctx, r.owner(), "the run has ended"))
 }
 
 // explain is the reason that is stored with a state.
-func (l ledger) explain(now standing, rep report) string {
+func (l history) explain(now standing, rep report) string {
 	switch {
 	case now.State == Open:
 		return ""
@@ -154,7 +170,7 @@ func (l ledger) explain(now standing, rep report) string {
 		return "the task's done held before its write: the record exists already, or the check is too weak"
 	case now.State != NeedsReconciliation || rep.cause != givenUp:
 		return rep.reason
-	case slices.ContainsFunc(l.writes, hasNoReply):
+	case slices.ContainsFunc(l.writes, ledger.Unsettled):
 		return rep.reason + ", and a write's outcome is unknown"
 	}
 	return rep.reason + ", and its write has left with no receipt to show for it"

@@ -1,4 +1,4 @@
-package gate
+package leak
 
 import (
 	"encoding/base64"
@@ -50,10 +50,8 @@ func piecesOf(text string) []string {
 		for word := range strings.FieldsFuncSeq(reading, separatesValues) {
 			plain, bare := squash(word), strings.TrimFunc(word, unicode.IsPunct)
 			joined := strings.ContainsFunc(bare, func(r rune) bool { return !unicode.IsLetter(r) })
-			if length := utf8.RuneCountInString(
-				plain,
-			); joined && length >= shortestName ||
-				strings.Contains(bare, "@") && length >= shortestName/2 {
+			length := utf8.RuneCountInString(plain)
+			if joined && length >= shortestName || strings.Contains(bare, "@") && length >= shortestName/2 {
 				pieces = append(pieces, plain)
 			}
 		}
@@ -69,14 +67,15 @@ func appendRuns(pieces []string, text []rune) []string {
 	for start := range text {
 		digits, weight := 0, 0
 		for i, r := range text[start:] {
-			if weight++; unicode.IsDigit(r) {
+			weight++
+			if unicode.IsDigit(r) {
 				digits++
 			} else if r >= 0x3040 {
 				weight++
 			}
-			if length := i + 1; length == shortestNumber && digits >= length-1 ||
-				length == shortestCode && digits >= 3 ||
-				weight >= shortestProse {
+			length := i + 1
+			isNumber := length == shortestNumber && digits >= length-1
+			if isNumber || length == shortestCode && digits >= 3 || weight >= shortestProse {
 				pieces = append(pieces, string(text[start:start+length]))
 				break
 			}
@@ -88,12 +87,15 @@ func appendRuns(pieces []string, text []rune) []string {
 func decodings(text string) []string {
 	text = fields.Unescape(text)
 	all := []string{text}
+	decoders := []func(string) ([]byte, error){
+		hex.DecodeString, base64.RawStdEncoding.DecodeString, base64.RawURLEncoding.DecodeString,
+	}
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '/' && separatesValues(r) }) {
 		if len(word) < shortestCode {
 			continue
 		}
 		for _, word := range []string{word, word[strings.LastIndexByte(word, '/')+1:]} {
-			for _, decode := range []func(string) ([]byte, error){hex.DecodeString, base64.RawStdEncoding.DecodeString, base64.RawURLEncoding.DecodeString} {
+			for _, decode := range decoders {
 				if plain, err := decode(word); err == nil && utf8.Valid(plain) {
 					all = append(all, string(plain))
 				}

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"belay/internal/guard/egress"
+	"belay/internal/guard/ledger"
 	"belay/internal/op"
 	"belay/internal/platform/faults"
 	"belay/internal/platform/wake"
@@ -20,23 +21,23 @@ import (
 // A page may never do so.
 const maxRedirected = 64
 
-// flight is a write from its claim in the ledger to its outcome.
-type flight struct {
+// inflightWrite is a write from its claim in the ledger to its outcome.
+type inflightWrite struct {
 	*write
-	ticket   *egress.Ticket // nil where the proxy cannot see the request
-	approval string         // spent by it, or by the write or control that it follows from
-	landed   chan struct{}  // closed at the first outcome
-	followed chan *flight   // the request that its 307 or 308 led to
+	ticket   *egress.Ticket      // nil where the proxy cannot see the request
+	approval string              // spent by it, or by the write or control that it follows from
+	recorded chan struct{}       // closed at the first outcome
+	followed chan *inflightWrite // the request that its 307 or 308 led to
 
 	recording sync.Mutex  // keeps outcomes in order; taken before the gate's lock
 	row       store.Write // changed under both locks
 }
 
 // guarded reports whether the write must reach the server at most once.
-func (f *flight) guarded() bool { return f.approval != "" || f.once }
+func (f *inflightWrite) guarded() bool { return f.approval != "" || f.once }
 
 // launch lets a claimed write go, and sees to its outcome.
-func (f *flight) launch() {
+func (f *inflightWrite) launch() {
 	var extra http.Header
 	if f.ticket != nil {
 		name, value := f.ticket.Header()
@@ -48,48 +49,48 @@ func (f *flight) launch() {
 	case err != nil && f.ticket != nil:
 		f.ticket.Withdraw()
 	case err != nil:
-		f.land(store.Outcome{State: store.Unknown, Detail: "the browser did not confirm sending it"})
+		f.recordOutcome(store.Outcome{State: store.Unknown, Detail: "the browser did not confirm sending it"})
 	}
 	go f.watch()
 }
 
-func (f *flight) watch() {
+func (f *inflightWrite) watch() {
 	var ticketDone <-chan struct{}
 	if f.ticket != nil {
 		ticketDone = f.ticket.Done()
 	}
 	select {
-	case <-f.landed:
+	case <-f.recorded:
 		return
 	case <-ticketDone:
 	case <-f.Gone:
 	case <-f.gate.ctx.Done():
 	}
 	if f.ticket == nil {
-		f.land(store.Outcome{State: store.Unknown, Detail: "the page gave it up before the reply"})
+		f.recordOutcome(store.Outcome{State: store.Unknown, Detail: "the page gave it up before the reply"})
 		return
 	}
 	f.ticket.Withdraw()
 	<-ticketDone
-	f.landFromTicket()
+	f.recordTicket()
 }
 
 // answered takes the browser's account, which counts where the proxy has none.
-func (f *flight) answered(status int, header http.Header, netError string) {
+func (f *inflightWrite) answered(status int, header http.Header, netError string) {
 	proxy := f.gate.proxy
 	switch {
 	case f.ticket != nil && status != 0 && proxy.FaultOf(f.URL, header) == nil && !wake.Closed(f.ticket.Done()):
 		// The site answered a request that came without its ticket.
-		f.land(store.Outcome{State: store.Answered, Status: status, Location: header.Get("Location")})
+		f.recordOutcome(store.Outcome{State: store.Answered, Status: status, Location: header.Get("Location")})
 		f.ticket.Withdraw()
 	case f.ticket != nil:
 		f.ticket.Withdraw()
 	case status != 0 && proxy.FaultOf(f.URL, header) == nil:
-		f.land(store.Outcome{State: store.Answered, Status: status, Location: header.Get("Location")})
+		f.recordOutcome(store.Outcome{State: store.Answered, Status: status, Location: header.Get("Location")})
 	case neverConnected(netError, proxy.LastFault(f.URL)):
-		f.land(store.Outcome{State: store.Failed, Detail: netError})
+		f.recordOutcome(store.Outcome{State: store.Failed, Detail: netError})
 	default:
-		f.land(store.Outcome{State: store.Unknown, Detail: strings.TrimSpace("no reply came " + netError)})
+		f.recordOutcome(store.Outcome{State: store.Unknown, Detail: strings.TrimSpace("no reply came " + netError)})
 	}
 }
 
@@ -101,7 +102,7 @@ func neverConnected(netError string, tunnel *egress.Fault) bool {
 		code == "ERR_TUNNEL_CONNECTION_FAILED" && tunnel != nil && tunnel.Kind == egress.FaultUnknownHost
 }
 
-func (f *flight) landFromTicket() {
+func (f *inflightWrite) recordTicket() {
 	o := f.ticket.Outcome()
 	outcome := store.Outcome{
 		State:    store.Unknown,
@@ -119,27 +120,27 @@ func (f *flight) landFromTicket() {
 	if o.Fault != nil {
 		outcome.Detail = o.Fault.Error()
 	}
-	f.land(outcome)
+	f.recordOutcome(outcome)
 }
 
-// landAnswered records the outcomes that the proxy has already. The proxy knows
+// recordAnswered records the outcomes that the proxy has already. The proxy knows
 // before the page does, so a page that retries at once still finds them.
-func (g *Gate) landAnswered() {
+func (g *Gate) recordAnswered() {
 	g.mu.Lock()
-	flights := slices.Clone(g.flights)
+	inflight := slices.Clone(g.inflight)
 	g.mu.Unlock()
-	for _, f := range flights {
+	for _, f := range inflight {
 		if f.ticket != nil && wake.Closed(f.ticket.Done()) {
-			f.landFromTicket()
+			f.recordTicket()
 		}
 	}
 }
 
-// land records the first outcome, or an answer that comes after all.
-func (f *flight) land(o store.Outcome) {
+// recordOutcome records the first outcome, or an answer that comes after all.
+func (f *inflightWrite) recordOutcome(o store.Outcome) {
 	f.recording.Lock()
 	defer f.recording.Unlock()
-	first := !wake.Closed(f.landed)
+	first := !wake.Closed(f.recorded)
 	if !first && (f.ticket != nil || f.row.State != store.Unknown || o.State != store.Answered) {
 		return
 	}
@@ -149,40 +150,55 @@ func (f *flight) land(o store.Outcome) {
 	g := f.gate
 	o.Location, o.Detail = g.redact(o.Location), g.redact(o.Detail)
 	faults.Crash("before-outcome")
-	f.record(o)
+	f.store(o)
+	if f.follows != nil && f.continues() && ledger.Refused(store.Write{Outcome: o}) {
+		f.follows.settleRedirect()
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	f.row.Outcome = o
 	if first {
-		close(f.landed)
-		g.flights = slices.DeleteFunc(g.flights, func(other *flight) bool { return other == f })
+		close(f.recorded)
+		g.inflight = slices.DeleteFunc(g.inflight, func(other *inflightWrite) bool { return other == f })
 	}
 	if f.redirects() {
 		g.takeRedirected(f.URL)
 		g.redirected = append(g.redirected, f)
 		g.redirected = slices.Delete(g.redirected, 0, max(0, len(g.redirected)-maxRedirected))
 	}
-	g.tellLocked(event{step: f.step, landed: f})
+	g.tellLocked(event{step: f.step, outcome: f})
 	if f.approval != "" {
-		g.desk.changes.Notify()
+		g.gates.Approvals.Notify()
 	}
 }
 
-// doubt marks the write unknown because nobody is waiting for its reply any more.
-func (f *flight) doubt(why string) {
+// settleRedirect frees a write that its site sent on to another path, and refused there.
+func (f *inflightWrite) settleRedirect() {
+	for ; f != nil; f = f.follows {
+		if err := f.gate.SettleAbsent(context.Background(), f.row.ID, "it was sent on, and then refused"); err != nil {
+			slog.Warn("a refused write still stands", "write", f.row.ID, "error", err)
+		}
+		if !f.continues() {
+			return
+		}
+	}
+}
+
+// markUnknown marks the write unknown because nobody is waiting for its reply any more.
+func (f *inflightWrite) markUnknown(why string) {
 	f.recording.Lock()
 	defer f.recording.Unlock()
-	if !wake.Closed(f.landed) {
-		f.record(store.Outcome{State: store.Unknown, Detail: why})
+	if !wake.Closed(f.recorded) {
+		f.store(store.Outcome{State: store.Unknown, Detail: why})
 	}
 }
 
-// record can only log a failure. The row then stays claimed, which counts as unknown.
-func (f *flight) record(o store.Outcome) {
+// store can only log a failure. The row then stays claimed, which counts as unknown.
+func (f *inflightWrite) store(o store.Outcome) {
 	if f.row.ID == "" {
 		return
 	}
-	if err := f.gate.desk.store.Resolve(context.Background(), f.row.ID, o); err != nil {
+	if err := f.gate.gates.Store.Resolve(context.Background(), f.row.ID, o); err != nil {
 		slog.Warn("a write's outcome was not recorded", "write", f.row.ID, "outcome", o.State, "error", err)
 		if !errors.Is(err, store.ErrSettled) && o.State == store.Unknown {
 			f.gate.mu.Lock()
@@ -193,13 +209,13 @@ func (f *flight) record(o store.Outcome) {
 }
 
 // redirects reports whether the browser will send the same body somewhere else.
-func (f *flight) redirects() bool {
+func (f *inflightWrite) redirects() bool {
 	return f.row.Status == http.StatusTemporaryRedirect || f.row.Status == http.StatusPermanentRedirect
 }
 
 // takeRedirected removes and returns the write to url that waits to be sent on, or nil. It needs the gate's lock.
-func (g *Gate) takeRedirected(url string) *flight {
-	i := slices.IndexFunc(g.redirected, func(f *flight) bool { return withoutFragment(f.URL) == withoutFragment(url) })
+func (g *Gate) takeRedirected(url string) *inflightWrite {
+	i := slices.IndexFunc(g.redirected, func(f *inflightWrite) bool { return withoutFragment(f.URL) == withoutFragment(url) })
 	if i < 0 {
 		return nil
 	}
@@ -210,7 +226,7 @@ func (g *Gate) takeRedirected(url string) *flight {
 
 // ledTo tells whoever awaits f which write its redirect led to, or nil if none
 // was sent. The first call counts.
-func (f *flight) ledTo(next *flight) {
+func (f *inflightWrite) ledTo(next *inflightWrite) {
 	if f != nil {
 		select {
 		case f.followed <- next:
@@ -220,25 +236,10 @@ func (f *flight) ledTo(next *flight) {
 }
 
 // shown and err need the gate's lock.
-func (f *flight) shown() op.Write {
-	w := Shown(f.row)
-	w.Approval = f.approval
+func (f *inflightWrite) shown() op.Write {
+	w := ledger.Shown(f.row)
+	w.Approval, w.Background = f.approval, f.step == nil && !f.guarded()
 	return w
 }
 
-func (f *flight) err() *op.Error { return writeError(f.row) }
-
-// Shown is a row of the ledger as a result lists it.
-func Shown(row store.Write) op.Write {
-	state := row.State
-	if state == store.Claimed {
-		state = store.Unknown
-	}
-	return op.Write{
-		Method:   row.Method,
-		URL:      row.URL,
-		Outcome:  string(state),
-		Status:   row.Status,
-		Approval: row.Approval,
-	}
-}
+func (f *inflightWrite) err() *op.Error { return ledger.Err(f.row) }

@@ -1,0 +1,65 @@
+package approval
+
+import (
+	"fmt"
+	"strings"
+
+	"belay/internal/op"
+	"belay/internal/state/store"
+)
+
+// WaitingError is the cause of a step that waits for an approval.
+func WaitingError(a op.Approval) *op.Error {
+	const maxFields, longest = 8, 60
+	var shown []string
+	for _, f := range a.Fields[:min(len(a.Fields), maxFields)] {
+		shown = append(shown, op.Token(op.Clip(f.Name, longest))+"="+op.Token(op.Clip(f.Value, longest)))
+	}
+	if more := len(a.Fields) - maxFields; more > 0 {
+		shown = append(shown, fmt.Sprintf("and %d more", more))
+	}
+	message := a.Summary + " is held until a person approves it"
+	if len(shown) > 0 {
+		message += " (" + strings.Join(shown, " ") + ")"
+	}
+	return op.Waiting("approval_needed", "%s", message).WithHint("belay wait --approval %s", a.ID)
+}
+
+func noSuchApproval(id string) *op.Error {
+	return op.Invalid("no_approval", "there is no approval %s", op.Quote(id)).
+		WithHint("A person can list them with: belay approvals")
+}
+
+func notPending(a store.Approval) *op.Error {
+	switch a.State {
+	case store.Expired:
+		return expired(a.ID)
+	case store.Withdrawn:
+		return withdrawn(a)
+	case store.Rejected:
+		return op.Failed("already_decided", "%s was already rejected by %s", a.ID, op.Quote(a.By)).
+			WithHint("The first decision stands")
+	default:
+		return op.Failed("already_decided", "%s was already approved by %s", a.ID, op.Quote(a.By)).
+			WithHint("The first decision stands. See its outcome with: belay wait --approval %s", a.ID)
+	}
+}
+
+func expired(id string) *op.Error {
+	return op.Denied("approval_expired", "%s has expired, and nothing was sent", id).
+		WithHint("Do the action again to ask anew")
+}
+
+func withdrawn(a store.Approval) *op.Error {
+	return op.Failed("approval_withdrawn", "%s was withdrawn, and nothing was sent: %s", a.ID, a.Reason).
+		WithHint("Look at the page again")
+}
+
+// RejectedError is the cause of a step whose approval a person refused.
+func RejectedError(a store.Approval) *op.Error {
+	message := fmt.Sprintf("%s was rejected by %s, and nothing was sent", a.ID, op.Quote(a.By))
+	if a.Reason != "" {
+		message += ": " + op.Quote(a.Reason)
+	}
+	return op.Denied("rejected", "%s", message).WithHint("Do not ask for the same again")
+}

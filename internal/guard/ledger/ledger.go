@@ -1,0 +1,103 @@
+// Package ledger says what a row of the ledger means: whether there is evidence against its write,
+// and how a result words its outcome. It is pure. It must never invite a repeat of a write that may still land.
+package ledger
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"belay/internal/op"
+	"belay/internal/state/store"
+)
+
+// Refused reports whether the site's own reply shows that it did not act on a write, which may then go again.
+func Refused(row store.Write) bool {
+	return row.State == store.Answered &&
+		row.Status >= http.StatusBadRequest && row.Status < http.StatusInternalServerError
+}
+
+// Unsettled reports whether a write has left, and no reply says what became of it.
+func Unsettled(row store.Write) bool { return row.State == store.Unknown || row.State == store.Claimed }
+
+// RequestLine names a request briefly, as "POST /requests".
+// Parsing escapes whatever in the path could pass for other text.
+func RequestLine(method, rawURL string) string {
+	path := "/"
+	if u, err := url.Parse(rawURL); err != nil {
+		path = op.Quote(op.Clip(rawURL, 120))
+	} else if u.Path != "" {
+		path = op.Clip(u.EscapedPath(), 120)
+	}
+	return op.Clip(method, 20) + " " + path
+}
+
+// Line names a row's request.
+func Line(row store.Write) string { return RequestLine(row.Method, row.URL) }
+
+// Shown is a row as a result lists it.
+func Shown(row store.Write) op.Write {
+	state := row.State
+	if state == store.Claimed {
+		state = store.Unknown
+	}
+	return op.Write{
+		ID:       row.ID,
+		Method:   row.Method,
+		URL:      row.URL,
+		Outcome:  string(state),
+		Status:   row.Status,
+		Approval: row.Approval,
+	}
+}
+
+// Fate completes the sentence "it was ...".
+func Fate(row store.Write) string {
+	switch {
+	case row.State == store.Committed:
+		return "committed"
+	case row.State == store.Failed:
+		return "never sent"
+	case row.State == store.Absent:
+		return "sent and not committed"
+	case row.State == store.Answered && row.Status == 0: // a control, which has no reply
+		return "carried out"
+	case row.Status != 0:
+		return fmt.Sprintf("answered %d", row.Status)
+	}
+	return "sent with no reply"
+}
+
+// Err is what a write's outcome means for its step: nil if it went well.
+func Err(row store.Write) *op.Error {
+	line := Line(row)
+	switch {
+	case row.State == store.Committed:
+		return nil
+	case row.State == store.Failed:
+		return op.Failed("not_sent", "%s never left (%s)", line, row.Detail).
+			WithHint("Nothing was changed, so it may be tried again")
+	case row.State == store.Absent:
+		return op.Failed("not_committed", "%s was sent, and the site has no record of it", line).
+			WithHint("It may be tried again")
+	case row.State == store.Answered && row.Status >= http.StatusBadRequest:
+		return op.Failed("write_refused", "%s was answered %d", line, row.Status).
+			WithHint("Read the page for the reason")
+	case row.State == store.Answered:
+		return nil
+	case row.Status != 0:
+		return op.Unknown("outcome_unknown", "%s was answered %d, and may have been committed", line, row.Status).
+			WithHint("Do not repeat it. %s", HowToSettle(row))
+	default:
+		return op.Unknown("outcome_unknown", "%s was sent and no reply has come", line).
+			WithHint("Do not repeat it. %s", HowToSettle(row))
+	}
+}
+
+// HowToSettle is the next step for a write in doubt.
+func HowToSettle(row store.Write) string {
+	if row.Run != "" {
+		return "Ask the site with: belay resume " + row.Run
+	}
+	return "Look on the site for its effect; a person records what happened with: belay reconcile " + row.ID
+}
