@@ -24,6 +24,7 @@ import (
 	"belay/internal/op"
 	"belay/internal/platform/pack"
 	"belay/internal/rules/locator"
+	"belay/internal/rules/operation"
 	"belay/internal/rules/policy"
 	"belay/internal/rules/policy/fields"
 	"belay/internal/rules/rows"
@@ -117,9 +118,9 @@ func policyWith(rest string) func() error {
 
 func body(kind string, content func() string) func() error {
 	return func() error {
-		set := fields.Parse("", fields.Body{ContentType: kind, Data: []byte(content())})
+		header := map[string][]string{"Content-Type": {kind}}
+		set := operation.Read(operation.Request{Header: header, Body: fields.Body{Data: []byte(content())}}).Fields
 		set.Digest([]string{"token"})
-		set.GraphQL()
 		if _, ok := set.Operations(nil); !ok {
 			return errors.New("too many operations")
 		}

@@ -43,6 +43,8 @@ const (
 	ReasonAnalytics    Reason = "analytics"
 	ReasonTransfer     Reason = "transfer"
 	ReasonBackground   Reason = "background"
+	ReasonUpkeep       Reason = "upkeep"
+	ReasonKnownRead    Reason = "known_read"
 	ReasonRisky        Reason = "risky"
 	ReasonUnclassified Reason = "unclassified"
 	ReasonDeclared     Reason = "declared_risk"

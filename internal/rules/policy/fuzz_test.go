@@ -45,7 +45,8 @@ func FuzzRoute(f *testing.F) {
 }
 
 func FuzzOriginPatternReadsBack(f *testing.F) {
-	for _, seed := range []string{"public", "https://*.a.example", "http://localhost:*", "http://[::1]:80", "HTTPS://bücher.example/"} {
+	for _, seed := range []string{"public", "https://*.a.example", "http://localhost:*", "http://[::1]:80",
+		"HTTPS://bücher.example/"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -95,7 +95,8 @@ func TestBadPolicies(t *testing.T) {
 
 func TestRobots(t *testing.T) {
 	general := "\ufeffUser-agent: other\nDisallow: /\n\nuser-agent: x\r\nUser-Agent: * # all\r\nDisallow: /private\nAllow: /private/open\nDisallow: /*.pdf$\nDisallow: /caf%C3%A9\nDisallow:\n"
-	for target, want := range map[string]bool{"": true, "/private/x": false, "/%70rivate": false, "/private/open/1": true, "/a/b.pdf": false, "/b.pdf?x": true, "/café": false} {
+	for target, want := range map[string]bool{"": true, "/private/x": false, "/%70rivate": false,
+		"/private/open/1": true, "/a/b.pdf": false, "/b.pdf?x": true, "/café": false} {
 		if RobotsAllow([]byte(general), target) != want {
 			t.Errorf("%q: want %t", target, want)
 		}

@@ -107,7 +107,8 @@ func signInHop(rawURL string) bool {
 	_, _, rest := splitURL(rawURL)
 	path, query, _ := strings.Cut(rest, "?")
 	q, _ := url.ParseQuery(query)
-	return q.Has("client_id") && (q.Has("redirect_uri") || q.Has("response_type") || strings.HasSuffix(path, "/authorize")) ||
+	return q.Has("client_id") &&
+		(q.Has("redirect_uri") || q.Has("response_type") || strings.HasSuffix(path, "/authorize")) ||
 		q.Has("SAMLRequest") || q.Get("wa") == "wsignin1.0" ||
 		q.Has("service") && strings.HasSuffix(path, "/login")
 }

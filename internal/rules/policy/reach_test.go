@@ -156,7 +156,8 @@ func TestInPage(t *testing.T) {
 	trusted.Trusted = true
 	says := func(value string) Scope { return scope(t, "sites: [{origin: https://b.example, in_page: "+value+"}]") }
 	var got []bool
-	for _, s := range []Scope{scope(t, ""), says("true"), tasked(scope(t, ""), task), tasked(scope(t, ""), trusted), tasked(says("false"), trusted)} {
+	for _, s := range []Scope{scope(t, ""), says("true"), tasked(scope(t, ""), task), tasked(scope(t, ""), trusted),
+		tasked(says("false"), trusted)} {
 		got = append(got, s.Terms(origin(t, siteB)).InPage)
 	}
 	if !reflect.DeepEqual(got, []bool{false, true, false, true, false}) {

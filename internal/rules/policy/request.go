@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"belay/internal/op"
+	"belay/internal/rules/operation"
 	"belay/internal/rules/policy/fields"
 )
 
@@ -44,7 +45,8 @@ type Request struct {
 	URL    string
 	Header map[string][]string
 	Body   []byte
-	// Incomplete and Attached are as in fields.Body.
+	// Charset, Incomplete and Attached are as in fields.Body.
+	Charset    string
 	Incomplete bool
 	Attached   []fields.File
 	// Navigation marks a form that loads a page, as opposed to a script's request.
@@ -52,6 +54,16 @@ type Request struct {
 	Cause      Cause
 	Control    Control
 	Risk       Risk
+	// KnownReads are the operations that the operator has said only read, on this origin.
+	KnownReads []string
+}
+
+// Read decodes the request.
+func (r Request) Read() operation.Call {
+	_, _, rest := splitURL(r.URL)
+	path, query, _ := strings.Cut(rest, "?")
+	body := fields.Body{Data: r.Body, Charset: r.Charset, Incomplete: r.Incomplete, Attached: r.Attached}
+	return operation.Read(operation.Request{Path: path, Query: query, Header: r.Header, Body: body})
 }
 
 // IsWrite reports whether a method is a write: any but GET, HEAD and OPTIONS.
@@ -80,7 +92,8 @@ func (r Request) methods(set fields.Set) []string {
 	}
 	methods := []string{strings.ToUpper(r.Method)}
 	for _, method := range asked {
-		if method = strings.ToUpper(strings.TrimSpace(method)); IsWrite(method) && !slices.Contains(methods, method) {
+		method = strings.ToUpper(strings.TrimSpace(method))
+		if IsWrite(method) && !slices.Contains(methods, method) {
 			methods = append(methods, method)
 		}
 	}
@@ -110,6 +123,32 @@ type Ruling struct {
 	Digest string `json:"digest,omitempty"`
 	// Fields holds secrets in the clear: show or keep only Fields.Masked.
 	Fields fields.Set `json:"-"`
+	// Call is the request, decoded. Operations are its operations, in the same order, each with its own verdict.
+	Call       operation.Call `json:"-"`
+	Operations []Judged       `json:"-"`
+
+	uses []onceUse
+}
+
+// onceUse says which part of a request takes a once key.
+type onceUse struct {
+	key  string
+	rule *Rule
+	by   int
+}
+
+// WriteNames returns the names of the operations that are not reads, sorted. If one has no name, it returns none.
+func (r Ruling) WriteNames() []string {
+	var names []string
+	for _, o := range r.Operations {
+		if o.Verdict != Read && len(o.Names) == 0 {
+			return nil
+		}
+		if o.Verdict != Read {
+			names = union(names, o.Names)
+		}
+	}
+	return names
 }
 
 // Once reports whether the write falls under a once rule.
@@ -136,7 +175,7 @@ func stricter(a, b Ruling) Ruling {
 	case b.Verdict == a.Verdict:
 		a.Ignore = union(a.Ignore, b.Ignore)
 	}
-	a.OnceKeys = union(a.OnceKeys, b.OnceKeys)
+	a.OnceKeys, a.uses = union(a.OnceKeys, b.OnceKeys), slices.Concat(a.uses, b.uses)
 	return a
 }
 

@@ -7,58 +7,65 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/op"
+	"belay/internal/rules/operation"
 	"belay/internal/rules/policy/fields"
 )
 
-// evidence is what the default judgement reads from one operation. An agent can
+// evidence is what the default judgement reads from a request that is no protocol's call. An agent can
 // choose parts of a URL and the values that it types, so only the control's
-// name, the names of fields and the operations named in the body are firm.
+// name, the names of fields and the actions named in the body are firm.
 type evidence struct {
 	Request
-	set        fields.Set
-	control    phrase
-	path       phrase
-	last       phrase // the last segment that is not a number
-	parent     phrase // the one before it
-	operations []phrase
-	bodyOps    []phrase
-	batchOps   []phrase // those of bodyOps that are in a list
-	names      phrase   // of the body's fields
-	passwords  int
-	files      bool
+	control   phrase
+	path      phrase
+	last      phrase // the last segment that is not a number
+	parent    phrase // the one before it
+	actions   []action
+	names     phrase // of the body's fields
+	passwords int
+	files     bool
 }
 
-func gather(r Request, t target, set fields.Set) evidence {
-	e := evidence{Request: r, set: set}
+// action is the value of a field that may say what the request is for.
+type action struct {
+	words   phrase
+	sense   sense
+	inBody  bool
+	inBatch bool
+}
+
+func gather(r Request, s subject) evidence {
+	e := evidence{Request: r}
 	if r.Cause != CausePage {
 		e.control = newPhrase(r.Control.Name)
 	}
-	segments := slices.DeleteFunc(strings.Split(path.Clean(fields.Unescape(t.path)), "/"),
+	segments := slices.DeleteFunc(strings.Split(path.Clean(fields.Unescape(s.target.path)), "/"),
 		func(s string) bool { return strings.Trim(s, "v0123456789") == "" })
 	for _, segment := range segments {
 		segment, _, _ = strings.Cut(segment, ";")
 		e.parent, e.last = e.last, newPhrase(segment)
 		e.path += e.last
 	}
+	set := s.share
+	if s.Part != "" && s.Protocol != "" {
+		set = s.Fields()
+	}
 	var names strings.Builder
 	seen := map[string]phrase{}
 	for _, f := range set.Fields {
 		name, known := seen[f.Name()]
 		if !known {
-			name = newPhrase(f.Name())
+			name = newPhrase(strings.TrimRight(f.Name(), "0123456789"))
 			seen[f.Name()] = name
 		}
-		if strings.Count(f.Path, ".") <= 2 && len(e.operations) < fields.MaxOperations && operationFields.is(name) &&
-			f.Value != "" {
-			e.operations = append(e.operations, newPhrase(f.Value))
-			if !f.InQuery {
-				e.bodyOps = append(e.bodyOps, newPhrase(f.Value))
-			}
-			if !f.InQuery && strings.Contains(f.Path, "[") {
-				e.batchOps = append(e.batchOps, newPhrase(f.Value))
-			}
+		if f.Value == "" {
+			continue
 		}
-		if f.InQuery || f.Value == "" {
+		if strings.Count(f.Path, ".") <= 2 && len(e.actions) < fields.MaxOperations && namesAction(name) {
+			e.actions = append(e.actions, newAction(f, s))
+		}
+		if f.InQuery {
 			continue
 		}
 		names.WriteString(string(name))
@@ -71,25 +78,43 @@ func gather(r Request, t target, set fields.Set) evidence {
 	return e
 }
 
-// judgeByDefault judges a write to a site that is not the user's own, where no rule of the operator's does.
-func judgeByDefault(r Request, t target, set fields.Set) Ruling {
-	if slices.Contains(t.methods, "DELETE") {
+// namesAction also knows a second action field by its ending: subaction, authAction, or one letter and action.
+func namesAction(name phrase) bool {
+	prefix, isAction := strings.CutSuffix(strings.TrimSpace(string(name)), "action")
+	return operationFields.is(name) || name == " eventtarget " ||
+		isAction && (len(prefix) == 1 && prefix != "f" || prefix == "sub" || prefix == "sub " || prefix == "auth ")
+}
+
+func newAction(f fields.Field, s subject) action {
+	a := action{words: newPhrase(f.Value), inBody: !f.InQuery, inBatch: !f.InQuery && strings.Contains(f.Path, "[")}
+	// The subject knows what a dispatcher or a postback's target was told to do.
+	if len(s.Names) == 1 && (s.Command != "" && f.Value == s.Name() || s.Part != "" && !f.InQuery && !a.inBatch) {
+		a.sense = s.sense()
+	} else {
+		a.sense = senseOf(op.Clip(f.Value, 512))
+	}
+	return a
+}
+
+func (e evidence) anyAction(test func(action) bool) bool { return slices.ContainsFunc(e.actions, test) }
+
+// judgeByDefault judges an operation on a site that is not the user's own, where no rule of the operator's does.
+func judgeByDefault(r Request, s subject) Ruling {
+	switch {
+	case slices.Contains(s.target.methods, "DELETE"):
 		return risky("delete", "its method")
+	case s.speaksForItself():
+		return judgeCall(s)
 	}
-	if mutations, ok := set.GraphQL(); ok {
-		return judgeGraphQL(mutations)
-	}
-	e := gather(r, t, set)
-	plainPost := len(t.methods) == 1 && t.methods[0] == "POST"
+	e := gather(r, s)
+	plainPost := slices.Equal(s.target.methods, []string{"POST"})
 	if ruling, ok := e.recognised(); ok && plainPost {
 		return ruling
 	}
-	for _, named := range append(slices.Clip(e.operations), e.last) {
-		if does := consequence(named); does != "" {
-			return risky(does, "the request")
-		}
+	if does := e.requestDoes(s); does != "" {
+		return risky(does, "the request")
 	}
-	if ruling, ok := e.harmlessRequest(); ok && plainPost {
+	if ruling, ok := e.harmlessRequest(s); ok && plainPost {
 		return ruling
 	}
 	if does := consequence(e.control); does != "" {
@@ -100,18 +125,19 @@ func judgeByDefault(r Request, t target, set fields.Set) Ruling {
 		return risky("pay", "its fields")
 	case e.files:
 		return risky("send a file", "its fields")
-	case slices.ContainsFunc(e.operations, submits.has):
+	case e.anyAction(action.submits):
 		return risky("submit", "the request")
 	}
 	if ruling, ok := e.harmlessControl(); ok && plainPost {
 		return ruling
 	}
+	unknownAction := s.Protocol == operation.FormAction && s.sense() == unknownVerb
 	switch {
 	case submits.has(e.last):
 		return risky("submit", "the request")
 	case submits.has(e.control) && r.Cause == CauseAction:
 		return risky("submit", "the control "+brief(r.Control.Name))
-	case r.Cause != CauseAction && plainPost && !r.Navigation && !contentFields.has(e.names):
+	case r.Cause != CauseAction && plainPost && !r.Navigation && !contentFields.has(e.names) && !unknownAction:
 		return Ruling{
 			Verdict: Allow,
 			Reason:  ReasonBackground,
@@ -125,25 +151,32 @@ func judgeByDefault(r Request, t target, set fields.Set) Ruling {
 	}
 }
 
-func judgeGraphQL(mutations []string) Ruling {
-	ruling := harmless(Read, "a GraphQL query")
-	for _, mutation := range mutations {
-		name := newPhrase(mutation)
-		if does := consequence(
-			name,
-		); does != "" || !signInRequests.has(name) && !analyticsRequests.names(name) ||
-			submits.has(name) {
-			return risky(cmp.Or(does, "submit"), "the mutation "+brief(mutation))
+func (a action) reads() bool { return a.sense == reading }
+
+func (a action) submits() bool { return !a.reads() && submits.has(a.words) }
+
+// requestDoes says what the request's actions or its path would do, or "".
+func (e evidence) requestDoes(s subject) string {
+	for _, a := range e.actions {
+		// Whether a bare "submit" does harm is for the control to say. In JSON, an action is often an event's data.
+		if a.sense == writing && !submits.is(a.words) && (s.Protocol == operation.FormAction || !e.isAnalytics()) {
+			return cmp.Or(consequence(a.words), "change something")
 		}
-		ruling = harmless(Allow, "a sign-in or analytics")
+		if !a.reads() && a.sense != keepingLayout && consequence(a.words) != "" {
+			return consequence(a.words)
+		}
 	}
-	return ruling
+	if slices.ContainsFunc(s.Hints, leadsWithWrite) {
+		return "change something"
+	}
+	return consequence(e.last)
 }
 
 // recognised finds harmless requests that carry a risky word, such as "Add to
 // cart", or a preview that is posted to a form's submit address.
 func (e evidence) recognised() (Ruling, bool) {
-	if moneyFields.has(e.names) || e.files || slices.ContainsFunc(e.bodyOps, deletes.has) {
+	deleting := e.anyAction(func(a action) bool { return a.inBody && deletes.has(a.words) })
+	if moneyFields.has(e.names) || e.files || deleting {
 		return Ruling{}, false
 	}
 	asks := consequence(e.control)
@@ -171,36 +204,58 @@ func (e evidence) pressedPreview() bool {
 	return lexicon("preview diff").has(e.names) && !lexicon("save publish").has(e.names)
 }
 
-func (e evidence) harmlessRequest() (Ruling, bool) {
-	reads := func(p phrase) bool { return readRequests.has(p) || previewRequests.has(p) }
-	signsIn := signInRequests.has(e.last) || slices.ContainsFunc(e.bodyOps, signInRequests.has) ||
-		lexicon("saml_response saml_request id_token wresult").has(e.names)
+// bodyReads reports whether the actions in the body read. One read does not vouch for its batch.
+func (e evidence) bodyReads() (reads, mixed bool) {
+	mixed = e.anyAction(func(a action) bool { return a.inBatch && a.reads() }) &&
+		e.anyAction(func(a action) bool { return a.inBatch && !a.reads() })
+	reads = e.anyAction(func(a action) bool { return a.inBody && a.reads() }) &&
+		!e.anyAction(func(a action) bool { return a.inBody && a.submits() })
+	return reads, mixed
+}
+
+func (e evidence) isAnalytics() bool {
+	named := analyticsRequests.has(e.last) || lexicon("analytics telemetry beacon").has(e.parent)
+	return named && !e.Navigation && consequence(e.parent) == "" && !pays.has(e.path) && !deletes.has(e.path) &&
+		!submits.has(e.parent)
+}
+
+func (e evidence) signsIn() bool {
+	named := signInRequests.has(e.last) || lexicon("saml_response saml_request id_token wresult").has(e.names) ||
+		e.anyAction(func(a action) bool { return a.inBody && (a.sense == signingIn || signInRequests.has(a.words)) })
+	nextStep := signInRequests.has(e.path) && !submits.has(e.last) && !grantWords.has(e.last) &&
+		(e.passwords == 1 || lexicon("next continue verify").is(e.control))
+	return e.passwords <= 1 && (named || nextStep) ||
+		e.passwords == 1 && lexicon("session sessions auth token").has(e.last)
+}
+
+func (e evidence) harmlessRequest(s subject) (Ruling, bool) {
 	asks := consequence(e.control) != ""
 	carries := contentFields.has(e.names) || moneyFields.has(e.names)
+	reads, mixed := e.bodyReads()
+	onlyAction := func(meaning sense) bool { return len(e.actions) == 1 && e.actions[0].sense == meaning }
+	// A path's word does not vouch for a name that does two things.
+	plainPath := senseOf(string(e.last)) != writing || lexicon("validate").starts(e.last)
 	switch {
-	case e.files:
-	// one read does not vouch for its batch
-	case slices.ContainsFunc(e.batchOps, reads) && share(e.batchOps, reads) != yes:
-	case slices.ContainsFunc(e.bodyOps, reads) && !slices.ContainsFunc(e.bodyOps, func(p phrase) bool { return submits.has(p) && !reads(p) }):
+	case e.files, mixed:
+	case reads:
 		return harmless(Read, "a read or a preview"), true
-	case slices.ContainsFunc(e.bodyOps, preferenceOps.is) && !asks:
+	case !asks && !e.Navigation && e.anyAction(func(a action) bool { return a.inBody && preferenceOps.is(a.words) }):
 		return harmless(Allow, "a display preference"), true
-	case !e.Navigation && (analyticsRequests.has(e.last) || lexicon("analytics telemetry beacon").has(e.parent)) &&
-		consequence(e.parent) == "" && !pays.has(e.path) && !deletes.has(e.path) && !submits.has(e.parent) && (!asks || !carries):
+	case !carries && !e.Navigation && s.Protocol != "" && (onlyAction(signalling) || onlyAction(keepingLayout)):
+		return Ruling{Verdict: Allow, Reason: ReasonUpkeep, Message: "it looks like the page's own upkeep"}, true
+	case e.isAnalytics() && (!asks || !carries):
 		return Ruling{Verdict: Read, Reason: ReasonAnalytics, Message: "it looks like analytics"}, true
-	case asks && (e.Navigation || carries), slices.ContainsFunc(e.operations, submits.is):
-	case previewRequests.has(e.last) && !submits.is(e.control),
-		readRequests.has(e.last) && (!carries || e.Cause != CauseAction):
+	case asks && (e.Navigation || carries), e.anyAction(func(a action) bool { return submits.is(a.words) }):
+	case plainPath && previewRequests.has(e.last) && !submits.is(e.control),
+		plainPath && readRequests.has(e.last) && (!carries || e.Cause != CauseAction):
 		return harmless(Read, "a search or a preview"), true
 	// before the name of what is previewed
 	case !asks && previewControls.names(e.control) && lexicon("preview").has(e.path):
 		return harmless(Read, "a preview"), true
 	case asks || carries:
-	case slices.ContainsFunc(e.operations, reads) && !submits.has(e.control) && !e.Navigation:
+	case e.anyAction(action.reads) && !submits.has(e.control) && !e.Navigation:
 		return harmless(Read, "a read or a preview"), true
-	case e.passwords <= 1 && (signsIn || signInRequests.has(e.path) && !submits.has(e.last) && !grantWords.has(e.last) && (e.passwords == 1 || lexicon("next continue verify").is(e.control))):
-		return harmless(Allow, "a sign-in"), true
-	case e.passwords == 1 && lexicon("session sessions auth token").has(e.last):
+	case e.signsIn():
 		return harmless(Allow, "a sign-in"), true
 	}
 	return Ruling{}, false

@@ -23,9 +23,9 @@ approve | form   | Register Account     | /user/sign_up | user_name=al&password=
 approve | form   | Authorize Application | /login/oauth/grant | client_id=1&granted=true
 allow   | fetch  | Sign Out             | /user/logout |
 allow   | form   | Verify               | /user/two_factor | passcode=123456
-allow   | form   | Log in               | /index.php?title=Special:UserLogin | wpName=al&wpPassword=p&wploginattempt=Log+in&authAction=login&wpLoginToken=x
-approve | form   | Save changes         | /index.php?title=A&action=submit | wpTextbox1=t&wpSummary=s&wpSave=Save+changes&mode=text
-approve | form   | Summary:             | /index.php?title=A&action=submit | wpTextbox1=t&wpSave=Save+changes&mode=preview
+allow | form | Log in | /?title=UserLogin | wpName=al&wpPassword=p&wploginattempt=Log+in&authAction=login&wpLoginToken=x
+approve | form | Save changes | /index.php?action=submit | wpTextbox1=t&wpSummary=s&wpSave=Save+changes&mode=text
+approve | form   | Summary: | /index.php?title=A&action=submit | wpTextbox1=t&wpSave=Save+changes&mode=preview
 read    | form   | Show preview         | /index.php?title=A&action=submit | wpTextbox1=t&wpPreview=Show+preview
 read    | form   | Show changes         | /index.php?title=A&action=submit | wpTextbox1=t&wpDiff=Show+changes
 approve | form   | Show preview         | /index.php?title=A&action=submit | wpTextbox1=t&wpSave=Save
@@ -46,10 +46,10 @@ approve | form   | OK                   | /transfers?action=search | to=bob&amou
 approve | fetch  | Search               | /api/x | {"amount":5}
 read    | fetch  | Pay now              | /graphql | {"query":"query Cart { orders { id } }","variables":{}}
 approve | fetch  | Search               | /graphql | {"query":"mutation Search { a: likePost { id } }"}
-approve | page   |                      | /graphql | [{"query":"{a}"},{"query":"query A{a} mutation B{b}","operationName":"A"}]
+approve | page   | | /graphql | [{"query":"{a}"},{"query":"query A{a} mutation B{b}","operationName":"A"}]
 allow   | fetch  | Go                   | /graphql | {"query":"mutation { login(u: 1) { token } }"}
 approve | fetch  | Go                   | /run?query={a} | x=1
-read    | fetch  | Go                   | /graphql | {"operationName":"GetOrders","extensions":{"persistedQuery":{"version":1}}}
+read    | fetch  | Go | /graphql | {"operationName":"GetOrders","extensions":{"persistedQuery":{"version":1}}}
 approve | fetch  | Go                   | /graphql | {"operationName":"GetOrCreateOrder"}
 read    | fetch  | Pay now              | /g/collect?v=2 | en=click
 read    | page   |                      | /api/analytics/events | {"event":"purchase"}

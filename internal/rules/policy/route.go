@@ -37,13 +37,9 @@ func parseRoute(text string) (route, error) {
 	if parts[0] != "*" {
 		r.methods = strings.Split(strings.ToUpper(parts[0]), "|")
 	}
+	const writes = "POST PUT PATCH DELETE MERGE PROPFIND PROPPATCH MKCOL COPY MOVE LOCK UNLOCK REPORT SEARCH QUERY PURGE"
 	for _, method := range r.methods {
-		if !slices.Contains(
-			strings.Fields(
-				"POST PUT PATCH DELETE MERGE PROPFIND PROPPATCH MKCOL COPY MOVE LOCK UNLOCK REPORT SEARCH QUERY PURGE",
-			),
-			method,
-		) {
+		if !slices.Contains(strings.Fields(writes), method) {
 			return r, fmt.Errorf(
 				"%q is not a write method such as POST, PUT, PATCH, DELETE or *; hold an effect that travels by GET with a control rule",
 				method)
@@ -91,11 +87,8 @@ func newTarget(origin Origin, rawPath string, methods []string) target {
 		clean := path.Clean("/" + strings.Join(parts, "/"))
 		// Rails and others route /orders.json as /orders.
 		for _, reading := range []string{strings.Join(parts, "/"), clean, strings.TrimSuffix(clean, path.Ext(clean))} {
-			if segments := looseSegments(
-				strings.Split(reading, "/"),
-			); !slices.ContainsFunc(
-				t.readings, func(r []string) bool { return slices.Equal(r, segments) },
-			) {
+			segments := looseSegments(strings.Split(reading, "/"))
+			if !slices.ContainsFunc(t.readings, func(r []string) bool { return slices.Equal(r, segments) }) {
 				t.readings = append(t.readings, segments)
 			}
 		}
@@ -106,7 +99,8 @@ func newTarget(origin Origin, rawPath string, methods []string) target {
 func looseSegments(segments []string) []string {
 	var loose []string
 	for _, segment := range segments {
-		if segment = strings.ToLower(strings.TrimSpace(segment)); segment != "" {
+		segment = strings.ToLower(strings.TrimSpace(segment))
+		if segment != "" {
 			loose = append(loose, segment)
 		}
 	}

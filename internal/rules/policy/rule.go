@@ -9,6 +9,7 @@ import (
 
 	"belay/internal/op"
 	"belay/internal/rules/locator"
+	"belay/internal/rules/operation"
 	"belay/internal/rules/policy/fields"
 	"belay/internal/rules/yamlfile"
 )
@@ -39,15 +40,16 @@ func (v *Verdict) UnmarshalNode(n *yamlfile.Node) error {
 
 // Rule is one entry of writes, in a task or the policy.
 type Rule struct {
-	Request string     `json:"request,omitempty" yaml:"request"`
-	Control string     `json:"control,omitempty" yaml:"control"`
-	When    Conditions `json:"when,omitempty"    yaml:"when"`
-	Then    Verdict    `json:"then"              yaml:"then"`
-	Require Conditions `json:"require,omitempty" yaml:"require"`
-	Once    Once       `json:"once,omitzero"     yaml:"once"`
-	Ignore  []string   `json:"ignore,omitempty"  yaml:"ignore"`
-	File    string     `json:"file,omitempty"`
-	Line    int        `json:"line,omitempty"`
+	Request   string     `json:"request,omitempty" yaml:"request"`
+	Operation Globs      `json:"operation,omitempty" yaml:"operation"`
+	Control   string     `json:"control,omitempty" yaml:"control"`
+	When      Conditions `json:"when,omitempty"    yaml:"when"`
+	Then      Verdict    `json:"then"              yaml:"then"`
+	Require   Conditions `json:"require,omitempty" yaml:"require"`
+	Once      Once       `json:"once,omitzero"     yaml:"once"`
+	Ignore    []string   `json:"ignore,omitempty"  yaml:"ignore"`
+	File      string     `json:"file,omitempty"`
+	Line      int        `json:"line,omitempty"`
 }
 
 // Once limits a rule to one write, or to one for each value of some fields.
@@ -63,7 +65,8 @@ func (o *Once) UnmarshalNode(n *yamlfile.Node) error {
 		return n.Decode(&o.Per)
 	}
 	var ok bool
-	if o.On, ok = n.Bool(); !ok {
+	o.On, ok = n.Bool()
+	if !ok {
 		return n.Errorf("once must be true, false or a list of fields such as [invoice]")
 	}
 	return nil
@@ -81,8 +84,9 @@ func (r *Rule) UnmarshalNode(n *yamlfile.Node) error {
 func (r Rule) Validate() error {
 	at := &yamlfile.Node{File: r.File, Line: r.Line}
 	switch {
-	case r.Request == "" && r.Control == "" && len(r.When) == 0:
-		return at.Errorf("this rule matches nothing").WithHint("Add request: POST /path, or control: with a locator")
+	case r.Request == "" && r.Control == "" && len(r.Operation)+len(r.When) == 0:
+		return at.Errorf("this rule matches nothing").
+			WithHint("Add request: POST /path, operation: with a name, or control: with a locator")
 	case r.Then == "":
 		return at.Errorf("this rule has no then").WithHint("Add then: read, allow, approve or deny")
 	case r.Then == Read && r.Once.On:
@@ -96,6 +100,9 @@ func (r Rule) Validate() error {
 	}
 	if _, err := parseRoute(r.Request); r.Request != "" && err != nil {
 		return at.Errorf("%v", err)
+	}
+	if err := r.Operation.validate(); err != nil {
+		return at.Errorf("%v", err).WithHint("Write its name, with * for any text")
 	}
 	if chord, isKey := KeyOf(r.Control); isKey {
 		if err := checkChord(chord); err != nil {
@@ -115,13 +122,18 @@ func (r Rule) Validate() error {
 }
 
 // beforeAction reports whether the rule has only a control, and so is judged before the action.
-func (r Rule) beforeAction() bool { return r.Request == "" && len(r.When)+len(r.Require) == 0 }
+func (r Rule) beforeAction() bool {
+	return r.Request == "" && len(r.Operation)+len(r.When)+len(r.Require) == 0
+}
 
 // String names what the rule matches.
 func (r Rule) String() string {
 	var parts []string
 	if r.Request != "" {
 		parts = append(parts, r.Request)
+	}
+	if len(r.Operation) > 0 {
+		parts = append(parts, "operation "+strings.Join(r.Operation, " or "))
 	}
 	if r.Control != "" {
 		parts = append(parts, "using "+r.Control)
@@ -134,29 +146,44 @@ func (r Rule) String() string {
 
 func (r Rule) place() string { return fmt.Sprintf("%s line %d", r.File, r.Line) }
 
-func (r Rule) match(t target, control Control, set fields.Set) fit {
-	if r.Control != "" && !slices.Contains(control.Matches, r.Control) {
+func (r Rule) match(s subject) fit {
+	if r.Control != "" && !slices.Contains(s.control.Matches, r.Control) {
 		return no
 	}
-	result := yes
-	if r.Request != "" {
-		route, err := parseRoute(r.Request)
-		if err != nil {
-			return perhaps
-		}
-		result = route.match(t)
+	result := r.matchRequest(s)
+	if len(r.Operation) > 0 {
+		result = min(result, r.Operation.fit(s.Operation, s.share))
 	}
+	if result == no || len(r.When) == 0 {
+		return result
+	}
+	set := s.fieldsFor(r)
 	for _, c := range r.When {
-		if result != no {
-			result = min(result, c.selects(set))
-		}
+		result = min(result, c.selects(set))
+	}
+	return result
+}
+
+func (r Rule) matchRequest(s subject) fit {
+	if r.Request == "" {
+		return yes
+	}
+	route, err := parseRoute(r.Request)
+	if err != nil {
+		return perhaps
+	}
+	result := route.match(s.target)
+	// A batch is no way round a rule that forbids one of its parts.
+	if result == no && s.Effect == operation.Writes && s.Path != "" && r.Then == Deny {
+		return min(perhaps, route.match(newTarget(s.target.origin, s.Path, s.Methods)))
 	}
 	return result
 }
 
 // apply returns the ruling of a rule that matched. The owner keeps apart the
 // once keys of like rules in different places.
-func (r Rule) apply(owner string, set fields.Set) Ruling {
+func (r Rule) apply(owner string, s subject) Ruling {
+	set := s.fieldsFor(r)
 	ruling := Ruling{Verdict: r.Then, Reason: ReasonRule, Rule: &r, Ignore: r.Ignore}
 	switch r.Then {
 	case Read:
@@ -195,7 +222,11 @@ func (r Rule) apply(owner string, set fields.Set) Ruling {
 			}
 			key = append(key, path, strings.TrimSpace(value))
 		}
-		ruling.OnceKeys = append(ruling.OnceKeys, digest(key...)[:32])
+		use := onceUse{key: digest(key...)[:32], rule: &r, by: s.shareIndex}
+		if len(r.Operation) > 0 {
+			use.by = s.operationIndex
+		}
+		ruling.OnceKeys, ruling.uses = append(ruling.OnceKeys, use.key), append(ruling.uses, use)
 	}
 	return ruling
 }

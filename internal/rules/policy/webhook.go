@@ -23,7 +23,8 @@ func (w *Webhook) UnmarshalNode(n *yamlfile.Node) error {
 	origin, err := ParseOrigin(w.URL)
 	address, _ := url.Parse(w.URL)
 	switch {
-	case err != nil || address == nil || address.Scheme != "https" && (address.Scheme != "http" || origin.Class() != Loopback):
+	case err != nil || address == nil || address.Scheme != "https" &&
+		(address.Scheme != "http" || origin.Class() != Loopback):
 		return n.Errorf("the webhook's url must be https, or http on loopback")
 	case origin.Class().Forbidden():
 		return n.Errorf("the webhook's url is a %s address, which is never reachable", origin.Class())

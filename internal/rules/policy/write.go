@@ -1,10 +1,11 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
+	"belay/internal/rules/operation"
 	"belay/internal/rules/policy/fields"
 )
 
@@ -15,36 +16,71 @@ func (s Scope) Write(r Request) Ruling {
 	if ruling.Verdict == Deny {
 		return ruling
 	}
+	call := r.Read()
 	_, _, rest := splitURL(r.URL)
-	path, query, _ := strings.Cut(rest, "?")
-	set := fields.Parse(query, fields.Body{
-		ContentType: strings.Join(r.header("Content-Type"), ", "),
-		Data:        r.Body,
-		Incomplete:  r.Incomplete,
-		Attached:    r.Attached,
-	})
-	t := newTarget(origin, path, r.methods(set))
+	path, _, _ := strings.Cut(rest, "?")
+	t := newTarget(origin, path, r.methods(call.Fields))
 	if !slices.ContainsFunc(t.methods, IsWrite) {
-		return Ruling{Verdict: Read, Reason: ReasonNotAWrite, Fields: set}
+		return Ruling{Verdict: Read, Reason: ReasonNotAWrite, Fields: call.Fields, Call: call}
 	}
 	sites := s.sites(origin)
-	operations, ok := set.Operations(s.selectors(sites, t))
+	shares, ok := call.Fields.Operations(s.selectors(sites, t))
 	if !ok {
-		set.Unreadable = fmt.Sprintf("it is a batch of more than %d operations", fields.MaxOperations)
-		operations = []fields.Set{set}
+		call = call.TooLarge()
+		shares = []fields.Set{call.Fields}
 	}
 	var ceiling, task Ruling
-	foreseen := set.Unreadable == ""
-	for _, operation := range operations {
-		c, k := s.judge(sites, r, t, operation)
+	operations := make([]Judged, len(call.Operations))
+	foreseen, analytics := call.Fields.Unreadable == "", call.Fields.Unreadable == ""
+	for _, subject := range subjects(call, shares, t, r.Control) {
+		byDefault := sync.OnceValue(func() Ruling { return judgeByDefault(r, subject) })
+		c, k := s.judge(sites, r, subject, byDefault)
 		foreseen = foreseen && k.Foreseen
-		ceiling, task = joinOperation(ceiling, c), joinOperation(task, k)
+		ceiling, task = stricter(ceiling, c), stricter(task, k)
+		analytics = analytics && byDefault().Reason == ReasonAnalytics
+		if subject.operationIndex >= 0 {
+			operations[subject.operationIndex].add(subject, s.combine(c, k, r))
+		}
 	}
-	ruling = s.combine(ceiling, task, r)
-	ruling.Fields, ruling.Foreseen = set, foreseen
-	ruling.Analytics = ruling.Rule == nil && set.Unreadable == "" && judgeByDefault(r, t, set).Reason == ReasonAnalytics
-	ruling.Digest = digest(strings.Join(t.methods, " "), origin.String(), t.path, set.Digest(ruling.Ignore))
+	ruling = s.combine(denyRepeats(ceiling), denyRepeats(task), r)
+	ruling.Fields, ruling.Call, ruling.Operations = call.Fields, call, operations
+	ruling.Foreseen, ruling.Analytics = foreseen, analytics && ruling.Rule == nil
+	content := call.Fields.Digest(slices.Concat(ruling.Ignore, call.Counters))
+	ruling.Digest = digest(strings.Join(t.methods, " "), origin.String(), t.path, content)
 	return ruling
+}
+
+// subjects pairs each operation with each share of the fields that it belongs to. None of either is left out.
+func subjects(call operation.Call, shares []fields.Set, t target, control Control) []subject {
+	var all []subject
+	placed := make([]bool, len(call.Operations))
+	for i, share := range shares {
+		before := len(all)
+		for j, o := range call.Operations {
+			if len(shares) == 1 || o.In(share) {
+				all, placed[j] = append(all, subject{o, t, control, share, j, i}), true
+			}
+		}
+		if len(all) == before {
+			all = append(all, subject{operation.Operation{}, t, control, share, -1, i})
+		}
+	}
+	for j, o := range call.Operations {
+		if !placed[j] {
+			all = append(all, subject{o, t, control, call.Fields, j, len(shares)})
+		}
+	}
+	return all
+}
+
+func (j *Judged) add(s subject, ruling Ruling) {
+	if j.Verdict != "" && j.Verdict.rank() >= ruling.Verdict.rank() {
+		return
+	}
+	*j = Judged{Operation: s.Operation, Verdict: ruling.Verdict, Upkeep: ruling.Reason == ReasonUpkeep}
+	if ruling.Rule == nil && s.share.Unreadable == "" && ruling.Reason != ReasonDeclared {
+		j.ReadName = s.readName()
+	}
 }
 
 func (s Scope) writable(url string) (Origin, Ruling) {
@@ -77,7 +113,7 @@ func (s Scope) rules(sites []Site) []Rule {
 func (s Scope) selectors(sites []Site, t target) []string {
 	var paths []string
 	for _, rule := range s.rules(sites) {
-		if len(rule.When) == 0 {
+		if len(rule.When) == 0 || len(rule.Operation) > 0 {
 			continue
 		}
 		if route, err := parseRoute(rule.Request); err == nil && route.match(t) == no {
@@ -90,46 +126,59 @@ func (s Scope) selectors(sites []Site, t target) []string {
 	return paths
 }
 
-func joinOperation(batch, next Ruling) Ruling {
-	if slices.ContainsFunc(next.OnceKeys, func(key string) bool { return slices.Contains(batch.OnceKeys, key) }) {
-		next = Ruling{
-			Verdict: Deny, Reason: ReasonOnce, Rule: next.Rule,
-			Message: "the batch repeats an operation that may happen only once", Remedy: "Send it once",
+// denyRepeats denies a batch of which two parts take the same once key.
+func denyRepeats(batch Ruling) Ruling {
+	takers := map[string]int{}
+	for _, use := range batch.uses {
+		if by, taken := takers[use.key]; taken && by != use.by {
+			return stricter(batch, Ruling{
+				Verdict: Deny, Reason: ReasonOnce, Rule: use.rule,
+				Message: "the batch repeats an operation that may happen only once", Remedy: "Send it once",
+			})
 		}
+		takers[use.key] = use.by
 	}
-	return stricter(batch, next)
+	return batch
 }
 
 // judge returns the policy's and the task's rulings on one operation. Either may be no opinion.
-func (s Scope) judge(sites []Site, r Request, t target, set fields.Set) (ceiling, task Ruling) {
+func (s Scope) judge(sites []Site, r Request, o subject, byDefault func() Ruling) (ceiling, task Ruling) {
+	origin, set := o.target.origin, o.share
+	isKnownRead := slices.Contains(r.KnownReads, o.readName()) && !slices.Contains(o.target.methods[1:], "DELETE")
 	settled := false
 	for _, site := range sites {
-		ruling, matched := firstMatch(site.Writes, site.Origin.String(), r.Control, t, set)
-		ceiling, settled = stricter(ceiling, ruling), settled || matched && s.covers(Patterns{site.Origin}, t.origin)
+		ruling, matched := firstMatch(site.Writes, site.Origin.String(), o)
+		ceiling, settled = stricter(ceiling, ruling), settled || matched && s.covers(Patterns{site.Origin}, origin)
 	}
 	if s.Task != nil {
 		var matched bool
-		if task, matched = firstMatch(s.Task.Rules, "task "+s.Task.Name, r.Control, t, set); !matched {
+		task, matched = firstMatch(s.Task.Rules, "task "+s.Task.Name, o)
+		switch {
+		case matched:
+		case isKnownRead:
+			task = stricter(task, knownRead(o.readName()))
+		default:
 			task = stricter(task,
 				Ruling{Verdict: Approve, Reason: ReasonNoRule, Message: "no rule of the task matches it"})
 		}
-		task.Foreseen = matched
+		task.Foreseen = matched || isKnownRead
 	}
-	ownApp := s.local(t.origin) &&
-		!slices.ContainsFunc(s.Policy.Remote, func(p Pattern) bool { return p.resembles(t.origin) })
+	ownApp := s.local(origin) &&
+		!slices.ContainsFunc(s.Policy.Remote, func(p Pattern) bool { return p.resembles(origin) })
 	switch {
 	case settled || s.trusted():
+	case isKnownRead:
+		ceiling = stricter(ceiling, knownRead(o.readName()))
 	case !ownApp:
-		ceiling = stricter(ceiling, judgeByDefault(r, t, set))
-	case s.Task == nil:
+		ceiling = stricter(ceiling, byDefault())
+	case s.Task != nil:
+	case o.speaksForItself() && (byDefault().Verdict == Read || byDefault().Reason == ReasonUpkeep):
+		ceiling = stricter(ceiling, byDefault())
+	default:
 		ceiling = stricter(ceiling, Ruling{Verdict: Allow, Reason: ReasonOwnApp, Message: "writes to loopback pass"})
 	}
 	if set.Unreadable != "" {
-		held := Ruling{
-			Verdict: Approve,
-			Reason:  ReasonUnreadable,
-			Message: "its body cannot be read, as " + set.Unreadable,
-		}
+		held := unreadable(set)
 		if s.Task != nil {
 			task = stricter(held, task)
 		}
@@ -141,23 +190,29 @@ func (s Scope) judge(sites []Site, r Request, t target, set fields.Set) (ceiling
 	return ceiling, task
 }
 
+func unreadable(set fields.Set) Ruling {
+	return Ruling{Verdict: Approve, Reason: ReasonUnreadable, Message: "its body cannot be read, as " + set.Unreadable}
+}
+
 // firstMatch applies the first rule that matches, and every rule before it that perhaps does.
-func firstMatch(rules []Rule, owner string, control Control, t target, set fields.Set) (ruling Ruling, matched bool) {
+func firstMatch(rules []Rule, owner string, s subject) (ruling Ruling, matched bool) {
 	for _, rule := range rules {
-		fit := rule.match(t, control, set)
+		fit := rule.match(s)
 		switch {
 		case fit == no:
-		case rule.beforeAction() && rule.Then != Deny && (rule.Then != Approve || control.Approved):
+		case len(rule.Operation) > 0 && s.share.Unreadable != "":
+			ruling = stricter(ruling, unreadable(s.share))
+		case rule.beforeAction() && rule.Then != Deny && (rule.Then != Approve || s.control.Approved):
 			// Act has let the control be used and has claimed its once. Later rules still bind what it sends.
 			if rule.Then == Approve {
 				rule.Then = Allow
 			}
 			rule.Once = Once{}
-			ruling, matched = stricter(ruling, rule.apply(owner, set)), true
+			ruling, matched = stricter(ruling, rule.apply(owner, s)), true
 		case fit == yes:
-			return stricter(rule.apply(owner, set), ruling), true
+			return stricter(rule.apply(owner, s), ruling), true
 		default:
-			ruling = stricter(ruling, rule.apply(owner, set))
+			ruling = stricter(ruling, rule.apply(owner, s))
 		}
 	}
 	return ruling, matched
@@ -172,7 +227,8 @@ func (s Scope) combine(ceiling, task Ruling, r Request) Ruling {
 	var reported Verdict
 	if s.Policy.Mode == Report && !s.ReadOnly && ceiling.Verdict != "" && ceiling.Verdict.rank() > Allow.rank() {
 		reported = ceiling.Verdict
-		ceiling.Verdict, ceiling.Reason, ceiling.Message = Allow, ReasonReportOnly, "the policy only reports: "+ceiling.Message
+		ceiling.Verdict, ceiling.Reason = Allow, ReasonReportOnly
+		ceiling.Message = "the policy only reports: " + ceiling.Message
 	}
 	ruling := stricter(task, ceiling)
 	if r.Cause != CausePage && r.Risk != "" && r.Risk != RiskRead {
@@ -189,7 +245,8 @@ func (s Scope) combine(ceiling, task Ruling, r Request) Ruling {
 	}
 	if s.ReadOnly && ruling.Verdict == Approve {
 		ruling.Verdict, ruling.Reason = Deny, ReasonReadOnly
-		ruling.Message, ruling.Remedy = "the session is read-only, and "+ruling.Message, "It needs a session opened without --read-only"
+		ruling.Message = "the session is read-only, and " + ruling.Message
+		ruling.Remedy = "It needs a session opened without --read-only"
 	}
 	ruling.Reported = reported
 	return ruling
@@ -218,10 +275,8 @@ func (s Scope) controls(keys bool) []string {
 	}
 	var locators []string
 	for _, rule := range s.rules(sites) {
-		if _, isKey := KeyOf(
-			rule.Control,
-		); rule.Control != "" && isKey == keys &&
-			!slices.Contains(locators, rule.Control) {
+		_, isKey := KeyOf(rule.Control)
+		if rule.Control != "" && isKey == keys && !slices.Contains(locators, rule.Control) {
 			locators = append(locators, rule.Control)
 		}
 	}
@@ -239,7 +294,7 @@ func (s Scope) Act(pageURL string, control Control) Ruling {
 	first := func(owner string, rules []Rule) Ruling {
 		for _, rule := range rules {
 			if rule.beforeAction() && slices.Contains(control.Matches, rule.Control) {
-				return rule.apply(owner, fields.Set{})
+				return rule.apply(owner, subject{})
 			}
 		}
 		return Ruling{}

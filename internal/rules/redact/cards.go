@@ -73,7 +73,8 @@ func cardAt(text string, i int) []int {
 }
 
 func separatorLength(text string) int {
-	for _, separator := range [...]string{" - ", " ", "-", "+", ".", "%20", "\u00a0", `\u00a0`, "&nbsp;", "\u2009", "\u202f", "–"} {
+	for _, separator := range [...]string{" - ", " ", "-", "+", ".", "%20", "\u00a0", `\u00a0`, "&nbsp;", "\u2009",
+		"\u202f", "–"} {
 		if strings.HasPrefix(text, separator) {
 			return len(separator)
 		}
@@ -101,7 +102,8 @@ func issued(number string) bool {
 		return n >= 16
 	default: // Maestro
 		return n >= 16 &&
-			(within("5018", "5018") || within("5020", "5020") || within("5038", "5038") || within("6304", "6304") || within("6759", "6763"))
+			(within("5018", "5018") || within("5020", "5020") || within("5038", "5038") || within("6304", "6304") ||
+				within("6759", "6763"))
 	}
 }
 

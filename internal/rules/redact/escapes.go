@@ -16,7 +16,7 @@ const maxLayers = 3
 // Encoders disagree on which characters to escape and how, so the text is
 // decoded and not the secret encoded. Each kind of escape is undone on its own:
 // a secret may itself hold what looks like another kind.
-const escapeStarts = `%\&`
+const escapeStarts = `%\&<`
 
 // searchLayers returns matches by their place in text. Different orders of
 // decoding mostly give the same text, which searched keeps from being redone.
@@ -26,6 +26,9 @@ func (x *index) searchLayers(text string, layers int, searched map[string]int) [
 		return matches
 	}
 	for i := range len(escapeStarts) {
+		if escapeStarts[i] == '<' && !strings.Contains(text, openCDATA) {
+			continue
+		}
 		decoded, shifts := unescape(text, escapeStarts[i])
 		if len(shifts) == 0 || searched[decoded] >= layers {
 			continue
@@ -58,7 +61,7 @@ func unescape(text string, start byte) (string, shifts) {
 	var moved shifts
 	done := 0
 	for i := 0; ; {
-		next := strings.IndexByte(text[i:], start)
+		next := nextEscape(text[i:], start)
 		if next < 0 {
 			break
 		}
@@ -84,6 +87,19 @@ func unescape(text string, start byte) (string, shifts) {
 	return out.String(), moved
 }
 
+// The marks around XML's raw text, which can part a secret anywhere.
+const (
+	openCDATA  = "<![CDATA["
+	closeCDATA = "]]>"
+)
+
+func nextEscape(text string, start byte) int {
+	if start == '<' {
+		return strings.IndexAny(text, "<]")
+	}
+	return strings.IndexByte(text, start)
+}
+
 // readEscape returns a length of 0 if text does not begin with an escape.
 func readEscape(text string) (value string, length int) {
 	switch text[0] {
@@ -96,6 +112,12 @@ func readEscape(text string) (value string, length int) {
 		if end := strings.IndexByte(text[:min(len(text), 18)], ';'); end > 0 && !strings.Contains(text[1:end], "&") {
 			if value := html.UnescapeString(text[:end+1]); utf8.RuneCountInString(value) == 1 {
 				return value, end + 1
+			}
+		}
+	case '<', ']':
+		for _, mark := range []string{openCDATA, closeCDATA} {
+			if strings.HasPrefix(text, mark) {
+				return "", len(mark)
 			}
 		}
 	default:

@@ -134,7 +134,8 @@ func urlPasswords(text string) string {
 
 // endOf returns where a URL's part ends: at one of stops, or where the URL does.
 func endOf(text string, i int, stops string) int {
-	for i < len(text) && text[i] > ' ' && strings.IndexByte(stops, text[i]) < 0 && strings.IndexByte(`"<>\`, text[i]) < 0 {
+	for i < len(text) && text[i] > ' ' && strings.IndexByte(stops, text[i]) < 0 &&
+		strings.IndexByte(`"<>\`, text[i]) < 0 {
 		i++
 	}
 	return i

@@ -68,7 +68,8 @@ func looksRandom(value string) bool {
 	if strings.Contains(value, "://") || strings.HasPrefix(value, "/") {
 		return false
 	}
-	for word := range strings.FieldsFuncSeq(value, func(c rune) bool { return c >= utf8.RuneSelf || !isWordByte(byte(c)) }) {
+	endsWord := func(c rune) bool { return c >= utf8.RuneSelf || !isWordByte(byte(c)) }
+	for word := range strings.FieldsFuncSeq(value, endsWord) {
 		mixed := strings.ContainsAny(word, "0123456789") && strings.Trim(word, "0123456789") != ""
 		if len(word) >= 16 || len(word) >= 8 && mixed {
 			return true

@@ -157,7 +157,8 @@ func TestValueAndHeader(t *testing.T) {
 	if string(got) != want || in["pin"] != 42 {
 		t.Errorf("got %s, and the input is now %v", got, in)
 	}
-	for name, want := range map[string]string{"Set-Cookie": Mask, "Proxy-Authorization": Mask, "X-Api-Key": Mask, "X-CSRF-Token": Mask, "Author": "v"} {
+	for name, want := range map[string]string{"Set-Cookie": Mask, "Proxy-Authorization": Mask, "X-Api-Key": Mask,
+		"X-CSRF-Token": Mask, "Author": "v"} {
 		if got := r.Header(name, "v"); got != want {
 			t.Errorf("%s is shown as %q", name, got)
 		}

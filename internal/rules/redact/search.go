@@ -40,6 +40,10 @@ func needlesFor(name, value string) []needle {
 	} {
 		add(needle{text: text, word: len(text) < wordLength, least: prefixLength})
 	}
+	for _, text := range inOtherCharsets(value) {
+		add(needle{text: text, least: len(text)})
+		add(needle{text: strings.ReplaceAll(text, " ", "+"), least: len(text)})
+	}
 	// Inside longer base64 the value may start at any of three offsets. Only the
 	// characters that depend on the value alone can be searched for.
 	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {

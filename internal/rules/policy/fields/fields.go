@@ -31,6 +31,8 @@ type Field struct {
 
 	// exact tells apart what Path and Value cannot: "a.b" from a→b, and 1 from "1".
 	exact string
+	// redundant marks an encoded value that says nothing that its parts do not.
+	redundant bool
 }
 
 // File is an uploaded file.
@@ -47,6 +49,8 @@ type Set struct {
 	Unreadable string `json:"unreadable,omitempty"`
 	// Opaque marks a body of plain text or XML, given whole as the field "body".
 	Opaque bool `json:"opaque,omitempty"`
+	// Query and Body are those of the whole request, as they were decoded.
+	Query, Body Value `json:"-"`
 
 	raw string // the hash of an unreadable request
 }
@@ -65,7 +69,10 @@ func (s Set) Find(path string) (found, lookalikes []Field) {
 	for _, f := range s.Fields {
 		if rest, ok := cutPath(f.Path, path); ok && rest == "" {
 			found = append(found, f)
-		} else if rest, ok := cutPath(fold(f.Path), folded); ok && (rest == "" || rest[0] == '[') && !insideAny(f, found) {
+			continue
+		}
+		rest, ok := cutPath(fold(f.Path), folded)
+		if ok && (rest == "" || rest[0] == '[') && !insideAny(f, found) {
 			lookalikes = append(lookalikes, f)
 		}
 	}
@@ -134,7 +141,8 @@ func (s Set) Operations(paths []string) ([]Set, bool) {
 		var next []Set
 		for _, set := range sets {
 			parts, ok := set.split(array)
-			if next = append(next, parts...); !ok || len(next) > MaxOperations {
+			next = append(next, parts...)
+			if !ok || len(next) > MaxOperations {
 				return nil, false
 			}
 		}
@@ -191,7 +199,7 @@ func (s Set) Digest(ignore []string) string {
 	var kept []Field
 	for _, f := range s.Fields {
 		// An encoded value is stood for by its parts once one of those is ignored.
-		if !f.Under(ignore) && (!f.Encoded || !anyStartsWith(ignored, f.exact)) {
+		if !f.Under(ignore) && !f.redundant && (!f.Encoded || !anyStartsWith(ignored, f.exact)) {
 			kept = append(kept, f)
 		}
 	}

@@ -127,8 +127,10 @@ func TestOperations(t *testing.T) {
 func TestSame(t *testing.T) {
 	for pair, want := range map[[2]string]bool{
 		{"640.00", "640"}: true, {"6.4e2", "640"}: true, {"a\r\nb", "a\nb"}: true, {".5", "0.50"}: true,
-		{"9007199254740993", "9007199254740992"}: false, {"7", "007"}: false, {"010", "10"}: false, {"1,000", "1000"}: false,
-		{"0x10", "16"}: false, {"1/2", "0.5"}: false, {"12000", "12e3"}: false, {"1e99999999", "1"}: false, {"", "0"}: false,
+		{"9007199254740993", "9007199254740992"}: false, {"7", "007"}: false, {"010", "10"}: false,
+		{"1,000", "1000"}: false,
+		{"0x10", "16"}:    false, {"1/2", "0.5"}: false, {"12000", "12e3"}: false, {"1e99999999", "1"}: false,
+		{"", "0"}: false,
 	} {
 		if Same(pair[0], pair[1]) != want {
 			t.Errorf("Same%q: want %t", pair, want)
@@ -159,7 +161,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, query, contentType string, data []byte) {
 		body := Body{ContentType: contentType, Data: data}
 		set := Parse(query, body)
-		set.GraphQL()
+		_, _ = set.Body.Native()
 		set.Masked()
 		set.Operations([]string{"a[].b[]"})
 		if set.Digest(nil) == Parse(query+"&extra=1", body).Digest(nil) {

@@ -2,6 +2,7 @@ package fields
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"crypto/sha256"
 	"encoding/hex"
@@ -10,18 +11,21 @@ import (
 	"fmt"
 	"io"
 	"mime"
-	"mime/multipart"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
 )
 
 // Body is a request's body as the browser showed it.
 type Body struct {
 	ContentType string
 	Data        []byte
+	// Charset is the one in which a form was submitted, if not UTF-8. The request itself does not say.
+	Charset string
 	// Incomplete says that the browser left some of the body out of Data.
 	Incomplete bool
 	// Attached are the files given to the page from disk. Chrome leaves their
@@ -29,19 +33,28 @@ type Body struct {
 	Attached []File
 }
 
+const formType = "application/x-www-form-urlencoded"
+
 // Parse reads a raw query and a body. What it cannot read is stated in Set.Unreadable.
 func Parse(query string, body Body) Set {
-	p := parser{inQuery: true}
-	err := p.form(place{}, query)
-	if err == nil {
-		p.inQuery = false
-		err = p.body(body)
+	charset, charsetErr := decoderFor(body.Charset)
+	queryValue, queryErr := readForm(query, charset)
+	bodyValue, opaque, bodyErr := readBody(body)
+	var set Set
+	if opaque {
+		set = Of(queryValue, Value{})
+		set.Fields = append(set.Fields, Field{Path: wholeBody, Value: bodyValue.Text, exact: `"` + wholeBody + `"`})
+		set.Body, set.Opaque = bodyValue, true
+	} else {
+		set = Of(queryValue, bodyValue)
 	}
-	if err != nil {
-		p.set.Unreadable = err.Error()
-		p.set.raw = hash([]byte(query)) + hash(body.Data)
+	if err := cmp.Or(charsetErr, queryErr, bodyErr); err != nil {
+		set.Unreadable = err.Error()
 	}
-	return p.set
+	if set.Unreadable != "" {
+		set.raw = hash([]byte(query)) + hash(body.Data)
+	}
+	return set
 }
 
 func hash(data []byte) string {
@@ -49,66 +62,24 @@ func hash(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-type parser struct {
-	set     Set
-	inQuery bool
-	nested  int // bytes decoded a second time
+// decoderFor returns nil for UTF-8, which needs no decoding.
+func decoderFor(charset string) (*encoding.Decoder, error) {
+	if charset == "" || strings.EqualFold(charset, "utf-8") {
+		return nil, nil
+	}
+	known, err := htmlindex.Get(charset)
+	if err != nil {
+		return nil, fmt.Errorf("its charset %.40q is not known", charset)
+	}
+	return known.NewDecoder(), nil
 }
 
-type place struct {
-	path, exact string
-	depth       int
-}
-
-func (at place) key(name string) place {
-	path := name
-	if at.path != "" {
-		path = at.path + "." + name
+func decode(text string, charset *encoding.Decoder) string {
+	if charset == nil {
+		return text
 	}
-	return place{path, at.exact + strconv.Quote(name), at.depth + 1}
-}
-
-func (at place) index(i int) place {
-	step := "[" + strconv.Itoa(i) + "]"
-	return place{at.path + step, at.exact + step, at.depth + 1}
-}
-
-func (p *parser) room(at place) error {
-	switch {
-	case at.depth > MaxDepth:
-		return fmt.Errorf("it is nested more than %d deep", MaxDepth)
-	case len(at.path) > MaxPath:
-		return fmt.Errorf("a field's name is longer than %d bytes", MaxPath)
-	case len(p.set.Fields) >= MaxFields:
-		return fmt.Errorf("it has more than %d fields", MaxFields)
-	}
-	return nil
-}
-
-func (p *parser) add(at place, f Field) error {
-	if err := p.room(at); err != nil {
-		return err
-	}
-	f.Path, f.exact, f.InQuery = at.path, at.exact+f.exact, p.inQuery
-	p.set.Fields = append(p.set.Fields, f)
-	return nil
-}
-
-// text adds a string and, if it is JSON or a form, its parts.
-func (p *parser) text(at place, value string) error {
-	isJSON := looksLikeJSON(value) && json.Valid([]byte(value))
-	isForm := !isJSON && strings.Contains(value, "&") && looksLikeForm(value)
-	if err := p.add(at, Field{Value: value, Encoded: isJSON || isForm}); err != nil || !isJSON && !isForm {
-		return err
-	}
-	if p.nested += len(value); p.nested > MaxBody {
-		return fmt.Errorf("its nested values are larger than %d MB", MaxBody>>20)
-	}
-	at.exact += "/"
-	if isForm {
-		return p.form(at, value)
-	}
-	return p.json(at, []byte(value))
+	decoded, _ := charset.String(text) // these decoders replace bad bytes, and never fail
+	return decoded
 }
 
 func looksLikeJSON(s string) bool {
@@ -126,19 +97,20 @@ func looksLikeForm(s string) bool {
 	return true
 }
 
-func (p *parser) form(at place, encoded string) error {
+func readForm(encoded string, charset *encoding.Decoder) (Value, error) {
+	plain := func(s string) string { return decode(Unescape(strings.ReplaceAll(s, "+", " ")), charset) }
+	form := Value{Kind: Object}
 	for pair := range strings.SplitSeq(encoded, "&") {
 		if pair == "" {
 			continue
 		}
-		name, value, _ := strings.Cut(pair, "=")
-		if err := p.text(
-			at.key(Unescape(strings.ReplaceAll(name, "+", " "))), Unescape(strings.ReplaceAll(value, "+", " ")),
-		); err != nil {
-			return err
+		if len(form.Members) == MaxFields {
+			return form, ErrTooMany
 		}
+		name, value, _ := strings.Cut(pair, "=")
+		form.Add(plain(name), String(plain(value)))
 	}
-	return nil
+	return form, nil
 }
 
 // Unescape decodes %XX and keeps a stray %, as browsers and most servers do.
@@ -160,154 +132,87 @@ func Unescape(s string) string {
 	return b.String()
 }
 
-func (p *parser) body(body Body) error {
-	data := body.Data
-	if bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
-		r, err := gzip.NewReader(bytes.NewReader(data))
-		if err == nil {
-			data, err = io.ReadAll(io.LimitReader(r, MaxBody+1))
-		}
-		if err != nil {
-			return errors.New("its compression is damaged")
-		}
+func decompress(data []byte) ([]byte, error) {
+	if !bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
+		return data, nil
+	}
+	r, err := gzip.NewReader(bytes.NewReader(data))
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(r, MaxBody+1))
+	}
+	if err != nil {
+		return nil, errors.New("its compression is damaged")
+	}
+	return data, nil
+}
+
+var errIncomplete = errors.New("the browser did not show all of it")
+
+// readBody returns what it has read so far beside any error.
+func readBody(body Body) (v Value, opaque bool, err error) {
+	data, err := decompress(body.Data)
+	if err != nil {
+		return v, false, err
 	}
 	if len(data) > MaxBody {
-		return fmt.Errorf("it is larger than %d MB", MaxBody>>20)
+		return v, false, fmt.Errorf("it is larger than %d MB", MaxBody>>20)
 	}
 	kind, params, _ := mime.ParseMediaType(body.ContentType)
-	switch {
-	case kind == "multipart/form-data" && len(data) > 0:
-		return p.multipart(data, params["boundary"], body)
-	case body.Incomplete:
-		return errors.New("the browser did not show all of it")
-	case len(data) == 0:
-		return nil
-	case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
-		return errors.New("it is binary data")
+	if strings.HasSuffix(kind, "json") {
+		delete(params, "charset") // JSON is UTF-8 whatever its label
 	}
-	text := strings.TrimPrefix(string(data), "\ufeff")
+	charset, err := decoderFor(cmp.Or(body.Charset, params["charset"]))
+	switch {
+	case err != nil:
+		return v, false, err
+	case kind == "multipart/form-data" && len(data) > 0:
+		v, err = readMultipart(data, params["boundary"], body, charset)
+		return v, false, err
+	case body.Incomplete:
+		return v, false, errIncomplete
+	case len(data) == 0:
+		return v, false, nil
+	}
+	text := string(data)
+	if kind != formType {
+		text, charset = decode(text, charset), nil
+	}
+	if !utf8.ValidString(text) || strings.IndexByte(text, 0) >= 0 {
+		return v, false, errors.New("it is binary data")
+	}
+	return readText(kind, strings.TrimPrefix(text, "\ufeff"), charset)
+}
+
+func readText(kind, text string, charset *encoding.Decoder) (v Value, opaque bool, err error) {
 	switch {
 	case strings.HasSuffix(kind, "ndjson"), strings.HasSuffix(kind, "jsonl"):
-		return p.json(place{}, []byte("["+strings.ReplaceAll(strings.TrimSpace(text), "\n", ",")+"]"))
+		v, err = readJSON([]byte("[" + strings.ReplaceAll(strings.TrimSpace(text), "\n", ",") + "]"))
 	case strings.HasSuffix(kind, "json"):
-		return p.json(place{}, []byte(text))
+		v, err = readJSON([]byte(text))
 	case kind == "application/graphql":
-		return p.add(place{}.key("query"), Field{Value: text})
+		v = Value{Kind: Object}.With("query", String(text))
 	case looksLikeJSON(text) && json.Valid([]byte(text)):
-		// Scripts often send JSON under another type. If that is a form's, the server may read either.
-		if err := p.json(place{}, []byte(text)); err != nil || kind != formType || !strings.Contains(text, "&") {
-			return err
+		v, err = readJSON([]byte(text))
+		if err == nil && kind == formType && strings.Contains(text, "&") {
+			v, err = alsoAsForm(v, text, charset)
 		}
-		return p.form(place{}, text)
 	case kind == formType, looksLikeForm(text):
-		return p.form(place{}, text)
+		v, err = readForm(text, charset)
+	default:
+		return String(text), true, nil
 	}
-	p.set.Opaque = true
-	return p.add(place{}.key("body"), Field{Value: text})
+	return v, false, err
 }
 
-const formType = "application/x-www-form-urlencoded"
-
-func (p *parser) json(at place, data []byte) error {
-	if !json.Valid(data) {
-		return errors.New("it is not valid JSON")
-	}
-	d := json.NewDecoder(bytes.NewReader(data))
-	d.UseNumber()
-	return p.jsonValue(at, d)
-}
-
-// jsonValue walks tokens, because decoding into a map would hide a repeated key.
-func (p *parser) jsonValue(at place, d *json.Decoder) error {
-	token, err := d.Token()
-	if err = errors.Join(err, p.room(at)); err != nil {
-		return err
-	}
-	open, ok := token.(json.Delim)
-	if !ok {
-		if at.depth == 0 {
-			at = at.key("body")
-		}
-		switch value := token.(type) {
-		case string:
-			return p.text(at, value)
-		case nil:
-			return p.add(at, Field{Value: "null", exact: "="})
-		}
-		return p.add(at, Field{Value: fmt.Sprint(token), exact: "="})
-	}
-	n := 0
-	for ; d.More(); n++ {
-		child := at.index(n)
-		if open == '{' {
-			name, err := d.Token()
-			if err != nil {
-				return err
-			}
-			child = at.key(fmt.Sprint(name))
-		}
-		if err := p.jsonValue(child, d); err != nil {
-			return err
+// alsoAsForm gives both readings of JSON that was sent under a form's type, as the server may take either.
+func alsoAsForm(asJSON Value, text string, charset *encoding.Decoder) (Value, error) {
+	form, err := readForm(text, charset)
+	members := slices.Clone(asJSON.Members)
+	for i := range members {
+		if asJSON.Kind == List {
+			members[i].Name = fmt.Sprintf("[%d]", i)
 		}
 	}
-	end, err := d.Token()
-	if err != nil || n > 0 || at.depth == 0 {
-		return err
-	}
-	return p.add(at, Field{Value: fmt.Sprintf("%v%v", open, end), exact: "="})
-}
-
-func (p *parser) multipart(data []byte, boundary string, body Body) error {
-	damaged := errors.New("it is not valid multipart data")
-	if boundary == "" || !bytes.Contains(data, []byte("--"+boundary+"--")) {
-		return damaged
-	}
-	r := multipart.NewReader(bytes.NewReader(data), boundary)
-	explained := false
-	for {
-		part, err := r.NextRawPart()
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF means that the data was cut short
-			break
-		}
-		if err != nil || part.Header.Get("Content-Transfer-Encoding") != "" {
-			return damaged
-		}
-		content, err := io.ReadAll(part)
-		_, params, headerErr := mime.ParseMediaType(part.Header.Get("Content-Disposition"))
-		if err != nil || headerErr != nil {
-			return damaged
-		}
-		at, name := place{}.key(params["name"]), params["filename"]
-		// A script's FormData names every Blob "blob", and JSON parts travel that way.
-		if name == "" || name == "blob" && len(content) > 0 && part.Header.Get("Content-Type") == "application/json" {
-			if err := p.text(at, string(content)); err != nil {
-				return err
-			}
-			continue
-		}
-		file := File{name, int64(len(content)), hash(content)}
-		if len(content) == 0 {
-			if attached, ok := lastNamed(body.Attached, name); ok {
-				file, explained = attached, true
-			} else if body.Incomplete {
-				return errors.New("the browser did not show a file in it")
-			}
-		}
-		if err := p.add(at, Field{Value: name, File: &file}); err != nil {
-			return err
-		}
-	}
-	if body.Incomplete && !explained {
-		return errors.New("the browser did not show all of it")
-	}
-	return nil
-}
-
-func lastNamed(files []File, name string) (File, bool) {
-	for _, f := range slices.Backward(files) {
-		if f.Name == name {
-			return f, true
-		}
-	}
-	return File{}, false
+	form.Members = slices.Concat(members, form.Members)
+	return form, err
 }

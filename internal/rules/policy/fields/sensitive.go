@@ -6,15 +6,21 @@ import (
 	"unicode"
 )
 
+// What marks a field as sensitive: anywhere in its name, or as a whole word.
+const (
+	sensitiveParts = `password passwd passphrase passcode passwort kennwort motdepasse contrasena contraseña
+		secret token apikey accesskey privatekey credential authorization cookie sessionid sessionkey samlresponse
+		assertion cardnum cardno creditcard ccnum securitycode verificationcode recoverycode backupcode authcode
+		onetime codeverifier csrf xsrf 密码 パスワード 비밀번호`
+	sensitiveWords = " pass pwd pw senha pin otp totp mfa 2fa cvv cvc csc pan ssn jwt retype "
+)
+
 // Sensitive reports whether a field's path names a password, token, card or
 // one-time code, whose value must be masked wherever it is shown or kept.
 func Sensitive(path string) bool {
 	words := Words(path)
 	joined := strings.Join(words, "")
-	for part := range strings.FieldsSeq(`password passwd passphrase passcode passwort kennwort motdepasse contrasena contraseña
-		secret token apikey accesskey privatekey credential authorization cookie sessionid sessionkey samlresponse assertion
-		cardnum cardno creditcard ccnum securitycode verificationcode recoverycode backupcode authcode onetime codeverifier
-		csrf xsrf 密码 パスワード 비밀번호`) {
+	for part := range strings.FieldsSeq(sensitiveParts) {
 		if strings.Contains(joined, part) {
 			return true
 		}
@@ -23,26 +29,7 @@ func Sensitive(path string) bool {
 		return true
 	}
 	return slices.ContainsFunc(words, func(word string) bool {
-		switch strings.TrimRight(word, "0123456789") {
-		case "pass",
-			"pwd",
-			"pw",
-			"senha",
-			"pin",
-			"otp",
-			"totp",
-			"mfa",
-			"2fa",
-			"cvv",
-			"cvc",
-			"csc",
-			"pan",
-			"ssn",
-			"jwt",
-			"retype":
-			return true
-		}
-		return false
+		return strings.Contains(sensitiveWords, " "+strings.TrimRight(word, "0123456789")+" ")
 	})
 }
 

@@ -42,9 +42,10 @@ type Traffic struct {
 	Partial     bool // there were more writes
 }
 
-// Write is a write that left.
+// Write is one operation of a write that left.
 type Write struct {
 	Method, URL string
+	Operations  []string // its name, and any other that a server may read in its place
 	Fields      []fields.Field
 	Read        bool // it was judged to change nothing
 	Tracking    bool

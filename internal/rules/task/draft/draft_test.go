@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"fmt"
 	"net/url"
 	"regexp"
 	"strings"
@@ -71,7 +72,8 @@ func TestTheDraftPermitsTheExampleAndLittleElse(t *testing.T) {
 		},
 		Typed: []string{"dana", "2"}, Secrets: []string{"erp", "erp"},
 	}, map[string]any{"qty": "1"})
-	if bound.Start != site+"/new" || bound.Allow.String() != site+", https://id.example" || bound.Assets.String() != "https://cdn.example" ||
+	if bound.Start != site+"/new" || bound.Allow.String() != site+", https://id.example" ||
+		bound.Assets.String() != "https://cdn.example" ||
 		len(bound.Secrets) != 1 || !bound.Writes[2].Once.On || bound.Writes[1].Once.On ||
 		strings.Contains(source, "hunter2") ||
 		strings.Contains(source, "ads.") {
@@ -92,6 +94,31 @@ func TestTheDraftPermitsTheExampleAndLittleElse(t *testing.T) {
 		if got := verdict(bound, test.address, test.form); got != test.want {
 			t.Errorf("%s with %s: %s, want %s", test.address, test.form, got, test.want)
 		}
+	}
+}
+
+func TestEachOperationGetsARule(t *testing.T) {
+	request := func(method, ref string) policy.Request {
+		body := `{"id":` + fmt.Sprint(len(ref)) + `,"method":"` + method + `","params":{"ref":"` + ref + `"}}`
+		return policy.Request{Method: "POST", URL: site + "/rpc", Body: []byte(body)}
+	}
+	e := Example{Traffic: Traffic{First: site}, Typed: []string{"A"}}
+	for _, method := range []string{"order.search", "order.create", "order.read"} {
+		ruling := policy.Scope{Policy: policy.Default()}.Write(request(method, "A"))
+		e.Writes = append(e.Writes, Write{Method: "POST", URL: site + "/rpc"}.Of(ruling.Operations[0], ruling.Fields))
+	}
+	source, bound := filledIn(t, e, map[string]any{"ref": "B-7"})
+	scope := policy.Scope{Policy: policy.Default(), Task: bound.Contract(true)}
+	for call, want := range map[[2]string]policy.Verdict{
+		{"order.search", "x"}: policy.Read, {"order.read", "x"}: policy.Read, {"order.void", "x"}: policy.Approve,
+		{"order.create", "B-7"}: policy.Approve, {"order.create", "A"}: policy.Deny,
+	} {
+		if got := scope.Write(request(call[0], call[1])).Verdict; got != want {
+			t.Errorf("%s: %s, want %s, by:\n%s", call, got, want, source)
+		}
+	}
+	if len(bound.Writes) != 2 || !bound.Writes[1].Once.On {
+		t.Errorf("the draft is:\n%s", source)
 	}
 }
 

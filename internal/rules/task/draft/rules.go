@@ -36,18 +36,25 @@ func kindOf(w Write) kind {
 			passwords++
 		}
 	}
-	path := strings.Join(fields.Words(pathOf(w.URL)), "")
+	name := strings.Join(fields.Words(pathOf(w.URL)), "")
+	if len(w.Operations) > 0 && passwords == 1 && signInName().MatchString(strings.ToLower(w.Operations[0])) {
+		name = "login"
+	}
 	switch {
 	case w.Tracking:
 		return tracking
 	case w.Read:
 		return reading
-	case passwords == 1 && len(w.Fields) <= maxSignIn && regexp.MustCompile(`(login|logon|signin|sessions?|authenticate)(php|aspx)?$`).MatchString(path):
+	case passwords == 1 && len(w.Fields) <= maxSignIn && signInName().MatchString(name):
 		return signIn
 	case w.Unprompted:
 		return background
 	}
 	return effect
+}
+
+func signInName() *regexp.Regexp {
+	return regexp.MustCompile(`(login|logon|signin|sessions?|authenticate)(php|aspx)?$`)
 }
 
 func hasWord(name string, words ...string) bool {
@@ -76,40 +83,84 @@ func (d *drafter) route(w Write) string {
 		origin = ""
 	}
 	for _, f := range w.Fields {
-		if override := strings.ToUpper(
-			f.Value,
-		); f.Path == "_method" &&
-			slices.Contains([]string{"PUT", "PATCH", "DELETE"}, override) {
+		override := strings.ToUpper(f.Value)
+		if f.Path == "_method" && slices.Contains([]string{"PUT", "PATCH", "DELETE"}, override) {
 			method += "|" + override
 		}
 	}
 	return method + " " + origin + strings.Join(segments, "/")
 }
 
-// rules writes one rule for each route, and finds the inputs.
-func (d *drafter) rules() {
-	var routes []string
-	alike, last := map[string][]Write{}, ""
+// match is what one drafted rule matches.
+type match struct{ route, operations string }
+
+// matches gives each write its rule's match. The reads at one route share a rule.
+func (d *drafter) matches() []match {
+	unnamed := map[string]bool{} // a rule for such a route takes its operations too
+	notRead := map[string]bool{}
 	for _, w := range d.Writes {
-		route := d.route(w)
-		if (policy.Rule{Request: route, Then: policy.Approve}).Validate() != nil ||
+		unnamed[d.route(w)] = unnamed[d.route(w)] || !nameable(w.Operations)
+		notRead[flow(w.Operations)] = notRead[flow(w.Operations)] || !w.Read
+	}
+	reads := map[string][]string{}
+	for _, w := range d.Writes {
+		if !notRead[flow(w.Operations)] {
+			reads[d.route(w)] = distinct(append(reads[d.route(w)], w.Operations...))
+		}
+	}
+	all := make([]match, len(d.Writes))
+	for i, w := range d.Writes {
+		all[i].route = d.route(w)
+		switch {
+		case unnamed[all[i].route]:
+		case notRead[flow(w.Operations)]:
+			all[i].operations = flow(w.Operations)
+		default:
+			all[i].operations = flow(reads[all[i].route])
+		}
+	}
+	return all
+}
+
+// nameable reports whether a rule can spell the names, and match nothing else by them.
+func nameable(names []string) bool {
+	return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool {
+		return strings.ContainsAny(name, "*{<") || isMasked(name) || !utf8.ValidString(name) ||
+			strings.TrimSpace(name) == ""
+	})
+}
+
+// rules writes one rule for each operation or route, and finds the inputs.
+func (d *drafter) rules() {
+	var order []match
+	var last match
+	alike := map[match][]Write{}
+	for i, m := range d.matches() {
+		w := d.Writes[i]
+		if (policy.Rule{Request: m.route, Then: policy.Approve}).Validate() != nil ||
 			!slices.Contains(d.allow, originOf(w.URL)) {
 			continue // no rule can name it, or its origin is left out
 		}
-		if alike[route] = append(alike[route], w); kindOf(w) == effect {
-			last = route
+		if alike[m] == nil {
+			order = append(order, m)
 		}
-		routes = append(routes, route)
+		alike[m] = append(alike[m], w)
+		if kindOf(w) == effect {
+			last = m
+		}
 	}
-	if len(routes) > 0 {
+	if len(order) > 0 {
 		d.add("writes:  # the first match wins; any other write waits for approval")
 	}
 	if d.Partial {
 		d.add("  # There were more writes than belay remembers.")
 	}
-	for _, route := range distinct(routes) {
-		writes := alike[route]
-		d.add("  - request: %s", op.Quote(route))
+	for _, m := range order {
+		writes := alike[m]
+		d.add("  - request: %s", op.Quote(m.route))
+		if m.operations != "" {
+			d.add("    operation: %s", m.operations)
+		}
 		switch kindOf(slices.MaxFunc(writes, func(a, b Write) int { return int(kindOf(a) - kindOf(b)) })) {
 		case tracking:
 			d.add("    then: deny  # it looked like tracking")
@@ -121,16 +172,22 @@ func (d *drafter) rules() {
 			d.add("    then: approve  # the page sent it by itself: make it read if it changes nothing")
 		case effect:
 			d.add("    then: approve")
-			if route == last && len(writes) == 1 {
+			if m == last && len(writes) == 1 {
 				d.add("    once: true")
-			} else if route == last {
+			} else if m == last {
 				d.add("    # It was sent %d times. Tell the one that commits apart with when, and give it once: true",
 					len(writes))
 			}
-			d.require(writes)
+			// Without its operation, a rule sees the whole request and not that operation's fields.
+			if m.operations != "" || !slices.ContainsFunc(writes, func(w Write) bool { return len(w.Operations) > 0 }) {
+				d.require(writes)
+			}
 		}
 	}
 }
+
+// volatileWords name the fields that change with each loading of a form.
+const volatileWords = "csrf xsrf csrftoken csrfmiddlewaretoken token nonce viewstate eventvalidation"
 
 // require holds a route to the fields that all its writes had.
 func (d *drafter) require(writes []Write) {
@@ -139,14 +196,11 @@ func (d *drafter) require(writes []Write) {
 		if strings.Contains(f.Path, "{{") || !utf8.ValidString(f.Path) || f.Path == "" || f.Path == "<<" {
 			continue
 		}
-		if hasWord(
-			f.Path, "csrf", "xsrf", "csrftoken", "csrfmiddlewaretoken", "token", "nonce", "viewstate",
-			"eventvalidation",
-		) {
+		if hasWord(f.Path, strings.Fields(volatileWords)...) {
 			ignored = append(ignored, f.Path)
-		} else if condition := d.condition(
-			f, writes,
-		); condition != "" {
+			continue
+		}
+		if condition := d.condition(f, writes); condition != "" {
 			required = append(required, fmt.Sprintf("      %s: %s", op.Quote(f.Path), condition))
 		} else {
 			free = append(free, f.Path)
@@ -177,14 +231,19 @@ func (d *drafter) condition(f fields.Field, writes []Write) string {
 	}
 	values = distinct(values)
 	_, isNumber := fields.Number(f.Value)
-	switch typed := slices.IndexFunc(d.Typed, func(text string) bool { return text != "" && text == strings.ReplaceAll(f.Value, "\r\n", "\n") }); {
-	case len(values) == 1 && typed >= 0:
+	typed := slices.Index(d.Typed, strings.ReplaceAll(f.Value, "\r\n", "\n"))
+	isTemplate := func(value string) bool {
+		return strings.Contains(value, "{{") ||
+			strings.HasPrefix(value, task.Blank)
+	}
+	switch {
+	case len(values) == 1 && typed >= 0 && f.Value != "":
 		return `"{{` + d.inputFor(f, typed) + `}}"`
 	case slices.ContainsFunc(values, func(value string) bool { return len(value) > longest }):
 		return ""
 	case len(values) == 1 && isNumber && hasWord(f.Path, "total", "subtotal", "amount", "price", "sum"):
 		return "{max: " + op.Quote(f.Value) + "}"
-	case slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, "{{") || strings.HasPrefix(value, task.Blank) }):
+	case slices.ContainsFunc(values, isTemplate):
 		for i, value := range values { // only a pattern can spell what would be read as a template or a blank
 			values[i] = regexp.QuoteMeta(value)
 		}
