@@ -1,14 +1,19 @@
 package harness
 
 import (
+	"embed"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
 )
+
+//go:embed testdata/files
+var filePages embed.FS
 
 // PDF is the document that a FileSite serves.
 const PDF = "%PDF-1.4\n1 0 obj<</Type/Catalog>>endobj\ntrailer<</Root 1 0 R>>\n%%EOF\n"
@@ -21,11 +26,12 @@ type FileSite struct {
 	received map[string]string // by field/name
 }
 
-// NewFileSite serves until the test ends, with the pages of the package's testdata/files.
+// NewFileSite serves until the test ends.
 func NewFileSite(t *testing.T) *FileSite {
 	site := &FileSite{asked: map[string]int{}, received: map[string]string{}}
 	mux := http.NewServeMux()
-	mux.Handle("/", http.FileServer(http.Dir("testdata/files")))
+	pages, _ := fs.Sub(filePages, "testdata/files") // the name is valid
+	mux.Handle("/", http.FileServerFS(pages))
 	mux.HandleFunc("/file/{name}", site.serveFile)
 	mux.HandleFunc("POST /receive", func(w http.ResponseWriter, r *http.Request) {
 		parts, _ := r.MultipartReader()

@@ -5,7 +5,6 @@ package lifetime
 import (
 	"net/http"
 	"net/http/httptest"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -22,8 +21,9 @@ func tookShortcut(b *harness.Belay, args ...string) (output string, took bool) {
 	command.Stderr = &inits
 	printed, _ := command.Output()
 	took = !strings.Contains(inits.String(), "init encoding/json ")
-	if library := regexp.MustCompile(`init \w+\.\S+`).FindString(inits.String()); took && library != "" {
-		b.T.Errorf("%s came before the shortcut", library)
+	_, afterOS, _ := strings.Cut(inits.String(), "init os ")
+	if took && strings.Contains(afterOS, "\ninit ") {
+		b.T.Errorf("a package was initialised between os and the shortcut:\n%s", afterOS)
 	}
 	return string(printed), took
 }
