@@ -69,6 +69,7 @@ func Send(ctx context.Context, hook policy.Webhook, secret []byte, e Event) erro
 		"Content-Type": {"application/json"}, "User-Agent": {"belay"}, "Belay-Id": {e.ID},
 		"Belay-Timestamp": {stamp}, "Belay-Signature": {"sha256=" + hex.EncodeToString(mac.Sum(nil))},
 	}
+	request.Close = true // announcements are rare, and an idle connection would outlive the daemon
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
