@@ -5,6 +5,7 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,22 +28,41 @@ const sharedHomeVariable = "BELAY_TEST_SHARED_HOME"
 
 var sessions atomic.Int64
 
-// Main is the TestMain of a package of end-to-end tests.
+// Main is the TestMain of a package of end-to-end tests. They fail if any belay process had a data race
+// (when built with -race), or if any daemon left a goroutine behind at its stop.
 func Main(m *testing.M) {
 	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-test.") {
-		os.Exit(cli.Main(os.Args[1:]))
+		code := cli.Main(os.Args[1:])
+		if runsADaemon(os.Args[1:]) {
+			reportLeaks()
+		}
+		os.Exit(code)
 	}
-	shared, err := os.MkdirTemp("", "belay-test-")
-	if err == nil {
-		_, err = daemon.OperatorToken(home.Dir(shared))
-	}
-	if err = errors.Join(err, os.Setenv(sharedHomeVariable, shared)); err != nil {
+	shared, err := prepareSharedHome()
+	if err != nil {
 		panic(err)
 	}
 	code := m.Run()
 	_ = (&Belay{Home: shared}).Command("daemon", "stop").Run()
+	if printReports(os.Getenv(reportsVariable)) {
+		code = 1
+	}
+	_ = os.RemoveAll(os.Getenv(reportsVariable))
 	_ = os.RemoveAll(shared)
 	os.Exit(code)
+}
+
+func prepareSharedHome() (string, error) {
+	shared, err := os.MkdirTemp("", "belay-test-")
+	if err != nil {
+		return "", err
+	}
+	reports, err := os.MkdirTemp("", "belay-reports-")
+	if err != nil {
+		return "", err
+	}
+	_, err = daemon.OperatorToken(home.Dir(shared))
+	return shared, errors.Join(err, os.Setenv(sharedHomeVariable, shared), collectReports(reports))
 }
 
 // Belay is one caller of the command line: an agent, unless it came from Operator.
@@ -52,6 +72,7 @@ type Belay struct {
 	Dir     string // the working folder
 	Session string
 	Env     []string
+	Program string // another build of belay, in place of this one
 	stdin   string
 }
 
@@ -133,20 +154,24 @@ func (b *Belay) Policy(content string) { b.Write(home.Dir(b.Home).Policy(), cont
 // It inherits no setting of belay's but BELAY_CHROME, no proxy, and nothing of a model's API.
 func (b *Belay) Command(args ...string) *exec.Cmd {
 	self, _ := os.Executable()
-	command := exec.Command(self, args...)
-	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
-		return strings.HasPrefix(name, "BELAY_") && name != "BELAY_CHROME" || strings.HasSuffix(name, "_PROXY") ||
-			strings.HasPrefix(
-				name, "OTEL_",
-			) || strings.HasPrefix(name, "ANTHROPIC_") || strings.HasPrefix(name, "OPENAI_") || strings.HasPrefix(name, "CLAUDE_")
-	})
-	command.Dir, command.Env = b.Dir, slices.Concat(inherited,
+	command := exec.Command(cmp.Or(b.Program, self), args...)
+	command.Dir = b.Dir
+	command.Env = slices.Concat(slices.DeleteFunc(os.Environ(), isSetting),
 		[]string{"BELAY_HOME=" + b.Home, "BELAY_SESSION=" + b.Session}, b.Env)
 	if b.stdin != "" {
 		command.Stdin = strings.NewReader(b.stdin)
 	}
 	return command
+}
+
+func isSetting(variable string) bool {
+	name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
+	for _, prefix := range []string{"BELAY_", "OTEL_", "ANTHROPIC_", "OPENAI_", "CLAUDE_"} {
+		if strings.HasPrefix(name, prefix) {
+			return name != "BELAY_CHROME"
+		}
+	}
+	return strings.HasSuffix(name, "_PROXY")
 }
 
 // Result is what a command printed with --json.

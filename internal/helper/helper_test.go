@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
 	"belay/internal/helper/sandbox"
@@ -22,7 +23,7 @@ func TestMain(m *testing.M) {
 	if sandbox.IsChild() {
 		sandbox.Serve()
 	}
-	os.Exit(m.Run())
+	goleak.VerifyTestMain(m)
 }
 
 func write(t *testing.T, path, content string) {

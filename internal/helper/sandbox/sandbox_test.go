@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
 	"belay/internal/op"
@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 	if IsChild() {
 		Serve()
 	}
-	os.Exit(m.Run())
+	goleak.VerifyTestMain(m)
 }
 
 // rig is a host that records calls. Clicking a target that names a status ends in that status.

@@ -2,7 +2,13 @@
 
 package store
 
-import "testing"
+import (
+	"testing"
+
+	"go.uber.org/goleak"
+)
 
 // newPath names a fresh database for openAt.
 func newPath(t testing.TB) string { return newFile(t) }
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
