@@ -1,4 +1,4 @@
-// Package frontends tests the HTTP API, MCP and the console.
+// Package frontends tests the ways in: a command and the daemon that it starts, the HTTP API, MCP and the console.
 package frontends
 
 import (

@@ -1,4 +1,4 @@
-// Package tasks tests runs from start to receipt, alone and in the queue.
+// Package tasks tests runs from start to receipt.
 package tasks
 
 import (

@@ -19,7 +19,7 @@ func goList(t *testing.T, system string, args ...string) []string {
 	return strings.Fields(string(output))
 }
 
-// e2e/lifetime watches the order on this system. This holds its cause on each.
+// e2e/frontends watches the order on this system. This holds its cause on each.
 func TestItWaitsForNothingButOSOnLinuxAndMacOS(t *testing.T) {
 	for _, system := range []string{"linux", "darwin"} {
 		if !slices.Contains(goList(t, system, "-f", `{{join .GoFiles " "}}`, "."), "take_unix.go") {

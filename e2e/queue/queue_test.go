@@ -1,4 +1,4 @@
-package tasks
+package queue
 
 import (
 	"net/http"

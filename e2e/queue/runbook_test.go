@@ -1,6 +1,6 @@
 //go:build unix
 
-package tasks
+package queue
 
 import (
 	"bufio"
