@@ -81,7 +81,7 @@ linters:
         service:
           files: ["**/internal/service/**", *no-tests]
           list-mode: lax
-          allow: [belay/internal/browser, belay/internal/client/wire, belay/internal/daemon, belay/internal/guard/,
+          allow: [belay/internal/browser, belay/internal/client/wire, belay/internal/guard/,
             belay/internal/helper, belay/internal/op, belay/internal/platform/, belay/internal/rules/,
             belay/internal/run, belay/internal/service/, belay/internal/session, belay/internal/state/]
           deny: *others

@@ -25,10 +25,10 @@ import (
 
 	"belay/e2e/harness"
 	"belay/internal/client/wire"
-	"belay/internal/daemon"
 	"belay/internal/eval/demo"
 	"belay/internal/op"
 	"belay/internal/platform/home"
+	"belay/internal/service/auth"
 )
 
 // rig is one daemon and one site, on which runs take place one after another.
@@ -74,7 +74,7 @@ func newRig(t *testing.T, env ...string) *rig {
 		"/confirm?item=monitor-27&quantity={{quantity}}&cost_centre=CC-42&ref={{ref}}", 1)
 	r.belay.Write("task.yaml", r.task)
 	var err error
-	if r.token, err = daemon.OperatorToken(home.Dir(r.belay.Home)); err != nil {
+	if r.token, err = auth.OperatorToken(home.Dir(r.belay.Home)); err != nil {
 		t.Fatal(err)
 	}
 	secret := op.Call{

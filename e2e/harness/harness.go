@@ -18,10 +18,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"belay/internal/daemon"
 	"belay/internal/front/cli"
 	"belay/internal/op"
 	"belay/internal/platform/home"
+	"belay/internal/service/auth"
 )
 
 const sharedHomeVariable = "BELAY_TEST_SHARED_HOME"
@@ -61,7 +61,7 @@ func prepareSharedHome() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	_, err = daemon.OperatorToken(home.Dir(shared))
+	_, err = auth.OperatorToken(home.Dir(shared))
 	return shared, errors.Join(err, os.Setenv(sharedHomeVariable, shared), collectReports(reports))
 }
 
@@ -91,7 +91,7 @@ func Shared(t testing.TB) *Belay {
 // New has a home and a daemon of its own.
 func New(t testing.TB) *Belay {
 	b := &Belay{T: t, Home: t.TempDir(), Dir: t.TempDir()}
-	if _, err := daemon.OperatorToken(home.Dir(b.Home)); err != nil {
+	if _, err := auth.OperatorToken(home.Dir(b.Home)); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
@@ -126,7 +126,7 @@ func (b *Belay) Stdin(text string) *Belay {
 
 // Operator is the same caller with the operator's token.
 func (b *Belay) Operator() *Belay {
-	token, err := daemon.OperatorToken(home.Dir(b.Home))
+	token, err := auth.OperatorToken(home.Dir(b.Home))
 	if err != nil {
 		b.T.Fatal(err)
 	}

@@ -17,7 +17,6 @@ import (
 	"belay/internal/op"
 	"belay/internal/platform/accept"
 	"belay/internal/platform/home"
-	"belay/internal/platform/wake"
 )
 
 const (
@@ -49,7 +48,6 @@ type consoleSettings struct {
 type consoleServer struct {
 	build    NewConsole
 	lifetime context.Context
-	news     wake.Signal // something that the console or the webhook shows may have changed
 
 	mu       sync.Mutex
 	settings consoleSettings
@@ -63,27 +61,28 @@ type consoleServer struct {
 func (d *Daemon) serveConsole(ctx context.Context, build NewConsole, opened time.Time) (stop func()) {
 	c := &d.console
 	c.build, c.lifetime = build, ctx
-	d.raiseCutOff(ctx, opened)
+	d.alerts.RaiseCutOff(ctx, opened)
 	// Someone may still be signed in, or hold a link from the webhook.
-	rules := d.policy.current()
+	rules := d.policy.Current()
 	if saved, err := d.consoleSettings(); err == nil &&
 		(time.Now().Before(saved.Until) || saved.Port != 0 && rules != nil && rules.Webhook != nil) {
 		if _, _, err := d.openConsole(nil); err != nil {
 			slog.Warn("the console is not served", "error", err)
 		}
 	}
-	go d.announce(ctx)
+	go d.announcer.Run(ctx)
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.build = nil; c.server != nil {
+		c.build = nil
+		if c.server != nil {
 			_ = c.server.Close() // its pages say that the connection is lost
 		}
 	}
 }
 
 func (d *Daemon) consoleSettings() (saved consoleSettings, err error) {
-	path := d.home.Join("console.json")
+	path := d.Home.Join("console.json")
 	data, err := os.ReadFile(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return saved, nil
@@ -123,15 +122,15 @@ func (d *Daemon) openConsole(asked *op.Call) (origin string, site Console, err e
 		c.server = &http.Server{Handler: c.site, ReadHeaderTimeout: 10 * time.Second}
 		go c.server.Serve(accept.Retrying(listener)) //nolint:errcheck // it ends when the daemon closes it
 	}
-	if c.settings.Format = consoleFormat; asked != nil {
+	c.settings.Format = consoleFormat
+	if asked != nil {
 		c.settings.Until = time.Now().Add(ConsoleLoginTTL + time.Hour)
-		c.settings.Dir, c.settings.Workspace = cmp.Or(
-			asked.Dir, c.settings.Dir,
-		), cmp.Or(asked.Workspace, c.settings.Workspace)
+		c.settings.Dir = cmp.Or(asked.Dir, c.settings.Dir)
+		c.settings.Workspace = cmp.Or(asked.Workspace, c.settings.Workspace)
 	}
 	if changed {
 		data, _ := json.Marshal(c.settings) // plain values always encode
-		err = home.Replace(d.home.Join("console.json"), data)
+		err = home.Replace(d.Home.Join("console.json"), data)
 	}
 	return "http://127.0.0.1:" + strconv.Itoa(c.settings.Port), c.site, err
 }

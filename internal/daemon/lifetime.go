@@ -9,16 +9,17 @@ import (
 
 	"belay/internal/op"
 	"belay/internal/platform/wake"
+	"belay/internal/service/auth"
 )
 
-// idleFor is how long a daemon with no session stays.
-const idleFor = 30 * time.Minute
+// idleTimeout is how long a daemon with no session stays.
+const idleTimeout = 30 * time.Minute
 
 // leaveWhenUnneeded stops a daemon that has long been idle, or whose home has been deleted.
 func (d *Daemon) leaveWhenUnneeded(ctx context.Context) {
 	for range wake.Every(ctx, 2*time.Second) {
-		_, err := os.Stat(d.home.Lock())
-		if errors.Is(err, os.ErrNotExist) || d.stepDown(0, idleFor) {
+		_, err := os.Stat(d.Home.Lock())
+		if errors.Is(err, os.ErrNotExist) || d.stepDown(0, idleTimeout) {
 			d.stop()
 		}
 	}
@@ -26,7 +27,7 @@ func (d *Daemon) leaveWhenUnneeded(ctx context.Context) {
 
 // stepDown refuses all further calls if the daemon has no session, no more than own calls, and has been idle that long.
 func (d *Daemon) stepDown(own int, idle time.Duration) bool {
-	live := len(d.liveSessions())
+	live := len(d.pool.All())
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.stopping = d.stopping || !d.options.Lasting && live == 0 && d.calls == own && time.Since(d.lastCall) >= idle
@@ -41,10 +42,10 @@ func (d *Daemon) count(change int) bool {
 	return !d.stopping
 }
 
-func (d *Daemon) describe(ctx context.Context, who caller, call op.Call) (op.Result, error) {
-	result := op.OK(fmt.Sprintf("running as pid %d, with %s", os.Getpid(), op.Count(len(d.sessionsOf(who)), "session")))
+func (d *Daemon) describe(ctx context.Context, who auth.Caller, call op.Call) (op.Result, error) {
+	result := op.OK(fmt.Sprintf("running as pid %d, with %s", os.Getpid(), op.Count(len(d.pool.Of(who)), "session")))
 	result.PID = os.Getpid()
-	if s := d.live(call); s != nil {
+	if s := d.pool.Live(call); s != nil {
 		if product, _, err := s.Versions(ctx); err == nil {
 			result.Value = map[string]string{"browser": product}
 		}
@@ -52,10 +53,16 @@ func (d *Daemon) describe(ctx context.Context, who caller, call op.Call) (op.Res
 	return result, nil
 }
 
-func (d *Daemon) shutDown(context.Context, caller, op.Call) (op.Result, error) {
-	result := op.OK("stopped, closing " + op.Count(len(d.liveSessions()), "session"))
+func (d *Daemon) shutDown(context.Context, auth.Caller, op.Call) (op.Result, error) {
+	result := op.OK("stopped, closing " + op.Count(len(d.pool.All()), "session"))
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.stopping = true
 	return result, nil
+}
+
+// stay keeps the daemon from leaving as idle until release is called.
+func (d *Daemon) stay() (release func()) {
+	d.count(1)
+	return func() { d.count(-1) }
 }

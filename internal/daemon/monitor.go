@@ -28,15 +28,15 @@ func (d *Daemon) Monitor(serving context.Context, private bool) http.Handler {
 					Name: "database",
 					OK:   d.Store.Ping(ctx) == nil,
 				},
-				{Name: "policy", OK: d.Rules() != nil},
+				{Name: "policy", OK: d.policy.Latest() != nil},
 				{Name: "accepting", OK: serving.Err() == nil},
 			}
 		},
 		Measure: func(ctx context.Context, page *telemetry.Page) {
 			page.Add("belay_sessions", "Browser sessions that are open in this process.",
-				float64(len(d.liveSessions())))
+				float64(len(d.pool.All())))
 			page.Add("belay_takeovers_total", "Jobs that this process has taken from workers that fell silent.",
-				float64(d.Takeovers.Load()))
+				float64(d.queue.Takeovers.Load()))
 			c, err := counts.take(ctx)
 			var load store.QueueLoad
 			if err == nil {

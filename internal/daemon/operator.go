@@ -1,26 +1,26 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"time"
 
-	"belay/internal/guard/gate"
+	"belay/internal/guard/approval"
 	"belay/internal/op"
-	"belay/internal/rules/policy"
+	"belay/internal/service/auth"
+	"belay/internal/service/decisions"
+	"belay/internal/service/records"
 	"belay/internal/session"
 	"belay/internal/state/store"
-	"belay/internal/state/trace"
 )
 
 // Operator is the daemon as the console has it: the operations of the table, and the lists and views that are none.
 // It reaches only the tenant of whoever As has made it for.
 type Operator struct {
 	d         *Daemon
-	who       caller
+	who       auth.Caller
 	workspace string // of a remote login
 
-	purposes map[string]purpose // of the runs that Waiting last listed, since loading a parked run parses its task
+	purposes decisions.Purposes
 }
 
 // Do carries out an operation with o's rights, in the folders of whoever last asked for a link.
@@ -35,12 +35,12 @@ func (o *Operator) Do(call op.Call) op.Result {
 	d.console.mu.Lock()
 	call.Dir, call.Workspace = d.console.settings.Dir, d.console.settings.Workspace
 	d.console.mu.Unlock()
-	if who.remote {
+	if who.Remote {
 		call.Dir, call.Workspace = "", o.workspace
 	}
 	// A person who closes the page has still decided.
 	result := d.do(d.console.lifetime, who, call)
-	if call.Op == "rerun" && result.Status == op.StatusWaiting {
+	if call.Has(op.RunsCode) && result.Status == op.StatusWaiting {
 		go o.follow(call, result)
 	}
 	return result
@@ -52,7 +52,7 @@ func (o *Operator) follow(call op.Call, result op.Result) {
 	for result.Status == op.StatusWaiting && result.Approval != nil && ctx.Err() == nil {
 		wait := call.With("wait", op.Args{"approval": result.Approval.ID})
 		wait.Session, wait.Timeout = result.Approval.Session, max(0, time.Until(result.Approval.Expires))+time.Minute
-		result = o.d.do(ctx, caller{remote: o.who.remote, tenant: o.who.tenant}, wait)
+		result = o.d.do(ctx, auth.Caller{Remote: o.who.Remote, Tenant: o.who.Tenant}, wait)
 	}
 }
 
@@ -63,70 +63,42 @@ func (o *Operator) Changed() (news, decided <-chan struct{}) {
 	return o.d.Changed()
 }
 
-// Records is the store, for reading. It holds every tenant's: see Reach.
-func (o *Operator) Records() *store.Store { return o.d.Store }
+// Records are the runs and traces that o may see.
+func (o *Operator) Records() records.View { return o.d.records.ViewOf(o.who) }
 
-// Traces is the trace log, for reading.
-func (o *Operator) Traces() *trace.Log { return o.d.Trace }
+// Alerts lists those that are open.
+func (o *Operator) Alerts(ctx context.Context) ([]store.Alert, error) {
+	return o.d.alerts.Open(ctx, o.who)
+}
 
 // Freezes lists those in force.
-func (o *Operator) Freezes() []store.Freeze { return o.d.freezesOf(o.who) }
+func (o *Operator) Freezes() []store.Freeze { return o.d.lockdown.FreezesOf(o.who) }
 
 // Sessions lists those that have a browser.
-func (o *Operator) Sessions() []*session.Session { return o.d.sessionsOf(o.who) }
+func (o *Operator) Sessions() []*session.Session { return o.d.pool.Of(o.who) }
 
 // Session is one that has a browser, or nil.
 func (o *Operator) Session(tenant, name string) *session.Session {
-	if !o.who.reaches(tenant) {
+	if !o.who.Reaches(tenant) {
 		return nil
 	}
-	return o.d.live(op.Call{Tenant: tenant, Session: name})
+	return o.d.pool.Live(op.Call{Tenant: tenant, Session: name})
 }
-
-// Waiting is an approval with what its approver should know beside it.
-type Waiting struct {
-	op.Approval
-	Site    string `json:"site"`
-	Account string `json:"account,omitempty"`
-	Goal    string `json:"goal,omitempty"`
-	Control string `json:"control,omitempty"`
-	Picture bool   `json:"picture"`
-}
-
-type purpose struct{ goal, account string }
 
 // Waiting lists what waits for a decision, oldest first. It is for one goroutine.
-func (o *Operator) Waiting(ctx context.Context) ([]Waiting, error) {
-	pending, err := o.d.Desk.Pending(ctx, o.who.tenant)
-	list, earlier := make([]Waiting, len(pending)), o.purposes
-	o.purposes = map[string]purpose{}
-	for i, a := range pending {
-		if known, ok := earlier[a.Run]; ok {
-			o.purposes[a.Run] = known
-		} else if a.Run != "" {
-			if r, err := o.d.runs.Load(ctx, a.Tenant, a.Run); err == nil {
-				o.purposes[a.Run] = purpose{r.Task.Goal, r.Task.Account}
-			}
-		}
-		w := Waiting{Approval: a, Site: siteOf(a), Goal: o.purposes[a.Run].goal, Account: o.purposes[a.Run].account}
-		if s := o.Session(a.Tenant, a.Session); s != nil {
-			portrait := s.Portrait(a.ID)
-			w.Account, w.Control, w.Picture = cmp.Or(s.Account(), w.Account), portrait.Control, portrait.PNG != nil
-		}
-		list[i] = w
-	}
-	return list, err
+func (o *Operator) Waiting(ctx context.Context) ([]decisions.Waiting, error) {
+	return o.d.decisions.Waiting(ctx, o.who, &o.purposes)
+}
+
+// Decision is who decided on an approval and why, as it is stored.
+func (o *Operator) Decision(ctx context.Context, id string) (store.Approval, error) {
+	return o.d.decisions.Find(ctx, o.who, id)
 }
 
 // Approval is how one approval stands, whatever its state.
-func (o *Operator) Approval(ctx context.Context, id string) (gate.Outcome, error) {
-	if _, err := o.d.approvalOf(ctx, o.who, id); err != nil {
-		return gate.Outcome{}, err
+func (o *Operator) Approval(ctx context.Context, id string) (approval.Outcome, error) {
+	if _, err := o.d.decisions.Find(ctx, o.who, id); err != nil {
+		return approval.Outcome{}, err
 	}
-	return o.d.Desk.Outcome(ctx, id)
-}
-
-func siteOf(a op.Approval) string {
-	origin, _ := policy.ParseOrigin(cmp.Or(a.URL, a.PageURL)) // one that has none is shown with none
-	return origin.String()
+	return o.d.approvals.Outcome(ctx, id)
 }

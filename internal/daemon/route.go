@@ -6,64 +6,19 @@ import (
 
 	"belay/internal/op"
 	"belay/internal/platform/contain"
-	"belay/internal/platform/faults"
 	"belay/internal/platform/telemetry"
 	"belay/internal/rules/policy"
+	"belay/internal/service/auth"
 	"belay/internal/state/store"
 )
 
-const defaultSession = "default"
-
-// handler carries out a call whose caller and arguments have been checked.
-type handler func(ctx context.Context, who caller, call op.Call) (op.Result, error)
-
-func (d *Daemon) handlerFor(spec op.Spec, call op.Call) handler {
-	if spec.Name == "wait" && call.Args.Has("approval") {
-		return d.awaitApproval
-	}
-	if handle := map[string]handler{
-		"open": d.open, "close": d.closeSession, "sessions": d.listSessions,
-
-		"start": d.start, "finish": d.finish, "status": d.status, "task check": checkTask, "task trust": d.trustTask,
-
-		"submit": d.submit, "batch status": d.batchStatus, "batch list": d.listBatches, "batch cancel": d.cancelBatch,
-
-		"run note": d.noteTurn, "run end": d.endRun, "task new": d.draftTask,
-
-		"resume": d.resume, "reconcile": d.reconcile, "backup": d.backup,
-
-		"trace": d.trace, "trace list": d.listTraces, "trace show": d.showTrace, "trace verify": d.verifyTrace, "trace export": d.exportTrace,
-		"trace prune": d.prune,
-
-		"approvals": d.approvals, "approve": d.approve, "reject": d.reject,
-
-		"secret set": d.setSecret, "secret list": d.listSecrets, "secret remove": d.removeSecret,
-
-		"login": d.login, "logins": d.listLogins, "revoke": d.revoke, "freeze": d.freeze, "unfreeze": d.unfreeze, "freezes": d.listFreezes,
-		"quarantine list": d.listQuarantine, "quarantine release": d.releaseDownload, "quarantine discard": d.discardDownload,
-
-		"console": d.consoleLink, "alerts": d.listAlerts, "alerts resolve": d.resolveAlert,
-		"sessions revoke": d.revokeSession, "rerun": d.rerun, "helper inspect": d.inspectHelper,
-
-		"token create": d.createToken, "token list": d.listTokens, "token revoke": d.revokeToken,
-
-		"daemon status": d.describe, "daemon stop": d.shutDown,
-	}[spec.Name]; handle != nil {
-		return handle
-	}
-	if handle := d.helperHandler(call); handle != nil {
-		return handle
-	}
-	return d.inSession
-}
-
-// do is the way in for every call, from a face or from a helper.
-func (d *Daemon) do(ctx context.Context, who caller, call op.Call) (result op.Result) {
+// do is the way in for every call, from a front end or from a helper.
+func (d *Daemon) do(ctx context.Context, who auth.Caller, call op.Call) (result op.Result) {
 	ctx, end := d.options.Telemetry.Begin(ctx, telemetry.Call{
 		Op:      call.Op,
-		Tenant:  cmp.Or(call.Tenant, who.tenant, policy.DefaultTenant),
+		Tenant:  cmp.Or(call.Tenant, who.Tenant, policy.DefaultTenant),
 		Session: call.Session,
-		Caller:  who.name(),
+		Caller:  who.Name(),
 	})
 	defer func() { end(result) }()
 	defer contain.Panic(call.Op, func() { result = panicked(call) })
@@ -77,93 +32,120 @@ func panicked(call op.Call) op.Result {
 	return op.Failure(err)
 }
 
-// carryOut checks a call, and hands it to its handler.
-func (d *Daemon) carryOut(ctx context.Context, who caller, call op.Call) op.Result {
+// carryOut checks a call, hands it to its handler, and tells the services that watch of its result.
+func (d *Daemon) carryOut(ctx context.Context, who auth.Caller, call op.Call) op.Result {
 	asked := call
 	spec, call, err := d.admit(who, call)
-	if err == nil && who.binding != nil {
-		err = d.admitBound(ctx, who.binding, spec, call)
+	if err == nil {
+		err = d.bindings.Admit(ctx, who, spec, call)
 	}
 	if err == nil {
-		err = d.noteActor(ctx, who, spec, call)
+		err = d.starters.NoteActor(ctx, who, spec, call)
 	}
 	if err != nil {
 		result := op.Failure(err)
-		if op.HasCode(err, "operator_only") && !who.approver {
-			d.watchTripwire(ctx, who, call, &result)
+		if op.HasCode(err, "operator_only") && !who.Approver {
+			d.lockdown.WatchTripwire(ctx, who, call, &result)
 		}
 		return result
 	}
 	switch {
 	case spec.Has(op.NamesExtent):
-		call.Session, call.Tenant = asked.Session, cmp.Or(asked.Tenant, who.tenant)
+		call.Session, call.Tenant = asked.Session, cmp.Or(asked.Tenant, who.Tenant)
 	case spec.Has(op.ListsTenants):
-		who.tenant = cmp.Or(asked.Tenant, who.tenant)
+		who.Tenant = cmp.Or(asked.Tenant, who.Tenant)
 	}
 	if len(call.Args.Strings("more")) > 0 {
-		return d.decideEach(ctx, who, call)
+		return d.decisions.DecideEach(ctx, who, call)
 	}
 	ctx, cancel := context.WithTimeout(ctx, spec.Limit(call))
 	defer cancel()
-	if usesSession(spec, call) || call.Args.Has("approval") {
-		defer d.using(call)()
-	}
-	var slot *slot
-	var closedBefore int64
-	if usesSession(spec, call) {
-		slot = d.slotOf(call)
-		closedBefore = slot.closed.Load()
-	}
-	result, err := d.guarded(spec, d.handlerFor(spec, call))(ctx, who, call)
-	if err != nil {
-		result.Fail(err)
-	}
-	if slot != nil && slot.closed.Load() != closedBefore {
-		blameClosing(call, &result)
-	}
+	result := d.handle(ctx, who, spec, call)
 	if store.LeaseOf(ctx).Err() != nil { // whatever it says, it is of a run that has moved on
 		return result
 	}
-	d.watchTripwire(ctx, who, call, &result)
-	if result = d.noteRun(ctx, call, result); !isQueues(who, result.Approval) {
-		result = d.withHelpers(ctx, call, result)
+	d.lockdown.WatchTripwire(ctx, who, call, &result)
+	result = d.runner.NoteRun(ctx, call, result)
+	if then := d.routes[spec.Name].then; then != nil && !who.OwnedByQueue(result.Approval) {
+		result = then(ctx, call, result)
 	}
-	return d.noteOutcome(ctx, spec, call, result)
+	d.publish(context.WithoutCancel(ctx), who, spec, call, result)
+	return result
+}
+
+// handle runs a call's handler, unless its session is revoked or with a person.
+func (d *Daemon) handle(ctx context.Context, who auth.Caller, spec op.Spec, call op.Call) (result op.Result) {
+	if spec.Has(op.UsesSession) {
+		defer d.pool.Use(call)(&result)
+	}
+	handle := d.routes[spec.Name].handle
+	if spec.UsesSessionFor(call) {
+		if err := d.lockdown.CheckNotRevoked(call); err != nil {
+			return op.Failure(err)
+		}
+		handle = d.runner.Guard(spec, handle)
+	}
+	result, err := handle(ctx, who, call)
+	if err != nil {
+		result.Fail(err)
+	}
+	return result
+}
+
+// publish records a helper's use, raises any alert, and wakes whoever shows what may have changed.
+func (d *Daemon) publish(ctx context.Context, who auth.Caller, spec op.Spec, call op.Call, result op.Result) {
+	owner := store.Owner{Tenant: call.Tenant, Session: call.Session, Run: result.Run}
+	if a := result.Approval; a != nil && a.Tenant != "" {
+		owner = store.Owner{Tenant: a.Tenant, Session: a.Session, Run: a.Run}
+	}
+	byHelper := d.helperLog.Note(ctx, call, owner, result)
+	d.alerts.NoteResult(who, spec, owner, result, byHelper && owner.Run != "")
+	onPage := spec.Group == op.Looking || spec.Group == op.Acting
+	if result.Status == op.StatusWaiting || !onPage || spec.Has(op.BeginsSession|op.EndsSession) {
+		d.news.Notify()
+	}
 }
 
 // admit checks a call's operation, rights, names and arguments, and fills in its defaults.
-func (d *Daemon) admit(who caller, call op.Call) (op.Spec, op.Call, error) {
+func (d *Daemon) admit(who auth.Caller, call op.Call) (op.Spec, op.Call, error) {
 	spec, known := op.Lookup(call.Op)
 	if !known {
 		return spec, call, op.Invalid("unknown_operation", "the daemon has no operation %s", op.Quote(call.Op)).
 			WithHint("See belay --help")
 	}
-	call, err := who.place(call)
+	call, err := who.Place(call)
 	if err == nil {
-		err = who.mayCall(spec)
+		err = who.MayCall(spec)
 	}
 	if err == nil {
 		call.Args, err = spec.Check(call.Args)
 	}
-	if err == nil && who.remote {
-		err = checkRemote(spec, call)
+	if err == nil && who.Remote {
+		err = auth.CheckRemote(spec, call)
 	}
 	if err != nil || spec.Has(op.NeedsNoPolicy) {
 		return spec, call, err
 	}
-	if err := d.policy.refresh(); err != nil {
+	if err := d.policy.Refresh(); err != nil {
 		return spec, call, policyFault(who, err)
 	}
-	if current := d.policy.current(); current != nil && spec.Group != op.Operator {
+	if current := d.policy.Current(); current != nil && spec.Group != op.Operator {
 		err = current.CheckTenant(call.Tenant)
 	}
 	return spec, call, err
 }
 
-func withDefaults(call op.Call) op.Call {
-	call.Session, call.Tenant = cmp.Or(call.Session, defaultSession), cmp.Or(call.Tenant, policy.DefaultTenant)
-	if faults.Off("tenant") {
-		call.Tenant = policy.DefaultTenant
+// policyFault is what a caller is told of a refresh's error.
+// The fault is not in its call, and the file is no tenant's business.
+func policyFault(who auth.Caller, err error) error {
+	fault := *op.AsError(err)
+	switch {
+	case fault.Status != op.StatusInvalid:
+		return err
+	case who.Remote && (who.Tenant != "" || !who.Operator):
+		return op.Failed("bad_policy", "the server's policy has a fault, so nothing was done").
+			WithHint("Tell whoever runs the server, and try again once it is mended")
 	}
-	return call
+	fault.Code = "bad_policy"
+	return &fault
 }

@@ -13,8 +13,8 @@ import (
 	"belay/internal/platform/home"
 )
 
-// handoverFor bounds the wait for another daemon to begin listening, or to finish closing.
-const handoverFor = 15 * time.Second
+// handoverTimeout bounds the wait for another daemon to begin listening, or to finish closing.
+const handoverTimeout = 15 * time.Second
 
 // Serve runs the daemon until ctx ends or it is stopped.
 func Serve(ctx context.Context, dir home.Dir, options Options) error {
@@ -26,7 +26,7 @@ func Serve(ctx context.Context, dir home.Dir, options Options) error {
 		return err
 	}
 	defer lock.Close()
-	for deadline := time.Now().Add(handoverFor); !home.TryLock(lock); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(handoverTimeout); !home.TryLock(lock); time.Sleep(10 * time.Millisecond) {
 		if conn, err := net.Dial("unix", dir.Socket()); err == nil && options.Lasting {
 			if !askToLeave(conn) {
 				return op.Failed("daemon_running", "a daemon is using %s already", dir).
@@ -62,8 +62,8 @@ func Serve(ctx context.Context, dir home.Dir, options Options) error {
 	ctx, d.stop = context.WithCancel(ctx)
 	defer d.stop()
 	go d.leaveWhenUnneeded(life)
-	go d.applyRetention(life)
-	d.keepHouse(life)
+	go d.records.ApplyRetention(life)
+	d.startBackground(life)
 	defer d.serveConsole(life, options.Console, opened)()
 	go d.serveSocket(life, accept.Retrying(listener))
 	options.Ready()
@@ -73,7 +73,7 @@ func Serve(ctx context.Context, dir home.Dir, options Options) error {
 // askToLeave reports whether the daemon behind conn steps down, as an idle one does for a caller of another build.
 func askToLeave(conn net.Conn) bool {
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(handoverFor)) // a socket has deadlines
+	_ = conn.SetDeadline(time.Now().Add(handoverTimeout)) // a socket has deadlines
 	var reply wire.Reply
 	err := json.NewEncoder(conn).
 		Encode(wire.Request{Call: op.Call{Op: "task check"}, Settings: wire.Settings{Build: "a lasting daemon"}})

@@ -7,6 +7,7 @@ import (
 
 	"belay/internal/platform/home"
 	"belay/internal/platform/telemetry"
+	"belay/internal/service/queue"
 )
 
 // Options say what a daemon is besides the owner of its browser.
@@ -50,14 +51,22 @@ func (d *Daemon) runServices(ctx context.Context) (err error) {
 }
 
 // settingsHome is the home that has the policy and the keys.
-func (d *Daemon) settingsHome() home.Dir { return cmp.Or(d.options.parent, d.home) }
+func (d *Daemon) settingsHome() home.Dir { return cmp.Or(d.options.parent, d.Home) }
 
 func (d *Daemon) isWorker() bool { return d.options.parent != "" }
 
-// keepHouse starts what every daemon does in the background, until ctx ends.
-func (d *Daemon) keepHouse(ctx context.Context) {
-	go d.sweep(ctx)
+// startBackground starts what every daemon does in the background, until ctx ends.
+func (d *Daemon) startBackground(ctx context.Context) {
+	go d.pool.Sweep(ctx)
 	if d.Store.Shared() {
-		go d.Desk.Follow(ctx)
+		go d.approvals.Follow(ctx)
 	}
+}
+
+// WorkOwnQueue is the Service that works the queue of a daemon with a database of its own.
+func WorkOwnQueue(ctx context.Context, d *Daemon) error { return queue.InProcess(ctx, d.queue) }
+
+// WorkSharedQueue gives the Service of a process that takes jobs from a shared database.
+func WorkSharedQueue(worker queue.Worker) Service {
+	return func(ctx context.Context, d *Daemon) error { return worker.Work(ctx, d.queue) }
 }

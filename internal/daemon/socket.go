@@ -8,11 +8,13 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"strings"
 
 	"belay/internal/client/shortcut"
 	"belay/internal/client/wire"
 	"belay/internal/op"
 	"belay/internal/platform/contain"
+	"belay/internal/service/auth"
 )
 
 // ParseLine makes a call of a command line, and says how that command would end with a result.
@@ -122,10 +124,10 @@ func (d *Daemon) reply(ctx context.Context, request wire.Request) (reply wire.Re
 		return wire.Reply{Result: d.do(ctx, who, request.Call)}
 	}
 	begins := spec.Has(op.BeginsSession)
-	if (theirs.Build != ours.Build || begins) && who.binding == nil && d.stepDown(1, 0) {
+	if (theirs.Build != ours.Build || begins) && who.Binding == nil && d.stepDown(1, 0) {
 		return wire.Reply{Restart: true}
 	}
-	if begins && otherBrowser && theirs.Chrome+theirs.CDP != "" && !d.isLive(who, request.Call) {
+	if begins && otherBrowser && theirs.Chrome+theirs.CDP != "" && !d.hasBrowser(who, request.Call) {
 		return wire.Reply{
 			Result: op.Failure(
 				op.Failed("other_browser", "the daemon has sessions in a browser other than the one that BELAY_CHROME or BELAY_CDP names").
@@ -140,4 +142,19 @@ func (d *Daemon) reply(ctx context.Context, request wire.Request) (reply wire.Re
 		)
 	}
 	return reply
+}
+
+func (d *Daemon) identify(ctx context.Context, request wire.Request) (who auth.Caller, err error) {
+	if token := strings.TrimSpace(request.Token); token != "" {
+		who, err = d.tokens.Bearer(ctx, token)
+	}
+	if err != nil || request.Binding == nil {
+		return who, err
+	}
+	return who.BoundBy(*request.Binding, true)
+}
+
+func (d *Daemon) hasBrowser(who auth.Caller, call op.Call) bool {
+	call, err := who.Place(call)
+	return err == nil && d.pool.Live(call) != nil
 }

@@ -2,11 +2,7 @@ package daemon
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +10,7 @@ import (
 	"belay/internal/client/wire"
 	"belay/internal/op"
 	"belay/internal/platform/home"
+	"belay/internal/service/fleet"
 	"belay/internal/state/store"
 	"belay/internal/state/trace"
 	"belay/internal/state/vault"
@@ -25,13 +22,13 @@ func (d *Daemon) openState(ctx context.Context) (digestKey []byte, err error) {
 	if d.options.Database != "" {
 		return d.openShared(ctx)
 	}
-	if err := CheckUnshared(d.home); err != nil {
+	if err := fleet.CheckUnshared(d.Home); err != nil {
 		return nil, err
 	}
-	if d.Store, err = store.Open(d.home.Database()); err != nil {
+	if d.Store, err = store.Open(d.Home.Database()); err != nil {
 		return nil, err
 	}
-	d.Trace, d.Vault = trace.New(d.Store, d.home.Join("traces")), OpenVault(d.home)
+	d.traces, d.vault = trace.New(d.Store, d.Home.Join("traces")), OpenVault(d.Home)
 	key := sha256.Sum256([]byte("request digests " + d.token))
 	return key[:], nil
 }
@@ -45,72 +42,23 @@ func (d *Daemon) openShared(ctx context.Context) (digestKey []byte, err error) {
 			_ = d.Store.Close() // the first error is the one that explains it
 		}
 	}()
-	key, err := joinFleet(ctx, d.Store, d.settingsHome())
+	key, err := fleet.Join(ctx, d.Store, d.settingsHome())
 	if err != nil {
 		return nil, err
 	}
-	member, err := memberOf(d.settingsHome())
+	member, err := fleet.MemberOf(d.settingsHome())
 	if err != nil {
 		return nil, err
 	}
-	d.Trace, d.Vault = trace.New(d.Store, ""), vault.OpenShared(d.Store, key)
-	d.policy.fleet = &fleetPolicy{
-		file:    &d.policy,
-		folder:  d.Store.Folder(fleetFolder),
-		member:  member,
-		follows: d.isWorker(),
-	}
+	d.traces, d.vault = trace.New(d.Store, ""), vault.OpenShared(d.Store, key)
+	d.policy.Share(d.Store, member, d.isWorker())
 	// With the machine's name, a copy of the home elsewhere cannot pass for this process.
 	host, err := os.Hostname()
 	if err != nil {
 		return nil, err
 	}
-	return key.Derive(
-		"request digests",
-	), d.Store.Recover(ctx, strings.Join([]string{host, member, filepath.Base(string(d.home))}, " "))
-}
-
-// memberOf names a home among those of its fleet.
-func memberOf(dir home.Dir) (string, error) {
-	id, err := readOrCreate(dir.Member(), rand.Text())
-	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(id+string(dir)))), err
-}
-
-// readOrCreate returns the line in a private file, which is fresh if there was none.
-// Processes that race get the same line.
-func readOrCreate(path, fresh string) (string, error) {
-	line, err := os.ReadFile(path)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return strings.TrimSpace(string(line)), err
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".new-*")
-	if err != nil {
-		return "", err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.WriteString(fresh + "\n")
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return "", err
-	}
-	if err := os.Link(draft.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
-		return "", err
-	}
-	if folder, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = folder.Sync() // not every platform can
-		folder.Close()
-	}
-	line, err = os.ReadFile(path)
-	return strings.TrimSpace(string(line)), err
-}
-
-// CheckUnshared refuses a home whose ledger is in a shared database:
-// a file of its own would not know what has been submitted.
-func CheckUnshared(dir home.Dir) error {
-	if _, err := os.Stat(dir.Member()); err != nil {
-		return nil
-	}
-	return op.Failed("other_database", "%s keeps its state in a PostgreSQL database, and %s is not set", dir, home.DatabaseVariable).
-		WithHint("Set it, or use another BELAY_HOME. To go on without what that database knows, remove %s", dir.Member())
+	claimant := strings.Join([]string{host, member, filepath.Base(string(d.Home))}, " ")
+	return key.Derive("request digests"), d.Store.Recover(ctx, claimant)
 }
 
 // checkDatabase refuses a caller that names another database than the daemon's. One that names none takes the daemon's.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 
 	"belay/internal/op"
+	"belay/internal/service/auth"
 )
 
 // Address is where a console is reached.
@@ -35,30 +36,29 @@ func (d *Daemon) ServeAt(port int, secure bool, public string) Console {
 	c, key := &d.console, sha256.Sum256([]byte("served console logins "+d.token))
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.served, c.public = d.options.Console(
-		&Operator{d: d}, Address{Port: port, Served: true, Secure: secure}, key[:],
-	), public
+	at := Address{Port: port, Served: true, Secure: secure}
+	c.served, c.public = d.options.Console(&Operator{d: d}, at, key[:]), public
 	return c.served
 }
 
 // As is the console as the holder of a grant has it, for as long as their token lasts.
 func (o *Operator) As(ctx context.Context, grant string) (*Operator, error) {
 	if grant == "" {
-		return &Operator{d: o.d, who: caller{operator: true, console: true}}, nil
+		return &Operator{d: o.d, who: auth.Caller{Operator: true, AtConsole: true}}, nil
 	}
 	var v visitor
 	data, err := hex.DecodeString(grant)
 	if err == nil {
 		err = json.Unmarshal(data, &v)
 	}
-	who := caller{operator: true}
+	who := auth.Caller{Operator: true}
 	if err == nil && v.Token != "" {
-		who, err = holderOf(o.d.Store.Token(ctx, v.Token))
+		who, err = o.d.tokens.HolderByID(ctx, v.Token)
 	}
 	if err != nil {
 		return nil, err
 	}
-	who.console, who.remote = true, true
+	who.AtConsole, who.Remote = true, true
 	return &Operator{d: o.d, who: who, workspace: v.Workspace}, nil
 }
 
@@ -70,25 +70,22 @@ type Identity struct {
 }
 
 // Identity says who o is.
-func (o *Operator) Identity() Identity { return Identity{o.who.principal, o.who.role(), o.who.tenant} }
-
-// Reach refuses a tenant that is not o's.
-func (o *Operator) Reach(tenant string) error {
-	if !o.who.reaches(tenant) {
-		return errOtherTenant(o.who.tenant)
-	}
-	return nil
+func (o *Operator) Identity() Identity {
+	return Identity{Name: o.who.Principal, Role: o.who.Role(), Tenant: o.who.Tenant}
 }
 
-func (d *Daemon) consoleLink(_ context.Context, who caller, call op.Call) (op.Result, error) {
+// Reach refuses a tenant that is not o's.
+func (o *Operator) Reach(tenant string) error { return o.who.CheckTenant(tenant) }
+
+func (d *Daemon) consoleLink(_ context.Context, who auth.Caller, call op.Call) (op.Result, error) {
 	grant := ""
-	if who.remote || who.token != "" { // such a login has none of this machine's folders
-		grant, call = visitor{who.token, call.Workspace}.grant(), op.Call{}
+	if who.Remote || who.Token != "" { // such a login has none of this machine's folders
+		grant, call = visitor{who.Token, call.Workspace}.grant(), op.Call{}
 	}
 	d.console.mu.Lock()
-	origin, site := who.origin, d.console.served
+	origin, site := who.Origin, d.console.served
 	d.console.mu.Unlock()
-	if !who.remote {
+	if !who.Remote {
 		var err error
 		if origin, site, err = d.openConsole(&call); err != nil {
 			return op.Result{}, err

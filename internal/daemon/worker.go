@@ -25,14 +25,14 @@ func Work(ctx context.Context, dir home.Dir, options Options) error {
 		return err
 	}
 	defer d.close()
-	if err := d.browsers.check(ctx, false); err != nil { // or it would fail every job that it takes
+	if err := d.pool.Browsers.Check(ctx, false); err != nil { // or it would fail every job that it takes
 		return err
 	}
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
 	ctx, d.stop = context.WithCancel(ctx)
 	defer d.stop()
-	d.keepHouse(life)
+	d.startBackground(life)
 	return d.runServices(ctx)
 }
 

@@ -91,3 +91,6 @@ func (c Call) Has(traits Traits) bool {
 	spec, _ := Lookup(c.Op)
 	return spec.Has(traits)
 }
+
+// UsesSessionFor reports whether a call works or reads its session's pages. A wait for an approval does not.
+func (s Spec) UsesSessionFor(c Call) bool { return s.Has(UsesSession) && !c.Args.Has("approval") }

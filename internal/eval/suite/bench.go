@@ -13,9 +13,9 @@ import (
 	"sync"
 
 	"belay/internal/client/wire"
-	"belay/internal/daemon"
 	"belay/internal/op"
 	"belay/internal/platform/home"
+	"belay/internal/service/auth"
 )
 
 // bench is the suite's own daemon, which its trials share, each as a tenant.
@@ -30,7 +30,7 @@ type bench struct {
 
 func newBench(ctx context.Context, folder string, p Plan) (*bench, error) {
 	dir := home.Dir(filepath.Join(folder, homeFolder))
-	token, err := daemon.OperatorToken(dir)
+	token, err := auth.OperatorToken(dir)
 	if err != nil {
 		return nil, err
 	}

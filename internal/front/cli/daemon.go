@@ -13,7 +13,6 @@ import (
 	"belay/internal/front/console"
 	"belay/internal/op"
 	"belay/internal/platform/home"
-	"belay/internal/service/queue"
 )
 
 // daemonCommand is what the first command starts. It says on standard output
@@ -27,7 +26,7 @@ func daemonCommand() *cobra.Command {
 		if err == nil {
 			err = daemon.Serve(ctx, dir, daemon.Options{
 				Console: console.New, Database: os.Getenv(home.DatabaseVariable), Ready: func() { fmt.Println("{}") },
-				Services: []daemon.Service{queue.InProcess}, ParseLine: parseLine,
+				Services: []daemon.Service{daemon.WorkOwnQueue}, ParseLine: parseLine,
 			})
 		}
 		if err != nil {

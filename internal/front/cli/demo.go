@@ -20,10 +20,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"belay/internal/browser/chrome"
-	"belay/internal/daemon"
 	"belay/internal/eval/demo"
 	"belay/internal/op"
 	"belay/internal/platform/home"
+	"belay/internal/service/auth"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -99,7 +99,7 @@ func (a *app) walkThrough(ctx context.Context, origin string) op.Result {
 		fmt.Fprintln(t.out,
 			"note: this is root, so Chrome runs without its sandbox. For real sites, run belay as another user.")
 	}
-	if t.token, err = daemon.OperatorToken(home.Dir(folder)); err == nil {
+	if t.token, err = auth.OperatorToken(home.Dir(folder)); err == nil {
 		err = os.WriteFile(filepath.Join(folder, "purchase.yaml"), demo.Task(origin), 0o600)
 	}
 	if err != nil {

@@ -15,6 +15,8 @@ import (
 	"belay/internal/guard/files"
 	"belay/internal/op"
 	"belay/internal/platform/home"
+	"belay/internal/service/fleet"
+	"belay/internal/service/policyfile"
 	"belay/internal/state/store"
 )
 
@@ -109,9 +111,9 @@ func checkBrowser(ctx context.Context, _ home.Dir) (string, error) {
 }
 
 func checkPolicy(ctx context.Context, dir home.Dir) (string, error) {
-	loaded, _, err := daemon.LoadPolicy(dir.Policy())
+	loaded, _, err := policyfile.Load(dir.Policy())
 	if url := os.Getenv(home.DatabaseVariable); url != "" && err == nil {
-		return daemon.CheckSharedPolicy(ctx, dir, url)
+		return policyfile.CheckShared(ctx, dir, url)
 	}
 	if _, statErr := os.Stat(dir.Policy()); err != nil || statErr != nil {
 		return "none, so the defaults hold", err
@@ -126,7 +128,7 @@ func checkDatabase(ctx context.Context, dir home.Dir) (string, error) {
 	if url := os.Getenv(home.DatabaseVariable); url != "" {
 		return store.CheckPostgres(ctx, url)
 	}
-	if err := daemon.CheckUnshared(dir); err != nil {
+	if err := fleet.CheckUnshared(dir); err != nil {
 		return "", err
 	}
 	if _, err := os.Stat(dir.Database()); errors.Is(err, os.ErrNotExist) {
@@ -137,7 +139,7 @@ func checkDatabase(ctx context.Context, dir home.Dir) (string, error) {
 
 func checkVault(ctx context.Context, dir home.Dir) (string, error) {
 	if url := os.Getenv(home.DatabaseVariable); url != "" {
-		return daemon.CheckSharedVault(ctx, dir, url)
+		return fleet.CheckVault(ctx, dir, url)
 	}
 	place, err := daemon.OpenVault(dir).Check()
 	return "key: " + string(place), err

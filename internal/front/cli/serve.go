@@ -14,7 +14,6 @@ import (
 	"belay/internal/front/httpapi"
 	"belay/internal/op"
 	"belay/internal/platform/home"
-	"belay/internal/service/queue"
 )
 
 // serveFlags are those of belay serve.
@@ -86,7 +85,7 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 		Ready:     func() {},
 		Lasting:   true,
 		Database:  cmp.Or(f.database, os.Getenv(home.DatabaseVariable)),
-		Services:  []daemon.Service{api.Serve, queue.InProcess},
+		Services:  []daemon.Service{api.Serve, daemon.WorkOwnQueue},
 		ParseLine: parseLine,
 		Telemetry: recorder,
 	})

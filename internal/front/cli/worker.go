@@ -67,7 +67,7 @@ func (a *app) workerCommand() *cobra.Command {
 				Database:  worker.Database,
 				Lasting:   true,
 				Telemetry: recorder,
-				Services:  []daemon.Service{monitor.beside(worker.Work)},
+				Services:  []daemon.Service{monitor.beside(daemon.WorkSharedQueue(worker))},
 			},
 		); err != nil {
 			return op.AsError(err)

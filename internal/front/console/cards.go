@@ -9,15 +9,15 @@ import (
 	"slices"
 	"strings"
 
-	"belay/internal/daemon"
 	"belay/internal/op"
 	"belay/internal/rules/policy/fields"
+	"belay/internal/service/decisions"
 	"belay/internal/session"
 )
 
 // card is an approval in plain words.
 type card struct {
-	daemon.Waiting
+	decisions.Waiting
 	Handoff   bool   `json:"handoff"`
 	Object    string `json:"object,omitempty"`
 	Amount    string `json:"amount,omitempty"`
@@ -25,7 +25,7 @@ type card struct {
 	Shown     string `json:"shown"` // what an approval of this card must send back
 }
 
-func cardOf(w daemon.Waiting) card {
+func cardOf(w decisions.Waiting) card {
 	c := card{Waiting: w, Handoff: session.IsHandoff(w.Approval), Shown: digestOf(w.Approval)}
 	// What is sent is the truth. The page only fills in what the request leaves out.
 	pick := func(names ...string) string {
@@ -107,7 +107,7 @@ func (c *console) approval(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored, err := c.operator.Records().Approval(r.Context(), r.PathValue("id"))
+	stored, err := c.operator.Decision(r.Context(), r.PathValue("id"))
 	return map[string]any{
 		"state":    stored.State,
 		"by":       stored.By,
@@ -117,7 +117,7 @@ func (c *console) approval(r *http.Request) (any, error) {
 }
 
 func (c *console) picture(r *http.Request) (any, error) {
-	stored, err := c.operator.Records().Approval(r.Context(), r.PathValue("id"))
+	stored, err := c.operator.Decision(r.Context(), r.PathValue("id"))
 	if s := c.operator.Session(stored.Tenant, stored.Session); err == nil && s != nil {
 		if p := s.Portrait(stored.ID); p.PNG != nil {
 			return map[string]any{"png": p.PNG, "mark": []float64{p.Mark.X, p.Mark.Y, p.Mark.Width, p.Mark.Height}}, nil

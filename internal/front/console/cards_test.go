@@ -4,12 +4,12 @@ import (
 	"testing"
 	"time"
 
-	"belay/internal/daemon"
 	"belay/internal/op"
+	"belay/internal/service/decisions"
 )
 
 func TestACardPrefersWhatIsSentAndHidesNoSecondValue(t *testing.T) {
-	c := cardOf(daemon.Waiting{Approval: op.Approval{
+	c := cardOf(decisions.Waiting{Approval: op.Approval{
 		Fields: []op.Field{
 			{
 				Name:  "reply_to",

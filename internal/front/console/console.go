@@ -5,7 +5,6 @@ package console
 
 import (
 	"cmp"
-	"context"
 	"embed"
 	"encoding/json"
 	"io/fs"
@@ -40,8 +39,6 @@ type console struct {
 
 	importing *sync.Mutex // a trace is held several times over as it is read
 }
-
-type visitKey struct{}
 
 func routes() map[string]func(*console, http.ResponseWriter, *http.Request) {
 	all := map[string]func(*console, http.ResponseWriter, *http.Request){
@@ -84,7 +81,11 @@ func New(operator *daemon.Operator, at daemon.Address, key []byte) daemon.Consol
 	}
 	for pattern, handle := range routes() {
 		c.api.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			visit := r.Context().Value(visitKey{}).(*console)
+			visit, _, signedIn := c.signedIn(r)
+			if !signedIn { // its token has just ended
+				serveFile(w, http.StatusUnauthorized, "/static/login.html")
+				return
+			}
 			if err := visit.reach(r); err != nil {
 				reply(w, nil, err)
 				return
@@ -132,7 +133,7 @@ func (c *console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} {
 		w.Header().Set(name, value)
 	}
-	visit, login, signedIn := c.signedIn(r)
+	_, login, signedIn := c.signedIn(r)
 	port, scheme := strconv.Itoa(c.at.Port), map[bool]string{true: "https://", false: "http://"}[c.at.Secure]
 	limit := map[bool]int64{true: wire.MaxRequest, false: maxBody}[r.URL.Path == "/api/import"]
 	origin, isAPI := r.Header.Get("Origin"), strings.HasPrefix(r.URL.Path, "/api/")
@@ -157,7 +158,7 @@ func (c *console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if c.at.Served {
 			r.Body = http.MaxBytesReader(w, r.Body, limit)
 		}
-		c.api.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), visitKey{}, visit)))
+		c.api.ServeHTTP(w, r)
 	case strings.HasPrefix(r.URL.Path, "/static/"):
 		serveFile(w, http.StatusOK, r.URL.Path)
 	default:

@@ -15,7 +15,7 @@ import (
 	"belay/internal/daemon"
 )
 
-const linkFor = 5 * time.Minute
+const linkTTL = 5 * time.Minute
 
 // logins has two halves. A browser sends the cookie to every port of the host, so it opens only the
 // empty page. The key, which the page keeps for its own origin, opens the data and stops forged requests.
@@ -41,7 +41,7 @@ func (l *logins) invite(grant string) string {
 	}
 	maps.DeleteFunc(l.links, func(_ [sha256.Size]byte, unused link) bool { return time.Now().After(unused.ends) })
 	code := rand.Text()
-	l.links[sha256.Sum256([]byte(code))] = link{time.Now().Add(linkFor), grant}
+	l.links[sha256.Sum256([]byte(code))] = link{time.Now().Add(linkTTL), grant}
 	return code
 }
 

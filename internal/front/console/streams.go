@@ -66,7 +66,7 @@ type sessionLine struct {
 
 func (c *console) overview(ctx context.Context) (overview, error) {
 	waiting, err := c.operator.Waiting(ctx)
-	alerts, alertsErr := c.operator.Records().Alerts(ctx, c.operator.Identity().Tenant, false, 100)
+	alerts, alertsErr := c.operator.Alerts(ctx)
 	o := overview{
 		c.operator.Identity(),
 		[]card{},
@@ -127,7 +127,8 @@ func (c *console) watch(w http.ResponseWriter, r *http.Request) {
 		}
 		if tab != shown {
 			stop()
-			if shown, frames, stop = tab, nil, func() {}; tab != nil {
+			shown, frames, stop = tab, nil, func() {}
+			if tab != nil {
 				frames, stop = tab.Frames()
 			}
 		}

@@ -23,12 +23,12 @@ import (
 	"belay/internal/state/store"
 )
 
-// turnArgs is a River job: one turn at one of ours.
-type turnArgs struct{ store.Attempt }
+// attemptArgs is a River job: one attempt at one of ours.
+type attemptArgs struct{ store.Attempt }
 
-func (turnArgs) Kind() string { return "belay_turn" }
+func (attemptArgs) Kind() string { return "belay_turn" } // as older workers know it
 
-type carrierConfig struct {
+type riverConfig struct {
 	database string // a PostgreSQL URL, or "" for file
 	file     string
 	name     string
@@ -36,13 +36,13 @@ type carrierConfig struct {
 	work     func(context.Context, store.Attempt) error
 }
 
-// carrier is a running River client, on either database.
-type carrier struct {
+// riverClient is a running River client, on either database.
+type riverClient struct {
 	send  func(context.Context, []store.Attempt) error
 	drain func(within time.Duration)
 }
 
-func startCarrier(ctx context.Context, config carrierConfig) (c *carrier, err error) {
+func startRiver(ctx context.Context, config riverConfig) (c *riverClient, err error) {
 	if config.database == "" {
 		c, err = startOnSQLite(ctx, config)
 	} else {
@@ -56,7 +56,7 @@ func startCarrier(ctx context.Context, config carrierConfig) (c *carrier, err er
 
 // startOnSQLite gives River a file of its own, since its driver wants the only connection.
 // Nothing in it is needed after a restart.
-func startOnSQLite(ctx context.Context, config carrierConfig) (*carrier, error) {
+func startOnSQLite(ctx context.Context, config riverConfig) (*riverClient, error) {
 	if err := os.Remove(config.file); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func startOnSQLite(ctx context.Context, config carrierConfig) (*carrier, error) 
 	return start(ctx, driver, config, release)
 }
 
-func startOnPostgres(ctx context.Context, config carrierConfig) (*carrier, error) {
+func startOnPostgres(ctx context.Context, config riverConfig) (*riverClient, error) {
 	settings, err := pgxpool.ParseConfig(config.database)
 	if err != nil {
 		return nil, errors.New("its URL cannot be read") // the parser's own words may quote the password
@@ -115,25 +115,25 @@ func migrate[Tx any](ctx context.Context, driver riverdriver.Driver[Tx]) error {
 
 // start runs a client. release is called when it has stopped, or if it cannot start.
 func start[Tx any](
-	ctx context.Context, driver riverdriver.Driver[Tx], config carrierConfig, release func(),
-) (*carrier, error) {
+	ctx context.Context, driver riverdriver.Driver[Tx], config riverConfig, release func(),
+) (*riverClient, error) {
 	workers := river.NewWorkers()
 	river.AddWorker(
 		workers,
 		river.WorkFunc(
-			func(ctx context.Context, job *river.Job[turnArgs]) error { return config.work(ctx, job.Args.Attempt) },
+			func(ctx context.Context, job *river.Job[attemptArgs]) error {
+				return config.work(ctx, job.Args.Attempt)
+			},
 		),
 	)
 	client, err := river.NewClient(driver, &river.Config{
-		ID:      config.name,
-		Workers: workers,
-		Queues:  map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: config.slots}},
-		Logger: slog.New(
-			fromWarnings{slog.Default().Handler()},
-		),
+		ID:                config.name,
+		Workers:           workers,
+		Queues:            map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: config.slots}},
+		Logger:            slog.New(fromWarnings{slog.Default().Handler()}),
 		FetchCooldown:     5 * time.Millisecond,
 		FetchPollInterval: time.Second,
-		// A turn that is lost is dispatched anew when its lease runs out, so River never tries it again.
+		// An attempt that is lost is dispatched anew when its lease runs out, so River never tries it again.
 		// It needs a timeout all the same, or it would keep a killed worker's jobs for ever.
 		JobTimeout:                  24 * time.Hour,
 		RescueStuckJobsAfter:        25 * time.Hour,
@@ -148,10 +148,10 @@ func start[Tx any](
 		release()
 		return nil, fmt.Errorf("starting River: %w", err)
 	}
-	send := func(ctx context.Context, turns []store.Attempt) error {
-		jobs := make([]river.InsertManyParams, len(turns))
-		for i, turn := range turns {
-			jobs[i].Args = turnArgs{turn}
+	send := func(ctx context.Context, attempts []store.Attempt) error {
+		jobs := make([]river.InsertManyParams, len(attempts))
+		for i, attempt := range attempts {
+			jobs[i].Args = attemptArgs{attempt}
 		}
 		_, err := client.InsertMany(ctx, jobs)
 		return err
@@ -160,7 +160,8 @@ func start[Tx any](
 		for _, stop := range []func(context.Context) error{client.Stop, client.StopAndCancel} {
 			ctx, cancel := context.WithTimeout(context.Background(), within)
 			err := stop(ctx)
-			if cancel(); err == nil {
+			cancel()
+			if err == nil {
 				release()
 				return
 			}
@@ -168,7 +169,7 @@ func start[Tx any](
 		}
 		slog.Warn("some runs did not end in time. Another worker takes them up when their leases run out")
 	}
-	return &carrier{send, drain}, nil
+	return &riverClient{send, drain}, nil
 }
 
 // fromWarnings drops River's running commentary.

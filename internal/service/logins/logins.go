@@ -1,0 +1,158 @@
+package logins
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"belay/internal/op"
+	"belay/internal/rules/locator"
+	"belay/internal/rules/policy"
+	"belay/internal/service/auth"
+	"belay/internal/service/policyfile"
+	"belay/internal/service/pool"
+	"belay/internal/session"
+	"belay/internal/state/vault"
+)
+
+// Logins has the handlers of login and logins.
+type Logins struct {
+	Vault  *vault.Vault
+	Policy *policyfile.File
+	Pool   *pool.Pool
+}
+
+// loginRequest is a login call's checked arguments.
+type loginRequest struct {
+	account, url string
+	also         []string
+	signedIn     locator.Locator
+	lifetime     time.Duration
+}
+
+func (lg *Logins) loginRequestOf(call op.Call) (r loginRequest, err error) {
+	rules := lg.Policy.CurrentOrDefault()
+	r = loginRequest{
+		account:  call.Args.String("account"),
+		url:      session.Address(call.Args.String("url")),
+		lifetime: rules.Logins.Lifetime,
+	}
+	if err := errors.Join(rules.CheckTenant(call.Tenant), vault.CheckAccount(r.account)); err != nil {
+		return r, err
+	}
+	if call.Args.Has("lifetime") {
+		asked, err := time.ParseDuration(call.Args.String("lifetime"))
+		if err != nil || asked <= 0 || asked > r.lifetime {
+			return r, op.Invalid("bad_argument", "--lifetime must be a time such as 8h, up to %s", r.lifetime).
+				WithHint("logins.lifetime in policy.yaml is the most")
+		}
+		r.lifetime = asked
+	}
+	for _, text := range call.Args.Strings("also") {
+		origin, err := policy.ParseOrigin(text)
+		if err != nil {
+			return r, op.Invalid("bad_argument", "--also %s is not an origin", op.Quote(text)).
+				WithHint("Write it as https://api.erp.example")
+		}
+		r.also = append(r.also, origin.String())
+	}
+	if call.Args.Has("signed_in") {
+		r.signedIn, err = locator.Parse(call.Args.String("signed_in"))
+	}
+	return r, err
+}
+
+func (lg *Logins) Save(ctx context.Context, who auth.Caller, call op.Call) (op.Result, error) {
+	if who.Remote && call.Args.Has("url") {
+		return op.Result{}, auth.ErrNotRemote("a login in a window",
+			"Open the site, run belay handoff, sign in through belay console, and then run belay login ACCOUNT")
+	}
+	r, err := lg.loginRequestOf(call)
+	if err != nil {
+		return op.Result{}, err
+	}
+	if r.url != "" {
+		return lg.loginInWindow(ctx, call.Tenant, r)
+	}
+	s, err := lg.Pool.Need(ctx, call)
+	if op.HasCode(err, "no_page") {
+		err = op.Invalid("missing_argument", "login needs a URL, or a --session that is signed in").
+			WithHint("Usage: belay login ACCOUNT URL")
+	}
+	if err == nil {
+		r.url, err = s.Location(ctx)
+	}
+	if err != nil {
+		return op.Result{}, err
+	}
+	return saveLogin(ctx, s, r, false)
+}
+
+// loginInWindow gives a person a session that is in no slot, so that no agent can name it.
+func (lg *Logins) loginInWindow(ctx context.Context, tenant string, r loginRequest) (op.Result, error) {
+	config := session.Config{Tenant: tenant, Name: "login " + r.account, Window: true, ForPerson: true}
+	config.Scope.Policy, config.Scope.Tenant = lg.Policy.Current(), tenant
+	if _, decision := config.Scope.Open(r.url); decision.Err() != nil {
+		return op.Result{}, decision.Err()
+	}
+	s, err := lg.Pool.Browsers.NewSession(ctx, config)
+	if err != nil {
+		return op.Result{}, err
+	}
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pool.CloseTimeout)
+		defer cancel()
+		_ = s.Close(ctx) // the login is saved or it is not, whatever becomes of the window
+	}()
+	shown, err := s.AwaitPerson(ctx, r.url, r.signedIn)
+	if err != nil {
+		return op.Result{}, err
+	}
+	return saveLogin(ctx, s, r, shown)
+}
+
+func saveLogin(ctx context.Context, s *session.Session, r loginRequest, checked bool) (op.Result, error) {
+	origin, err := policy.ParseOrigin(r.url)
+	if err == nil && r.signedIn != nil && !checked {
+		checked, err = s.SignedIn(ctx, r.url, r.signedIn, true)
+		if err == nil && !checked {
+			err = op.Failed("login_failed", "%s does not show %s, so nothing was saved", origin, r.signedIn).
+				WithHint("Sign in first")
+		}
+	}
+	if err != nil {
+		return op.Result{}, err
+	}
+	login, err := s.SaveLogin(ctx, r.account, slices.Compact(append([]string{origin.String()}, r.also...)), r.lifetime)
+	if err != nil {
+		return op.Result{}, err
+	}
+	result := op.OK("saved " + describeLogin(login))
+	result.Value = login
+	if !checked {
+		result.Say("belay has not checked that it is signed in; --signed-in LOCATOR would")
+	}
+	return result, nil
+}
+
+func describeLogin(login vault.Login) string {
+	until := ", until "
+	if time.Now().After(login.Expires) {
+		until = ", expired "
+	}
+	expires := login.Expires.Local().Format("2006-01-02 15:04")
+	return op.Quote(login.Account) + " for " + strings.Join(login.Origins, ", ") + until + expires
+}
+
+func (lg *Logins) List(_ context.Context, _ auth.Caller, call op.Call) (op.Result, error) {
+	logins, err := lg.Vault.Logins(call.Tenant)
+	result := op.OK("")
+	for _, login := range logins {
+		result.Say(describeLogin(login))
+	}
+	result.Value, result.Text = append([]vault.Login{}, logins...), cmp.Or(result.Text, "no saved logins")
+	return result, err
+}

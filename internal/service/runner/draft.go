@@ -1,0 +1,38 @@
+package runner
+
+import (
+	"context"
+
+	"belay/internal/op"
+	"belay/internal/rules/task/draft"
+	"belay/internal/service/auth"
+)
+
+func (rn *Runner) DraftTask(ctx context.Context, _ auth.Caller, call op.Call) (op.Result, error) {
+	var example draft.Example
+	s, err := rn.Pool.Need(ctx, call)
+	if err == nil {
+		example, err = s.Example(ctx)
+	}
+	if op.HasCode(err, "no_page") || err == nil && example.First == "" {
+		err = op.Invalid("nothing_to_draft", "session %s has opened no page", op.Quote(call.Session)).
+			WithHint("Do the job once, starting with belay open URL, and draft the task before you close the session")
+	}
+	if err != nil {
+		return op.Result{}, err
+	}
+	source, err := draft.Task(call.Args.String("name"), example)
+	if err != nil || !call.Args.Has("out") {
+		return op.OK(source), err
+	}
+	result := op.OK(
+		"next: fill in each blank, read the rules, and run belay task check " + op.Quote(call.Args.String("out")),
+	)
+	result.File = &op.File{
+		Path: call.Args.String("out"),
+		Type: "application/yaml",
+		Data: []byte(source + "\n"),
+		New:  true,
+	}
+	return result, nil
+}
