@@ -112,9 +112,7 @@ func (e *execution) evaluate(ctx context.Context, f frame, name, source string) 
 // do carries out what sandboxed code asked for.
 func (e *execution) do(ctx context.Context, f frame, asked op.Call, at string) op.Result {
 	spec, known := op.Lookup(asked.Op)
-	if !known || spec.Group != op.Looking && spec.Group != op.Acting && spec.Name != "call" ||
-		spec.Name == "viewport" ||
-		asked.Args.Has("approval") {
+	if !known || !spec.Has(op.Scriptable) || asked.Args.Has("approval") {
 		return op.Failure(
 			op.Denied("not_allowed",
 				"a script may only look, act and call helpers, and goes on from an approval by itself"),
@@ -160,7 +158,7 @@ func (e *execution) do(ctx context.Context, f frame, asked op.Call, at string) o
 }
 
 func acts(spec op.Spec, call op.Call) bool {
-	return spec.Group == op.Acting && spec.Name != "wait" && spec.Name != "tabs" || call.Args.Bool("in_page")
+	return spec.Has(op.Acts|op.EndsSession) || call.Args.Bool("in_page")
 }
 
 func isGeometry(member string) bool {

@@ -139,7 +139,7 @@ func (t *trial) reset(ctx context.Context, h *instance, input, baseline json.Raw
 	case err != nil:
 	case !back:
 		err = unmet("it gave %s, and the baseline is %s", showJSON(now, 300), showJSON(baseline, 300))
-	case !slices.ContainsFunc(steps, func(s step) bool { return !slices.Contains([]string{"open", "reload", "back", "forward", "tab"}, s.Op) }):
+	case !slices.ContainsFunc(steps, func(s step) bool { return !s.Has(op.Navigates) && s.Op != "reload" }):
 		err = unmet("it must use the page's own controls, and loading the page again is not one")
 	}
 	t.note("reset", h, outcome{After: now}, steps, err)

@@ -7,13 +7,14 @@ import (
 	"belay/internal/guard/files"
 	"belay/internal/op"
 	"belay/internal/session"
+	"belay/internal/session/downloads"
 )
 
-func (r *Run) downloadTerms() *session.Downloads {
+func (r *Run) downloadTerms() *downloads.Terms {
 	if r.Task.Downloads == nil {
 		return nil
 	}
-	return &session.Downloads{To: r.Task.Downloads.To, Types: r.Task.Downloads.Types, Trusted: r.Trusted}
+	return &downloads.Terms{To: r.Task.Downloads.To, Types: r.Task.Downloads.Types, Trusted: r.Trusted}
 }
 
 // delivered lists the run's files that are in place, or says that there are too few.

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -188,7 +187,7 @@ func (h hooks) AfterStep(ctx context.Context, s *session.Session, step session.P
 
 // Admit says why the run may not take a call, or counts it as a step.
 func (rs *Runs) Admit(ctx context.Context, r *Run, spec op.Spec) error {
-	if spec.Group != op.Acting || slices.Contains([]string{"wait", "tabs", "close", "handoff"}, spec.Name) {
+	if !spec.Has(op.Acts) || spec.Name == "handoff" {
 		return nil
 	}
 	r.mu.Lock()
@@ -197,7 +196,7 @@ func (rs *Runs) Admit(ctx context.Context, r *Run, spec op.Spec) error {
 	r.mu.Unlock()
 	var exceeded string
 	switch {
-	case state != Open && slices.Contains([]string{"open", "back", "forward", "tab", "scroll"}, spec.Name):
+	case state != Open && (spec.Has(op.Navigates) || spec.Name == "scroll"):
 		return nil // looking at what came of it is harmless
 	case !r.Resumable(): // one in doubt may have to sign in to ask the site, and the gate lets it commit nothing
 		return op.Denied("run_ended", "run %s has ended as %s", r.ID, state).

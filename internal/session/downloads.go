@@ -6,31 +6,22 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"belay/internal/browser"
-	"belay/internal/browser/snapshot"
 	"belay/internal/guard/files"
 	"belay/internal/guard/gate"
 	"belay/internal/op"
 )
 
 const (
-	// downloadStartsFor is how long download waits for a file to begin, unless the caller gave a timeout.
-	downloadStartsFor = 5 * time.Second
-	// strayDownloadFor is how long any other action waits for a file that it set off.
-	strayDownloadFor = 2 * time.Second
+	// downloadStartTimeout is how long download waits for a file to begin, unless the caller gave a timeout.
+	downloadStartTimeout = 5 * time.Second
+	// strayDownloadTimeout is how long any other action waits for a file that it set off.
+	strayDownloadTimeout = 2 * time.Second
 )
-
-// Downloads are a task's: where its files go, and of which types.
-type Downloads struct {
-	To      string
-	Types   []string
-	Trusted bool // To may be outside the caller's folder
-}
 
 // fetched is a download as a result's value gives it.
 type fetched struct {
@@ -54,36 +45,8 @@ func (s *Session) quarantine() (*files.Quarantine, error) {
 	return files.OpenQuarantine(s.home.Quarantine(), s.Tenant(), s.checks())
 }
 
-func (s *Session) taskDownloads() *Downloads {
-	if s.config.Task == nil {
-		return nil
-	}
-	return s.config.Task.Downloads
-}
-
-// Manifest is where the run's downloads go, and those that have gone there. The
-// first call fixes the place, starting from dir, so that a later caller cannot move it.
-func (s *Session) Manifest(dir string) (files.Manifest, error) {
-	q, err := s.quarantine()
-	if err != nil {
-		return files.Manifest{}, err
-	}
-	m, err := q.Manifest(s.Run())
-	if err != nil || m.To.Folder != "" {
-		return m, err
-	}
-	switch task := s.taskDownloads(); {
-	case task.Trusted && filepath.IsAbs(task.To):
-		m.To.Folder = task.To
-	case task.Trusted:
-		m.To.Folder = filepath.Join(dir, task.To)
-	default:
-		if m.To, err = files.Within(dir, task.To); err != nil {
-			return m, op.AsError(err).WithHint("Only a task that the operator trusts may deliver elsewhere")
-		}
-	}
-	return m, q.SaveManifest(s.Run(), m)
-}
+// Manifest is that of the run's downloads.
+func (s *Session) Manifest(dir string) (files.Manifest, error) { return s.inbox.Manifest(dir) }
 
 func (st *step) download(ctx context.Context) error {
 	if st.args.Has("id") == st.args.Has("target") {
@@ -93,7 +56,7 @@ func (st *step) download(ctx context.Context) error {
 	if _, err := files.Within(st.call.Dir, cmp.Or(st.args.String("out"), ".")); err != nil {
 		return err
 	}
-	if st.args.Has("out") && st.taskDownloads() != nil {
+	if st.args.Has("out") && st.inbox.Terms != nil {
 		return op.Invalid("bad_argument", "this task says where its downloads go").WithHint("Leave out --out")
 	}
 	if st.args.Has("id") {
@@ -109,7 +72,7 @@ func (st *step) download(ctx context.Context) error {
 
 // fetchDownloads ends a download step: it waits for the files and delivers them.
 func (st *step) fetchDownloads(ctx context.Context) error {
-	limit := downloadStartsFor
+	limit := downloadStartTimeout
 	if st.call.Timeout > 0 {
 		limit = time.Hour
 	}
@@ -156,7 +119,7 @@ func (st *step) collect(ctx context.Context, patience time.Duration) {
 	for _, d := range finished {
 		item, err := st.admit(ctx, d)
 		switch {
-		case err == nil && st.taskDownloads() != nil:
+		case err == nil && st.inbox.Terms != nil:
 			err = st.deliverDownload(ctx, item)
 		case err == nil && item.Reason != nil:
 			err = item.Reason
@@ -184,7 +147,7 @@ func (st *step) ledToFile() bool {
 
 // tellFiles reports the step's downloads, and any that have finished since the last step.
 func (st *step) tellFiles(ctx context.Context) {
-	patience := strayDownloadFor
+	patience := strayDownloadTimeout
 	if st.watch == nil {
 		patience = 0
 	}
@@ -202,31 +165,8 @@ func (st *step) tellFiles(ctx context.Context) {
 }
 
 func (st *step) admit(ctx context.Context, d browser.Download) (files.Item, error) {
-	q, err := st.quarantine()
-	switch name := op.Quote(d.Name); {
-	case err != nil:
-		return files.Item{}, err
-	case d.TooLarge:
-		return files.Item{}, op.Denied("too_large", "%s is larger than %d bytes, and was cancelled", name, q.MaxSize()).
-			WithHint("The operator can raise files.max_size in policy.yaml")
-	case d.Path == "":
-		return files.Item{}, op.Failed("download_failed", "%s did not arrive whole from %s", name, snapshot.Address(d.URL)).
-			WithHint("See belay network --failed")
-	}
-	arrived := files.Download{
-		Path:   d.Path,
-		Name:   st.redactor.Text(d.Name),
-		Origin: originOf(strings.TrimPrefix(d.URL, "blob:")),
-	}
-	if task := st.taskDownloads(); task != nil {
-		arrived.Types = task.Types
-	}
-	// The file is here whatever time is left, and must not stay unjudged.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-	defer cancel()
-	item, err := q.Admit(ctx, arrived)
+	item, err := st.inbox.Admit(ctx, d)
 	if err == nil {
-		st.quarantined = append(st.quarantined, item.ID)
 		st.noteDownload(item)
 	}
 	return item, err
@@ -244,15 +184,7 @@ func DescribeFile(r files.Report) string {
 }
 
 func (st *step) deliverEarlier(ctx context.Context, id string) error {
-	if !slices.Contains(st.quarantined, id) {
-		return op.Failed("no_download", "this session has no download %s", op.Quote(id)).
-			WithHint("Use the id from the result that told of it")
-	}
-	q, err := st.quarantine()
-	if err != nil {
-		return err
-	}
-	item, err := q.Item(id)
+	item, err := st.inbox.Item(id)
 	if err != nil {
 		return err
 	}
@@ -273,10 +205,8 @@ func (st *step) deliverDownload(ctx context.Context, item files.Item) error {
 	to, err := files.Within(st.call.Dir, cmp.Or(out, "."))
 	move := func(context.Context) op.Result {
 		to.Approved = true
-		if info, err := os.Stat(
-			filepath.Join(to.Folder, to.Name),
-		); err == nil && info.IsDir() ||
-			strings.HasSuffix(filepath.ToSlash(out), "/") {
+		info, err := os.Stat(filepath.Join(to.Folder, to.Name))
+		if err == nil && info.IsDir() || strings.HasSuffix(filepath.ToSlash(out), "/") {
 			return delivered(item)(q.DeliverInto(item, to))
 		}
 		to.Overwrite = !st.call.KeepFiles
@@ -284,8 +214,8 @@ func (st *step) deliverDownload(ctx context.Context, item files.Item) error {
 	}
 	var result op.Result
 	switch {
-	case st.taskDownloads() != nil:
-		result = delivered(item)(st.deliverForTask(q, item))
+	case st.inbox.Terms != nil:
+		result = delivered(item)(st.inbox.DeliverForTask(st.call.Dir, item))
 	case err != nil:
 		return err
 	case item.Verdict == files.Sensitive:
@@ -312,21 +242,6 @@ func delivered(item files.Item) func(path string, err error) op.Result {
 		result.File, result.Value = &op.File{Path: path, Name: item.Name, Type: item.Type}, fetched{item, path}
 		return result
 	}
-}
-
-func (st *step) deliverForTask(q *files.Quarantine, item files.Item) (string, error) {
-	m, err := st.Manifest(st.call.Dir)
-	if err != nil {
-		return "", err
-	}
-	to := m.To
-	to.Approved = true // the task has asked for these
-	path, err := q.DeliverInto(item, to)
-	if err != nil {
-		return "", err
-	}
-	m.Delivered = append(m.Delivered, files.Delivery{Report: item.Report, Path: path})
-	return path, q.SaveManifest(st.Run(), m)
 }
 
 func sensitiveDownload(item files.Item, to files.Target) gate.Effect {

@@ -63,6 +63,11 @@ func (st *step) awaitHeldExpectations(ctx context.Context, id string) error {
 		return held.verdict
 	}
 	st.since = held.since
+	if held.call.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, held.call.Timeout)
+		defer cancel()
+	}
 	err := st.awaitExpectations(ctx, held.call)
 	if next := st.gated.Report().Held; op.HasCode(err, "expectation") && len(next) > 0 {
 		last := next[len(next)-1]

@@ -10,10 +10,8 @@ func FuzzRequestPattern(f *testing.F) {
 	f.Add("*", "%")
 	f.Fuzz(func(t *testing.T, text, address string) {
 		if p, err := parseRequestPattern(text); err == nil {
-			if matches := matchesURL(
-				p.glob, address,
-			); p.glob == "" ||
-				!matches && (p.glob == address || strings.Trim(p.glob, "*") == "") {
+			matches := matchesURL(p.glob, address)
+			if p.glob == "" || !matches && (p.glob == address || strings.Trim(p.glob, "*") == "") {
 				t.Fatalf("%q, read as %+v, misses %q", text, p, address)
 			}
 		}

@@ -12,8 +12,8 @@ import (
 
 func (s *Session) gateConfig(trustsProxy bool) gate.Config {
 	config := gate.Config{
-		Session: s.Name(), Tenant: s.Tenant(), Scope: s.config.Scope, Redactor: &s.redactor,
-		TerminateTLS: trustsProxy, ReadPage: s.readPage, SecretOrigin: s.secretOrigin, Lease: s.config.Lease,
+		Session: s.Name(), Tenant: s.Tenant(), Scope: s.config.Scope, Redactor: s.redactor,
+		TerminateTLS: trustsProxy, ReadPage: s.readPage, SecretOrigin: s.secrets.Origin, Lease: s.config.Lease,
 		Tripped: func(reason string) { s.tripped(s.Tenant(), s.Name(), reason) },
 	}
 	if task := s.config.Task; task != nil {
@@ -34,7 +34,7 @@ func (s *Session) intercept(r *browser.Request) {
 		_ = r.Continue(nil, nil) // it can only fail for a request that has gone
 		return
 	}
-	s.meetHeaders(r.Header)
+	s.secrets.RecordHeaders(r.Header)
 	if r.Header.Get("Authorization") != "" {
 		s.markSignedIn(r.URL)
 		if r.Type != "Document" { // an application that keeps its token in storage

@@ -72,7 +72,7 @@ func (s *Session) HandedOver(ctx context.Context) *op.Result {
 	case outcome.Stage == approval.Pending:
 		return new(AsHandoff(outcome).Result)
 	}
-	s.endTyping()
+	s.live.EndTyping()
 	s.handedOver.CompareAndSwap(id, nil)
 	return nil
 }

@@ -22,9 +22,9 @@ import (
 
 const (
 	// maxExchanges bounds the requests other than writes that one step lists.
-	maxExchanges = 30
-	maxKeptBody  = 1 << 20
-	evidenceFor  = 10 * time.Second
+	maxExchanges    = 30
+	maxKeptBody     = 1 << 20
+	evidenceTimeout = 10 * time.Second
 )
 
 // Place is where a session is, in words that mean the same to another browser.
@@ -51,7 +51,7 @@ func (st *step) keepRecord(ctx context.Context, report gate.Report) error {
 	r.Status, r.Error, r.Receipt = st.result.Status, st.result.Error, st.result.Receipt
 	r.Seen, r.Decisions, r.Locator = op.Clip(st.result.Text, 600), report.Decisions, st.args.String("target")
 	// A password is one even if its field never took it, or was never found.
-	unplaced := st.element == nil && st.args.Has("target") && (st.call.Op == "fill" || st.call.Op == "type")
+	unplaced := st.element == nil && st.args.Has("target") && st.call.Has(op.Types)
 	hidesText := st.hidesText || unplaced || st.element != nil && slices.Contains(st.element.States, "password")
 	for _, name := range slices.Sorted(maps.Keys(st.args)) {
 		if name == "text" && hidesText {
@@ -205,7 +205,7 @@ func (s *Session) recordPage(ctx context.Context, r *trace.Step) error {
 	if s.active == nil || s.tabIsBlocked(s.active.ID) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), evidenceFor)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), evidenceTimeout)
 	defer cancel()
 	if view, unreadable := s.active.View(ctx, browser.ViewOptions{Budget: budget}); unreadable == nil {
 		kept, err := s.trace.KeepText(s.traceID(), trace.Snapshot, snapshot.Render(view, budget), s.redactor.Text)

@@ -20,18 +20,7 @@ func (s *Session) learnSecrets() error {
 }
 
 // Learn keeps a secret out of the session's output, and from any origin but its own.
-func (s *Session) Learn(secret vault.Secret) {
-	s.secrets.Store(secret.Name, secret)
-	for _, value := range secret.Hidden() {
-		s.redactor.Add(secret.Name, value)
-	}
-}
-
-func (s *Session) secretOrigin(name string) string {
-	known, _ := s.secrets.Load(name)
-	secret, _ := known.(vault.Secret)
-	return secret.Origin
-}
+func (s *Session) Learn(secret vault.Secret) { s.secrets.Learn(secret) }
 
 // secretFor gives the text of a stored secret, if it may be typed into element.
 func (s *Session) secretFor(name string, element *browser.Element) (text, origin string, err error) {

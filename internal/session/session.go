@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
@@ -24,6 +23,9 @@ import (
 	"belay/internal/rules/policy"
 	"belay/internal/rules/redact"
 	"belay/internal/rules/task"
+	"belay/internal/session/downloads"
+	"belay/internal/session/live"
+	"belay/internal/session/secrets"
 	"belay/internal/state/store"
 	"belay/internal/state/trace"
 	"belay/internal/state/vault"
@@ -62,7 +64,7 @@ type Task struct {
 	Run, Name, Key string
 	Inputs         map[string]string
 	Secrets        []string // the only ones that it may type
-	Downloads      *Downloads
+	Downloads      *downloads.Terms
 	Done           *task.Done // may be nil
 	Hooks          RunHooks
 }
@@ -89,8 +91,9 @@ type Session struct {
 	config   Config
 	context  *browser.Context
 	gate     *gate.Gate
-	redactor redact.Redactor
-	secrets  sync.Map // each known secret's origin, by name
+	secrets  secrets.Known
+	redactor *redact.Redactor // that of secrets
+	live     live.View
 	// subject is the element of the latest action. The gate reads its frame again before a send.
 	subject atomic.Pointer[browser.Element]
 	visited atomic.Pointer[Visit] // the page last loaded by Visit, until a step records it
@@ -99,7 +102,6 @@ type Session struct {
 	handedOver atomic.Pointer[string] // the approval under which a person has it
 	hasWindow  bool
 	attached   attachments
-	watched    watched
 	refusals   refusals
 	unfinished atomic.Pointer[string]
 	signIns    signIns
@@ -118,7 +120,7 @@ type Session struct {
 	landings    *simplelru.LRU[string, landing] // by the write's URL
 	recorded    int                             // the last request that the trace has
 	saved       store.Session
-	quarantined []string // the ids of its downloads
+	inbox       downloads.Inbox
 }
 
 // New makes a session, with no tab yet.
@@ -137,6 +139,11 @@ func (f *Factory) New(ctx context.Context, b *browser.Browser, config Config) (*
 		announced:   map[int]bool{},
 	}
 	s.landings, _ = simplelru.NewLRU[string, landing](maxLandings, nil) // it fails only for a size below 1
+	s.redactor = &s.secrets.Redactor
+	s.inbox = downloads.Inbox{Quarantine: s.quarantine, Redactor: s.redactor, Run: s.Run()}
+	if config.Task != nil {
+		s.inbox.Terms = config.Task.Downloads
+	}
 	if err := s.learnSecrets(); err != nil {
 		return nil, err
 	}
@@ -155,14 +162,17 @@ func (f *Factory) New(ctx context.Context, b *browser.Browser, config Config) (*
 	options := browser.ContextOptions{Proxy: s.gate.Proxy().URL(), Intercept: s.intercept, Emulation: config.Emulation}
 	options.Downloads = browser.DownloadOptions{Folder: quarantine.Incoming(), MaxSize: quarantine.MaxSize()}
 	options.ForPerson = config.ForPerson
-	options.Met, options.SecretsIn, options.SecretsKnown = s.meet, s.redactor.Pieces, s.redactor.Known
+	options.Met = s.secrets.RecordCredential
+	options.SecretsIn, options.SecretsKnown = s.redactor.Pieces, s.redactor.Known
 	if faults.Off("proxy") {
 		options.Proxy = "direct://"
 	}
 	options.ProxyUser, options.ProxyPassword = s.gate.Proxy().Credentials()
-	if s.context, err = b.NewContext(ctx, options); err != nil {
+	s.context, err = b.NewContext(ctx, options)
+	if err != nil {
 		return nil, errors.Join(err, s.gate.Close())
 	}
+	s.live = live.View{Session: s.Name(), Browser: s.context, Redactor: s.redactor, Handoff: s.handoffID}
 	if err := errors.Join(s.context.SetCookies(ctx, config.Cookies), s.inheritStorage(ctx)); err != nil {
 		return nil, errors.Join(err, s.Close(ctx))
 	}
@@ -195,7 +205,7 @@ func (s *Session) HasWindow() bool { return s.hasWindow }
 func (s *Session) Scope() policy.Scope { return s.gate.Scope() }
 
 // Redactor knows the secrets that this session may meet.
-func (s *Session) Redactor() *redact.Redactor { return &s.redactor }
+func (s *Session) Redactor() *redact.Redactor { return s.redactor }
 
 // Err says why the session's browser is gone, or is nil.
 func (s *Session) Err() error { return s.context.Err() }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"belay/internal/guard/egress"
 	"belay/internal/guard/gate"
 	"belay/internal/op"
@@ -28,7 +30,7 @@ func TestLoginThatCouldNotBeReadIsNotTakenForUsed(t *testing.T) {
 	if err := os.WriteFile(notAFolder, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	s := &Session{Services: Services{Vault: vault.Open(notAFolder, nil)}, config: Config{Tenant: "default"}}
+	s := &Session{vault: vault.Open(notAFolder, nil), config: Config{Tenant: "default"}}
 	for try := range 2 {
 		if err := s.UseAccount(t.Context(), "dana"); err == nil || s.Account() != "" {
 			t.Errorf("try %d gave %v, and left the account %q", try+1, err, s.Account())
@@ -37,7 +39,8 @@ func TestLoginThatCouldNotBeReadIsNotTakenForUsed(t *testing.T) {
 }
 
 func TestWriteInDoubtIsToldWithTheReplyThatItGot(t *testing.T) {
-	st := &step{Session: &Session{unanswered: map[string]bool{}}}
+	landings, _ := simplelru.NewLRU[string, landing](maxLandings, nil)
+	st := &step{Session: &Session{landings: landings}}
 	st.tellWrites(gate.Report{Writes: []op.Write{
 		{Method: "POST", URL: "/failed", Outcome: "unknown", Status: 500},
 		{Method: "POST", URL: "/lost", Outcome: "unknown"},

@@ -40,8 +40,7 @@ func (st *step) tellWrites(report gate.Report) {
 		st.noteLanding(write.URL, func(l *landing) {
 			// A write lands where its own action or the first wait for it ends,
 			// never on a page that the caller then chose.
-			own := l.unanswered == (st.call.Op == "wait") &&
-				!slices.Contains([]string{"open", "back", "forward", "tab"}, st.call.Op)
+			own := l.unanswered == (st.call.Op == "wait") && !st.call.Has(op.Navigates)
 			if write.Outcome == "answered" && st.watch != nil && st.tab != nil && own {
 				l.page = st.tab.URL()
 			}

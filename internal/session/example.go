@@ -22,7 +22,7 @@ func (s *Session) Example(ctx context.Context) (draft.Example, error) {
 				example.Secrets = append(example.Secrets, arg.Value)
 			case arg.Name == "account":
 				example.Account = arg.Value
-			case arg.Name == "text" && (step.Verb == "fill" || step.Verb == "type"):
+			case arg.Name == "text" && op.Call{Op: step.Verb}.Has(op.Types):
 				example.Typed = append(example.Typed, arg.Value)
 			}
 		}
