@@ -29,7 +29,8 @@ func TestAcceptedWriteStandsWhileTheSiteMayListIt(t *testing.T) {
 	b := h.start("allow", "")
 	b.OK(reserve...)
 	b.Want(op.StatusDenied, reserve...).Code("already_sent")
-	b.Want(op.StatusUnknown, "finish", "--timeout", "8s").Has("Do not repeat it").Lacks("nothing was committed", "submit again")
+	b.Want(op.StatusUnknown, "finish", "--timeout", "8s").Has("Do not repeat it").
+		Lacks("nothing was committed", "submit again")
 	h.wantWrites(1)
 	h.list()
 	b.OK("finish")
@@ -64,8 +65,11 @@ func TestListThatHasNotFinishedNeverShowsAbsent(t *testing.T) {
 		b.OK("finish").Has(`room="101"`)
 	})
 	for name, api := range map[string]http.HandlerFunc{
-		"was answered 503": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) },
-		"has not ended":    func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+		"was answered 503": func(w http.ResponseWriter,
+			_ *http.Request) {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		},
+		"has not ended": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHall(t, "")
@@ -73,7 +77,8 @@ func TestListThatHasNotFinishedNeverShowsAbsent(t *testing.T) {
 			b.OK(reserve...)
 			h.Page("/list", strings.Replace(list, "DELAY", "0", 1))
 			h.Handle("/api", api)
-			b.Want(op.StatusUnknown, "finish", "--timeout", "15s").Has("GET /api " + name).Lacks("nothing was committed")
+			b.Want(op.StatusUnknown, "finish", "--timeout", "15s").Has("GET /api " + name).
+				Lacks("nothing was committed")
 			h.wantWrites(1)
 		})
 	}

@@ -11,7 +11,8 @@ import (
 func TestClickThatHangsThePageIsUnknown(t *testing.T) {
 	h := newHall(t, `for (const began = Date.now(); Date.now() < began + 9000;); await post()`)
 	h.b.OK("open", h.URL)
-	h.b.Want(op.StatusUnknown, append(reserve, "--timeout", "4s")...).Has("the click reached the page", "Do not repeat it")
+	h.b.Want(op.StatusUnknown, append(reserve, "--timeout", "4s")...).
+		Has("the click reached the page", "Do not repeat it")
 	h.AwaitRequest("POST /rooms")
 }
 
@@ -34,7 +35,8 @@ func TestStepThatSentOneWriteIsNotDeniedForAnother(t *testing.T) {
 func TestWritesThatReadAlikeAreCounted(t *testing.T) {
 	h := newHall(t, `await post(); await post(); await post()`)
 	h.b.OK("open", h.URL)
-	if writes := h.b.OK(reserve...).Has("sent POST /rooms 3 times: 200").Writes; len(writes) != 1 || writes[0].Count != 3 {
+	if writes := h.b.OK(reserve...).
+		Has("sent POST /rooms 3 times: 200").Writes; len(writes) != 1 || writes[0].Count != 3 {
 		t.Errorf("writes: %+v", writes)
 	}
 	h.wantWrites(3)
@@ -70,7 +72,8 @@ func TestExpectationsSurviveAHold(t *testing.T) {
 		"url unmet":      {[]string{"--expect-url", "/thanks"}, op.StatusFailed},
 		"response unmet": {[]string{"--expect-response", "POST /payments"}, op.StatusFailed},
 		"all met": {
-			[]string{"--expect-text", "declined", "--expect-url", "/rooms", "--expect-response", "POST /rooms"}, op.StatusOK,
+			[]string{"--expect-text", "declined", "--expect-url", "/rooms", "--expect-response", "POST /rooms"},
+			op.StatusOK,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -38,7 +38,8 @@ func (e *execution) load(ctx context.Context, f frame, name string) (*instance, 
 		return nil, err
 	}
 	if _, err := e.sources.get(fileOf(name)); op.HasCode(err, "no_file") {
-		return nil, op.Invalid("no_helper", "there is no %s in the workspace %s", fileOf(name), op.Quote(e.sources.dir)).
+		return nil, op.Invalid("no_helper", "there is no %s in the workspace %s", fileOf(name),
+			op.Quote(e.sources.dir)).
 			WithHint("Run belay helper list, or belay helper new %s", name)
 	} else if err != nil {
 		return nil, err
@@ -105,7 +106,8 @@ func (h *instance) holds(ctx context.Context, f frame, input, before, after json
 
 // use validates, observes, runs, and then observes until the check holds.
 func (h *instance) use(ctx context.Context, f frame, given map[string]any) (o outcome, err error) {
-	if o.Input, err = h.bind(given); err != nil {
+	o.Input, err = h.bind(given)
+	if err != nil {
 		return o, err
 	}
 	f = h.e.within(f, h.limit)
@@ -116,12 +118,14 @@ func (h *instance) use(ctx context.Context, f frame, given map[string]any) (o ou
 		f.reading = reading
 	}
 	if h.Check { // nothing else looks at the state before
-		if o.Before, err = h.observe(ctx, f, o.Input); err != nil {
+		o.Before, err = h.observe(ctx, f, o.Input)
+		if err != nil {
 			return o, err
 		}
 	}
 	if h.Run {
-		if o.Value, err = h.invoke(ctx, f, "run", o.Input); err != nil {
+		o.Value, err = h.invoke(ctx, f, "run", o.Input)
+		if err != nil {
 			return o, err
 		}
 	}
@@ -132,7 +136,8 @@ func (h *instance) use(ctx context.Context, f frame, given map[string]any) (o ou
 		return h.holds(ctx, f, o.Input, o.Before, o.After)
 	})
 	if err == nil && !held {
-		err = op.Failed("check_failed", "%s ran, but its check does not hold: before %s, after %s", h.name, showJSON(o.Before, 600), showJSON(o.After, 600)).
+		err = op.Failed("check_failed", "%s ran, but its check does not hold: before %s, after %s", h.name,
+			showJSON(o.Before, 600), showJSON(o.After, 600)).
 			WithHint("Look at the page before you repeat it")
 	}
 	if o.Value == nil {
@@ -150,7 +155,8 @@ func (h *instance) observeUntil(
 	patience := h.e.within(f, cmp.Or(h.limit, h.e.call.Timeout, checkPatience))
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, longestPause) {
 		var now json.RawMessage
-		if now, err = h.observe(ctx, f, input); err == nil {
+		now, err = h.observe(ctx, f, input)
+		if err == nil {
 			*seen = now
 			ok, err = wanted()
 		}

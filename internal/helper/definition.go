@@ -92,16 +92,19 @@ func parseDefinition(name string, exported []byte) (*definition, error) {
 		return nil, bad("it needs a run function")
 	}
 	var err error
-	if d.sites, err = policy.ParsePatterns(d.Sites...); err != nil {
+	d.sites, err = policy.ParsePatterns(d.Sites...)
+	if err != nil {
 		return nil, bad("sites: " + op.AsError(err).Message)
 	}
 	if d.Timeout != "" {
-		if d.limit, err = time.ParseDuration(d.Timeout); err != nil || d.limit <= 0 {
+		d.limit, err = time.ParseDuration(d.Timeout)
+		if err != nil || d.limit <= 0 {
 			return nil, bad(`timeout must be text such as "30s"`)
 		}
 	}
 	for _, input := range d.inputNames() {
-		if d.schemas[input], err = task.ParseSchema("its schema", d.Input[input]); err != nil {
+		d.schemas[input], err = task.ParseSchema("its schema", d.Input[input])
+		if err != nil {
 			return nil, bad("input " + op.Quote(input) + ": " + op.AsError(err).Error())
 		}
 	}
@@ -138,7 +141,8 @@ func (d *definition) bind(given map[string]any) (json.RawMessage, error) {
 				WithHint("%s", usage)
 		}
 		if err != nil {
-			return nil, op.Invalid("bad_input", "the input %s does not fit its schema: %s", plainWord(name), op.Quote(err.Error())).
+			return nil, op.Invalid("bad_input", "the input %s does not fit its schema: %s", plainWord(name),
+				op.Quote(err.Error())).
 				WithHint("%s", usage)
 		}
 	}

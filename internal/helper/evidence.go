@@ -41,16 +41,16 @@ func (t *trial) verdict(ctx context.Context) op.Result {
 	result := op.Result{Status: op.StatusOK, Writes: t.writes}
 	under, folder := t.sources.dir, path.Join("evidence", t.name, now.Format("20060102-150405.000"))
 	if out := t.call.Args.String("out"); out != "" {
-		if under, folder = out, "."; !filepath.IsAbs(out) {
+		under, folder = out, "."
+		if !filepath.IsAbs(out) {
 			under = filepath.Join(t.call.Dir, out)
 		}
 	}
 	files := t.evidence(ctx, v, now)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		content := files[name]
-		if secrets, err := t.host.Secrets(
-			t.call, content,
-		); err != nil || len(secrets) > 0 ||
+		secrets, err := t.host.Secrets(t.call, content)
+		if err != nil || len(secrets) > 0 ||
 			name == "diff.patch" && t.screenSources() != nil {
 			content = "Left out: it may hold a secret.\n"
 		}
@@ -158,7 +158,8 @@ func diff(before, after map[string]string) string {
 		oldLabel, oldSpan := side("a/", old)
 		newLabel, newSpan := side("b/", now)
 		fmt.Fprintf(&out, "--- %s\n+++ %s\n@@ -%s +%s @@\n", oldLabel, newLabel, oldSpan, newSpan)
-		for i, lines := range [][]string{old[from:head], old[head : len(old)-tail], now[head : len(now)-tail], now[len(now)-tail:][:more]} {
+		for i, lines := range [][]string{old[from:head], old[head : len(old)-tail], now[head : len(now)-tail],
+			now[len(now)-tail:][:more]} {
 			for _, line := range lines {
 				if !strings.HasSuffix(line, "\n") {
 					line += "\n\\ No newline at end of file\n"

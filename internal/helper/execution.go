@@ -92,7 +92,8 @@ func (e *execution) reach(f frame) sandbox.Host {
 }
 
 func (e *execution) say(line string) {
-	if e.lines = append(e.lines, line); len(e.lines) > maxLines {
+	e.lines = append(e.lines, line)
+	if len(e.lines) > maxLines {
 		e.lines = slices.Delete(e.lines, 0, maxLines/2)
 	}
 }
@@ -133,10 +134,12 @@ func (e *execution) do(ctx context.Context, f frame, asked op.Call, at string) o
 	if err != nil {
 		return op.Failure(err)
 	}
-	if f = e.within(f, asked.Timeout); spec.Name == "call" || spec.Name == "js" && !call.Args.Bool("in_page") {
+	f = e.within(f, asked.Timeout)
+	if spec.Name == "call" || spec.Name == "js" && !call.Args.Bool("in_page") {
 		return e.nest(ctx, f, call)
 	}
-	if call.Timeout = min(spec.Limit(asked), e.left(f)); call.Timeout <= 0 {
+	call.Timeout = min(spec.Limit(asked), e.left(f))
+	if call.Timeout <= 0 {
 		return op.Failure(context.DeadlineExceeded)
 	}
 	if spec.Name == "js" {
@@ -182,12 +185,14 @@ func (e *execution) admit(ctx context.Context, f frame, spec op.Spec, call op.Ca
 	case "open":
 		url = call.Args.String("url")
 	case "tab":
-		if url = call.Args.String("subject"); call.Args.String("which") != "new" || url == "" {
+		url = call.Args.String("subject")
+		if call.Args.String("which") != "new" || url == "" {
 			return nil
 		}
 	}
 	if !d.worksOn(url) {
-		return op.Failed("wrong_site", "%s works on %s, not on %s", d.name, d.sites, op.Quote(op.Clip(cmp.Or(url, "about:blank"), 200))).
+		return op.Failed("wrong_site", "%s works on %s, not on %s", d.name, d.sites,
+			op.Quote(op.Clip(cmp.Or(url, "about:blank"), 200))).
 			WithHint("Open its site first, or add this one to its sites")
 	}
 	return nil
@@ -212,7 +217,8 @@ func (e *execution) attachFiles(spec op.Spec, args op.Args) error {
 }
 
 func (e *execution) nest(ctx context.Context, f frame, call op.Call) op.Result {
-	if f.depth++; f.depth > maxDepth {
+	f.depth++
+	if f.depth > maxDepth {
 		return op.Failure(
 			op.Failed("too_deep", "helpers call each other more than %d deep", maxDepth).WithHint("Use a loop"),
 		)

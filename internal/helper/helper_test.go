@@ -68,10 +68,12 @@ func sitesTest(t *testing.T, sites ...string) func(string) bool {
 
 func TestSurveySeesOnlyWhatIsOutsideTheWorkspace(t *testing.T) {
 	for changed, noticed := range map[string]bool{
-		"fixture/page.html": true, "fixture/new.html": true, "state/policy.yaml": true, "deep/workspace/helpers/a.ts": false, "state/belay.db": false,
+		"fixture/page.html": true, "fixture/new.html": true, "state/policy.yaml": true,
+		"deep/workspace/helpers/a.ts": false, "state/belay.db": false,
 	} {
 		project := t.TempDir()
-		for _, name := range []string{".git/HEAD", "fixture/page.html", "state/policy.yaml", "deep/workspace/helpers/a.ts"} {
+		for _, name := range []string{".git/HEAD", "fixture/page.html", "state/policy.yaml",
+			"deep/workspace/helpers/a.ts"} {
 			write(t, filepath.Join(project, name), "before")
 		}
 		before := surveyAround(
@@ -93,7 +95,8 @@ func TestAFileThatWouldShadowAnImportCountsAsAnEdit(t *testing.T) {
 	if edited := w.edited(read.hashes()); edited != "" {
 		t.Fatalf("%s counts as edited", edited)
 	}
-	if write(t, filepath.Join(w.dir, "lib.ts"), ""); w.edited(read.hashes()) != "lib.ts" {
+	write(t, filepath.Join(w.dir, "lib.ts"), "")
+	if w.edited(read.hashes()) != "lib.ts" {
 		t.Error("the new file went unnoticed")
 	}
 }
@@ -161,7 +164,8 @@ func replay(
 		Read: func(string) ([]byte, error) { return result.Files[0].Data, nil },
 		Left: func() time.Duration { return time.Minute },
 	}
-	if _, err = p.Load(context.Background(), host, "a.ts"); err == nil {
+	_, err = p.Load(context.Background(), host, "a.ts")
+	if err == nil {
 		_, err = p.Invoke(context.Background(), host, "run", json.RawMessage(mustJSON(other, "")))
 	}
 	if err != nil {

@@ -173,9 +173,8 @@ func (t *trial) proveRead(ctx context.Context, h *instance) {
 		if err == nil && used.Value == nil {
 			err = unmet("it gives no value")
 		}
-		if values = append(
-			values, used.Value,
-		); !t.list.judge(
+		values = append(values, used.Value)
+		if !t.list.judge(
 			"first_example", errors.Join(err, goHome()), "%s gave %s", showJSON(used.Input, 300),
 			showJSON(used.Value, 300),
 		) {

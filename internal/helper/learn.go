@@ -80,7 +80,8 @@ func replayable(steps []trace.Step) (kept []trace.Step) {
 		case s.Verb == "open" && !started:
 			started = true
 		case isLook || !happened || s.Error != nil && s.Error.Code == "page_held":
-		case last >= 0 && kept[last].Status == op.StatusWaiting && kept[last].Verb == s.Verb && kept[last].Resolved == s.Resolved:
+		case last >= 0 && kept[last].Status == op.StatusWaiting && kept[last].Verb == s.Verb &&
+			kept[last].Resolved == s.Resolved:
 			// Approving a control makes the same call again.
 		case last >= 0 && s.Verb == "fill" && kept[last].Verb == "fill" && kept[last].Resolved == s.Resolved:
 			kept[last] = s // a correction
@@ -117,7 +118,8 @@ func (l *lesson) write(steps []trace.Step) (string, error) {
 		if i >= from && i <= to {
 			line = "  " + line
 		}
-		if body = append(body, line); i == to {
+		body = append(body, line)
+		if i == to {
 			body = append(body, "}")
 		}
 	}
@@ -151,7 +153,8 @@ export default helper({
     %s
   },
 });
-`, strings.Join(slices.Sorted(maps.Keys(l.imports)), ", "), literal("Do the task "+l.task.Name+"."), mustJSON(l.sites(steps), ""),
+`, strings.Join(slices.Sorted(maps.Keys(l.imports)), ", "), literal("Do the task "+l.task.Name+"."),
+		mustJSON(l.sites(steps), ""),
 		strings.Join(schemas, ""), mustJSON(l.task.Values, ""), pattern, strings.Join(body, "\n    ")), nil
 }
 
@@ -214,7 +217,8 @@ func (l *lesson) statement(s trace.Step) (string, error) {
 			value, given = s.Locator, s.Locator != ""
 		case p.Name == "risk":
 			value, given = s.Risk, s.Risk != ""
-		case strings.HasPrefix(p.Name, "expect_") && (s.Status != op.StatusOK || len(s.Network) > 0 && p.Name != "expect_response"):
+		case strings.HasPrefix(p.Name, "expect_") &&
+			(s.Status != op.StatusOK || len(s.Network) > 0 && p.Name != "expect_response"):
 			given = false // what follows a write, such as a new record's number, differs each time
 		}
 		if !given || p.Type == op.Bytes {
@@ -267,7 +271,8 @@ func (l *lesson) value(s trace.Step, p op.Param, value string) (string, error) {
 			return items[0], nil
 		}
 		return "[" + strings.Join(items, ", ") + "]", nil
-	case len(p.Choices) > 0 || slices.Contains([]string{"secret", "key", "which", "at", "to", "modifiers", "viewport", "scale"}, p.Name):
+	case len(p.Choices) > 0 ||
+		slices.Contains([]string{"secret", "key", "which", "at", "to", "modifiers", "viewport", "scale"}, p.Name):
 	case strings.HasSuffix(value, "…") && len(value) > 3000 && !l.isInput(value):
 		return "", op.Invalid("not_learnable", "step %d has more text than the trace keeps", s.Seq).
 			WithHint("Make that text an input of the task")
@@ -282,7 +287,8 @@ func (l *lesson) target(steps locator.Locator) string {
 	last := steps[len(steps)-1]
 	fields := []string{last.By + ": " + literal(last.Value)}
 	if last.By == locator.ByRole {
-		if fields[0] = "role: " + literal(last.Role); last.Named {
+		fields[0] = "role: " + literal(last.Role)
+		if last.Named {
 			fields = append(fields, "name: "+l.text(last.Value, false))
 		}
 	} else if last.By != locator.ByCSS {
@@ -315,7 +321,8 @@ func (l *lesson) isInput(text string) bool { return len(l.inputsAre(text)) > 0 }
 func (l *lesson) text(text string, inURL bool) string {
 	if names := l.inputsAre(text); len(names) > 0 && !inURL {
 		name := names[max(slices.IndexFunc(names, func(n string) bool { return !l.used[n] }), 0)]
-		if l.used[name] = true; len(names) > 1 {
+		l.used[name] = true
+		if len(names) > 1 {
 			l.warnings = append(l.warnings,
 				"the inputs "+strings.Join(names, " and ")+" had the same value, and were taken in that order")
 		}
@@ -366,9 +373,10 @@ func keyOf(input string) string {
 
 // variableOf is an identifier for an input, which hides no function and is no keyword.
 func variableOf(input string) string {
-	const keywords = `arguments await break case catch class const continue debugger default delete do else enum eval export extends false finally for
-		function if implements import in instanceof interface let new null package private protected public return static super switch this throw
-		true try typeof undefined var void while with yield String encodeURIComponent`
+	const keywords = `arguments await break case catch class const continue debugger default delete do else
+		enum eval export extends false finally for function if implements import in instanceof interface let new
+		null package private protected public return static super switch this throw true try typeof undefined var
+		void while with yield String encodeURIComponent`
 	if regexp.MustCompile(`^[A-Za-z_]\w*$`).MatchString(input) && !slices.Contains(strings.Fields(keywords), input) &&
 		!slices.Contains(sandbox.Exports(), input) {
 		return input

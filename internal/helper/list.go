@@ -54,7 +54,8 @@ func (r *Runner) List(ctx context.Context, host Host, call op.Call) op.Result {
 		}
 		listings = append(listings, listing)
 	}
-	if result.Value = listings; len(names) == 0 {
+	result.Value = listings
+	if len(names) == 0 {
 		result.Say("no helpers in " + op.Quote(call.Workspace) + ". Make one with belay helper new NAME")
 	}
 	return result

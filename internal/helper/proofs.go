@@ -55,7 +55,8 @@ func (r *Runner) standing(call op.Call, name string) (p *proof, edited string) {
 	w := workspace{call.Workspace, r.home}
 	source, _ := w.read(fileOf(name), maxSource) // what cannot be read has no hash
 	if p, err := readProof(filepath.Join(r.proofsOf(call, name), hashOf(source)+".json")); err == nil {
-		if edited = w.edited(p.Hashes); edited == "" {
+		edited = w.edited(p.Hashes)
+		if edited == "" {
 			return p, ""
 		}
 	}

@@ -93,8 +93,10 @@ func (r *Runner) process() (p *sandbox.Process, end func(), err error) {
 		return nil, nil, op.Failed("busy", "%d scripts and helpers are running or suspended", maxProcesses).
 			WithHint("Continue some with wait --approval, or close their sessions")
 	}
-	if p, r.spare = r.spare, nil; p == nil {
-		if p, err = sandbox.Start(); err != nil {
+	p, r.spare = r.spare, nil
+	if p == nil {
+		p, err = sandbox.Start()
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -108,7 +110,8 @@ func (r *Runner) process() (p *sandbox.Process, end func(), err error) {
 func (r *Runner) replace() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.processes--; r.spare == nil && !r.closed {
+	r.processes--
+	if r.spare == nil && !r.closed {
 		r.spare, _ = sandbox.Start() // the next job starts its own, and reports why it cannot
 	}
 }
@@ -222,9 +225,8 @@ func (r *Runner) holdLocked(j *job, waiting op.Result) {
 		r.approvals = append(r.approvals, id)
 	}
 	j.heldBy, j.waiting, r.byApproval[id] = id, waiting, j
-	if oldest := slices.IndexFunc(
-		r.approvals, func(id string) bool { return !r.jobs[r.byApproval[id]] },
-	); len(r.approvals) > maxRemembered &&
+	oldest := slices.IndexFunc(r.approvals, func(id string) bool { return !r.jobs[r.byApproval[id]] })
+	if len(r.approvals) > maxRemembered &&
 		oldest >= 0 {
 		delete(r.byApproval, r.approvals[oldest])
 		r.approvals = slices.Delete(r.approvals, oldest, oldest+1)
@@ -289,7 +291,8 @@ func (r *Runner) Script(ctx context.Context, host Host, call op.Call) op.Result 
 	source := call.Args.String("expr")
 	if call.Op == "script" {
 		data, err := base64.StdEncoding.DecodeString(call.Args.String("source"))
-		if source = string(data); err != nil || !utf8.Valid(data) || len(data) == 0 {
+		source = string(data)
+		if err != nil || !utf8.Valid(data) || len(data) == 0 {
 			return op.Failure(
 				op.Invalid("bad_script", "a script must be UTF-8 text, and not empty").
 					WithHint("Give TypeScript on standard input"),

@@ -48,7 +48,8 @@ func (w workspace) add(name, source string) op.Result {
 		return op.Failure(err)
 	}
 	var format int
-	if _, _ = fmt.Sscanf(string(types), "// belay workspace format %d", &format); format > workspaceFormat {
+	_, _ = fmt.Sscanf(string(types), "// belay workspace format %d", &format)
+	if format > workspaceFormat {
 		return op.Failure(
 			op.Invalid("newer_format", "the workspace was made by a newer belay").WithHint("Upgrade belay"),
 		)
@@ -71,7 +72,8 @@ func (w workspace) add(name, source string) op.Result {
 		"notes/.gitkeep": "",
 	}
 	if repositoryAround(w.dir) == "" { // this much is an empty repository, with no need to run git
-		furniture[".git/HEAD"], furniture[".git/objects/info/packs"], furniture[".git/refs/heads/.keep"] = "ref: refs/heads/main\n", "", ""
+		furniture[".git/HEAD"] = "ref: refs/heads/main\n"
+		furniture[".git/objects/info/packs"], furniture[".git/refs/heads/.keep"] = "", ""
 	}
 	for name, content := range furniture {
 		if !w.has(name) {

@@ -44,13 +44,16 @@ func screen(source string, isOwn func(url string) bool) (line int, finding strin
 	const quote = "\"'`"
 	urls := regexp.MustCompile(`(?i)\b(?:https?|wss?|ftp)://[^\s` + quote + `<>\\)]+`)
 	paths := regexp.MustCompile(
-		`(?i)file:/|(?:^|[\s(=` + quote + `])(?:/(?:home|root|tmp|var|etc|mnt|opt|private)/\w|(?-i:/Users/)\w|~/\w|[a-z]:\\)`,
+		`(?i)file:/|(?:^|[\s(=` + quote + `])` +
+			`(?:/(?:home|root|tmp|var|etc|mnt|opt|private)/\w|(?-i:/Users/)\w|~/\w|[a-z]:\\)`,
 	)
 	keys := regexp.MustCompile(
-		`-----BEGIN [A-Z ]*PRIVATE KEY|\b(?:AKIA[0-9A-Z]{16}|gh[pousr]_\w{30,}|sk-[\w-]{20,}|xox[abp]-[\w-]{10,}|eyJ[\w-]{10,}\.[\w-]{10,}\.)`,
+		`-----BEGIN [A-Z ]*PRIVATE KEY|\b(?:AKIA[0-9A-Z]{16}|gh[pousr]_\w{30,}|sk-[\w-]{20,}|` +
+			`xox[abp]-[\w-]{10,}|eyJ[\w-]{10,}\.[\w-]{10,}\.)`,
 	)
 	named := regexp.MustCompile(
-		`(?i)(?:password|passwd|api_?key|token)[` + quote + `]?\s*[:=]\s*[` + quote + `][^\s` + quote + `$]{6,}[` + quote + `]` +
+		`(?i)(?:password|passwd|api_?key|token)[` + quote + `]?\s*[:=]\s*` +
+			`[` + quote + `][^\s` + quote + `$]{6,}[` + quote + `]` +
 			`|\b(?:fill|type)\(.*password[^,]*,\s*[` + quote + `][^` + quote + `$]+[` + quote + `]\s*\)`,
 	)
 	for i, text := range strings.Split(source, "\n") {

@@ -43,7 +43,8 @@ func firstLine(text string) string {
 // lastWithin keeps the last lines that fit a budget, and says how many it left out.
 func lastWithin(lines []string, budget int) []string {
 	for i := len(lines) - 1; i >= 0; i-- {
-		if budget -= len(lines[i]) + 1; budget < 0 {
+		budget -= len(lines[i]) + 1
+		if budget < 0 {
 			return append([]string{"… " + op.Count(i+1, "earlier line") + " left out"}, lines[i+1:]...)
 		}
 	}

@@ -61,7 +61,8 @@ func (e *execution) runTask(ctx context.Context, t *task.Bound) op.Result {
 		if t.Output != nil && used.Value != nil {
 			args["output"] = string(used.Value)
 		}
-		if finished = e.host.Do(ctx, e.call.With("finish", args)); finished.Status == op.StatusOK {
+		finished = e.host.Do(ctx, e.call.With("finish", args))
+		if finished.Status == op.StatusOK {
 			if err != nil {
 				e.say("the helper stopped early: " + op.AsError(err).Message)
 			}
@@ -166,7 +167,8 @@ func (r *Runner) Witness(
 	}
 	defer h.end()
 	var used outcome
-	if err = host.Do(ctx, call.With("open", op.Args{"url": cmp.Or(h.Start, t.Start)})).Err(); err == nil {
+	err = host.Do(ctx, call.With("open", op.Args{"url": cmp.Or(h.Start, t.Start)})).Err()
+	if err == nil {
 		used, err = h.use(ctx, e.top(), h.own(t.Values))
 	}
 	var fields map[string]json.RawMessage
@@ -184,7 +186,8 @@ func (r *Runner) Witness(
 		if json.Unmarshal(field, &text) != nil {
 			text = string(field)
 		}
-		if receipt[name] = text; text == "" { // a receipt with a hole is one that was not found
+		receipt[name] = text
+		if text == "" { // a receipt with a hole is one that was not found
 			return task.Neither, nil, nil
 		}
 	}

@@ -75,7 +75,8 @@ func typeOf(p op.Param) string {
 		return strings.Join(choices, " | ")
 	}
 	return map[op.Type]string{
-		op.Text: "string | number", op.Switch: "boolean", op.Number: "number", op.List: "string | number | string[]", op.Pairs: "Record<string, unknown>",
+		op.Text: "string | number", op.Switch: "boolean", op.Number: "number", op.List: "string | number | string[]",
+		op.Pairs: "Record<string, unknown>",
 	}[p.Type]
 }
 

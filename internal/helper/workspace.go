@@ -142,9 +142,8 @@ func (w workspace) names() ([]string, error) {
 	entries, err := fs.ReadDir(root.FS(), "helpers")
 	var names []string
 	for _, entry := range entries {
-		if name, ok := strings.CutSuffix(
-			entry.Name(), ".ts",
-		); ok && checkName(name) == nil &&
+		name, ok := strings.CutSuffix(entry.Name(), ".ts")
+		if ok && checkName(name) == nil &&
 			!strings.HasSuffix(name, ".d") {
 			names = append(names, name)
 		}
@@ -185,7 +184,8 @@ func (s *sources) get(name string) ([]byte, error) {
 	if _, lookedFor := s.files[name]; s.pinned && lookedFor {
 		return nil, op.Invalid("no_file", "the workspace has no %s", op.Quote(name))
 	} else if s.pinned {
-		return nil, op.Denied("not_pinned", "%s is not among the files that were pinned when the run started", op.Quote(name)).
+		return nil, op.Denied("not_pinned", "%s is not among the files that were pinned when the run started",
+			op.Quote(name)).
 			WithHint("Import it, so that it is pinned too")
 	}
 	if len(s.files) >= maxSources {

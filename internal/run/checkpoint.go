@@ -128,7 +128,8 @@ func (rs *Runs) afterStep(ctx context.Context, s *session.Session, r *Run, step 
 	if err != nil || isFinal(point.State) || bytes.Equal(data, r.stored) {
 		return err
 	}
-	if err = rs.Store.SaveCheckpoint(ctx, r.Tenant, r.ID, data); err == nil {
+	err = rs.Store.SaveCheckpoint(ctx, r.Tenant, r.ID, data)
+	if err == nil {
 		r.stored = data
 	}
 	return err
@@ -167,7 +168,8 @@ func (rs *Runs) Restore(r *Run, config *session.Config) error {
 	r.keeping.Lock()
 	defer r.keeping.Unlock()
 	state, account, err := rs.Vault.KeptRun(r.Tenant, r.ID, time.Now())
-	if config.Cookies, config.Account = nil, account; err != nil || state == nil {
+	config.Cookies, config.Account = nil, account
+	if err != nil || state == nil {
 		return err
 	}
 	r.kept = state

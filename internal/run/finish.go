@@ -128,7 +128,8 @@ func (rs *Runs) withoutReceipt(ctx context.Context, r *Run, a answer, askErr err
 		if a.finding == task.Absent {
 			cause.Message = "the site shows no record of it yet"
 		}
-		return op.Unknown("write_unknown", "%s was %s, and %s", standing[i].Target, ledger.Fate(standing[i]), cause.Message).
+		return op.Unknown("write_unknown", "%s was %s, and %s", standing[i].Target, ledger.Fate(standing[i]),
+			cause.Message).
 			WithHint("Do not repeat it. Run belay resume %s", r.ID)
 	}
 	last := standing[len(standing)-1]
@@ -170,7 +171,8 @@ func noReceipt(a answer, l history) *op.Error {
 	case a.finding == task.Absent:
 		return op.Failed("not_done", "%s shows that nothing was committed", where).WithHint("%s", hint)
 	case a.page.Unfinished != "":
-		return op.Failed("no_receipt", "%s shows no receipt, but its page had not finished: %s", where, a.page.Unfinished).
+		return op.Failed("no_receipt", "%s shows no receipt, but its page had not finished: %s", where,
+			a.page.Unfinished).
 			WithHint("%s. Ask again", hint)
 	}
 	return op.Failed("no_receipt", "%s shows neither the receipt nor that nothing was committed", where).

@@ -116,7 +116,8 @@ func (rs *Runs) askAndRecord(ctx context.Context, s *session.Session, r *Run) (a
 		return answer{}, err
 	}
 	a, askErr := rs.askAbout(ctx, s, l)
-	rep := report{event: event{cause: resumed, finding: a.finding}, asked: a.asked, receipt: a.receipt, others: a.others}
+	rep := report{event: event{cause: resumed, finding: a.finding}, asked: a.asked, receipt: a.receipt,
+		others: a.others}
 	switch {
 	case askErr != nil:
 		rep.finding = task.Neither

@@ -74,7 +74,8 @@ func (rs *Runs) Again(ctx context.Context, r *Run) (*op.Result, error) {
 		result.Text = "this key was committed before, so nothing was sent\n" + result.Text
 	case Open:
 		result.Fail(
-			op.Unknown("key_in_doubt", "run %s has sent the write for the key %s, and has no receipt yet", r.ID, op.Quote(r.Task.Key)).
+			op.Unknown("key_in_doubt", "run %s has sent the write for the key %s, and has no receipt yet", r.ID,
+				op.Quote(r.Task.Key)).
 				WithHint("Do not repeat it. Run belay resume %s", r.ID),
 		)
 	}

@@ -89,8 +89,10 @@ func TestAnyHistoryLeavesARunTruthful(t *testing.T) {
 				}
 			},
 			"reconcile": func(t *rapid.T) {
-				if w.land(t); w.State == NeedsReconciliation {
-					if w.apply(t, event{cause: reconciled, finding: w.look()}); !isFinal(w.State) {
+				w.land(t)
+				if w.State == NeedsReconciliation {
+					w.apply(t, event{cause: reconciled, finding: w.look()})
+					if !isFinal(w.State) {
 						t.Fatalf("a person's word left the run %s", w.State)
 					}
 				}

@@ -63,8 +63,7 @@ func (st *step) decide(ctx context.Context, intent gate.Action, perform func(con
 
 // unlessHeld runs perform if judge does so at once. If judge holds it, approving makes the whole call again.
 func (st *step) unlessHeld(
-	ctx context.Context, perform func(context.Context) error,
-	judge func(context.Context, gate.Performer) op.Result,
+	ctx context.Context, perform func(context.Context) error, judge func(context.Context, gate.Performer) op.Result,
 ) (err error) {
 	performed := false
 	decided := judge(ctx, gate.Performer{
@@ -135,7 +134,8 @@ func (st *step) intent(ctx context.Context, a action) (intent gate.Action, err e
 	intent = gate.Action{Verb: st.call.Op, Tab: st.tab.ID, OpenURL: a.url, Risk: st.args.String("risk")}
 	subject := st.element
 	if subject == nil && a.key != "" {
-		if subject, err = st.tab.Focused(ctx); err != nil {
+		subject, err = st.tab.Focused(ctx)
+		if err != nil {
 			return intent, err
 		}
 	}
@@ -165,7 +165,8 @@ func controlQuestion(a action, names []string) (question *browser.ControlQuestio
 	}
 	question = &browser.ControlQuestion{At: a.at, Enter: a.enter, Rules: make([]locator.Locator, len(names))}
 	for i, name := range names {
-		if question.Rules[i], err = locator.Parse(name); err != nil {
+		question.Rules[i], err = locator.Parse(name)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -182,7 +183,8 @@ func (st *step) controlOf(
 		return gate.Control{Role: element.Role, Name: element.Name}, err
 	}
 	var activated browser.ActivatedControl
-	if prefetched != nil && reflect.DeepEqual(prefetched.Asked.Control, question) { // the policy may have changed meanwhile
+	if prefetched != nil &&
+		reflect.DeepEqual(prefetched.Asked.Control, question) { // the policy may have changed meanwhile
 		activated = prefetched.ActivatedControl
 	} else {
 		activated, err = element.ActivatedControl(ctx, *question)

@@ -22,7 +22,8 @@ const (
 // look views the active tab and gives the view its version. It does not count as shown.
 func (st *step) look(ctx context.Context) (*snapshot.View, error) {
 	view, err := st.tab.View(ctx, browser.ViewOptions{Budget: op.Budget, Remember: true})
-	if st.lastLook = view; err != nil {
+	st.lastLook = view
+	if err != nil {
 		return nil, err
 	}
 	view.Version = 1

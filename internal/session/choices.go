@@ -16,7 +16,8 @@ func (st *step) choose(ctx context.Context) error {
 	var native *browser.Element
 	var value string
 	do := func(ctx context.Context) (err error) {
-		if native, value, err = st.element.ChooseNative(ctx, wanted); native != nil || err != nil {
+		native, value, err = st.element.ChooseNative(ctx, wanted)
+		if native != nil || err != nil {
 			st.did("chose " + op.Quote(value) + " in " + st.element.Where())
 			return err
 		}
@@ -33,7 +34,8 @@ func (st *step) choose(ctx context.Context) error {
 		case err != nil:
 			return err
 		case reading.Line.Held() != value:
-			return op.Failed("not_kept", "%s holds %s, not %s", native.Label(), op.Quote(reading.Line.Held()), op.Quote(value)).
+			return op.Failed("not_kept", "%s holds %s, not %s", native.Label(), op.Quote(reading.Line.Held()),
+				op.Quote(value)).
 				WithHint("The page changed it back")
 		}
 		st.told, st.result.Changed = reading.Line.Ref, new(native.Held() != value)
@@ -50,7 +52,8 @@ func (st *step) chooseDrawn(ctx context.Context, wanted []string) error {
 	for _, name := range wanted {
 		var ticked bool
 		var err error
-		if option, ticked, err = st.element.FindOption(ctx, name, settle); err == nil {
+		option, ticked, err = st.element.FindOption(ctx, name, settle)
+		if err == nil {
 			err = st.checkOption(ctx, option)
 		}
 		if err != nil {
@@ -68,9 +71,7 @@ func (st *step) chooseDrawn(ctx context.Context, wanted []string) error {
 			return err
 		}
 		// A menu's item is a command, and leaves nothing to read back.
-		if err := st.element.ConfirmChoice(
-			ctx, option,
-		); err != nil && option.Role != "menuitem" && !st.isBlocked() &&
+		if err := st.element.ConfirmChoice(ctx, option); err != nil && option.Role != "menuitem" && !st.isBlocked() &&
 			!op.HasCode(err, "page_changed") {
 			return err
 		}
@@ -96,7 +97,8 @@ func (st *step) toggle(ctx context.Context) error {
 	var box *browser.Element
 	var was string
 	do := func(ctx context.Context) (err error) {
-		if box, was, err = st.element.Toggle(ctx); err != nil || was == wanted {
+		box, was, err = st.element.Toggle(ctx)
+		if err != nil || was == wanted {
 			return err
 		}
 		if box.Role == "radio" && wanted == "false" {
@@ -110,7 +112,8 @@ func (st *step) toggle(ctx context.Context) error {
 		reading, err := box.Read(ctx)
 		if err == nil && was == "mixed" &&
 			reading.Checked != wanted { // from mixed, one click goes whichever way the page likes
-			if err = box.Click(ctx, browser.Press{}); err == nil {
+			err = box.Click(ctx, browser.Press{})
+			if err == nil {
 				err = st.settle(ctx)
 			}
 			if err == nil {

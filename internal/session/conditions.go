@@ -33,7 +33,8 @@ func matchesURL(glob, address string) bool {
 	}
 	bare := *parsed
 	bare.RawQuery, bare.Fragment = "", ""
-	for _, form := range []string{address, bare.String(), parsed.RequestURI(), parsed.Path, parsed.RequestURI() + "#" + parsed.Fragment} {
+	for _, form := range []string{address, bare.String(), parsed.RequestURI(), parsed.Path,
+		parsed.RequestURI() + "#" + parsed.Fragment} {
 		if op.Glob(glob, form) {
 			return true
 		}
@@ -167,7 +168,8 @@ func (st *step) checkExpectations() (err error) {
 	}
 	for _, name := range []string{"if_text", "expect_text"} {
 		if st.args.Has(name) && strings.TrimSpace(st.args.String(name)) == "" {
-			err = op.Invalid("bad_argument", "--%s is empty, which every page would match", strings.ReplaceAll(name, "_", "-")).
+			err = op.Invalid("bad_argument", "--%s is empty, which every page would match",
+				strings.ReplaceAll(name, "_", "-")).
 				WithHint("Give it some text")
 		}
 	}

@@ -17,7 +17,8 @@ const maxViewport = 7680
 // EmulationOf applies an open call's device settings to those in force.
 func EmulationOf(args op.Args, e browser.Emulation) (browser.Emulation, error) {
 	if device, ok := map[string]browser.Emulation{
-		"phone": {Width: 390, Height: 844, Scale: 3, Mobile: true}, "tablet": {Width: 820, Height: 1180, Scale: 2, Mobile: true},
+		"phone":  {Width: 390, Height: 844, Scale: 3, Mobile: true},
+		"tablet": {Width: 820, Height: 1180, Scale: 2, Mobile: true},
 		"laptop": {Width: 1280, Height: 800, Scale: 2}, "desktop": {Width: 1920, Height: 1080, Scale: 1},
 	}[args.String("device")]; ok {
 		e.Width, e.Height, e.Scale, e.Mobile = device.Width, device.Height, device.Scale, device.Mobile
@@ -32,7 +33,8 @@ func EmulationOf(args op.Args, e browser.Emulation) (browser.Emulation, error) {
 		}
 	}
 	if scale := args.String("scale"); args.Has("scale") {
-		if e.Scale, _ = strconv.ParseFloat(scale, 64); !(e.Scale >= 1 && e.Scale <= 4) {
+		e.Scale, _ = strconv.ParseFloat(scale, 64)
+		if !(e.Scale >= 1 && e.Scale <= 4) {
 			return e, op.Invalid("bad_argument", "%s is not a scale", op.Quote(scale)).
 				WithHint("Give a number from 1 to 4")
 		}

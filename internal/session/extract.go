@@ -56,9 +56,8 @@ func (st *step) deliver(table snapshot.Table) {
 	out, rows := st.args.String("out"), table.JSONRows()
 	document := "[\n" + strings.Join(rows, ",\n") + "\n]\n"
 	file := op.File{Path: out, Type: "application/json", Data: []byte(document)}
-	if format := st.args.String(
-		"format",
-	); format == "csv" ||
+	format := st.args.String("format")
+	if format == "csv" ||
 		format == "" && strings.EqualFold(filepath.Ext(out), ".csv") {
 		file.Type, file.Data = "text/csv", []byte(table.CSV())
 		rows = strings.Split(snapshot.Blockquote(strings.TrimSuffix(string(file.Data), "\n")), "\n")

@@ -104,7 +104,10 @@ func (s *Session) requestsOf(tab *browser.Tab) (open, failed string) {
 	requests := tab.Requests()
 	for i, x := range requests {
 		line := ledger.RequestLine(x.Method, s.redactor.Text(x.URL))
-		retried := func(later browser.Exchange) bool { return sameCall(later, x) && later.Done && failureOf(later) == "" }
+		retried := func(later browser.Exchange) bool {
+			return sameCall(later, x) && later.Done &&
+				failureOf(later) == ""
+		}
 		switch {
 		case !mayBringContent(x), isBystander(x, tab.URL()):
 		case !x.Done:
@@ -138,7 +141,8 @@ func isChannel(address string) bool {
 	}
 	names := strings.Fields("poll longpoll longpolling polling bus comet cometd signalr socket sockjs sse subscribe " +
 		"heartbeat notifications events stream")
-	return slices.ContainsFunc(fields.Words(parsed.Path), func(word string) bool { return slices.Contains(names, word) })
+	return slices.ContainsFunc(fields.Words(parsed.Path),
+		func(word string) bool { return slices.Contains(names, word) })
 }
 
 // isBystander reports whether a request to another site is one that a list does not come from:

@@ -21,7 +21,8 @@ func (st *step) did(what string) {
 }
 
 func (st *step) pointerArguments() (at *browser.Offset, held browser.Modifiers, err error) {
-	if at, err = browser.ParseOffset(st.args.String("at")); err == nil {
+	at, err = browser.ParseOffset(st.args.String("at"))
+	if err == nil {
 		held, err = browser.ParseModifiers(st.args.String("modifiers"))
 	}
 	return at, held, err
@@ -68,7 +69,8 @@ func (st *step) hover(ctx context.Context) error {
 
 func (st *step) drag(ctx context.Context) (err error) {
 	var drag browser.Drag
-	if drag.At, drag.Modifiers, err = st.pointerArguments(); err != nil {
+	drag.At, drag.Modifiers, err = st.pointerArguments()
+	if err != nil {
 		return err
 	}
 	for _, point := range append(st.args.Strings("via"), st.args.String("to")) {
@@ -80,7 +82,8 @@ func (st *step) drag(ctx context.Context) (err error) {
 	}
 	drag.Via, drag.To = drag.Via[:len(drag.Via)-1], drag.Via[len(drag.Via)-1]
 	return st.act(ctx, action{target: st.target(), at: drag.At, do: func(ctx context.Context) (err error) {
-		if drag.Onto, err = st.resolve(ctx, st.args.String("onto")); err != nil {
+		drag.Onto, err = st.resolve(ctx, st.args.String("onto"))
+		if err != nil {
 			return err
 		}
 		st.did("dragged " + st.element.Where() + " onto " + drag.Onto.Where())
@@ -99,7 +102,8 @@ func (st *step) scroll(ctx context.Context) error {
 		}
 		scrolled, err := st.tab.Scroll(ctx, st.element, direction, st.args.Int("by"))
 		st.result.Changed = &scrolled.Moved
-		if st.did(fmt.Sprintf("scrolled to %d of %d", scrolled.At, scrolled.Of)); !scrolled.Moved {
+		st.did(fmt.Sprintf("scrolled to %d of %d", scrolled.At, scrolled.Of))
+		if !scrolled.Moved {
 			st.did(fmt.Sprintf("nothing moved: it is at %d of %d", scrolled.At, scrolled.Of))
 		}
 		return err
@@ -112,9 +116,9 @@ func (st *step) scrollUntil(ctx context.Context, text string) error {
 	matches, err := st.tab.Match(ctx, sought, false)
 	outcome := browser.SeekFound
 	if err == nil && matches.Count == 0 {
-		if outcome, err = st.tab.Seek(
-			ctx, browser.Sought{Target: sought, Within: st.element, Anywhere: true}, share(ctx, time.Hour),
-		); err == nil {
+		outcome, err = st.tab.Seek(ctx, browser.Sought{Target: sought, Within: st.element, Anywhere: true},
+			share(ctx, time.Hour))
+		if err == nil {
 			matches, err = st.tab.Match(ctx, sought, false)
 		}
 	}

@@ -34,7 +34,8 @@ func (st *step) mouse(ctx context.Context) error {
 	where := fmt.Sprintf("mouse %s at %.0f,%.0f", what, at.X, at.Y)
 	if what == "move" || what == "wheel" {
 		return st.act(ctx, action{passive: true, do: func(ctx context.Context) error {
-			if st.did(where); what == "wheel" {
+			st.did(where)
+			if what == "wheel" {
 				return st.tab.Wheel(ctx, st.args.Int("dx"), st.args.Int("dy"))
 			}
 			return st.tab.MovePointer(ctx, at, steps)
@@ -55,7 +56,8 @@ func (st *step) mouse(ctx context.Context) error {
 		return element, err
 	}
 	return st.act(ctx, action{find: find, do: func(ctx context.Context) error {
-		if st.did(where); st.element != nil {
+		st.did(where)
+		if st.element != nil {
 			st.result.Text += " on " + st.element.Where()
 		}
 		if what != "click" {

@@ -138,7 +138,8 @@ func (st *step) recordNetwork(ctx context.Context, exchanges []browser.Exchange)
 			status < http.StatusBadRequest {
 			continue
 		}
-		if room--; room < 0 {
+		room--
+		if room < 0 {
 			r.MoreRequests++
 			continue
 		}
@@ -174,7 +175,8 @@ func (st *step) recordBody(ctx context.Context, x browser.Exchange, url string) 
 		return nil
 	}
 	kept, err := st.trace.KeepText(st.traceID(), trace.Body, maskedBody(contentType, string(body)), st.redactor.Text)
-	if kept.Of = url; err == nil {
+	kept.Of = url
+	if err == nil {
 		st.record.Artefacts = append(st.record.Artefacts, kept)
 	}
 	return err

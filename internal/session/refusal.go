@@ -63,7 +63,8 @@ func (s *Session) noteRefusal(ctx context.Context) *op.Error {
 	}
 	s.refusals.watched.CompareAndSwap(w, nil)
 	s.refusals.write = row.ID
-	s.refusals.why = op.Failed("write_refused", "%s was %s, and the page says %s", ledger.Line(row), ledger.Fate(row), words).
+	s.refusals.why = op.Failed("write_refused", "%s was %s, and the page says %s", ledger.Line(row), ledger.Fate(row),
+		words).
 		WithHint("Nothing was committed. Correct it and submit again")
 	return s.refusals.why
 }

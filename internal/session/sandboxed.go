@@ -67,7 +67,8 @@ func (s *Session) redactReading(r browser.Member) browser.Member {
 }
 
 func (st *step) box(ctx context.Context) (err error) {
-	if err = st.needPage(ctx); err == nil {
+	err = st.needPage(ctx)
+	if err == nil {
 		st.element, err = st.resolve(ctx, st.target())
 	}
 	if err == nil {
@@ -121,7 +122,8 @@ func (st *step) viewport(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if st.result.Value, err = st.tab.Shift(ctx, st.args); err != nil {
+	st.result.Value, err = st.tab.Shift(ctx, st.args)
+	if err != nil {
 		return err
 	}
 	return st.header(ctx)
@@ -134,7 +136,8 @@ func (st *step) inPage(ctx context.Context) error {
 	}
 	origin, err := policy.ParseOrigin(st.tab.URL())
 	if err != nil || !st.Scope().Terms(origin).InPage {
-		return op.Denied("in_page_not_granted", "js --in-page is not granted on %s", cmp.Or(originOf(st.tab.URL()), "this page")).
+		return op.Denied("in_page_not_granted", "js --in-page is not granted on %s",
+			cmp.Or(originOf(st.tab.URL()), "this page")).
 			WithHint("Use js without it, or ask the operator to set in_page for this site")
 	}
 	var value json.RawMessage

@@ -51,7 +51,8 @@ func handler(name string) func(*step, context.Context) error {
 		"select": (*step).choose, "check": (*step).toggle, "uncheck": (*step).toggle,
 		"upload": (*step).upload, "download": (*step).download, "handoff": (*step).handoff,
 		"wait": (*step).wait, "tabs": (*step).tabs, "tab": (*step).switchTab, "dialog": (*step).dialog,
-		"mouse": (*step).mouse, "keyboard": (*step).keyboard, "box": (*step).box, "axTree": (*step).axTree, "viewport": (*step).viewport, "js": (*step).inPage,
+		"mouse": (*step).mouse, "keyboard": (*step).keyboard, "box": (*step).box, "axTree": (*step).axTree,
+		"viewport": (*step).viewport, "js": (*step).inPage,
 	}[name]
 }
 

@@ -105,7 +105,8 @@ func (st *step) hasNewTab() bool {
 func (st *step) tellTabs(ctx context.Context) {
 	open := map[int]bool{}
 	for _, tab := range st.context.Tabs() {
-		if open[tab.ID] = true; !st.announced[tab.ID] {
+		open[tab.ID] = true
+		if !st.announced[tab.ID] {
 			st.result.Say(fmt.Sprintf("new %s. Switch to it with: belay tab %d", describeTab(ctx, tab), tab.ID))
 		}
 	}
@@ -143,7 +144,8 @@ func (st *step) tabs(ctx context.Context) error {
 		list = append(list,
 			entry{tab.ID, st.redactor.Text(tab.Title(ctx)), st.redactor.Text(tab.URL()), tab == st.active})
 	}
-	if st.result.Value = list; len(list) == 0 {
+	st.result.Value = list
+	if len(list) == 0 {
 		st.result.Say("no tabs")
 	}
 	return st.Err()

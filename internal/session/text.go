@@ -34,7 +34,8 @@ func (st *step) typeText(ctx context.Context) error {
 }
 
 func (t *typing) enter(ctx context.Context, entry browser.Entry) (err error) {
-	if t.field, err = t.element.Enter(ctx, entry); err != nil {
+	t.field, err = t.element.Enter(ctx, entry)
+	if err != nil {
 		return err
 	}
 	if t.field.Secret && t.args.Has("text") { // a password that the caller knows is still kept out of the trace
@@ -48,7 +49,8 @@ func (t *typing) enter(ctx context.Context, entry browser.Entry) (err error) {
 func (t *typing) replace(ctx context.Context) (err error) {
 	text, name, origin := t.args.String("text"), t.args.String("secret"), ""
 	if t.args.Has("secret") {
-		if text, origin, err = t.secretFor(name, t.element); err != nil {
+		text, origin, err = t.secretFor(name, t.element)
+		if err != nil {
 			return err
 		}
 	}
@@ -79,7 +81,8 @@ func (t *typing) append(ctx context.Context) error {
 		}
 	}
 	text := t.args.String("text")
-	if t.expected = t.field.Text + text; t.field.Type != "" {
+	t.expected = t.field.Text + text
+	if t.field.Type != "" {
 		t.expected = strings.ReplaceAll(t.expected, "\n", "")
 	}
 	t.field.KeepFocus = true

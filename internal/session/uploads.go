@@ -102,7 +102,8 @@ func (st *step) findFileField(ctx context.Context) (err error) {
 	if err := st.needPage(ctx); err != nil {
 		return err
 	}
-	if st.element, err = st.resolve(ctx, st.target()); !op.HasCode(err, "no_match") {
+	st.element, err = st.resolve(ctx, st.target())
+	if !op.HasCode(err, "no_match") {
 		return err
 	}
 	target, _ := locator.Parse(st.target()) // resolve has parsed it

@@ -130,7 +130,8 @@ func (a *Approvals) fromStore(ctx context.Context, stored store.Approval) (_ Out
 	case store.Approved:
 		return ended(
 			Granted,
-			op.Failed("approved_not_sent", "%s is approved, but nothing is held any more, so nothing was sent", stored.ID).
+			op.Failed("approved_not_sent", "%s is approved, but nothing is held any more, so nothing was sent",
+				stored.ID).
 				WithHint("Do the same action again: the same content on the same page goes through once"),
 		)
 	case store.Rejected:
@@ -143,8 +144,9 @@ func (a *Approvals) fromStore(ctx context.Context, stored store.Approval) (_ Out
 	}
 	row, err := a.store.WriteApprovedBy(ctx, stored.ID)
 	if errors.Is(err, store.ErrNotFound) {
-		return ended(Performed, op.Unknown("outcome_unknown", "%s has been used, and its result was not kept", stored.ID).
-			WithHint("Do not repeat it. Look on the site for its effect"))
+		return ended(Performed,
+			op.Unknown("outcome_unknown", "%s has been used, and its result was not kept", stored.ID).
+				WithHint("Do not repeat it. Look on the site for its effect"))
 	}
 	return SentOutcome(row), row.State != store.Claimed, err
 }

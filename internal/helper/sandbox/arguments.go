@@ -60,7 +60,8 @@ func (c *child) callFor(spec op.Spec, values []goja.Value) (op.Call, error) {
 		}
 	}
 	if limit := call.Args["timeout"]; limit != nil {
-		if call.Timeout = duration(limit); call.Timeout <= 0 {
+		call.Timeout = duration(limit)
+		if call.Timeout <= 0 {
 			return call, op.Invalid("bad_argument", `timeout must be milliseconds, or text such as "5s"`)
 		}
 	}
@@ -146,7 +147,8 @@ func targetOf(target any) (steps locator.Locator, err error) {
 			WithHint(`Write it as {role: "button", name: "Save", in: {role: "row", name: "Alice"}}`)
 	}
 	if object["in"] != nil {
-		if steps, err = targetOf(object["in"]); err != nil {
+		steps, err = targetOf(object["in"])
+		if err != nil {
 			return nil, err
 		}
 	}

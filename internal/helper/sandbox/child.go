@@ -82,7 +82,8 @@ func (c *child) listen() {
 func watchMemory() {
 	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	for range time.Tick(100 * time.Millisecond) {
-		if metrics.Read(sample); sample[0].Value.Uint64() > MaxMemory {
+		metrics.Read(sample)
+		if sample[0].Value.Uint64() > MaxMemory {
 			os.Exit(exitMemory)
 		}
 	}
@@ -178,7 +179,8 @@ func (c *child) evaluate(o order) (goja.Value, error) {
 // adopt keeps a module's export for Invoke, and describes it.
 func (c *child) adopt(path string, export goja.Value) (goja.Value, error) {
 	var ok bool
-	if c.export, ok = export.(*goja.Object); !ok {
+	c.export, ok = export.(*goja.Object)
+	if !ok {
 		return nil, op.Invalid("bad_helper", "%s does not export a helper", path).
 			WithHint("End it with export default helper({…})")
 	}

@@ -104,7 +104,8 @@ func buildFailure(problem api.Message) error {
 	}
 	at := ""
 	if l := problem.Location; l != nil {
-		if at = place(l.File, l.Line); at != "" && !ours {
+		at = place(l.File, l.Line)
+		if at != "" && !ours {
 			cause = cause.WithHint("Mend the line %s", op.Quote(op.Clip(strings.TrimSpace(l.LineText), 160)))
 		}
 	}
@@ -207,7 +208,8 @@ func returnLast(statement ast.Statement) ast.Statement {
 	case *ast.IfStatement:
 		s.Consequent, s.Alternate = returnLast(s.Consequent), returnLast(s.Alternate)
 	case *ast.TryStatement:
-		if returnLast(s.Body); s.Catch != nil {
+		returnLast(s.Body)
+		if s.Catch != nil {
 			returnLast(s.Catch.Body)
 		}
 	}

@@ -198,7 +198,8 @@ func (c *child) raise(cause *op.Error, end message) {
 		end.Status, end.Error = cause.Status, cause
 	}
 	thrown := c.vm.NewTypeError("%s", cause.Message)
-	for name, value := range map[string]string{"name": "BelayError", "code": cause.Code, "status": string(cause.Status), "hint": cause.Hint} {
+	for name, value := range map[string]string{"name": "BelayError", "code": cause.Code, "status": string(cause.Status),
+		"hint": cause.Hint} {
 		_ = thrown.Set(name, value) // a new error takes any name
 	}
 	c.thrown[thrown] = end

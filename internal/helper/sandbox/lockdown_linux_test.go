@@ -22,7 +22,8 @@ func TestTheKernelRefusesWhatAnEscapeWouldTry(t *testing.T) {
 		_, read := os.ReadFile(file)
 		_, dial := net.Dial("tcp", address)
 		_, run := os.StartProcess("/bin/sh", []string{"sh", "-c", ":"}, &os.ProcAttr{})
-		for what, err := range map[string]error{"read": read, "write": os.WriteFile(file, nil, 0o600), "dial": dial, "run": run} {
+		for what, err := range map[string]error{"read": read, "write": os.WriteFile(file, nil, 0o600), "dial": dial,
+			"run": run} {
 			if !errors.Is(err, os.ErrPermission) {
 				t.Errorf("%s: %v", what, err)
 			}
@@ -56,9 +57,8 @@ func TestTheChildInheritsNoEnvironment(t *testing.T) {
 	if _, err := p.Script(t.Context(), (&rig{}).host(), "script", "1"); err != nil {
 		t.Fatal(err)
 	}
-	if environment, err := os.ReadFile(
-		fmt.Sprintf("/proc/%d/environ", p.PID()),
-	); err != nil ||
+	environment, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", p.PID()))
+	if err != nil ||
 		strings.Contains(string(environment), "BELAY") {
 		t.Errorf("%q, %v", environment, err)
 	}

@@ -67,7 +67,8 @@ func Start() (*Process, error) {
 	}
 	p := &Process{cmd: exec.Command(binary), messages: make(chan message), closing: make(chan struct{})}
 	p.cmd.Args, p.cmd.Env = []string{"belay", childCommand}, []string{"GOMAXPROCS=2"}
-	if p.stdin, err = p.cmd.StdinPipe(); err != nil {
+	p.stdin, err = p.cmd.StdinPipe()
+	if err != nil {
 		return nil, errNoSandbox(err)
 	}
 	stdout, err := p.cmd.StdoutPipe()
@@ -181,7 +182,8 @@ func (p *Process) exchange(ctx context.Context, host Host, next order) (json.Raw
 			next.Result = &result
 		case askRead:
 			source, err := host.Read(m.Text)
-			if next.Source = string(source); err != nil {
+			next.Source = string(source)
+			if err != nil {
 				next.Result = new(op.Failure(err))
 			}
 		case askSleep:
@@ -220,10 +222,12 @@ func (p *Process) roundTrip(ctx context.Context, o order) (message, error) {
 	case ctx.Err() != nil:
 		return m, context.Cause(ctx)
 	case !deadline.Stop():
-		return m, op.Failed("timeout", "the code was killed: one operation went on for more than %s", max(o.Left, 0).Round(time.Second/10)).
+		return m, op.Failed("timeout", "the code was killed: one operation went on for more than %s",
+			max(o.Left, 0).Round(time.Second/10)).
 			WithHint("Look for a regular expression that backtracks, such as (a+)+")
 	case p.cmd.ProcessState.ExitCode() == exitMemory:
-		return m, op.Failed("out_of_memory", "the code was killed: it needed more than its %d MB of memory", MaxMemory>>20).
+		return m, op.Failed("out_of_memory", "the code was killed: it needed more than its %d MB of memory",
+			MaxMemory>>20).
 			WithHint("Look for a list or a text that grows without end")
 	default:
 		return m, op.Failed("sandbox_ended", "the sandbox ended unexpectedly (%s)", p.cmd.ProcessState).

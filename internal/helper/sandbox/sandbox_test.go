@@ -40,9 +40,8 @@ func (r *rig) host() Host {
 		Do: func(_ context.Context, call op.Call, _ string) op.Result {
 			args, _ := json.Marshal(call.Args)
 			r.calls = append(r.calls, call.Op+" "+string(args))
-			if status := op.Status(
-				call.Args.String("target"),
-			); status == op.StatusFailed || status == op.StatusUnknown ||
+			status := op.Status(call.Args.String("target"))
+			if status == op.StatusFailed || status == op.StatusUnknown ||
 				status == op.StatusDenied {
 				return op.Failure(&op.Error{Status: status, Code: "planned", Message: "as planned"})
 			}
@@ -121,9 +120,7 @@ func TestArgumentsBecomeCalls(t *testing.T) {
 		`newTab("http://localhost/")`:                                           `tab {"subject":"http://localhost/","which":"new"}`,
 	} {
 		r := &rig{}
-		if _, err := p.Script(
-			t.Context(), r.host(), "script", source,
-		); err != nil ||
+		if _, err := p.Script(t.Context(), r.host(), "script", source); err != nil ||
 			strings.Join(r.calls, "; ") != want {
 			t.Errorf("%s called %s, %v; want %s", source, r.calls, err, want)
 		}
@@ -198,9 +195,7 @@ func TestRunawayCodeIsEnded(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := start(t)
-			if _, err := p.Script(
-				t.Context(), (&rig{limit: c.limit}).host(), "script", c.source,
-			); !op.HasCode(
+			if _, err := p.Script(t.Context(), (&rig{limit: c.limit}).host(), "script", c.source); !op.HasCode(
 				err, c.code,
 			) {
 				t.Errorf("got %v, want %s", err, c.code)

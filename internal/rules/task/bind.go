@@ -33,25 +33,30 @@ func (t *Task) Bind(inputs map[string]any) (*Bound, error) {
 	b := &Bound{Values: map[string]any{}}
 	texts, identity := map[string]string{}, map[string]string{}
 	for name, data := range encoded {
-		if b.Values[name], err = decode(data); err != nil {
+		b.Values[name], err = decode(data)
+		if err != nil {
 			return nil, err
 		}
 		if text, ok := b.Values[name].(string); ok {
 			texts[name], identity[name] = text, norm.NFC.String(text)
 			continue
 		}
-		if data, err = json.Marshal(b.Values[name]); err != nil {
+		data, err = json.Marshal(b.Values[name])
+		if err != nil {
 			return nil, err
 		}
 		texts[name], identity[name] = string(data), canonical(string(data))
 	}
-	if b.Task, err = t.fill(texts); err != nil {
+	b.Task, err = t.fill(texts)
+	if err != nil {
 		return nil, err
 	}
 	// Spaces around a key, 10.50 for 10.5, or an accent saved as two characters must not make a second identity.
 	f := filler{task: t, texts: identity}
-	if b.Key = strings.TrimSpace(f.text(t.at("key"), t.Key)); t.Key != "" && b.Key == "" {
-		return nil, op.Invalid("bad_input", "%s line %d: these inputs leave the key empty", t.root.File, t.at("key").Line).
+	b.Key = strings.TrimSpace(f.text(t.at("key"), t.Key))
+	if t.Key != "" && b.Key == "" {
+		return nil, op.Invalid("bad_input", "%s line %d: these inputs leave the key empty", t.root.File,
+			t.at("key").Line).
 			WithHint("Give a value to the inputs in %s", t.Key)
 	}
 	var all []byte
@@ -102,9 +107,8 @@ func (t *Task) fill(texts map[string]string) (Task, error) {
 	for i, n := range items(t.root.Get("writes")) {
 		rule := &filled.Writes[i]
 		if _, target, _ := strings.Cut(strings.TrimSpace(rule.Request), " "); absolute(target) {
-			if parts := strings.SplitN(
-				target, "/", 4,
-			); strings.Contains(
+			parts := strings.SplitN(target, "/", 4)
+			if strings.Contains(
 				strings.Join(parts[:min(3, len(parts))], ""), "{{",
 			) {
 				f.fail(n.Errorf("an input cannot choose the origin in request"))

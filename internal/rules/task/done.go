@@ -159,7 +159,8 @@ func (t *Task) checkDone() error {
 		return at.Errorf("done needs at and text, or a helper").
 			WithHint("at is the page to load, and text is the pattern that proves the task done")
 	case d.Refused == "" && at.Get("refused") != nil:
-		return at.Get("refused").Errorf("done.refused is empty").WithHint("Match words that the site shows only when it refuses")
+		return at.Get("refused").Errorf("done.refused is empty").
+			WithHint("Match words that the site shows only when it refuses")
 	case d.Refused != "" && d.Refused == d.Text:
 		return at.Get("refused").Errorf("done.refused is the same as done.text").
 			WithHint("Match words that the site shows only when it refuses")

@@ -63,13 +63,8 @@ func (t *Task) Explain() string {
 		say(true, "It must deliver an output that fits %s.", t.Output.JSON)
 	}
 	if d := t.Downloads; d != nil {
-		say(
-			true,
-			"It must deliver at least %s (%s) to %s, with no approval.",
-			op.Count(d.Min, "file"),
-			cmp.Or(strings.Join(d.Types, ", "), "any type"),
-			cmp.Or(d.To, "the default folder"),
-		)
+		say(true, "It must deliver at least %s (%s) to %s, with no approval.", op.Count(d.Min, "file"),
+			cmp.Or(strings.Join(d.Types, ", "), "any type"), cmp.Or(d.To, "the default folder"))
 	}
 	say(t.Helper != "", "The helper %s can run it with no model.", t.Helper)
 	say(t.Limits.Steps > 0, "It stops after %s.", op.Count(t.Limits.Steps, "step"))

@@ -96,12 +96,14 @@ func (t *Task) values(given map[string]any) (map[string][]byte, error) {
 		if fallback := input.node.Get("default"); !ok && fallback != nil {
 			value = fallback.JSON()
 		} else if !ok {
-			return nil, op.Invalid("missing_input", "%s line %d: the input %s is missing", at.File, input.node.Line, input.Name).
+			return nil, op.Invalid("missing_input", "%s line %d: the input %s is missing", at.File, input.node.Line,
+				input.Name).
 				WithHint("Pass --input %s=VALUE, to fit %s", input.Name, input.JSON)
 		}
 		data, err := input.convert(value)
 		if err != nil {
-			return nil, op.Invalid("bad_input", "%s line %d: the input %s does not fit its schema: %v", at.File, input.node.Line, input.Name, err).
+			return nil, op.Invalid("bad_input", "%s line %d: the input %s does not fit its schema: %v", at.File,
+				input.node.Line, input.Name, err).
 				WithHint("Give a value that fits %s", input.JSON)
 		}
 		values[input.Name] = data
@@ -123,7 +125,8 @@ func (s *Schema) convert(value any) ([]byte, error) {
 	if max(len(text), len(data)/2) > MaxInput {
 		return nil, fmt.Errorf("it is larger than %d KB", MaxInput>>10)
 	}
-	if err = s.check(data); err == nil {
+	err = s.check(data)
+	if err == nil {
 		return s.tidy(data), nil
 	}
 	if !isText || s.resolved.Schema().Type == "string" {

@@ -36,7 +36,8 @@ func (s *Schema) read(n *yamlfile.Node, patterns *patternBudget) (err error) {
 		return err
 	}
 	var schema jsonschema.Schema
-	if s.JSON, err = json.Marshal(n.JSON()); err == nil {
+	s.JSON, err = json.Marshal(n.JSON())
+	if err == nil {
 		err = json.Unmarshal(s.JSON, &schema)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -58,9 +59,11 @@ func (s *Schema) read(n *yamlfile.Node, patterns *patternBudget) (err error) {
 
 // References are left out, as one that leads back to itself would never finish validating.
 const (
-	valueKeywords = `type enum const default title description examples format minimum maximum exclusiveMinimum exclusiveMaximum multipleOf
-		minLength maxLength pattern minItems maxItems uniqueItems minContains maxContains required dependentRequired minProperties maxProperties $comment`
-	schemaKeywords    = `items prefixItems contains additionalProperties propertyNames allOf anyOf oneOf not if then else`
+	valueKeywords = `type enum const default title description examples format minimum maximum exclusiveMinimum
+		exclusiveMaximum multipleOf minLength maxLength pattern minItems maxItems uniqueItems minContains
+		maxContains required dependentRequired minProperties maxProperties $comment`
+	schemaKeywords = `items prefixItems contains additionalProperties propertyNames allOf anyOf oneOf not if
+		then else`
 	schemaMapKeywords = `properties patternProperties dependentSchemas`
 )
 
@@ -72,7 +75,8 @@ func (b *patternBudget) spend(pattern *yamlfile.Node) error {
 	if err != nil {
 		return pattern.Errorf("%v", err)
 	}
-	if *b += patternBudget(growth); *b > 10*policy.MaxPatternGrowth {
+	*b += patternBudget(growth)
+	if *b > 10*policy.MaxPatternGrowth {
 		return pattern.Errorf("the patterns of the schemas are too costly together").
 			WithHint("Write * or + in place of large counts")
 	}

@@ -70,14 +70,17 @@ type Limits struct {
 func Parse(file string, data []byte) (*Task, error) {
 	t := &Task{}
 	var err error
-	if t.root, err = yamlfile.Load(file, data, Version, t); err != nil {
+	t.root, err = yamlfile.Load(file, data, Version, t)
+	if err != nil {
 		return nil, err
 	}
-	if t.Source, err = yamlfile.Text(file, data); err != nil {
+	t.Source, err = yamlfile.Text(file, data)
+	if err != nil {
 		return nil, err
 	}
 	t.Hash = hash([]byte(t.Source))
-	for _, check := range []func() error{t.checkBlanks, t.checkRequired, t.checkNames, t.checkLimits, t.checkOrigins, t.checkDone, t.checkTemplates} {
+	for _, check := range []func() error{t.checkBlanks, t.checkRequired, t.checkNames, t.checkLimits, t.checkOrigins,
+		t.checkDone, t.checkTemplates} {
 		if err := check(); err != nil {
 			return nil, err
 		}
@@ -259,7 +262,8 @@ func (t *Task) CheckOutput(output []byte) error {
 		return op.Invalid("bad_output", "the task must deliver an output").WithHint("%s", hint)
 	}
 	if err := t.Output.check(output); err != nil {
-		return op.Invalid("bad_output", "the output does not fit the schema at %s line %d: %v", t.root.File, t.Output.node.Line, err).
+		return op.Invalid("bad_output", "the output does not fit the schema at %s line %d: %v", t.root.File,
+			t.Output.node.Line, err).
 			WithHint("%s", hint)
 	}
 	return nil

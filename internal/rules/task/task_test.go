@@ -60,9 +60,8 @@ func TestFromFileToVerdictAndReceipt(t *testing.T) {
 		task.Key != "{{ref}}" {
 		t.Errorf("got %+v %+v", b, b.Done)
 	}
-	if again, err := task.Bind(
-		map[string]any{"quantity": 2.0, "ref": "A&B 1"},
-	); err != nil ||
+	again, err := task.Bind(map[string]any{"quantity": 2.0, "ref": "A&B 1"})
+	if err != nil ||
 		again.InputsHash != b.InputsHash {
 		t.Errorf("JSON values bind differently: %v", err)
 	}
@@ -72,14 +71,14 @@ func TestFromFileToVerdictAndReceipt(t *testing.T) {
 	scope := policy.Scope{Policy: policy.Default(), Task: b.Contract(false)}
 	for quantity, want := range map[string]policy.Verdict{"2": policy.Approve, "3": policy.Deny} {
 		body := "item=monitor-27&ref=A%26B+1&cost_centre=CC-42&total=640.00&quantity=" + quantity
-		if got := scope.Write(
-			policy.Request{Method: "POST", URL: "http://127.0.0.1:8766/requests", Body: []byte(body)},
-		); got.Verdict != want {
+		got := scope.Write(policy.Request{Method: "POST", URL: "http://127.0.0.1:8766/requests", Body: []byte(body)})
+		if got.Verdict != want {
 			t.Errorf("quantity %s: %+v", quantity, got)
 		}
 	}
 	for page, want := range map[string]Finding{
-		"Request PR-12": Found, "Request\u00a0\nPR-12": Found, "No requests found": Absent, "Sign in": Neither, "": Neither, "Request PR-12. No requests found": Neither,
+		"Request PR-12": Found, "Request\u00a0\nPR-12": Found, "No requests found": Absent, "Sign in": Neither,
+		"": Neither, "Request PR-12. No requests found": Neither,
 	} {
 		if got, receipt := b.Done.Judge(page); got != want || (receipt["number"] == "PR-12") != (want == Found) {
 			t.Errorf("%q: %s %v", page, got, receipt)
@@ -174,9 +173,8 @@ func TestATaskThatOnlyFetches(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if values, _ := json.Marshal(
-		b.Values,
-	); string(
+	values, _ := json.Marshal(b.Values)
+	if string(
 		values,
 	) != `{"all":true,"code":"007","day":"2030-01-31","ids":[1,2]}` {
 		t.Errorf("values: %s", values)
@@ -235,23 +233,21 @@ func FuzzInputsStayText(f *testing.F) {
 			}
 			return
 		}
-		if u, err := url.Parse(
-			b.Start,
-		); err != nil || u.Host != "a.example" || u.Query().Get("q") != x || u.Path != "/"+x+"/new" || strings.Count(u.EscapedPath(), "/") != 2 ||
+		u, err := url.Parse(b.Start)
+		if err != nil || u.Host != "a.example" || u.Query().Get("q") != x || u.Path != "/"+x+"/new" ||
+			strings.Count(u.EscapedPath(), "/") != 2 ||
 			b.Goal != x {
 			t.Errorf("start: %s", b.Start)
 		}
-		if steps, err := locator.Parse(
-			b.Writes[1].Control,
-		); err != nil || len(steps) != 2 ||
+		steps, err := locator.Parse(b.Writes[1].Control)
+		if err != nil || len(steps) != 2 ||
 			strings.Join(strings.Fields(steps[0].Value), " ") != strings.Join(strings.Fields(x), " ") {
 			t.Errorf("control: %s", b.Writes[1].Control)
 		}
 		scope := policy.Scope{Policy: policy.Default(), Task: b.Contract(true)}
 		for item, want := range map[string]policy.Verdict{x: policy.Allow, x + "z": policy.Approve} {
-			if got := scope.Write(
-				policy.Request{Method: "POST", URL: "https://a.example/items/" + url.PathEscape(item)},
-			); got.Verdict != want {
+			got := scope.Write(policy.Request{Method: "POST", URL: "https://a.example/items/" + url.PathEscape(item)})
+			if got.Verdict != want {
 				t.Errorf("%q: %s", item, got.Verdict)
 			}
 		}

@@ -39,7 +39,8 @@ func (f *filler) expand(at *yamlfile.Node, template string, escape func(slot) st
 	var b strings.Builder
 	for rest := template; ; {
 		head, tail, found := strings.Cut(rest, "{{")
-		if b.WriteString(head); !found {
+		b.WriteString(head)
+		if !found {
 			return b.String()
 		}
 		name, after, closed := strings.Cut(tail, "}}")

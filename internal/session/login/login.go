@@ -30,7 +30,8 @@ type State struct {
 func Read(saved vault.Login) (state State, err error) {
 	if err := json.Unmarshal(saved.State, &state); err != nil || state.Format > format {
 		account := op.Quote(saved.Account)
-		return state, op.Failed("newer_format", "the login %s was saved in a form that this belay cannot read", account).
+		return state, op.Failed("newer_format", "the login %s was saved in a form that this belay cannot read",
+			account).
 			WithHint("Upgrade belay, or run belay login again")
 	}
 	for _, cookie := range state.Cookies { // none outlives the login, even in a session that stays open
@@ -87,7 +88,8 @@ func Capture(
 	})
 	if len(state.Cookies)+len(state.Storage) == 0 {
 		sites := strings.Join(origins, ", ")
-		return saved, op.Failed("login_failed", "%s has left no cookie or storage, so there is no login to save", sites).
+		return saved, op.Failed("login_failed", "%s has left no cookie or storage, so there is no login to save",
+			sites).
 			WithHint("Sign in first. If another origin keeps the login, name it with --also")
 	}
 	saved.State, err = json.Marshal(state)

@@ -31,7 +31,8 @@ func TestNewerFormatIsRefused(t *testing.T) {
 }
 
 func TestTrackersAreLeftOut(t *testing.T) {
-	for name, want := range map[string]bool{"_ga": true, "_ga_X1": true, "mp_1_mixpanel": true, "_game": false, "sid": false} {
+	for name, want := range map[string]bool{"_ga": true, "_ga_X1": true, "mp_1_mixpanel": true, "_game": false,
+		"sid": false} {
 		if isTracking(name) != want {
 			t.Errorf("%s: want %v", name, want)
 		}

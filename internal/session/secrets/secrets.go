@@ -70,7 +70,8 @@ func (k *Known) recordToken(name, value string) {
 	k.Redactor.AddToken(name, value)
 }
 
-// recordNamed learns a value that scripts can read if its name marks it as a credential, and those inside JSON likewise.
+// recordNamed learns a value that scripts can read if its name marks it as a credential, and those inside JSON
+// likewise.
 func (k *Known) recordNamed(name string, value any, depth int) {
 	const maxDepth = 6
 	switch value := value.(type) {

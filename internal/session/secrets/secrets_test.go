@@ -15,7 +15,8 @@ func TestWhichOfASitesValuesAreHidden(t *testing.T) {
 	}{
 		"bearer": {func(k *Known) { k.RecordHeaders(http.Header{"Authorization": {"Bearer " + token}}) }, true},
 		"etag":   {func(k *Known) { k.RecordHeaders(http.Header{"If-Match": {token}}) }, false},
-		"cookie": {func(k *Known) { k.RecordCredential(browser.Credential{Kind: browser.HTTPCookie, Value: token}) }, true},
+		"cookie": {func(k *Known) { k.RecordCredential(browser.Credential{Kind: browser.HTTPCookie, Value: token}) },
+			true},
 		"nested": {func(k *Known) { k.recordNamed("state", `{"user": {"session": "`+token+`"}}`, 0) }, true},
 		"theme":  {func(k *Known) { k.recordNamed("theme", token, 0) }, false},
 	} {
