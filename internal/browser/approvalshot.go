@@ -38,6 +38,9 @@ func (t *Tab) ScreenshotForApproval(ctx context.Context, control *Element) (Appr
 		}
 		return shot, err
 	}
+	if request, _ := t.Awaited(); request.Synchronous {
+		return ApprovalScreenshot{}, op.Failed("not_readable", "the page's script waits for its request")
+	}
 	measured := locked(t.context.browser, func() submitting {
 		defer func() { t.submitting = submitting{} }()
 		return t.submitting

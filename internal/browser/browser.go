@@ -38,6 +38,8 @@ type Browser struct {
 	links    map[string]*link  // by CDP session
 	owners   map[string]*owner // by frame or target id, for paused requests
 	learned  wake.Signal       // an owner was added
+
+	ownersAdded int
 }
 
 // Launch starts a Chrome of our own.

@@ -28,8 +28,14 @@ type frame struct {
 	url    string
 	failed bool // it shows Chrome's error page
 
-	phase phase
-	loads int // counts requests to navigate, and commits
+	phase     phase
+	loads     int // counts requests to navigate, and commits
+	load      int // numbers its latest load among the tab's
+	loadBegan time.Time
+	committed time.Time
+
+	adoptedBy *world     // the document that has been given its iframe element
+	stuck     *cdp.Reply // a call that its own process has not answered
 }
 
 // frame finds or adds the frame with this id.
@@ -88,9 +94,18 @@ func (f *frame) removeChildren() {
 
 func (f *frame) stopLoading() { f.phase = idle }
 
-func (f *frame) request() {
-	f.phase = requested
+// beginLoad moves the frame on to a phase of loading another document.
+func (f *frame) beginLoad(next phase) {
+	if f.phase == idle || next != parsing {
+		f.tab.lastLoad++
+		f.load, f.loadBegan = f.tab.lastLoad, time.Now()
+	}
+	f.phase = next
 	f.loads++
+}
+
+func (f *frame) request() {
+	f.beginLoad(requested)
 	loads, c := f.loads, f.tab.context
 	time.AfterFunc(navigationStartTimeout, func() {
 		c.browser.mu.Lock()
@@ -149,8 +164,7 @@ func (l *link) onFrameEvent(e cdp.Event) bool {
 		on(e, func(event *frameEvent) {
 			f := t.frame(event.FrameID, "")
 			if event.NavigationType != "sameDocument" && event.NavigationType != "historySameDocument" {
-				f.phase = fetching
-				f.loads++
+				f.beginLoad(fetching)
 			}
 		})
 	case "Page.frameNavigated":
@@ -181,14 +195,16 @@ func (l *link) onFrameEvent(e cdp.Event) bool {
 func (l *link) committed(event *frameEvent) {
 	f := l.tab.frame(event.Frame.ID, event.Frame.ParentID)
 	f.removeChildren()
-	f.link, f.url, f.phase = l, event.Frame.URL+event.Frame.URLFragment, parsing
-	f.loads++
+	l.marks = requestMarks{}
+	f.link, f.url = l, event.Frame.URL+event.Frame.URLFragment
+	f.committed, f.stuck = time.Now(), nil
+	f.beginLoad(parsing)
 	f.failed = event.Frame.UnreachableURL != ""
 	if f.failed {
 		f.url = event.Frame.UnreachableURL
 	}
 	if f == l.tab.main {
-		l.tab.crashed, l.tab.stuck, l.tab.dialog = false, nil, nil
+		l.tab.crashed, l.tab.stuck, l.tab.dialog, l.tab.blocking = false, nil, nil, nil
 	}
 }
 
@@ -209,7 +225,7 @@ func (l *link) onWorldEvent(e cdp.Event) bool {
 				l.context.lastWorld++
 				f.world = &world{
 					frame: f, link: l, id: created.ID, unique: created.UniqueID, serial: l.context.lastWorld,
-					refs: map[int]int{}, adopted: map[string]bool{},
+					refs: map[int]int{},
 				}
 			}
 		})

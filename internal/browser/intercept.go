@@ -15,6 +15,9 @@ import (
 // ownerTimeout is how long a request may wait for news of the frame that made it.
 const ownerTimeout = 500 * time.Millisecond
 
+// announceTimeout is how long a paused request may wait for the page's own account of it.
+const announceTimeout = 250 * time.Millisecond
+
 // Request is a request that Chrome has paused. Exactly one of Continue and Abort must be called.
 type Request struct {
 	Method, URL    string
@@ -79,9 +82,8 @@ func (b *Browser) findOwner(paused *pausedRequest) {
 	if !mayBeUsers {
 		ctx, cancel := context.WithTimeout(context.Background(), ownerTimeout)
 		defer cancel()
-		_ = b.until(
-			ctx, &b.learned, func() bool { return b.knownOwner(paused) != nil },
-		) // not finding it is dealt with below
+		// Not finding it is dealt with below.
+		_ = b.until(ctx, &b.learned, func() bool { return b.knownOwner(paused) != nil })
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -159,7 +161,7 @@ func (o *owner) intercept(paused *pausedRequest) {
 	}
 	r.Gone, r.RedirectedFrom = r.exchange.ended, r.exchange.redirectedFrom(paused)
 	if c.ended != nil {
-		_ = r.Abort()
+		r.fail()
 		return
 	}
 	go c.options.Intercept(r)
@@ -176,10 +178,32 @@ func (c *Context) workerURL(paused *pausedRequest, r *Request) string {
 	return cmp.Or(r.Header.Get("Origin"), r.Header.Get("Referer"), "null")
 }
 
+// Background reports whether the page made the request for itself, as a long poll, a heartbeat or a save on a timer,
+// and not for the latest action. It is false when in doubt, and for a GET. The page can forge it, so
+// it may steer a wait or a status but must never let a request pass. It may block for a moment.
+func (r *Request) Background() bool {
+	if r.Tab == 0 || r.Type != "XHR" && r.Type != "Fetch" {
+		return false
+	}
+	b := r.context.browser
+	ctx, cancel := context.WithTimeout(context.Background(), announceTimeout)
+	defer cancel()
+	_ = b.until(ctx, &b.learned, func() bool { return r.exchange.announced }) // without that, it is the action's
+	return locked(b, func() bool { return r.exchange.Background })
+}
+
+// release notes that the request is no longer paused.
+func (r *Request) release() {
+	r.context.browser.mu.Lock()
+	defer r.context.browser.mu.Unlock()
+	r.exchange.paused = false
+}
+
 // Continue lets the request go, with extra headers in place of any of the same
 // name. If answered is not nil, it is called once with the head of the response or the network's error.
 func (r *Request) Continue(extra http.Header, answered func(status int, header http.Header, netError string)) error {
 	b := r.context.browser
+	defer r.release()
 	params := cdp.Params{"requestId": r.id}
 	if r.Type == "Document" && locked(b, func() bool { return r.context.downloads.capturing }) {
 		params["interceptResponse"] = true
@@ -217,8 +241,13 @@ func (r *Request) Continue(extra http.Header, answered func(status int, header h
 
 // Abort ends the request unsent. A form that it came from stays in place.
 func (r *Request) Abort() error {
-	r.context.browser.conn.Send("", "Fetch.failRequest", cdp.Params{"requestId": r.id, "errorReason": "Aborted"})
+	r.fail()
+	r.release()
 	return nil
+}
+
+func (r *Request) fail() {
+	r.context.browser.conn.Send("", "Fetch.failRequest", cdp.Params{"requestId": r.id, "errorReason": "Aborted"})
 }
 
 func (b *Browser) responsePaused(paused *pausedRequest) {

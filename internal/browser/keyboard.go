@@ -42,6 +42,9 @@ func (t *Tab) Press(ctx context.Context, chord Chord) error {
 	if err := t.Obstacle(); err != nil {
 		return err
 	}
+	if err := t.awaitWatch(ctx); err != nil {
+		return err
+	}
 	if chord.Editing() != "" {
 		return t.edit(ctx, chord)
 	}
@@ -64,6 +67,9 @@ func (t *Tab) Press(ctx context.Context, chord Chord) error {
 
 // Type presses a key for each character. One that no key has is inserted, as an input method does.
 func (t *Tab) Type(ctx context.Context, text string) error {
+	if err := t.awaitWatch(ctx); err != nil {
+		return err
+	}
 	for _, r := range text {
 		var err error
 		if k := keyFor(r); k.code != "" {
@@ -80,5 +86,8 @@ func (t *Tab) Type(ctx context.Context, text string) error {
 
 // Insert puts text in place of the selection, in one edit.
 func (t *Tab) Insert(ctx context.Context, text string) error {
+	if err := t.awaitWatch(ctx); err != nil {
+		return err
+	}
 	return t.do(ctx, "Input.insertText", cdp.Params{"text": text}, nil)
 }

@@ -40,6 +40,9 @@ func (t *Tab) ElementAt(ctx context.Context, at Point) (element *Element, err er
 }
 
 func (t *Tab) rawMouse(ctx context.Context, kind string, at Point, params cdp.Params) error {
+	if err := t.awaitWatch(ctx); err != nil {
+		return err
+	}
 	params["modifiers"], params["buttons"] = t.holding.modifiers, buttonBit(t.holding.button)
 	return afterInput(t.await(ctx, t.mouse(kind, at, params), hangTimeout, nil))
 }
@@ -86,6 +89,9 @@ func (t *Tab) Wheel(ctx context.Context, dx, dy int) error {
 
 // Key presses or releases one key. A modifier stays down for the raw input that follows.
 func (t *Tab) Key(ctx context.Context, chord Chord, down bool) error {
+	if err := t.awaitWatch(ctx); err != nil {
+		return err
+	}
 	k := chord.key
 	for i, modifier := range modifierKeys() {
 		if modifier.name == k.name {

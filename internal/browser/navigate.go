@@ -3,6 +3,7 @@ package browser
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"belay/internal/browser/cdp"
@@ -70,9 +71,44 @@ func (t *Tab) Stop(ctx context.Context) error {
 	return t.until(ctx, func() bool { return t.main.phase != fetching || t.obstacle() != nil })
 }
 
-// Fetching reports whether the tab waits for a server to answer a navigation. Until it has, the page cannot be read.
+// briefRequest is how long a synchronous request may take before the page counts as waiting for it.
+const briefRequest = time.Second
+
+// Fetching reports whether the page cannot be read until a request is answered:
+// a navigation, or a synchronous request that is held or slow.
 func (t *Tab) Fetching() bool {
-	return locked(t.context.browser, func() bool { return t.main.phase == fetching })
+	return locked(t.context.browser, func() bool {
+		if t.main.phase == fetching {
+			return true
+		}
+		x := t.awaited()
+		return x != nil && (x.paused && x.Method != http.MethodGet || time.Since(x.Start) > briefRequest)
+	})
+}
+
+// Awaited is the navigation or the synchronous request that keeps the page from being read, if one does.
+func (t *Tab) Awaited() (request Exchange, ok bool) {
+	t.context.browser.mu.Lock()
+	defer t.context.browser.mu.Unlock()
+	if x := t.awaited(); x != nil {
+		return *x, true
+	}
+	return Exchange{}, false
+}
+
+func (t *Tab) awaited() *Exchange {
+	switch {
+	case t.blocking != nil && !t.blocking.Done:
+		return t.blocking
+	case t.main.phase == fetching:
+		return t.document
+	}
+	return nil
+}
+
+func errUnanswered(request Exchange) error {
+	return op.Failed("timeout", "%s had not answered when time ran out", op.Quote(op.Clip(request.URL, 200))).
+		WithHint("Wait for it with belay wait, or raise --timeout")
 }
 
 // Document is the latest request for the tab's page, or the zero Exchange.
@@ -99,15 +135,21 @@ const parseTimeout = 5 * time.Second
 
 // AwaitDocument waits until the main frame has a document that can be read.
 func (t *Tab) AwaitDocument(ctx context.Context) error {
-	err := t.until(ctx, func() bool { return t.main.phase == idle || t.main.phase == parsing || t.obstacle() != nil })
+	err := t.until(ctx, func() bool {
+		return (t.main.phase == idle || t.main.phase == parsing) && t.awaited() == nil || t.obstacle() != nil
+	})
 	if errors.Is(err, context.DeadlineExceeded) {
-		return op.Failed("timeout", "%s had not answered when time ran out", op.Quote(op.Clip(t.Document().URL, 200))).
-			WithHint("Wait for it with belay wait, or raise --timeout")
+		request, ok := t.Awaited()
+		if !ok {
+			request = t.Document()
+		}
+		return errUnanswered(request)
 	}
 	if err != nil {
 		return err
 	}
-	arriving, cancel := context.WithTimeout(ctx, parseTimeout)
+	committed := locked(t.context.browser, func() time.Time { return t.main.committed })
+	arriving, cancel := context.WithDeadline(ctx, committed.Add(parseTimeout))
 	defer cancel()
 	if t.until(arriving, func() bool { return t.main.phase != parsing || t.obstacle() != nil }) != nil &&
 		ctx.Err() != nil {

@@ -37,12 +37,16 @@ type Exchange struct {
 	Start             time.Time
 	Took              time.Duration
 	Done              bool
+	// The page's own word on these two may steer a wait or a status, but never a decision.
+	Background  bool // the page made it for itself, as a poll or a heartbeat
+	Synchronous bool // the page's script is stopped until it ends
 
 	tab       *Tab
 	link      *link
 	key       string
 	frame     string
 	announced bool // Network has told of it, and not only Fetch
+	paused    bool // it waits for Continue or Abort
 	previous  string
 	ended     chan struct{}
 	pausedID  string
@@ -78,7 +82,7 @@ func (n *networkLog) begin(key string, tab *Tab) *Exchange {
 
 func (n *networkLog) forgetOldest(count int) {
 	for _, x := range n.recent[:count] {
-		if !x.announced && x.answered == nil && x.Method == http.MethodGet {
+		if !x.announced && x.answered == nil && (x.Method == http.MethodGet || !x.paused) {
 			delete(n.open, x.key) // Chrome tells the end of no request that it did not announce
 		}
 	}
@@ -115,6 +119,7 @@ func (x *Exchange) weight() int {
 
 func (n *networkLog) paused(paused *pausedRequest, tab *Tab) *Exchange {
 	x := n.begin(paused.key(), tab)
+	x.paused = true
 	if x.URL == "" {
 		x.Method, x.URL = paused.Request.Method, paused.Request.URL
 		x.Type, x.frame = paused.ResourceType, paused.FrameID
@@ -170,9 +175,36 @@ func (n *networkLog) loadsCode(tab *Tab, since int) bool {
 	return false
 }
 
-func (n *networkLog) loadsFrame(f *frame, since int) bool {
-	return slices.ContainsFunc(n.recent,
-		func(x *Exchange) bool { return x.ID > since && x.frame == f.id && x.Type == "Document" })
+// scriptCount counts the different scripts that tab has asked for after request since. Queries do not count,
+// as a poll may be made by loading a script.
+func (n *networkLog) scriptCount(tab *Tab, since int) int {
+	paths := map[string]bool{}
+	for _, x := range n.recent {
+		if x.tab == tab && x.ID > since && x.Type == "Script" {
+			path, _, _ := strings.Cut(x.URL, "?")
+			paths[path] = true
+		}
+	}
+	return len(paths)
+}
+
+// requestMarks are what the shim has said of the request that its page is making.
+// Chrome announces that request between the marks and the word that it has been made.
+type requestMarks struct{ background, synchronous bool }
+
+func (l *link) markRequest(mark string) {
+	switch mark {
+	case "backgroundRequest":
+		l.marks.background = true
+	case "synchronousRequest":
+		l.marks.synchronous = true
+	case "requestMade":
+		if l.marks.synchronous && l.isPage {
+			l.tab.blocking, l.tab.unblockedAt = nil, time.Now()
+			l.context.changed.Notify()
+		}
+		l.marks = requestMarks{}
+	}
 }
 
 type networkResponse struct {
@@ -254,6 +286,12 @@ func (l *link) requestAnnounced(event *networkEvent) {
 	x.Method, x.URL, x.Type = event.Request.Method, event.Request.URL, event.Type
 	x.frame, x.link, x.announced = event.FrameID, l, true
 	x.RequestHeader, x.RequestBody = headerOf(event.Request.Headers), event.Request.PostData
+	if event.RedirectResponse == nil && (event.Type == "XHR" || event.Type == "Fetch") {
+		x.Background, x.Synchronous = l.marks.background, l.marks.synchronous
+	}
+	if l.isPage && x.Synchronous {
+		l.tab.blocking = x
+	}
 	if l.isPage && event.Type == "Document" && event.FrameID == l.target {
 		l.tab.document = x
 	}

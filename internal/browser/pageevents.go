@@ -32,9 +32,8 @@ const (
 func (l *link) bindPageEvents() {
 	if !l.context.options.ForPerson && ownsClipboard() {
 		l.send("Runtime.addBinding", cdp.Params{"name": eventBinding, "executionContextName": worldName})
-		l.send(
-			"Runtime.addBinding", cdp.Params{"name": "belayOwnsClipboard", "executionContextName": worldName},
-		) // its being there is what the script asks
+		// The script only asks whether this one is there.
+		l.send("Runtime.addBinding", cdp.Params{"name": "belayOwnsClipboard", "executionContextName": worldName})
 	}
 }
 
@@ -50,12 +49,14 @@ func (l *link) onSideEvent(e cdp.Event) bool {
 				Copied   *Clip
 				Met      *Credential
 
-				Submitting *submitting
+				Submitting  *submitting
+				RequestMark string
 			}
 			if called.Name == eventBinding && json.Unmarshal([]byte(called.Payload), &news) == nil {
 				if news.Submitting != nil && l.isPage {
 					l.tab.submitting = *news.Submitting
 				}
+				l.markRequest(news.RequestMark)
 				c.onPageEvent(news.Download, news.Copied, news.Met)
 			}
 		})

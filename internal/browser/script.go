@@ -26,11 +26,10 @@ type world struct {
 	link     *link
 	id       int
 	unique   string
-	serial   int64           // unique in its context
-	refs     map[int]int     // the context's ref for each of the script's
-	searched atomic.Int64    // the last offer of its text that was searched for secrets
-	masked   sync.Map        // each redact.Piece that it has been told of
-	adopted  map[string]bool // the frames whose iframe elements it has been given
+	serial   int64        // unique in its context
+	refs     map[int]int  // the context's ref for each of the script's
+	searched atomic.Int64 // the last offer of its text that was searched for secrets
+	masked   sync.Map     // each redact.Piece that it has been told of
 }
 
 // args are the argument of a page script's method.
@@ -238,8 +237,8 @@ func (w *world) adoptFrames(ctx context.Context) error {
 	owners := map[string]*cdp.Reply{}
 	t.context.browser.mu.Lock()
 	for id, f := range t.frames {
-		if f.parent == w.frame && !w.adopted[id] {
-			w.adopted[id] = true
+		if f.parent == w.frame && f.adoptedBy != w {
+			f.adoptedBy = w
 			owners[id] = w.link.send("DOM.getFrameOwner", cdp.Params{"frameId": id})
 		}
 	}

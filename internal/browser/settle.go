@@ -11,8 +11,14 @@ import (
 )
 
 const (
-	// settleTimeout caps the wait for the work that an action started.
+	// settleTimeout caps one wait for the work that an action started. Progress earns another.
 	settleTimeout = 3 * time.Second
+	// maxSettleTime caps them all, for a caller with no deadline.
+	maxSettleTime = 20 * time.Second
+	// lookTime is what settling leaves of a deadline, for looking at the page afterwards.
+	lookTime = 3 * time.Second
+	// maxFrameLoadTime is how long a frame may load before nothing more is expected of it.
+	maxFrameLoadTime = 10 * time.Second
 	// changePoll bounds a wait for a change that no observer reports, such as one in another frame.
 	changePoll = 100 * time.Millisecond
 )
@@ -22,6 +28,7 @@ type Watch struct {
 	tab       *Tab
 	worlds    []*world // where the action is, and the frames around that
 	lastWorld int64
+	lastLoad  int
 	popups    int
 	choosers  int
 	lastTab   int
@@ -46,6 +53,7 @@ func (t *Tab) watch(element *Element, method string) *Watch {
 	w := &Watch{
 		tab:       t,
 		lastWorld: c.lastWorld,
+		lastLoad:  t.lastLoad,
 		popups:    t.popups,
 		choosers:  t.choosers,
 		lastTab:   c.lastTab,
@@ -64,18 +72,34 @@ func (t *Tab) watch(element *Element, method string) *Watch {
 		if len(w.worlds) == 1 && element != nil { // an action on it begins with a call
 			world.batch(method)
 		} else {
-			world.send(method, nil)
+			t.watchBegun = world.send(method, nil)
 		}
 	}
 	return w
 }
 
-// Settle waits for the navigations, timers and requests that the action started,
-// and for the page to stop showing that it is busy. It never waits for what was going on before.
+// awaitWatch waits until the page knows of the action that is beginning. Input reaches a page by another way
+// than calls do, and if it came first, what it set off would be put down to the action before.
+func (t *Tab) awaitWatch(ctx context.Context) error {
+	reply := t.watchBegun
+	if reply == nil {
+		return nil
+	}
+	t.watchBegun = nil
+	err := gone(t.await(ctx, reply, hangTimeout, nil))
+	if op.HasCode(err, "page_changed") {
+		return nil
+	}
+	return err
+}
+
+// Settle waits for the navigations, timers and requests that the action started, and for the page to stop
+// showing that it is busy. It goes on while those make progress. It never waits for what was going on before.
 func (w *Watch) Settle(ctx context.Context) error {
 	t, b := w.tab, w.tab.context.browser
 	var page *world
-	var end time.Time
+	var clock settleClock
+	scripts := 0
 	for {
 		if err := t.AwaitDocument(ctx); err != nil {
 			return err
@@ -87,36 +111,67 @@ func (w *Watch) Settle(ctx context.Context) error {
 			return err
 		}
 		if top != page {
-			page, end = top, time.Now().Add(settleTimeout)
-			if deadline, ok := ctx.Deadline(); ok { // leave time to look
-				end = time.Now().Add(min(settleTimeout, time.Until(deadline)*2/3))
-			}
+			page, clock = top, newSettleClock(ctx)
 		}
 		loads := t.loadCount()
-		if err := w.settleScripts(ctx, time.Until(end)); err != nil && !op.HasCode(err, "page_changed") {
+		progressing, err := w.settleScripts(ctx, clock)
+		if err != nil && !op.HasCode(err, "page_changed") {
 			return err
 		}
 		calm := locked(b, func() bool { return t.loadsLocked() == loads && !w.loading() })
-		if locked(
-			b, func() bool { return t.main.phase == requested || t.main.phase == fetching || t.main.world != page },
-		) {
+		leaving := locked(b, func() bool {
+			return t.main.phase == requested || t.main.phase == fetching || t.main.world != page
+		})
+		if leaving || progressing && clock.extend() {
 			continue
 		}
-		if calm || time.Now().After(end) {
+		if calm {
 			return nil
 		}
-		loading, cancel := context.WithDeadline(ctx, end)
+		// An application may load its code piece by piece, for longer than any one wait.
+		if count := locked(b, func() int { return t.context.network.scriptCount(t, w.Since) }); count > scripts {
+			scripts = count
+			clock.progressAt = time.Now()
+			clock.extend()
+		}
+		if time.Now().After(clock.end) {
+			return nil
+		}
+		loading, cancel := context.WithDeadline(ctx, clock.end)
 		_ = t.until(loading, func() bool { return !w.loading() || t.obstacle() != nil }) // the cap is no failure
 		cancel()
 	}
+}
+
+// settleClock times the settling of one document.
+type settleClock struct {
+	progressAt time.Time // when it began, or last loaded new code
+	end        time.Time // of the present wait
+	limit      time.Time // of all waits
+}
+
+func newSettleClock(ctx context.Context) settleClock {
+	total := maxSettleTime
+	if deadline, ok := ctx.Deadline(); ok {
+		left := time.Until(deadline)
+		total = left - min(left/3, lookTime)
+	}
+	now := time.Now()
+	return settleClock{progressAt: now, end: now.Add(min(settleTimeout, total)), limit: now.Add(total)}
+}
+
+// extend begins another wait, and reports whether there is time for one.
+func (c *settleClock) extend() bool {
+	left := time.Until(c.limit)
+	c.end = time.Now().Add(min(settleTimeout, left))
+	return left > 0
 }
 
 // loading reports whether a frame, a popup or a script that the action asked for is still on its way.
 func (w *Watch) loading() bool {
 	t, c := w.tab, w.tab.context
 	for _, f := range t.frames {
-		if f != t.main && f.phase != idle &&
-			(f.world == nil || f.world.serial > w.lastWorld || f.phase == requested || c.network.loadsFrame(f, w.Since)) {
+		if f != t.main && f.phase != idle && f.load > w.lastLoad {
 			return true
 		}
 	}
@@ -143,25 +198,33 @@ func (w *Watch) current() (worlds []*world) {
 	return worlds
 }
 
-func (w *Watch) settleScripts(ctx context.Context, limit time.Duration) error {
+// settleScripts waits in each document, and reports whether one was still making progress when the wait ended.
+func (w *Watch) settleScripts(ctx context.Context, clock settleClock) (progressing bool, err error) {
+	limit := max(time.Until(clock.end), 0)
 	replies := map[*world]*cdp.Reply{}
 	for _, world := range w.current() {
-		replies[world] = world.send("settle",
-			args{"limit": max(limit.Milliseconds(), 0), "loaded": world.serial > w.lastWorld})
+		replies[world] = world.send("settle", args{
+			"limit":  limit.Milliseconds(),
+			"quiet":  time.Since(clock.progressAt).Milliseconds(),
+			"loaded": world.serial > w.lastWorld,
+		})
 	}
 	w.Unfinished = ""
 	for world, reply := range replies {
-		var unfinished string
+		var outcome struct {
+			Unfinished  string
+			Progressing bool
+		}
 		receive := func(ctx context.Context) error {
-			a, err := world.receive(ctx, reply, max(limit, 0)+hangTimeout)
+			a, err := world.receive(ctx, reply, limit+hangTimeout)
 			if err != nil {
 				return err
 			}
-			return world.decode(a, &unfinished)
+			return world.decode(a, &outcome)
 		}
 		if world.frame.parent == nil {
 			if err := receive(ctx); err != nil {
-				return err
+				return false, err
 			}
 		} else { // a frame that has gone or hung holds nothing up
 			limited, cancel := context.WithCancel(ctx)
@@ -170,9 +233,10 @@ func (w *Watch) settleScripts(ctx context.Context, limit time.Duration) error {
 			timer.Stop()
 			cancel()
 		}
-		w.Unfinished = max(w.Unfinished, unfinished)
+		w.Unfinished = max(w.Unfinished, outcome.Unfinished)
+		progressing = progressing || outcome.Progressing
 	}
-	return nil
+	return progressing, nil
 }
 
 // End asks for the text that showed meanwhile. The caller may look at the page before it collects that.
@@ -206,6 +270,29 @@ func (w *Watch) End() (collect func(context.Context) []snapshot.Glimpse) {
 // OpenedChooser reports whether the action made the page ask for a file.
 func (w *Watch) OpenedChooser() bool {
 	return locked(w.tab.context.browser, func() bool { return w.tab.choosers > w.choosers })
+}
+
+// ExpectsChange reports whether something that does not show yet may be about to: the page looks busy,
+// or has a timer, a request, an animation or a frame under way that is no mere poll.
+func (t *Tab) ExpectsChange(ctx context.Context) (expects bool, err error) {
+	if locked(t.context.browser, t.isLoadingPart) {
+		return true, nil
+	}
+	err = t.eachFrame(ctx, func(ctx context.Context, w *world) (bool, error) {
+		err := w.call(ctx, "expectsChange", nil, &expects)
+		return expects, err
+	})
+	return expects, err
+}
+
+// isLoadingPart reports whether a frame has lately begun to load, and has not finished.
+func (t *Tab) isLoadingPart() bool {
+	for _, f := range t.frames {
+		if f.phase != idle && time.Since(f.loadBegan) < maxFrameLoadTime {
+			return true
+		}
+	}
+	return false
 }
 
 // NextChange returns when the page may have changed, so that the caller can look again.

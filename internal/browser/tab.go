@@ -38,6 +38,12 @@ type Tab struct {
 	blank    bool    // it is served an empty page, and asks no server
 	holding  holding
 
+	watchBegun *cdp.Reply // to the call that began the latest watch
+
+	lastLoad    int       // counts the loads that its frames have begun
+	blocking    *Exchange // a synchronous request that the page's script waits on
+	unblockedAt time.Time
+
 	steps       int // counts calls of Rest
 	collectedAt int // the main frame's loads, when its garbage was last collected
 
@@ -190,6 +196,14 @@ func (t *Tab) ShowsError() bool {
 	return locked(t.context.browser, func() bool { return t.main.failed })
 }
 
+// NeedsReplacing reports whether the tab cannot leave its page: that has hung, has crashed,
+// or is stopped by a synchronous request that is held or slow.
+func (t *Tab) NeedsReplacing() bool {
+	request, _ := t.Awaited()
+	err := t.Obstacle()
+	return op.HasCode(err, "hung") || op.HasCode(err, "crashed") || request.Synchronous && t.Fetching()
+}
+
 // Replace gives a blank tab with the same id, in place of one that has hung or crashed.
 func (t *Tab) Replace(ctx context.Context) (*Tab, error) {
 	t.link.send("Runtime.terminateExecution", nil) // or closing waits for the loop
@@ -240,15 +254,23 @@ func (t *Tab) await(ctx context.Context, reply *cdp.Reply, timeout time.Duration
 					return err
 				}
 			}
-			return context.Cause(ctx)
+			return t.whyUnanswered(ctx)
 		}
 	}
 }
 
-// markStuck notes a hang, unless Chrome is only holding calls back until a navigation commits.
+// whyUnanswered is the error for a call that ctx has ended.
+func (t *Tab) whyUnanswered(ctx context.Context) error {
+	if request, ok := t.Awaited(); ok && request.Synchronous && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return errUnanswered(request)
+	}
+	return context.Cause(ctx)
+}
+
+// markStuck notes a hang, unless the page is only waiting for a navigation or a synchronous request.
 func (t *Tab) markStuck(reply *cdp.Reply) error {
 	return locked(t.context.browser, func() error {
-		if t.main.phase == fetching {
+		if t.awaited() != nil || t.main.phase == fetching || time.Since(t.unblockedAt) < hangTimeout {
 			return nil
 		}
 		t.stuck = reply

@@ -15,6 +15,7 @@ type link struct {
 	tab     *Tab // nil for a shared or service worker
 	isPage  bool
 	url     string // a worker's script
+	marks   requestMarks
 
 	sendMu  sync.Mutex // keeps a batched call ahead of whatever is sent after it
 	waiting *batchedCall
@@ -24,6 +25,7 @@ type link struct {
 type owner struct {
 	context *Context
 	tab     *Tab
+	gone    bool // its frame or target had gone at the last sweep
 }
 
 type attachedTarget struct {
@@ -72,8 +74,31 @@ func (b *Browser) attached(parentSession string, target *attachedTarget) {
 
 func (b *Browser) own(id string, c *Context, tab *Tab) {
 	if b.owners[id] == nil {
-		b.owners[id] = &owner{c, tab}
+		b.sweepOwners()
+		b.owners[id] = &owner{context: c, tab: tab}
 		b.learned.Notify()
+	}
+}
+
+// ownersPerSweep is how many owners are added between two sweeps.
+const ownersPerSweep = 1000
+
+// sweepOwners forgets the owners whose frame or target has been gone for a whole sweep.
+func (b *Browser) sweepOwners() {
+	b.ownersAdded++
+	if b.ownersAdded%ownersPerSweep != 0 {
+		return
+	}
+	targets := map[string]bool{}
+	for _, l := range b.links {
+		targets[l.target] = true
+	}
+	for id, o := range b.owners {
+		isLive := targets[id] || o.tab != nil && !o.tab.closed && o.tab.frames[id] != nil
+		if o.gone && !isLive {
+			delete(b.owners, id)
+		}
+		o.gone = !isLive
 	}
 }
 

@@ -2,10 +2,14 @@ package browser
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
+	"belay/internal/browser/cdp"
 	"belay/internal/browser/snapshot"
 	"belay/internal/op"
+	"belay/internal/platform/wake"
 )
 
 const (
@@ -15,6 +19,8 @@ const (
 	frameTimeout = 3 * time.Second
 	// maxLookAttempts bounds how often a look starts again because the page was replaced under it.
 	maxLookAttempts = 5
+	// maxRefs is how many refs a document remembers, as MAX_REFS in script/refs.js.
+	maxRefs = 200000
 )
 
 // handle is where a ref leads.
@@ -50,12 +56,25 @@ func (w *world) number(line *snapshot.Line) {
 	}
 	if w.refs[line.Ref] == 0 {
 		c.lastRef++
+		w.forgetOldRefs()
 		w.refs[line.Ref] = c.lastRef
 		if w.frame.world == w {
 			c.refs[c.lastRef] = handle{w, line.Ref}
 		}
 	}
 	line.Ref = w.refs[line.Ref]
+}
+
+// forgetOldRefs drops the refs that the script has forgotten already, once there are many.
+func (w *world) forgetOldRefs() {
+	if len(w.refs) < maxRefs+maxRefs/4 {
+		return
+	}
+	ids := slices.Sorted(maps.Keys(w.refs))
+	for _, id := range ids[:len(ids)-maxRefs] {
+		delete(w.frame.tab.context.refs, w.refs[id])
+		delete(w.refs, id)
+	}
 }
 
 func (w *world) handles(lines []snapshot.Line) []string {
@@ -191,11 +210,19 @@ func (t *Tab) inFrame(ctx context.Context, id string, read func(context.Context,
 	if f == nil || locked(b, func() bool { return f.phase == fetching && f.link.target == f.id }) {
 		return errPageChanged()
 	}
-	if locked(b, func() bool { return f.link != t.link }) {
+	if l := locked(b, func() *link { return f.link }); l != t.link {
+		if locked(b, func() bool { return f.stuck != nil && !wake.Closed(f.stuck.Done()) }) {
+			return errFrameHung()
+		}
 		limited, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		timer := time.AfterFunc(frameTimeout, func() {
-			cancel(op.Failed("hung", "a frame does not answer").WithHint("Try belay reload"))
+			// Until it answers this, nobody need wait for it again.
+			probe := l.send("Runtime.evaluate", cdp.Params{"expression": "0"})
+			b.mu.Lock()
+			f.stuck = probe
+			b.mu.Unlock()
+			cancel(errFrameHung())
 		})
 		defer timer.Stop()
 		ctx = limited
@@ -205,6 +232,10 @@ func (t *Tab) inFrame(ctx context.Context, id string, read func(context.Context,
 		return err
 	}
 	return read(ctx, w)
+}
+
+func errFrameHung() error {
+	return op.Failed("hung", "a frame does not answer").WithHint("Try belay reload")
 }
 
 // eachFrame reads the main frame and then each frame that a person could see, until read answers true.

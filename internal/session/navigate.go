@@ -106,9 +106,9 @@ func (st *step) load(ctx context.Context, url string, newTab bool) error {
 		action{url: url, leaves: true, do: func(ctx context.Context) error { return st.tab.Navigate(ctx, url) }})
 }
 
-// recoverTab puts a fresh tab in the place of one that has hung or crashed.
+// recoverTab puts a fresh tab in the place of one that cannot leave its page.
 func (st *step) recoverTab(ctx context.Context) error {
-	if err := st.tab.Obstacle(); !op.HasCode(err, "hung") && !op.HasCode(err, "crashed") {
+	if !st.tab.NeedsReplacing() {
 		return nil
 	}
 	fresh, err := st.tab.Replace(ctx)
@@ -124,7 +124,7 @@ func (st *step) reload(ctx context.Context) error {
 	if err := st.needTab(); err != nil {
 		return err
 	}
-	if err := st.tab.Obstacle(); op.HasCode(err, "hung") || op.HasCode(err, "crashed") {
+	if st.tab.NeedsReplacing() {
 		return st.openIn(ctx, st.tab.URL(), false)
 	}
 	return st.act(ctx, action{leaves: true, do: func(ctx context.Context) error { return st.tab.Reload(ctx) }})

@@ -13,12 +13,12 @@ import (
 const (
 	// seekFor bounds the search of virtual and endless lists for a target that is not drawn.
 	seekFor = 10 * time.Second
-	// appearFor bounds the wait for a target on a page that shows that it is busy.
+	// appearFor bounds the wait for a target on a page that is still at work.
 	appearFor = 5 * time.Second
 )
 
 // resolve finds the one element that target names. One that is not there yet is
-// waited for while the page is busy, and sought in lists that draw only some rows.
+// waited for while the page is at work, and sought in lists that draw only some rows.
 func (st *step) resolve(ctx context.Context, target string) (*browser.Element, error) {
 	return st.resolveBy(ctx, target, st.tab.Locate)
 }
@@ -34,7 +34,7 @@ func (st *step) resolveBy(
 	element, err := locate(ctx, steps)
 	if steps[0].By != locator.ByRef {
 		for end := time.Now().Add(share(ctx, appearFor)); op.HasCode(err, "no_match") && time.Now().Before(end); {
-			if busy, _ := st.tab.LooksBusy(ctx); !busy || st.tab.NextChange(ctx) != nil {
+			if expected, _ := st.tab.ExpectsChange(ctx); !expected || st.tab.NextChange(ctx) != nil {
 				break
 			}
 			element, err = st.tab.Locate(ctx, steps)

@@ -218,13 +218,15 @@ func (s *Session) heldHere(ctx context.Context) (held *op.Approval, err error) {
 	return held, err
 }
 
-// heldNavigation is a waiting error if the tab's form waits for approval: Chrome lets nobody read the page meanwhile.
+// heldNavigation is a waiting error if the tab's form or synchronous request waits for approval:
+// Chrome lets nobody read the page meanwhile.
 func (st *step) heldNavigation(ctx context.Context) error {
 	if !st.tab.Fetching() {
 		return nil
 	}
+	awaited, _ := st.tab.Awaited()
 	held, err := st.heldHere(ctx)
-	if held == nil || held.Method != st.tab.Document().Method {
+	if held == nil || held.Method != awaited.Method {
 		return err
 	}
 	st.result.Approval = held

@@ -38,6 +38,7 @@ import { settings } from "./settings.js";
 import {
   beginAction,
   endAction,
+  expectsChange,
   glimpses,
   listenForObjections,
   listenToPage,
@@ -164,6 +165,7 @@ const methods = {
   twoFrames,
   restPointer,
   stillBusy,
+  expectsChange,
   readDOM,
   pointedAt,
   shiftPage,

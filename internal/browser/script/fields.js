@@ -1,6 +1,7 @@
 // Preparing fields for input, and reading them back.
 
 import { clearPoint, usable } from "./aim.js";
+import { forgetPage } from "./api.js";
 import { isNamedBy, matchStep } from "./locate.js";
 import { elementOf, keepRowOf, meanings, Refusal, resolve } from "./refs.js";
 import { INPUT_ROLES, isControl, isEditor, looksClickable, roleOf } from "./role.js";
@@ -26,6 +27,12 @@ import { draws, focusedElement, isBlank, nearest, queryDeep } from "./tree.js";
 
 /** Inputs whose keys depend on the locale, or that take none. */
 const SET_DIRECTLY = /^(date|time|month|week|datetime-local|range|color)$/;
+
+/**
+ * For each input that was swapped in on focus, the one that shows its value otherwise.
+ * @type {WeakMap<Element, Element>}
+ */
+const displayFields = new WeakMap();
 
 /** The field that el is, labels or alone holds. @param {Element} el @param {(el: Element) => unknown} test */
 export function fieldIn(el, test) {
@@ -84,16 +91,18 @@ function isLayerOver(cover, el) {
  */
 export function enterField({ ref, replace, secret }) {
   const target = usable(ref);
-  const el = fieldIn(target, takesText);
-  if (!(el instanceof HTMLElement)) throw new Refusal("not_a_field", { subject: describe(target) });
-  const line = describe(el);
-  if (isDisabled(el)) throw new Refusal("disabled", { subject: line });
-  if (isReadOnly(el)) throw new Refusal("readonly", { subject: line });
-  ensureUncovered(el);
-  if (secret) secretFields.add(el);
-  const hadFocus = focusedElement() === el;
-  el.focus({ preventScroll: true });
-  if (!draws(el, focusedElement())) throw new Refusal("unfocused", { subject: line });
+  const shown = fieldIn(target, takesText);
+  if (!(shown instanceof HTMLElement)) throw new Refusal("not_a_field", { subject: describe(target) });
+  const subject = describe(shown);
+  if (isDisabled(shown)) throw new Refusal("disabled", { subject });
+  if (isReadOnly(shown)) throw new Refusal("readonly", { subject });
+  ensureUncovered(shown);
+  if (secret) secretFields.add(shown);
+  const hadFocus = focusedElement() === shown;
+  const el = focusField(shown);
+  if (!el) throw new Refusal("unfocused", { subject });
+  if (secretFields.has(shown)) secretFields.add(el);
+  const line = el === shown ? subject : describe(el);
   const type = el instanceof HTMLInputElement ? el.type : "";
   const relays = relaysToEditor(el);
   if (isTextField(el) && !relays) {
@@ -114,6 +123,27 @@ export function enterField({ ref, replace, secret }) {
     direct: SET_DIRECTLY.test(type),
     keepFocus: suggests || editsInPlace || relays || !isTextField(el) || !askPage("watchesFields"),
   };
+}
+
+/**
+ * Focuses a field, and gives the element that then has the keyboard for it, or null. Some pages show a value
+ * in one input and put another in its place for editing.
+ * @param {HTMLElement} shown
+ */
+function focusField(shown) {
+  const place = shown.getBoundingClientRect();
+  const x = place.x + scrollX;
+  const y = place.y + scrollY;
+  shown.focus({ preventScroll: true });
+  const focused = focusedElement();
+  if (draws(shown, focused)) return shown;
+  if (!focused || !isTextField(focused) || shown.checkVisibility({ visibilityProperty: true })) return null;
+  const box = focused.getBoundingClientRect();
+  const isInItsPlace = Math.abs(box.y + scrollY - y) <= place.height && Math.abs(box.x + scrollX - x) <= place.width;
+  if (!isInItsPlace) return null;
+  forgetPage();
+  displayFields.set(focused, shown);
+  return focused;
 }
 
 /** Whether el only collects keys for a code editor that draws its text elsewhere. @param {Element} el */
@@ -190,6 +220,8 @@ export function readField({ ref }) {
   keepRowOf(ref);
   const meaning = meanings.get(ref);
   let el = meaning?.element.deref();
+  const display = el && displayFields.get(el);
+  if (display?.checkVisibility({ visibilityProperty: true })) el = display;
   if (meaning && !el?.isConnected) {
     const twins = matchStep(
       meaning.row?.isConnected ? meaning.row : document,

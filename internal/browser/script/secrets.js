@@ -17,6 +17,7 @@ let offers = 0;
 const toldValues = new Set();
 /** @type {WeakSet<EventTarget>} */
 const typedInto = new WeakSet();
+const MAX_TOLD = 2000;
 const MAYBE_CARD = /\d{4}(?:(?:%20|\D{0,6})\d{4,6}){2}/;
 const PARTIAL_MATCH = /\[(?:[^\]|=]*\|)?([^\]=|]+?)[\^$*~|]=/g;
 
@@ -28,6 +29,8 @@ export function tell(news) {
 /** @param {string} kind @param {string} name @param {string} value */
 function tellCredential(kind, name, value) {
   if (value.length < 4 || value.length > 16384 || toldValues.has(kind + name + value)) return;
+  // The daemon keeps what it was told. This only spares telling it again.
+  if (toldValues.size >= MAX_TOLD) toldValues.clear();
   toldValues.add(kind + name + value);
   tell({ met: { kind, name, value } });
 }

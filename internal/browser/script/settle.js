@@ -3,6 +3,7 @@
 import { forgetPage } from "./api.js";
 import { isLargePage } from "./locate.js";
 import { isClickable, isControl, listeners } from "./role.js";
+import { tell } from "./secrets.js";
 import { settings } from "./settings.js";
 import { isSeen, parseColour, seenPieces, sightOf } from "./sight.js";
 import { describe, isOptionList } from "./state.js";
@@ -20,8 +21,16 @@ import {
 } from "./tree.js";
 import { hasText } from "./view.js";
 
-/** A read that has run this long on a page that does not look busy is taken for a long poll. */
-const PATIENCE_AFTER_LOAD = 900;
+// How long to wait with no progress, in milliseconds:
+/** For anything. */
+const STALL_TIMEOUT = 3000;
+/** For a reply that the page plainly needs. */
+const SLOW_REPLY_TIMEOUT = 10000;
+/** For a request of a new page that looks complete without it, and so may be a long poll. */
+const LOAD_REPLY_TIMEOUT = 2000;
+/** For a new page's pictures and the like. */
+const LOAD_EVENT_TIMEOUT = 900;
+
 const MAX_TOUCHED = 200;
 const MAX_GLIMPSES = 40;
 
@@ -37,6 +46,8 @@ export const glimpses = new Map();
 const alwaysBusy = new WeakSet();
 let mutations = 0;
 let glimpsing = 0;
+/** When the action last began or ended a request that was no repeat. */
+let progressAt = 0;
 /** @type {(() => void) | undefined} */
 let onActivity;
 
@@ -70,6 +81,8 @@ export function listenToPage() {
       const news = /** @type {CustomEvent} */ (event).detail;
       if (news === "closedRoot") expectClosedRoots();
       if (news === "workDone") onActivity?.();
+      if (news === "progress") progressAt = performance.now();
+      if (/^(backgroundRequest|synchronousRequest|requestMade)$/.test(news)) tell({ requestMark: news });
       if (news === "listens") listeners.add(event.composedPath()[0]);
     },
     { capture: true },
@@ -312,38 +325,64 @@ function nextActivity(limit) {
 }
 
 /**
- * Waits until the action's work is done. Answers what it gave up on, or "".
- * @param {{limit: number, loaded?: boolean}} request
+ * Waits until the action's work is done, or for limit milliseconds. quiet is how long the daemon has seen no progress.
+ * Answers what is unfinished, or "", and whether that is still getting somewhere.
+ * @param {{limit: number, quiet: number, loaded?: boolean}} request
  */
-export async function settle({ limit, loaded }) {
+export async function settle({ limit, quiet, loaded = false }) {
   const start = performance.now();
   for (let calm = 0; ;) {
     const seen = mutations;
     await nextTask();
     glimpse();
-    const waited = performance.now() - start;
-    const patient = !loaded || waited < PATIENCE_AFTER_LOAD || isUnfilled();
-    const pending = askPage("isWorking");
-    const working = patient ? pending || document.readyState !== "complete" : pending && askPage("hasTimers");
-    const reason = working
-      ? "working"
-      : mutations && isAnimating()
-        ? "moving"
-        : (mutations || loaded) && looksBusy()
-          ? "busy"
-          : "";
-    if (waited >= limit) {
-      const busy = looksBusy();
-      for (const el of placeholders()) alwaysBusy.add(el);
-      return busy ? "busy" : reason === "working" ? reason : "";
-    }
-    if (reason) {
+    const now = performance.now();
+    const idle = now - Math.max(start - quiet, progressAt);
+    const pending = askPage("isWorking") && !(loaded && !askPage("isWorkingButForTicks") && showsClock());
+    const reason = reasonToWait(pending, loaded, idle);
+    const stalled = idle >= STALL_TIMEOUT && !(idle < SLOW_REPLY_TIMEOUT && needsReply(loaded));
+    if (!reason) {
+      calm += seen === mutations ? 1 : 0.2;
+      if (calm >= 2) return { unfinished: pending ? "working" : "" };
+    } else if (stalled || now - start >= limit) {
+      const unfinished = looksBusy() ? "busy" : reason === "working" ? reason : "";
+      if (stalled) for (const el of placeholders()) alwaysBusy.add(el);
+      return { unfinished, progressing: !stalled };
+    } else {
       calm = 0;
-      await nextActivity(Math.min(25, limit - waited));
-    } else if ((calm += seen === mutations ? 1 : 0.2) >= 2) {
-      return pending ? "working" : "";
+      await nextActivity(Math.min(25, start + limit - now));
     }
   }
+}
+
+/** @param {boolean} pending @param {boolean} loaded the action loaded this document @param {number} idle */
+function reasonToWait(pending, loaded, idle) {
+  if (pending && (!loaded || idle < LOAD_REPLY_TIMEOUT || askPage("hasTimers") || isUnfilled())) return "working";
+  if (loaded && document.readyState !== "complete" && (idle < LOAD_EVENT_TIMEOUT || isUnfilled())) return "working";
+  if (mutations && isAnimating()) return "moving";
+  return (mutations || loaded) && looksBusy() ? "busy" : "";
+}
+
+/** Whether a slow request is no long poll, as the page has nothing to show without it. @param {boolean} loaded */
+function needsReply(loaded) {
+  if (!askPage("awaitsReply")) return false;
+  return looksBusy() || (loaded ? isUnfilled() : ![...rewritten].some((el) => el.isConnected && hasText(el)));
+}
+
+/** Whether the page tells a time that changes by the second: a timer, a recent moment, or one that a script draws. */
+function showsClock() {
+  const MINUTE = 60000;
+  const isRecent = (/** @type {Element} */ el) =>
+    Math.abs(Date.now() - Date.parse(el.getAttribute("datetime") ?? "")) < MINUTE;
+  return [...document.querySelectorAll("[role=timer],[datetime]")].some(
+    (el) => el.role === "timer" || el.localName.includes("-") || isRecent(el),
+  );
+}
+
+/** Whether something that does not show yet may be about to. */
+export function expectsChange() {
+  const ends = (/** @type {Animation} */ animation) =>
+    animation.playState === "running" && Number(animation.effect?.getComputedTiming().endTime) <= STALL_TIMEOUT;
+  return askPage("mayChange") || document.getAnimations().some(ends) || stillBusy();
 }
 
 /** Whether the page is blank, or shows empty shaded boxes where content is to come. */

@@ -35,6 +35,10 @@ type Request struct {
 	RedirectedFrom string
 	Gone           <-chan struct{} // closed when the page abandons the request
 
+	// Background, which may be nil and may block for a moment, reports whether the page made the request
+	// for itself. That is the page's own word: it may keep a request out of a step's status, and nothing more.
+	Background func() bool
+
 	// Continue lets the request go with extra headers, which replace any of the
 	// same name. If answered is not nil, it must be called once, with the head
 	// of the response or the network error.

@@ -81,7 +81,7 @@ func (g *Gate) newWrite(r *Request, step *Step) *write {
 	case r.Kind == Beacon && !w.notable():
 		w.step = nil
 	}
-	if w.Analytics {
+	if w.Analytics || w.step != nil && w.isBackground() {
 		w.step = nil
 	}
 	if w.step != nil && w.Verdict != policy.Read {
@@ -90,6 +90,12 @@ func (g *Gate) newWrite(r *Request, step *Step) *write {
 		w.step.wrote = true
 	}
 	return w
+}
+
+// isBackground reports whether a write is the page's own business, which decides no step's status.
+// One that a rule guards always does.
+func (w *write) isBackground() bool {
+	return w.Rule == nil && !w.once && w.follows == nil && w.Background != nil && w.Background()
 }
 
 // findCause names the action behind a write: that of the write it follows, the
