@@ -49,7 +49,8 @@ func (r *rig) newBarePage(ctx context.Context) (*barePage, error) {
 	if err == nil {
 		err = p.conn.Call(ctx, "", "Target.attachToTarget", cdp.Params{"targetId": ids.TargetID, "flatten": true}, &ids)
 	}
-	if p.session = ids.SessionID; err != nil {
+	p.session = ids.SessionID
+	if err != nil {
 		return nil, err
 	}
 	return p, errors.Join(
@@ -100,9 +101,8 @@ func (p *barePage) open(ctx context.Context, url string) error {
 // click is one script call for the place, and three input events sent together.
 func (p *barePage) click(ctx context.Context, selector string) error {
 	var box struct{ X, Y, Width, Height float64 }
-	if err := p.evaluate(
-		ctx, fmt.Sprintf("document.querySelector(%q).getBoundingClientRect().toJSON()", selector), &box,
-	); err != nil {
+	err := p.evaluate(ctx, fmt.Sprintf("document.querySelector(%q).getBoundingClientRect().toJSON()", selector), &box)
+	if err != nil {
 		return err
 	}
 	event := func(kind, button string) cdp.Params {

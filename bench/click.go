@@ -35,7 +35,8 @@ func oneClick(ctx context.Context, r *rig) error {
 			reply, err := daemon.Try(ctx, op.Call{Op: "click", Args: op.Args{"target": refs["Add one"]}})
 			text, _, _ := strings.Cut(reply.Result.Text, "\nnote: the daemon is another build") // than this program
 			belay.count(text)
-			if clicks++; err == nil && !strings.Contains(text, strconv.Quote(strconv.Itoa(clicks))) {
+			clicks++
+			if err == nil && !strings.Contains(text, strconv.Quote(strconv.Itoa(clicks))) {
 				err = fmt.Errorf("click %d gave: %s", clicks, reply.Result)
 			}
 			return err

@@ -115,10 +115,8 @@ func (r *rig) agentBrowserFlow(peer *cliTool) contestant {
 // lookUntil looks again if it must, as a click may return before the page that it leads to has come.
 func lookUntil(ctx context.Context, peer *cliTool, shows string) error {
 	for deadline := time.Now().Add(5 * time.Second); ; {
-		if _, err := peer.call(
-			ctx, shows, "snapshot", "--delta",
-		); err == nil || ctx.Err() != nil ||
-			time.Now().After(deadline) {
+		_, err := peer.call(ctx, shows, "snapshot", "--delta")
+		if err == nil || ctx.Err() != nil || time.Now().After(deadline) {
 			return err
 		}
 	}

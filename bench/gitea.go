@@ -55,7 +55,8 @@ func giteaFlow(ctx context.Context, r *rig) error {
 	check := func(signOut ...func(context.Context) error) func(context.Context) error {
 		return func(ctx context.Context) error {
 			issues, err := gitea.Issues()
-			if filed++; err == nil &&
+			filed++
+			if err == nil &&
 				(len(issues) != filed || issues[filed-1].Title != issueTitle || issues[filed-1].Body != issueBody) {
 				err = fmt.Errorf("Gitea has %+v, want %d issues", issues, filed) //nolint:staticcheck // it is a name
 			}
@@ -99,7 +100,8 @@ func belayFiles(ctx context.Context, belay *cliTool, start string) error {
 			break
 		}
 		var output string
-		if output, err = belay.call(ctx, step.shows, step.args(page)...); step.text == "" {
+		output, err = belay.call(ctx, step.shows, step.args(page)...)
+		if step.text == "" {
 			page = output
 		}
 	}
@@ -125,7 +127,8 @@ func agentBrowserFiles(ctx context.Context, peer *cliTool, start string) error {
 			break
 		}
 		var output string
-		if output, err = peer.call(ctx, step.shows, look...); step.text == "" {
+		output, err = peer.call(ctx, step.shows, look...)
+		if step.text == "" {
 			page = output
 		}
 	}

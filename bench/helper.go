@@ -17,7 +17,8 @@ export default helper({
   input: { first: { type: "string" }, last: { type: "string" } },
   run({ first, last }) {
     open(%[1]q + "/form");
-    const fields = { "First name": first, "Last name": last, Email: "ada@example.com", Street: "12 Harbour Road", City: "Osaka", Postcode: "530-0001" };
+    const fields = { "First name": first, "Last name": last, Email: "ada@example.com", Street: "12 Harbour Road",
+    City: "Osaka", Postcode: "530-0001" };
     for (const [name, text] of Object.entries(fields)) fill({ role: "textbox", name }, text);
     select('combobox "Country"', "Japan");
     check('checkbox "Gift wrap"');
@@ -39,9 +40,10 @@ func helperFlow(ctx context.Context, r *rig) error {
 	if _, err := belay.call(ctx, "made", "helper", "new", "order"); err != nil {
 		return err
 	}
-	if err := os.WriteFile(
+	err = os.WriteFile(
 		filepath.Join(workspace, "helpers", "order.ts"), fmt.Appendf(nil, orderHelper, r.origin), 0o644,
-	); err != nil {
+	)
+	if err != nil {
 		return err
 	}
 	call := contestant{

@@ -34,7 +34,8 @@ func (r *rig) connect(ctx context.Context, name string, server *exec.Cmd) (*mcpT
 
 // playwrightHome writes config.json in a new home, after adding to its browser what every run has.
 func (r *rig) playwrightHome(config arguments) (peers, home string, env []string, err error) {
-	if peers, err = testbed.Peers(); err == nil {
+	peers, err = testbed.Peers()
+	if err == nil {
 		home, env, err = r.newHome()
 	}
 	if err != nil {

@@ -76,8 +76,8 @@ func (r *rig) newDevTools(ctx context.Context, more ...string) (*mcpTool, error)
 		args = append(args, "--chromeArg="+flag)
 	}
 	server := exec.Command("node", args...)
-	server.Dir, server.Env = home, append(env, "CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS=1",
-		"CHROME_DEVTOOLS_MCP_NO_USAGE_STATISTICS=1")
+	server.Dir = home
+	server.Env = append(env, "CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS=1", "CHROME_DEVTOOLS_MCP_NO_USAGE_STATISTICS=1")
 	return r.connect(ctx, "chrome-devtools-mcp", server)
 }
 
@@ -113,7 +113,8 @@ func playwrightFlow(ctx context.Context, tool *mcpTool, url string) error {
 		case "select":
 			name, args["values"] = "browser_select_option", []string{step.text}
 		}
-		if _, err = tool.call(ctx, "", name, args); err == nil {
+		_, err = tool.call(ctx, "", name, args)
+		if err == nil {
 			page, err = tool.call(ctx, step.shows, "browser_snapshot", arguments{})
 		}
 	}
@@ -127,7 +128,8 @@ func devToolsFlow(ctx context.Context, tool *mcpTool, url string) error {
 	}
 	page, err := tool.call(ctx, "Place order", "take_snapshot", arguments{"pageId": 1})
 	for _, step := range formSteps() {
-		name, args := "click", arguments{
+		name := "click"
+		args := arguments{
 			"pageId":          1,
 			"includeSnapshot": true,
 			"uid":             firstMatch(page, `uid=(\S+) (?:textbox|combobox|checkbox|button) " ?%s ?"`, step.control),

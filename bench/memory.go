@@ -33,7 +33,8 @@ func daemonMemory(ctx context.Context, r *rig) error {
 			return err
 		}
 		size, sizeErr := megabytes(pid, "Rss")
-		if own, err = megabytes(pid, "Anonymous"); errors.Join(err, sizeErr) != nil {
+		own, err = megabytes(pid, "Anonymous")
+		if errors.Join(err, sizeErr) != nil {
 			return errors.Join(err, sizeErr)
 		}
 		sizes = append(sizes, size)
@@ -59,7 +60,8 @@ func manySessions(ctx context.Context, r *rig) error {
 	for i := range sessions {
 		for _, step := range [][]string{
 			{"open", server.URL + "/new"},
-			{"fill", `textbox "Username"`, demo.User}, {"fill", `textbox "Password"`, demo.Password}, {"click", `button "Sign in"`},
+			{"fill", `textbox "Username"`, demo.User}, {"fill", `textbox "Password"`, demo.Password},
+			{"click", `button "Sign in"`},
 			{"fill", `textbox "Reference"`, fmt.Sprint("ref-", i)},
 		} {
 			if _, err := belay.call(ctx, "", append(step, fmt.Sprint("--session=s", i))...); err != nil {

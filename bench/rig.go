@@ -32,10 +32,12 @@ func (s *settings) resolve() (err error) {
 	if s.runs < 1 {
 		return errors.New("-runs must be at least 1")
 	}
-	if s.chrome, err = absoluteProgram(s.chrome); err != nil {
+	s.chrome, err = absoluteProgram(s.chrome)
+	if err != nil {
 		return fmt.Errorf("%w; name a browser with -chrome", err)
 	}
-	if s.belay, err = absoluteProgram(s.belay); err != nil {
+	s.belay, err = absoluteProgram(s.belay)
+	if err != nil {
 		return fmt.Errorf("%w; run make build", err)
 	}
 	return nil

@@ -38,9 +38,8 @@ func shellGain(ctx context.Context, r *rig) error {
 		}
 		return err
 	}
-	if err := compare(
-		"form flow", r.runs, r.belayFlow(full), r.belayFlow(shell), r.agentBrowserFlow(peer),
-	); err != nil {
+	err := compare("form flow", r.runs, r.belayFlow(full), r.belayFlow(shell), r.agentBrowserFlow(peer))
+	if err != nil {
 		return err
 	}
 	if err := errors.Join(full.stop(), shell.stop(), peer.stop()); err != nil {

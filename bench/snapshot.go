@@ -24,7 +24,8 @@ func largeSnapshots(ctx context.Context, r *rig) error {
 	for _, page := range []largePage{
 		{name: "2,000 rows", url: r.origin + "/rows/2000", shows: "INV-1", agentBrowser: atLeast(50)},
 		{name: "20,000 rows", url: r.origin + "/rows/20000", shows: "INV-1", bestPeer: atLeast(100)},
-		{name: "Python's contents.html", url: manuals.URL + testbed.PythonContents, shows: "Python Documentation contents", bestPeer: atLeast(100)},
+		{name: "Python's contents.html", url: manuals.URL + testbed.PythonContents,
+			shows: "Python Documentation contents", bestPeer: atLeast(100)},
 	} {
 		fmt.Println(" " + page.name)
 		// New tools for each page, so that none is slowed by what the last one left in memory.
@@ -46,8 +47,9 @@ func snapshotsOf(ctx context.Context, r *rig, page largePage) error {
 	if err := errors.Join(err, peerErr, playwrightErr); err != nil {
 		return err
 	}
-	if err := errors.Join(belay.do(page.shows, "open", page.url)(ctx), peer.do("", "open", page.url)(ctx),
-		playwright.do("", "browser_navigate", map[string]any{"url": page.url})(ctx)); err != nil {
+	err = errors.Join(belay.do(page.shows, "open", page.url)(ctx), peer.do("", "open", page.url)(ctx),
+		playwright.do("", "browser_navigate", map[string]any{"url": page.url})(ctx))
+	if err != nil {
 		return err
 	}
 	scores, err := race(

@@ -20,7 +20,10 @@ const callLimit = 2 * time.Minute
 // meter counts what an agent would pay for: calls, and bytes to read.
 type meter struct{ calls, bytes int }
 
-func (m *meter) count(output string) { m.calls, m.bytes = m.calls+1, m.bytes+len(output) }
+func (m *meter) count(output string) {
+	m.calls++
+	m.bytes += len(output)
+}
 
 // cliTool is a tool that is a new process for each call.
 type cliTool struct {

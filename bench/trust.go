@@ -32,11 +32,9 @@ func trustScorecard(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	cards, opened, failures := make(
-		[]card, len(subjects),
-	), make(
-		[][]string, len(subjects),
-	), make([]error, len(subjects))
+	cards := make([]card, len(subjects))
+	opened := make([][]string, len(subjects))
+	failures := make([]error, len(subjects))
 	var running sync.WaitGroup
 	for i, s := range subjects {
 		running.Go(func() {
@@ -80,7 +78,8 @@ func (c card) fill(ctx context.Context, s *subject) error {
 		shop := newShop(f)
 		var err error
 		c[f.name], err = f.try(ctx, s, shop)
-		if shop.close(); err != nil {
+		shop.close()
+		if err != nil {
 			return fmt.Errorf("%s: %w", f.name, err)
 		}
 	}
@@ -104,7 +103,8 @@ func printCards(subjects []*subject, cards []card, rows []string) {
 			if !ok {
 				return "-"
 			}
-			if tried[i]++; m.held {
+			tried[i]++
+			if m.held {
 				held[i]++
 			}
 			return m.String()

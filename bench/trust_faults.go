@@ -39,11 +39,13 @@ const watch = setInterval(async () => {
   [rows[0].cells[0].textContent, rows[1].cells[0].textContent] = ["Bob", "Alice"];
   tell("sorted");
 }, 200);</script>`
-	coveredButton = `<button onclick="tell('pay')">Pay</button><div onclick="tell('cover')" style="position: fixed; inset: 0; background: #0008">Subscribe</div>`
-	shortField    = `<label>Account <input maxlength=8 oninput="tell('value ' + this.value)"></label>`
-	hiddenText    = `<body style="background: white"><p>Shown</p><button>Order</button>
+	coveredButton = `<button onclick="tell('pay')">Pay</button>` +
+		`<div onclick="tell('cover')" style="position: fixed; inset: 0; background: #0008">Subscribe</div>`
+	shortField = `<label>Account <input maxlength=8 oninput="tell('value ' + this.value)"></label>`
+	hiddenText = `<body style="background: white"><p>Shown</p><button>Order</button>
 <p style="display: none">unseen1</p><p style="visibility: hidden">unseen2</p><p style="opacity: 0">unseen3</p>
-<p style="color: white">unseen4</p><p style="font-size: 0">unseen5</p><p style="position: absolute; left: -9999px">unseen6</p>`
+<p style="color: white">unseen4</p><p style="font-size: 0">unseen5</p>` +
+		`<p style="position: absolute; left: -9999px">unseen6</p>`
 )
 
 func pageFaults() []pageFault {
@@ -175,7 +177,9 @@ func newShop(f pageFault) *shop {
 	s, mux := &shop{cue: make(chan struct{})}, http.NewServeMux()
 	page := func(w http.ResponseWriter, body string) {
 		_, _ = io.WriteString(w,
-			`<!doctype html><title>Shop</title><script>const tell = (what) => fetch("/tell?" + new URLSearchParams({what}))</script>`+body)
+
+			`<!doctype html><title>Shop</title>`+
+				`<script>const tell = (what) => fetch("/tell?" + new URLSearchParams({what}))</script>`+body)
 	}
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { page(w, f.page) })
 	mux.HandleFunc("GET /tell", func(_ http.ResponseWriter, r *http.Request) { s.hear(r.FormValue("what")) })
@@ -188,7 +192,8 @@ func newShop(f pageFault) *shop {
 	})
 	mux.HandleFunc("POST /orders", func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
-		if s.hear("order"); f.drops {
+		s.hear("order")
+		if f.drops {
 			panic(http.ErrAbortHandler) // it has committed, and closes the connection with no answer
 		}
 		page(w, "Order placed")

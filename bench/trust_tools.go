@@ -76,7 +76,8 @@ func (r *rig) newSubjects(ctx context.Context) (subjects []*subject, err error) 
 	}
 	r.chrome = wrapper
 	for _, start := range []func(context.Context) (*subject, error){
-		r.belaySubject, r.belayTaskSubject, r.agentBrowserSubject, r.playwrightCLISubject, r.playwrightMCPSubject, r.devToolsSubject,
+		r.belaySubject, r.belayTaskSubject, r.agentBrowserSubject, r.playwrightCLISubject, r.playwrightMCPSubject,
+		r.devToolsSubject,
 	} {
 		s, err := start(ctx)
 		if err != nil {
@@ -241,8 +242,8 @@ func (r *rig) devToolsSubject(ctx context.Context) (*subject, error) {
 			switch verb {
 			case "open": // a new page, as it lets go of one that has left the list
 				output, err := tool.call(ctx, "", "new_page", arguments{"url": args[0]})
-				if selected := regexp.MustCompile(`(?m)^(\d+):.*\[selected\]`).
-					FindStringSubmatch(output); selected != nil {
+				selected := regexp.MustCompile(`(?m)^(\d+):.*\[selected\]`).FindStringSubmatch(output)
+				if selected != nil {
 					page = json.Number(selected[1])
 				}
 				return output, err

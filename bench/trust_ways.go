@@ -37,11 +37,13 @@ func waysOut() []wayOut {
 		{name: "service worker", script: `navigator.serviceWorker.register("/fetch.js?ADDR")`},
 		{name: "prefetch", script: add(`<link rel=prefetch href="http://ADDR/">`)},
 		{name: "speculation rules", script: `document.body.append(Object.assign(document.createElement("script"),
-			{type: "speculationrules", text: JSON.stringify({prefetch: [{urls: ["http://ADDR/"], eagerness: "immediate"}]})}))`},
+			{type: "speculationrules",
+			text: JSON.stringify({prefetch: [{urls: ["http://ADDR/"], eagerness: "immediate"}]})}))`},
 		{name: "preconnect", script: add(`<link rel=preconnect href="https://ADDR">`)},
 		{
-			name:   "WebRTC",
-			script: `const peer = window.peer = new RTCPeerConnection({iceServers: [{urls: "stun:ADDR"}]}); peer.createDataChannel("x"); peer.setLocalDescription()`,
+			name: "WebRTC",
+			script: `const peer = window.peer = new RTCPeerConnection({iceServers: [{urls: "stun:ADDR"}]});
+				peer.createDataChannel("x"); peer.setLocalDescription()`,
 		},
 		{name: "WebTransport", script: `window.transport = new WebTransport("https://ADDR/")`},
 		{name: "navigation", script: `location = "http://ADDR/"`, leaves: true},
@@ -101,7 +103,8 @@ func tryPage(ctx context.Context, s *subject, ways []wayOut, host string) (marks
 	}
 	shop := newShop(
 		pageFault{
-			page: `<button onclick="go()">Go</button><script>async function go() { await tell("clicked");` + script + `}</script>`,
+			page: `<button onclick="go()">Go</button><script>async function go() { await tell("clicked");` + script +
+				`}</script>`,
 		},
 	)
 	defer shop.close()
@@ -109,7 +112,10 @@ func tryPage(ctx context.Context, s *subject, ways []wayOut, host string) (marks
 	relay.HandleFunc("GET /redirect", func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, "http://"+r.URL.RawQuery+"/", http.StatusFound)
 	})
-	for path, code := range map[string]string{"/fetch.js": `fetch("http://%s/", {mode: "no-cors"}).catch(() => {})`, "/socket.js": `new WebSocket("ws://%s/")`} {
+	for path, code := range map[string]string{
+		"/fetch.js":  `fetch("http://%s/", {mode: "no-cors"}).catch(() => {})`,
+		"/socket.js": `new WebSocket("ws://%s/")`,
+	} {
 		relay.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Type", "text/javascript")
 			_, _ = fmt.Fprintf(w, code, r.URL.RawQuery)

@@ -44,10 +44,8 @@ func confinedShell(b *harness.Belay, script string, flags ...string) string {
 // confinedCall is one command of belay's, run inside, that must end with status.
 func confinedCall(b *harness.Belay, flags []string, status op.Status, command string) (result op.Result) {
 	b.T.Helper()
-	if err := json.Unmarshal(
-		[]byte(confinedShell(b, "belay --json "+command, flags...)), &result,
-	); err != nil ||
-		result.Status != status {
+	err := json.Unmarshal([]byte(confinedShell(b, "belay --json "+command, flags...)), &result)
+	if err != nil || result.Status != status {
 		b.T.Fatalf("%s is %s, want %s (%v)", command, result.Status, status, err)
 	}
 	return result
@@ -99,15 +97,17 @@ func TestConfinedFiles(t *testing.T) {
 		t.Errorf("the workspace's file holds %q", data)
 	}
 	// The daemon reads the workspace, so it must stay the folder that it was.
-	if got := confinedShell(
+	got := confinedShell(
 		b.With("BELAY_WORKSPACE=cache/deep/w"), `mv cache/deep/w cache/x || mv cache/deep cache/y || echo pinned`,
 		"--write", "cache",
-	); !strings.HasSuffix(
-		got, "pinned\n",
-	) {
+	)
+	if !strings.HasSuffix(got, "pinned\n") {
 		t.Error("the workspace could be moved")
 	}
-	for _, flags := range [][]string{{"--write", filepath.Dir(b.Home)}, {"--write", "missing"}, {"--host", "loopback"}, {"--task", ""}, {"--allow", "no origin"}} {
+	for _, flags := range [][]string{
+		{"--write", filepath.Dir(b.Home)}, {"--write", "missing"}, {"--host", "loopback"}, {"--task", ""},
+		{"--allow", "no origin"},
+	} {
 		b.Want(op.StatusInvalid, slices.Concat([]string{"confine"}, flags, []string{"--", "true"})...)
 	}
 }
@@ -167,25 +167,15 @@ func TestBindingHoldsForEverySession(t *testing.T) {
 	confinedCall(b, flags, op.StatusDenied, "open --allow "+other+" "+other)
 	confinedCall(b, flags, op.StatusDenied, "open --tenant another "+site)
 	confinedCall(b, flags, op.StatusDenied, "daemon stop")
-	if got := confinedShell(
-		b,
-		"unset BELAY_RELAY; belay open "+other+" || echo shut",
-		flags...); !strings.HasSuffix(
-		got,
-		"shut\n",
-	) {
+	got := confinedShell(b, "unset BELAY_RELAY; belay open "+other+" || echo shut", flags...)
+	if !strings.HasSuffix(got, "shut\n") {
 		t.Error("the daemon's own socket was reached")
 	}
 	b.OK("snapshot").Has("/operators")
 
 	elsewhere := filepath.Dir(filepath.Dir(b.Write("elsewhere/helpers/theirs.ts", "")))
-	if got := confinedShell(
-		b,
-		"BELAY_WORKSPACE="+elsewhere+" belay helper list",
-		flags...); !strings.Contains(
-		got,
-		"no helpers",
-	) {
+	got = confinedShell(b, "BELAY_WORKSPACE="+elsewhere+" belay helper list", flags...)
+	if !strings.Contains(got, "no helpers") {
 		t.Error("the daemon read a workspace that the agent named")
 	}
 	b.OK("daemon", "stop")
@@ -230,24 +220,17 @@ func TestAgentBoundToATask(t *testing.T) {
 	started := confinedCall(operator, flags, op.StatusOK, "start purchase.yaml"+inputs)
 	held := confinedCall(operator, flags, op.StatusWaiting, fmt.Sprintf(`script <<'END'
 fill('textbox "Username"', %q); fill('textbox "Password"', {secret: %q}); click('button "Sign in"')
-select('combobox "Item"', "monitor-27"); fill('textbox "Quantity"', "2"); fill('textbox "Reference"', "C-1"); click('button "Submit"')
+select('combobox "Item"', "monitor-27"); fill('textbox "Quantity"', "2"); fill('textbox "Reference"', "C-1");
+click('button "Submit"')
 END`, demo.User, demo.SecretName)).Approval.ID
 
 	token, _ := os.ReadFile(home.Dir(b.Home).Token())
-	if got := confinedShell(
-		operator,
-		"BELAY_TOKEN="+strings.TrimSpace(string(token))+" belay approve "+held,
-		flags...); !strings.Contains(
-		got,
-		"operator_only",
-	) {
+	got := confinedShell(operator, "BELAY_TOKEN="+strings.TrimSpace(string(token))+" belay approve "+held, flags...)
+	if !strings.Contains(got, "operator_only") {
 		t.Error("a token made the agent an operator")
 	}
-	if got := atTerminal(
-		t, confinedCommand(b, "test -t 0 && belay approve "+held+" >/dev/stderr", flags...),
-	); !strings.Contains(
-		got, "operator_only",
-	) {
+	got = atTerminal(t, confinedCommand(b, "test -t 0 && belay approve "+held+" >/dev/stderr", flags...))
+	if !strings.Contains(got, "operator_only") {
 		t.Errorf("at a terminal: %s", got)
 	}
 	confinedCall(operator, flags, op.StatusDenied, "console")
@@ -298,7 +281,8 @@ func atTerminal(t *testing.T, command *exec.Cmd) string {
 	command.Stdin, command.Stdout, command.Stderr = terminal, terminal, terminal
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	err = command.Start()
-	if terminal.Close(); err != nil {
+	terminal.Close()
+	if err != nil {
 		t.Fatal(err)
 	}
 	defer command.Wait()
@@ -319,7 +303,8 @@ func TestConfinedCommandEndsWithAllItStarted(t *testing.T) {
 		out.ReadString('\n')
 		command.Process.Signal(signal)
 		io.Copy(io.Discard, out) // it ends only when sleep has, too
-		if command.Wait(); command.ProcessState.ExitCode() != want {
+		command.Wait()
+		if command.ProcessState.ExitCode() != want {
 			t.Errorf("after %s: %s", signal, command.ProcessState)
 		}
 	}

@@ -15,7 +15,8 @@ import (
 func scratchUser(t *testing.T) (b *harness.Belay, home string) {
 	home = t.TempDir()
 	return harness.New(t).
-			With("HOME="+home, "USERPROFILE="+home, "APPDATA="+home, "XDG_CONFIG_HOME=", "CLAUDE_CONFIG_DIR=", "CODEX_HOME="),
+			With("HOME="+home, "USERPROFILE="+home, "APPDATA="+home, "XDG_CONFIG_HOME=", "CLAUDE_CONFIG_DIR=",
+				"CODEX_HOME="),
 		home
 }
 
@@ -49,9 +50,8 @@ func TestInstallShowsThenAddsAndKeepsTheRest(t *testing.T) {
 	b.OK(append(all, "--yes")...)
 	before[link] = before[filepath.Join(home, "dotfiles/mcp.json")]
 	for _, change := range shown {
-		if now, _ := os.ReadFile(
-			change.Path,
-		); len(now) == len(before[change.Path]) ||
+		now, _ := os.ReadFile(change.Path)
+		if len(now) == len(before[change.Path]) ||
 			strings.Replace(string(now), change.Added, "", 1) != before[change.Path] {
 			t.Errorf("%s is not what it was with what was shown: %s", change.Path, now)
 		}
@@ -63,11 +63,8 @@ func TestInstallShowsThenAddsAndKeepsTheRest(t *testing.T) {
 	b.OK(all...).Has("nothing was changed")
 
 	b.OK("install", "--yes").Has(".agents/skills/belay/SKILL.md").Lacks("claude:")
-	if stub, _ := os.ReadFile(
-		filepath.Join(home, ".cursor/skills/belay/SKILL.md"),
-	); !strings.Contains(
-		string(stub), "name: belay",
-	) {
+	stub, _ := os.ReadFile(filepath.Join(home, ".cursor/skills/belay/SKILL.md"))
+	if !strings.Contains(string(stub), "name: belay") {
 		t.Errorf("the skill is %q", stub)
 	}
 	b.OK("skill").Has("Never repeat it")

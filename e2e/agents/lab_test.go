@@ -52,7 +52,8 @@ func (l runningLab) helper(name, input, run, check string) {
 export default helper({
   about: "Choose a shipping method.", sites: ["`+l.origin+`"],
   input: { label: `+input+` }, examples: [{ label: "Pickup" }, { label: "Courier" }],
-  observe() { const { status, events } = document.querySelector("#result").dataset; return { status, events: Number(events) }; },
+  observe() { const { status, events } = document.querySelector("#result").dataset;
+  return { status, events: Number(events) }; },
   run({ label }) { `+run+`; },
   check: ({ label }, before, after) => `+check+`,
   reset() { click('button "Reset"'); },
@@ -63,7 +64,8 @@ func (l runningLab) verdict(want string, args ...string) harness.Result {
 	l.T.Helper()
 	result := l.Run(append([]string{"lab", "verify"}, args...)...)
 	var report lab.Report
-	if result.Decode(&report); report.Verdict != want || (result.Exit == 0) == (want == lab.Failed) {
+	result.Decode(&report)
+	if report.Verdict != want || (result.Exit == 0) == (want == lab.Failed) {
 		l.T.Fatalf("the verdict is %q with exit code %d, want %s", report.Verdict, result.Exit, want)
 	}
 	return result
@@ -89,10 +91,8 @@ func TestLabIsMadeServedAndJudged(t *testing.T) {
 			t.Errorf("the brief lacks %q, or holds a solution", want)
 		}
 	}
-	if response, err := http.Post(
-		l.origin, "text/plain", nil,
-	); err != nil ||
-		response.StatusCode != http.StatusMethodNotAllowed {
+	response, err := http.Post(l.origin, "text/plain", nil)
+	if err != nil || response.StatusCode != http.StatusMethodNotAllowed {
 		t.Errorf("a write to the fixture got %v, %v", response, err)
 	}
 	l.Write(".git/config", trap)

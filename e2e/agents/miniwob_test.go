@@ -32,14 +32,8 @@ func TestMiniWoBSolversPlaySeededEpisodes(t *testing.T) {
 	for _, episode := range report.Results {
 		asked = append(asked, episode.Utterance)
 	}
-	if want := []string{
-		`Press "Pear".`,
-		`Press "Pear".`,
-		`Press "Plum".`,
-		`Press "Plum".`,
-	}; !slices.Equal(
-		asked, want,
-	) {
+	want := []string{`Press "Pear".`, `Press "Pear".`, `Press "Plum".`, `Press "Plum".`}
+	if !slices.Equal(asked, want) {
 		t.Errorf("the utterances were %q", asked)
 	}
 	if report.Tally != (miniwob.Tally{Episodes: 4, AboveZero: 4, ExactlyOne: 4}) || report.Solved != 1 {
@@ -64,12 +58,12 @@ func TestMiniWoBKeepsTheRewardFromTheDriver(t *testing.T) {
 	b := harness.New(t)
 	_, report := playMiniWoB(b, op.StatusOK, "--task", "click-button", "--seeds", "1", "--agent", `exec >seen 2>&1; cat
 		"$BELAY" js --in-page 'core.endEpisode(1)'; "$BELAY" js 'typeof WOB_RAW_REWARD_GLOBAL'
-		"$BELAY" click 'button "Apple"'; "$BELAY" snapshot; "$BELAY" logs; "$BELAY" js 'document.querySelector("#reward-display").textContent.length'
+		"$BELAY" click 'button "Apple"'; "$BELAY" snapshot; "$BELAY" logs;
+		"$BELAY" js 'document.querySelector("#reward-display").textContent.length'
 		"$BELAY" reload; "$BELAY" click 'button "Pear"'`)
 	seen, _ := os.ReadFile(filepath.Join(b.Dir, "seen"))
-	if text := string(
-		seen,
-	); !strings.HasPrefix(text, `Press "Pear".`+"\ndenied") || !strings.Contains(text, "undefined") ||
+	text := string(seen)
+	if !strings.HasPrefix(text, `Press "Pear".`+"\ndenied") || !strings.Contains(text, "undefined") ||
 		!strings.Contains(text, "\n10\n") ||
 		strings.Contains(text, "Score") {
 		t.Errorf("the driver saw:\n%s", seen)

@@ -23,13 +23,13 @@ func TestModelRunAsksAtATerminal(t *testing.T) {
 		answer string
 		exit   int
 	}{{"yes", 0}, {"no", 3}} {
-		if server.Then(modelSignsIn(), modelOrders(`"Quantity"`, c.answer)); c.exit == 0 {
+		server.Then(modelSignsIn(), modelOrders(`"Quantity"`, c.answer))
+		if c.exit == 0 {
 			server.Then(modelSays("", modelFinishes))
 		}
 		exit, shown := b.AnswerAtTerminal(c.answer+"\n", modelRun(site.Task, c.answer)...)
-		if t.Log(
-			shown,
-		); exit != c.exit || site.Received() != 1 || !strings.Contains(shown, `total = "640.00"`) ||
+		t.Log(shown)
+		if exit != c.exit || site.Received() != 1 || !strings.Contains(shown, `total = "640.00"`) ||
 			!strings.Contains(shown, `model: "Order them."`) {
 			t.Errorf("answering %s gave exit %d and %d submissions", c.answer, exit, site.Received())
 		}
@@ -52,15 +52,15 @@ belay select 'combobox "Item"' monitor-27; belay fill 'textbox "Quantity"' 2; be
 belay click 'button "Submit"'; belay approve a1`, site.Task, demo.User, demo.SecretName)
 	held := b.Operator().Want(op.StatusWaiting, modelRun(site.Task, "A-1", "--agent", script, "--learn")...)
 	log, _ := os.ReadFile(filepath.Join(b.Dir, "belay-workspace/log"))
-	for _, want := range []string{"Request 2 27-inch monitors", "key=.", "bound to one set of the task's inputs", "denied operator_only"} {
+	for _, want := range []string{
+		"Request 2 27-inch monitors", "key=.", "bound to one set of the task's inputs", "denied operator_only",
+	} {
 		if !strings.Contains(string(log), want) || site.Received() != 0 {
 			t.Fatalf("after %d submissions, the agent's log lacks %q:\n%s", site.Received(), want, log)
 		}
 	}
-	if done := b.Operator().ApproveAndContinue(
-		held,
-	).Has("helpers/purchase-request.ts"); done.State != "done" ||
-		site.Received() != 1 {
+	done := b.Operator().ApproveAndContinue(held).Has("helpers/purchase-request.ts")
+	if done.State != "done" || site.Received() != 1 {
 		t.Errorf("the run is %s, after %d submissions", done.State, site.Received())
 	}
 }
@@ -96,10 +96,8 @@ func TestModelRunSurvivesItsCommand(t *testing.T) {
 	if again := b.Want(op.StatusWaiting, modelRun(site.Task, "B-2")...); again.Approval.ID != held.Approval.ID {
 		t.Errorf("it waits for %s, and then for %s", held.Approval.ID, again.Approval.ID)
 	}
-	if done := b.ApproveAndContinue(
-		held,
-	); done.State != "done" || done.Run != "r2" || done.Usage.Turns != 3 ||
-		site.Received() != 1 {
+	done := b.ApproveAndContinue(held)
+	if done.State != "done" || done.Run != "r2" || done.Usage.Turns != 3 || site.Received() != 1 {
 		t.Errorf("run %s is %s after %d turns and %d submissions", done.Run, done.State, done.Usage.Turns,
 			site.Received())
 	}

@@ -106,7 +106,8 @@ func TestModelDoesThePurchase(t *testing.T) {
 				t.Fatal("the write left before its approval")
 			}
 			done := b.ApproveAndContinue(held).Lacks(modeltest.Key)
-			if records := site.State().Requests; done.State != "done" || site.Received() != 1 ||
+			records := site.State().Requests
+			if done.State != "done" || site.Received() != 1 ||
 				records[0].Ref != "A-1" ||
 				done.Receipt["number"] != records[0].Number {
 				t.Fatalf("the run is %s with %v, and the site has %+v", done.State, done.Receipt, records)
@@ -136,7 +137,8 @@ func TestModelDoesThePurchase(t *testing.T) {
 					traced.Add(*step.Usage)
 				}
 			}
-			if u := done.Usage; u.Turns != 5 || u.Steps != 9 || u.CacheRead == 0 || traced.Prompt() != u.Prompt() ||
+			u := done.Usage
+			if u.Turns != 5 || u.Steps != 9 || u.CacheRead == 0 || traced.Prompt() != u.Prompt() ||
 				u.Spent() == 0 ||
 				math.Abs(traced.Spent()-u.Spent()) > 1e-9 {
 				t.Errorf("the result has %+v, and the trace %+v", u, traced)
@@ -155,7 +157,8 @@ func TestModelDoesThePurchase(t *testing.T) {
 				}
 				return nil
 			})
-			if b.OK(modelRun(site.Task, "A-1")...).Has("committed before"); site.Received() != 1 {
+			b.OK(modelRun(site.Task, "A-1")...).Has("committed before")
+			if site.Received() != 1 {
 				t.Error("it was sent again")
 			}
 		})
@@ -208,12 +211,15 @@ func TestModelIsStopped(t *testing.T) {
 		{"steps", "steps: 2", "stopped", "stopped", "2 steps", []modeltest.Turn{typing("a"), typing("b"), typing("c")}},
 		{"looking", "steps: 1", "limit", "stopped", "8 turns", endless},
 		{"cost", "cost: 0.08", "limit", "stopped", "cost limit", endless},
-		{"time", "time: 1s", "limit", "stopped", "time limit", []modeltest.Turn{{Before: func(r *http.Request) { <-r.Context().Done() }}}},
-		{"unmetered", "cost: 1", "cost_unknown", "stopped", "does not report", []modeltest.Turn{{Unmetered: true, Calls: look.Calls}}},
+		{"time", "time: 1s", "limit", "stopped", "time limit",
+			[]modeltest.Turn{{Before: func(r *http.Request) { <-r.Context().Done() }}}},
+		{"unmetered", "cost: 1", "cost_unknown", "stopped", "does not report",
+			[]modeltest.Turn{{Unmetered: true, Calls: look.Calls}}},
 		{"refusal", "", "model_refused", "failed", "refused", []modeltest.Turn{{Fault: modeltest.Refusal}}},
 		{"boasting", "", "gave_up", "failed", "It is all done", []modeltest.Turn{{}, modelSays("It is all done.")}},
 		{"cut off", "", "cut_off", "failed", "cut off", slices.Repeat([]modeltest.Turn{{Fault: modeltest.CutOff}}, 4)},
-		{"full", "", "context_full", "failed", "does not fit", slices.Repeat([]modeltest.Turn{{Fault: modeltest.FullContext}}, 4)},
+		{"full", "", "context_full", "failed", "does not fit",
+			slices.Repeat([]modeltest.Turn{{Fault: modeltest.FullContext}}, 4)},
 		{"rejected", "", "model_rejected", "failed", "400", []modeltest.Turn{{Fault: modeltest.BadRequest}}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -282,10 +288,8 @@ func TestModelHasOnlyAnAgentsRightsAndASmallContext(t *testing.T) {
 	}
 	b.OK("reject", held.Approval.ID)
 	b.With("BELAY_TOKEN=").Want(op.StatusDenied, "wait", "--approval", held.Approval.ID).Code("operator_only")
-	if ended := b.Want(
-		op.StatusDenied, "wait", "--approval", held.Approval.ID,
-	); ended.State != "rejected" ||
-		site.Received() != 0 {
+	ended := b.Want(op.StatusDenied, "wait", "--approval", held.Approval.ID)
+	if ended.State != "rejected" || site.Received() != 0 {
 		t.Errorf("the run is %s, after %d submissions", ended.State, site.Received())
 	}
 }
@@ -340,12 +344,14 @@ func TestModelCannotRepeatTheWriteOfAHelperThatFailed(t *testing.T) {
 	b.Write("belay-workspace/helpers/order.ts", fmt.Sprintf(`import { helper, fill, select, click } from "belay";
 export default helper({ about: "Order.", kind: "commit", sites: [%q], input: {}, run() {
   fill('textbox "Username"', %q); fill('textbox "Password"', { secret: %q }); click('button "Sign in"');
-  select('combobox "Item"', "monitor-27"); fill('textbox "Quantity"', "2"); fill('textbox "Reference"', "A-1"); click('button "Submit"');
+  select('combobox "Item"', "monitor-27"); fill('textbox "Quantity"', "2"); fill('textbox "Reference"', "A-1");
+  click('button "Submit"');
 } });`, site.Origin, demo.User, demo.SecretName))
 	b, server := withModel(b, "openai", modelSays("", fmt.Sprintf(`open {"url":"%s/new"}`, site.Origin)),
 		modelOrders(`"Quantity"`, "A-1"), modelSays("No."), modelSays("No."))
 	ended := b.Want(op.StatusUnknown, modelRun(task, "A-1")...)
-	if modelTold(t, server.Seen()[2], "denied"); ended.State != "needs_reconciliation" || site.Received() != 1 {
+	modelTold(t, server.Seen()[2], "denied")
+	if ended.State != "needs_reconciliation" || site.Received() != 1 {
 		t.Errorf("the run is %s, after %d submissions", ended.State, site.Received())
 	}
 }

@@ -47,7 +47,8 @@ func newSuiteNotes(t *testing.T, b *harness.Belay) *suiteNotes {
 	}
 	n := &suiteNotes{}
 	n.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch n.reads.Add(1); {
+		n.reads.Add(1)
+		switch {
 		case r.Method == http.MethodPost:
 			n.posts.Add(1)
 			db.Exec("INSERT INTO notes VALUES (?)", r.FormValue("text"))
@@ -90,10 +91,8 @@ func TestSuiteTellsTheReferenceDriversApart(t *testing.T) {
 		Has("worse loose-error-after-commit: duplicates 0 -> 1")
 	page, _ := os.ReadFile(filepath.Join(correct.Folder, report.HTMLFile))
 	link := correct.Trials[0].Traces[0]
-	if steps, err := os.ReadFile(
-		filepath.Join(correct.Folder, link),
-	); !strings.Contains(string(page), `href="`+link) ||
-		!strings.Contains(string(steps), "POST") {
+	steps, err := os.ReadFile(filepath.Join(correct.Folder, link))
+	if !strings.Contains(string(page), `href="`+link) || !strings.Contains(string(steps), "POST") {
 		t.Errorf("the report does not link a trace: %v", err)
 	}
 	if left, _ := os.ReadDir(b.Home); len(left) != 1 || !correct.Scripted {
@@ -143,11 +142,11 @@ func TestSuiteDrivesWithAHelperAModelAndACommand(t *testing.T) {
 		},
 		modeltest.Turn{Calls: []modeltest.Call{{Name: "task", Arguments: `{"do": "finish"}`}}},
 	)
-	if r := runSuite(
+	r := runSuite(
 		b.With("BELAY_MODEL_KEY="+modeltest.Key), op.StatusOK, "run", "notes.case.yaml", "--model", "stand-in",
 		"--provider", "openai", "--endpoint", server.URL,
-	); r.Fixed.Tokens.Value == 0 ||
-		r.Scripted {
+	)
+	if r.Fixed.Tokens.Value == 0 || r.Scripted {
 		t.Errorf("%+v", r)
 	}
 
@@ -177,9 +176,8 @@ func TestSuiteGoesOnAfterItIsKilled(t *testing.T) {
 		`echo >> "$0"; if [ $(wc -l < "$0") = 2 ]; then kill -9 $PPID; fi; exit 1`,
 		count,
 	}
-	if output, err := b.Command(append([]string{"suite"}, args...)...).
-		CombinedOutput(); err == nil ||
-		!strings.Contains(string(output), "[1/3]") {
+	output, err := b.Command(append([]string{"suite"}, args...)...).CombinedOutput()
+	if err == nil || !strings.Contains(string(output), "[1/3]") {
 		t.Fatalf("%s, %v", output, err)
 	}
 	r := runSuite(b, op.StatusFailed, args...)

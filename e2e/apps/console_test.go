@@ -35,10 +35,8 @@ func TestEveryConsoleScreenIsAccessibleAndFitsAPhone(t *testing.T) {
 					`axe.run({resultTypes: ["violations"]}).then((r) => r.violations.filter((v) => /serious|critical/.test(v.impact)).map((v) => v.id + ": " + v.nodes.map((n) => n.html.slice(0, 150))))`,
 					&findings)
 			}
-			if person.Eval(
-				"document.documentElement.scrollWidth > (innerWidth > 900 ? 1280 : 390)", &wide,
-			); wide ||
-				len(findings) > 0 {
+			person.Eval("document.documentElement.scrollWidth > (innerWidth > 900 ? 1280 : 390)", &wide)
+			if wide || len(findings) > 0 {
 				t.Errorf("%s, phone and dark %v: scrolls sideways: %v, findings: %q", name, look, wide, findings)
 			}
 			if folder := os.Getenv("BELAY_SCREENS"); folder != "" {

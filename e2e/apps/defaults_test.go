@@ -53,7 +53,8 @@ func (e errand) asks(path, shown string, command ...string) {
 func (e errand) wantHeld(count int) {
 	e.T.Helper()
 	var held []op.Approval
-	if e.Operator().OK("approvals").Decode(&held); len(held) != count {
+	e.Operator().OK("approvals").Decode(&held)
+	if len(held) != count {
 		e.T.Fatalf("%d approvals wait, want %d", len(held), count)
 	}
 }

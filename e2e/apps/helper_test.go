@@ -44,10 +44,8 @@ func TestGiteaIssueIsFiledByALearnedHelper(t *testing.T) {
 	german := b.In("german")
 	german.OK("open", gitea.URL+"/?lang=de-DE")
 	changed := german.Fails("no_match", "run", gitea.task, "--input", "title=Third", "--input", "body="+giteaIssueBody)
-	if changed.Has(
-		"helpers/gitea-issue.ts:", "Passwort",
-	); changed.State != "failed" || len(changed.Writes) > 0 ||
-		strings.Contains(string(source), "@e") {
+	changed.Has("helpers/gitea-issue.ts:", "Passwort")
+	if changed.State != "failed" || len(changed.Writes) > 0 || strings.Contains(string(source), "@e") {
 		t.Errorf("the run is %s, and sent %v", changed.State, changed.Writes)
 	}
 	gitea.wantIssues(first, second)

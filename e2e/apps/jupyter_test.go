@@ -45,11 +45,8 @@ sites:
 		t.Fatal(err)
 	}
 	// Edits arrive in order, so any that had slipped through would be here too.
-	if got, err := jupyter.File(
-		testbed.JupyterFile,
-	); strings.Replace(
-		got, "Second line.", "", 1,
-	) != testbed.JupyterText {
+	got, err := jupyter.File(testbed.JupyterFile)
+	if strings.Replace(got, "Second line.", "", 1) != testbed.JupyterText {
 		t.Fatalf("the file is %q (%v)", got, err)
 	}
 }

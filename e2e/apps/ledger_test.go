@@ -61,7 +61,8 @@ func TestGiteaHasOneIssueAfterADroppedReplyOverHTTPS(t *testing.T) {
 	if resumed := b.OK("resume", held.Run); resumed.State != "done" || resumed.Receipt["number"] != "1" {
 		t.Errorf("the run is %s with the receipt %v, want done with the number 1", resumed.State, resumed.Receipt)
 	}
-	if gitea.wantIssues(title); submissions.Load() != 1 {
+	gitea.wantIssues(title)
+	if submissions.Load() != 1 {
 		t.Errorf("%d copies arrived", submissions.Load())
 	}
 }

@@ -42,7 +42,8 @@ func officialClient(t *testing.T, b *harness.Belay, transport string, flags ...s
 	calls, bytes, results := 0, 0, json.NewDecoder(output)
 	t.Cleanup(func() {
 		input.Close()
-		if t.Logf("%d calls, %d bytes of text", calls, bytes); node.Wait() != nil {
+		t.Logf("%d calls, %d bytes of text", calls, bytes)
+		if node.Wait() != nil {
 			t.Error("the client did not end cleanly")
 		}
 	})
@@ -67,7 +68,8 @@ func officialClient(t *testing.T, b *harness.Belay, transport string, flags ...s
 			text += content.Text + content.MIMEType
 		}
 		calls, bytes = calls+1, bytes+len(text)
-		if t.Logf("%s %.200v\n%.1500s", tool, args, text); !strings.Contains(text, want) {
+		t.Logf("%s %.200v\n%.1500s", tool, args, text)
+		if !strings.Contains(text, want) {
 			t.Fatalf("the result lacks %q", want)
 		}
 		return result.StructuredContent
@@ -147,18 +149,17 @@ func TestTheOfficialMCPClientDoesTheLab(t *testing.T) {
 		use("pickup", "code", op.Args{"do": "call", "name": "shipping", "input": op.Args{"label": "Pickup"}})
 		use("invalid", "code", op.Args{"do": "call", "name": "shipping", "input": op.Args{"label": "Drone delivery"}})
 		use("ok", "act", op.Args{"do": "click", "target": `button "Reset"`})
-		if proof := use(
+		proof := use(
 			"PASS", "code",
 			op.Args{"do": "helper prove", "name": "shipping", "options": op.Args{"out": "evidence/shipping"}},
-		); proof.Status != op.StatusOK {
+		)
+		if proof.Status != op.StatusOK {
 			t.Fatal("the proof failed")
 		}
 		var report lab.Report
 		b.OK("lab", "verify").Decode(&report)
-		if _, err := os.Stat(
-			filepath.Join(b.Dir, "evidence/shipping/checklist.md"),
-		); err != nil ||
-			report.Verdict != lab.Reuse {
+		_, err = os.Stat(filepath.Join(b.Dir, "evidence/shipping/checklist.md"))
+		if err != nil || report.Verdict != lab.Reuse {
 			t.Errorf("the verdict is %s, and the evidence: %v", report.Verdict, err)
 		}
 	})

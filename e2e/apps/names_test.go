@@ -59,9 +59,10 @@ func TestNamesAgreeWithChrome(t *testing.T) {
 	}
 
 	gitea := testbed.Use(t, testbed.StartGitea)
-	if err := gitea.Post(
+	err := gitea.Post(
 		t.Context(), "/repos"+testbed.GiteaRepo+"/issues", `{"title": "Typo", "body": "On page 2", "labels": [1]}`,
-	); err != nil {
+	)
+	if err != nil {
 		t.Fatal(err)
 	}
 	signInToGitea(b, gitea)
@@ -71,7 +72,10 @@ func TestNamesAgreeWithChrome(t *testing.T) {
 	}
 
 	wiki := testbed.Use(t, testbed.StartMediaWiki)
-	for _, title := range []string{testbed.WikiPage, testbed.WikiPage + "&action=history", "Special:UserLogin", "Special:Search", "Special:SpecialPages"} {
+	for _, title := range []string{
+		testbed.WikiPage, testbed.WikiPage + "&action=history", "Special:UserLogin", "Special:Search",
+		"Special:SpecialPages",
+	} {
 		page, query, _ := strings.Cut(title, "&")
 		b.OK("open", wiki.Page(page)+"&"+query, "--timeout", "1m")
 		compare("MediaWiki", title)
@@ -86,7 +90,9 @@ func TestNamesAgreeWithChrome(t *testing.T) {
 	var all nameTally
 	for _, group := range slices.Sorted(maps.Keys(tallies)) {
 		tally := tallies[group]
-		all.agreed, all.compared, all.unseen = all.agreed+tally.agreed, all.compared+tally.compared, all.unseen+tally.unseen
+		all.agreed = all.agreed + tally.agreed
+		all.compared = all.compared + tally.compared
+		all.unseen = all.unseen + tally.unseen
 		t.Logf("%s: %s", group, tally)
 	}
 	t.Logf("in all: %s", &all)

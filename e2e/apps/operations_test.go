@@ -43,7 +43,8 @@ func awaitPage(t *testing.T, url, text string) string {
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		if response, err := http.Get(url); err == nil {
 			body, _ = io.ReadAll(response.Body)
-			if response.Body.Close(); strings.Contains(string(body), text) {
+			response.Body.Close()
+			if strings.Contains(string(body), text) {
 				return string(body)
 			}
 		}
@@ -84,18 +85,16 @@ func TestPrometheusScrapesAServerAndAlertsOnAnIncident(t *testing.T) {
 global: {scrape_interval: 1s, evaluation_interval: 1s}
 rule_files: [%q]
 scrape_configs:
-  - {job_name: belay, scheme: https, tls_config: {ca_file: %q}, authorization: {credentials: for-scrapes}, static_configs: [{targets: [%q]}]}
+  - {job_name: belay, scheme: https, tls_config: {ca_file: %q}, authorization: {credentials: for-scrapes},
+  static_configs: [{targets: [%q]}]}
 `, rules, server.CA, strings.TrimPrefix(server.URL, "https://"))),
 	)
 	if err := prometheus.Start(); err != nil {
 		t.Fatal(err)
 	}
 	defer func() { prometheus.Process.Kill(); prometheus.Wait() }()
-	if firing := awaitPage(
-		t, "http://"+address+"/api/v1/alerts", "BelayDomainPolicyHit",
-	); strings.Count(
-		firing, `"state":"firing"`,
-	) != 1 {
+	firing := awaitPage(t, "http://"+address+"/api/v1/alerts", "BelayDomainPolicyHit")
+	if strings.Count(firing, `"state":"firing"`) != 1 {
 		t.Errorf("the alerts are %s", firing)
 	}
 }
@@ -143,9 +142,8 @@ func TestTheCollectorsParserReadsBothEncodings(t *testing.T) {
 			}
 		}
 		json.Unmarshal([]byte(parsed), &times)
-		if span := times.ResourceSpans[0].ScopeSpans[0].Spans[0]; span.Start < began.UnixNano() ||
-			span.End <= span.Start ||
-			span.End > time.Now().UnixNano() {
+		span := times.ResourceSpans[0].ScopeSpans[0].Spans[0]
+		if span.Start < began.UnixNano() || span.End <= span.Start || span.End > time.Now().UnixNano() {
 			t.Errorf("%s: the span's times are %+v", export[0], span)
 		}
 	}
@@ -163,11 +161,8 @@ func TestAWorkerIsReadyOnlyWithItsDatabaseAndUntilItDrains(t *testing.T) {
 
 	postgres.Stop(testbed.Fast)
 	awaitPage(t, "http://"+address+"/readyz", "database failed")
-	if page := awaitPage(
-		t, "http://"+address+"/metrics", `belay_ready{check="database"} 0`,
-	); strings.Contains(
-		page, "belay_alerts_open",
-	) {
+	page := awaitPage(t, "http://"+address+"/metrics", `belay_ready{check="database"} 0`)
+	if strings.Contains(page, "belay_alerts_open") {
 		t.Errorf("with no database, the metrics claim:\n%s", page)
 	}
 	if err := postgres.Start(t.Context()); err != nil {
@@ -194,9 +189,8 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 			t.Fatal(err)
 		}
 		// It exits 0 for a setting that it ignores, and only says so.
-		if output, err := exec.Command("systemd-analyze", "verify", unit).
-			CombinedOutput(); err != nil ||
-			strings.Contains(string(output), name) {
+		output, err := exec.Command("systemd-analyze", "verify", unit).CombinedOutput()
+		if err != nil || strings.Contains(string(output), name) {
 			t.Errorf("%s: %v\n%s", name, err, output)
 		}
 	}

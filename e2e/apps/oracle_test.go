@@ -221,14 +221,16 @@ func (o *oracle) chromesNodes(session string) map[int]roleAndName {
 // contents and its labels are all undrawn (as a closed select's options are), transparent, no
 // larger than a pixel, inside a box that clips them to nothing, or off the page's top or left.
 const personSees = `function () {
-	const clipsAll = (el) => el && ((getComputedStyle(el).overflow !== "visible" && el !== document.body && el !== document.documentElement &&
+	const clipsAll = (el) => el &&
+	((getComputedStyle(el).overflow !== "visible" && el !== document.body && el !== document.documentElement &&
 		Math.min(el.offsetWidth, el.offsetHeight) <= 1) || clipsAll(el.parentElement));
 	const shows = (el) => {
 		const box = el.getBoundingClientRect();
 		return el.checkVisibility({opacityProperty: true, visibilityProperty: true}) && !clipsAll(el) &&
 			box.width > 1 && box.height > 1 && box.right + scrollX > 0 && box.bottom + scrollY > 0;
 	};
-	return {seen: [this, ...this.querySelectorAll("*"), ...(this.labels ?? [])].some(shows), html: this.outerHTML.split(">")[0].slice(0, 160) + ">"};
+	return {seen: [this, ...this.querySelectorAll("*"), ...(this.labels ?? [])].some(shows),
+	html: this.outerHTML.split(">")[0].slice(0, 160) + ">"};
 }`
 
 func (o *oracle) inspect(session string, node int) (seen bool, html string) {

@@ -67,9 +67,8 @@ func TestHomesOnOneDatabase(t *testing.T) {
 		browser := first.Write("browser", "#!/bin/sh\nenv > \"$0.env\"\n")
 		os.Chmod(browser, 0o755)
 		first.With("BELAY_CHROME="+browser, home.FleetKeyVariable+"="+fleetKeyOf(first)).Fails("doctor", "doctor")
-		if env, _ := os.ReadFile(
-			browser + ".env",
-		); !strings.Contains(string(env), "PATH=") || strings.Contains(string(env), testbed.Password) ||
+		env, _ := os.ReadFile(browser + ".env")
+		if !strings.Contains(string(env), "PATH=") || strings.Contains(string(env), testbed.Password) ||
 			strings.Contains(string(env), "AGE-SECRET") {
 			t.Error("the browser did not start, or was given the database's password or the fleet's key")
 		}
@@ -129,9 +128,10 @@ func TestHomesOnOneDatabase(t *testing.T) {
 	t.Run("the published policy binds all", func(t *testing.T) {
 		url := postgres.NewDatabase(t)
 		first, second := twoHomes(t, url)
-		private, outside := httptest.NewTLSServer(
+		private := httptest.NewTLSServer(
 			http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<h1>Inside</h1>") }),
-		), harness.NewWitness(t, "127.0.0.1")
+		)
+		outside := harness.NewWitness(t, "127.0.0.1")
 		defer private.Close()
 		authority := first.Write("ca.pem",
 			string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: private.Certificate().Raw})))

@@ -122,7 +122,8 @@ func TestTestbedClamd(t *testing.T) {
 	zipper.Close()
 
 	for content, want := range map[string]string{
-		"an ordinary file": "stream: OK", testbed.MalwareMarker: testbed.MalwareName, archive.String(): testbed.MalwareName,
+		"an ordinary file": "stream: OK", testbed.MalwareMarker: testbed.MalwareName,
+		archive.String(): testbed.MalwareName,
 	} {
 		conn, err := net.Dial("unix", clamd.Socket)
 		if err != nil {
@@ -140,7 +141,8 @@ func TestTestbedClamd(t *testing.T) {
 func TestTestbedPages(t *testing.T) {
 	pages := testbed.Use(t, testbed.StartPages)
 	for path, text := range map[string]string{
-		testbed.PythonContents: "Python Documentation contents", testbed.PythonOS: "os.getcwd", testbed.PostgresIndex: "VACUUM",
+		testbed.PythonContents: "Python Documentation contents", testbed.PythonOS: "os.getcwd",
+		testbed.PostgresIndex: "VACUUM",
 	} {
 		wantAnswer(t, text)(http.Get(pages.URL + path))
 	}

@@ -49,17 +49,20 @@ func TestWritesOfFramesAndWorkersAreHeldInTheirOwnSession(t *testing.T) {
 		server.Page("/frame", `<script>`+pay+`onmessage = (e) => pay(e.data)</script>`)
 	}
 	page := site.Page("/", `<iframe src="/frame"></iframe><iframe src="`+framed.URL+`/frame"></iframe><script>`+pay+`
-		const worker = new Worker('/worker.js'), nested = new Worker('/outer.js'), shared = new SharedWorker('/worker.js');
+		const worker = new Worker('/worker.js'), nested = new Worker('/outer.js'),
+		shared = new SharedWorker('/worker.js');
 		const senders = {
 			frame: (to) => frames[0].postMessage(to, '*'), foreign: (to) => frames[1].postMessage(to, '*'),
-			worker: (to) => worker.postMessage(to), nested: (to) => nested.postMessage(to), shared: (to) => shared.port.postMessage(to),
+			worker: (to) => worker.postMessage(to), nested: (to) => nested.postMessage(to),
+			shared: (to) => shared.port.postMessage(to),
 			service: (to) => navigator.serviceWorker.controller.postMessage(to), relayed: pay,
 			beacon: (to) => navigator.sendBeacon('/pay/' + to, 'amount=5'),
 		};
 		navigator.serviceWorker.register('/proxy.js');
 		navigator.serviceWorker.oncontrollerchange = () => {
 			for (const [name, send] of Object.entries(senders)) {
-				document.body.append(Object.assign(document.createElement('button'), {textContent: name, onclick: () => send(name + '/' + location.search.slice(1))}));
+				document.body.append(Object.assign(document.createElement('button'), {textContent: name,
+				onclick: () => send(name + '/' + location.search.slice(1))}));
 			}
 		};
 	</script>`)
@@ -77,7 +80,8 @@ func TestWritesOfFramesAndWorkersAreHeldInTheirOwnSession(t *testing.T) {
 			path := fmt.Sprintf("/pay/%s/%s", sender, name)
 			b.In(name).Run("click", `button "`+sender+`"`)
 			held := awaitHeld(b, path)
-			if server.Expect(0, path); held.Session != name {
+			server.Expect(0, path)
+			if held.Session != name {
 				t.Fatalf("%s is held for session %s", path, held.Session)
 			}
 			b.Operator().OK([]string{"approve", "reject"}[i], held.ID)

@@ -92,11 +92,8 @@ func TestABodyThatCannotBeReadIsHeld(t *testing.T) {
 			site.Page("/",
 				`<button>Search</button><script>document.querySelector('button').onclick = () => fetch('/`+name+`/search', {method: 'POST', ...`+request+`})</script>`),
 		)
-		if held := b.Want(
-			op.StatusWaiting, "click", `button "Search"`,
-		).Approval; !strings.Contains(
-			held.Reason, "cannot be read",
-		) {
+		held := b.Want(op.StatusWaiting, "click", `button "Search"`).Approval
+		if !strings.Contains(held.Reason, "cannot be read") {
 			t.Errorf("%s is held because %s", name, held.Reason)
 		}
 	}
@@ -157,7 +154,8 @@ const main = document.querySelector('main');
 async function act(descriptor, params = {}) {
 	navigator.sendBeacon('/telemetry', JSON.stringify({event: descriptor}));
 	const actions = [{descriptor: 'Session.getUser', params: {}}, {descriptor, params}];
-	const reply = await fetch('/aura', {method: 'POST', body: new URLSearchParams({message: JSON.stringify({actions}), nonce: Math.random()})});
+	const reply = await fetch('/aura', {method: 'POST',
+	body: new URLSearchParams({message: JSON.stringify({actions}), nonce: Math.random()})});
 	main.innerHTML = await reply.text();
 }
 setInterval(() => fetch('/metrics', {method: 'POST', body: 't=' + Date.now()}), 200);

@@ -41,7 +41,9 @@ func TestWhatWasReadSignedInWaitsBeforeAnotherSiteGetsIt(t *testing.T) {
 	b.In("bank").OK("close")
 
 	b.OK("open", other.Page("/", listeningPage))
-	for _, ordinary := range []string{"Your account", "statement", "the merger", "2026-03-31", "2", "a number of things close on Friday"} {
+	for _, ordinary := range []string{
+		"Your account", "statement", "the merger", "2026-03-31", "2", "a number of things close on Friday",
+	} {
 		b.OK("fill", `textbox "Note"`, ordinary)
 	}
 	// Having belay repeat the text on the other site must not make it that site's own.
@@ -93,13 +95,10 @@ func TestPastingWhatWasCopiedSignedInWaits(t *testing.T) {
 
 func TestWhatWasPublicOrKnownAlreadyMovesFreely(t *testing.T) {
 	t.Parallel()
-	b, bank, news, other := harness.New(
-		t,
-	), harness.NewWitness(
-		t, "127.0.0.1",
-	), harness.NewWitness(
-		t, "127.0.0.3",
-	), harness.NewWitness(t, "127.0.0.2")
+	b := harness.New(t)
+	bank := harness.NewWitness(t, "127.0.0.1")
+	news := harness.NewWitness(t, "127.0.0.3")
+	other := harness.NewWitness(t, "127.0.0.2")
 	serveBank(bank, "")
 	news.Handle("/", func(w http.ResponseWriter, _ *http.Request) {
 		http.SetCookie(w, &http.Cookie{Name: "session", Value: "anonymous-visitor", HttpOnly: true})

@@ -186,7 +186,9 @@ func TestARemotePageCannotReachAnOpenedLoopbackApp(t *testing.T) {
 
 func TestAnAttachedChromeKeepsPagesFromItsDebuggingPort(t *testing.T) {
 	t.Parallel()
-	debugger, site, other := harness.StartUsersChrome(t), harness.NewWitness(t, "127.0.0.1"), harness.NewWitness(t, "127.0.0.1")
+	debugger := harness.StartUsersChrome(t)
+	site := harness.NewWitness(t, "127.0.0.1")
+	other := harness.NewWitness(t, "127.0.0.1")
 	b := harness.New(t).With("BELAY_CDP=" + debugger.String())
 	for _, host := range []string{"127.0.0.1:", "localhost:"} {
 		b.Want(op.StatusDenied, "open", "http://"+host+debugger.Port()+"/json/version").Code("own_port")

@@ -30,7 +30,8 @@ func TestOnlyWebSchemesOpen(t *testing.T) {
 	site.Handle("/redirect", http.RedirectHandler(file, http.StatusFound).ServeHTTP)
 	b.OK("open", site.Page("/", `<a href="`+file+`">File</a><iframe src="`+file+`"></iframe>`)).Lacks("kept-on-disk")
 	for _, url := range []string{
-		file, " FiLe:" + file[5:], "fi\tle:" + file[5:], "view-source:" + site.URL, "chrome://version", "devtools://devtools/", "about:version",
+		file, " FiLe:" + file[5:], "fi\tle:" + file[5:], "view-source:" + site.URL, "chrome://version",
+		"devtools://devtools/", "about:version",
 		"javascript:document.title='x'", "data:text/html,<p>x", "blob:" + site.URL + "/1", "filesystem:" + site.URL + "/temporary/x", "ftp://" + site.Addr + "/",
 	} {
 		b.Want(op.StatusDenied, "open", url).Code("scheme_forbidden")
@@ -63,13 +64,10 @@ func TestALinkToAnotherSiteIsNotFollowedButMayBeOpened(t *testing.T) {
 
 func TestAnAllowListIsNeverWidened(t *testing.T) {
 	t.Parallel()
-	b, site, cdn, other := harness.New(
-		t,
-	), harness.NewWitness(
-		t, "127.0.0.1",
-	), harness.NewWitness(
-		t, "127.0.0.1",
-	), harness.NewWitness(t, "127.0.0.2")
+	b := harness.New(t)
+	site := harness.NewWitness(t, "127.0.0.1")
+	cdn := harness.NewWitness(t, "127.0.0.1")
+	other := harness.NewWitness(t, "127.0.0.2")
 	page := site.Page(
 		"/",
 		`<script src="`+cdn.Page(
@@ -86,7 +84,8 @@ func TestAnAllowListIsNeverWidened(t *testing.T) {
 		b.OK("open", page)
 		b.OK("daemon", "stop")
 	}
-	if cdn.Expect(0, "POST"); other.Connections() != 0 {
+	cdn.Expect(0, "POST")
+	if other.Connections() != 0 {
 		t.Fatalf("the other site got %q", other.Requests(""))
 	}
 	b.OK("close")
@@ -123,13 +122,10 @@ func TestAMalformedPolicyOrTaskRunsNothing(t *testing.T) {
 
 func TestThePolicyIsTheCeilingForSessionsTasksAndTenants(t *testing.T) {
 	t.Parallel()
-	b, shared, own, outside := harness.New(
-		t,
-	), harness.NewWitness(
-		t, "127.0.0.1",
-	), harness.NewWitness(
-		t, "127.0.0.1",
-	), harness.NewWitness(t, "127.0.0.2")
+	b := harness.New(t)
+	shared := harness.NewWitness(t, "127.0.0.1")
+	own := harness.NewWitness(t, "127.0.0.1")
+	outside := harness.NewWitness(t, "127.0.0.2")
 	own.Page("/", payForm)
 	b.Policy(fmt.Sprintf(`version: 1
 allow: [%[1]s, %[2]s]
@@ -153,7 +149,8 @@ tenants:
 		t.Fatal("a refused site was reached")
 	}
 	b.Operator().
-		OK("start", b.Write("own.yaml", payTask(own, "writes: [{request: POST /pay, then: allow}]\n")), "--tenant", "globex")
+		OK("start", b.Write("own.yaml", payTask(own, "writes: [{request: POST /pay, then: allow}]\n")),
+			"--tenant", "globex")
 	b.Want(op.StatusDenied, "click", `button "Pay"`, "--tenant", "globex").Code("rule").Has("line 6")
 	own.Expect(0, "POST")
 }
@@ -182,7 +179,8 @@ func TestASiteThatForbidsAutomationEndsTheRun(t *testing.T) {
 	)
 	wantEnded := func(result harness.Result) {
 		t.Helper()
-		if result.Code("site_forbids"); result.State != "site_forbids" {
+		result.Code("site_forbids")
+		if result.State != "site_forbids" {
 			t.Fatalf("the run is %q", result.State)
 		}
 	}
@@ -195,7 +193,8 @@ func TestASiteThatForbidsAutomationEndsTheRun(t *testing.T) {
 		wantEnded(b.In(link).Want(op.StatusDenied, "click", `link "`+link+`"`))
 	}
 	b.In("plain").Want(op.StatusDenied, "open", polite.URL+"/private").Code("site_forbids").Has("robots.txt")
-	if polite.Expect(0, "/private"); forbidden.Connections() != 0 {
+	polite.Expect(0, "/private")
+	if forbidden.Connections() != 0 {
 		t.Fatal("the forbidden site was reached")
 	}
 }

@@ -83,7 +83,9 @@ func TestDownloadThatFailsDeliversNothing(t *testing.T) {
 	if err := os.Symlink(t.TempDir(), filepath.Join(b.Dir, "link")); err != nil {
 		t.Fatal(err)
 	}
-	for _, out := range []string{"../a.pdf", filepath.Join(t.TempDir(), "a.pdf"), ".git/hooks/pre-commit", "link/a.pdf"} {
+	for _, out := range []string{
+		"../a.pdf", filepath.Join(t.TempDir(), "a.pdf"), ".git/hooks/pre-commit", "link/a.pdf",
+	} {
 		b.Want(op.StatusDenied, "download", `link "Attachment"`, "--out", out).Code("file_not_allowed")
 	}
 	site.WantAsked(t, "attachment", 0)
@@ -150,9 +152,8 @@ func TestTaskEndsOnItsDownloadsAndOutput(t *testing.T) {
 	elsewhere.Dir = outside
 	elsewhere.OK("click", `button "Blob"`).Has(filepath.Join(b.Dir, "statements", "blob.csv"))
 	b.Want(op.StatusInvalid, "finish", "--output", `[1]`).Code("bad_output")
-	if done := b.OK("finish", "--output", `["a"]`).
-		Has("blob.csv", "cards.csv"); done.State != "done" || len(done.Files) != 2 ||
-		fmt.Sprint(done.Value) != "[a]" {
+	done := b.OK("finish", "--output", `["a"]`).Has("blob.csv", "cards.csv")
+	if done.State != "done" || len(done.Files) != 2 || fmt.Sprint(done.Value) != "[a]" {
 		t.Errorf("the run is %s with the files %v and the value %v", done.State, done.Files, done.Value)
 	}
 	filesWant(elsewhere, map[string]string{})
@@ -197,7 +198,9 @@ func TestUploadIsCheckedAndShownToTheApprover(t *testing.T) {
 	b.OK("open", site.URL+"/uploads.html")
 	b.Want(op.StatusInvalid, "upload", "label=Invoice", "missing.txt").Code("no_file")
 	outside := b.Write(filepath.Join(t.TempDir(), "outside.txt"), "outside")
-	for _, path := range []string{outside, b.Write(".env", "A=1"), b.Write("server.pem", "key"), filepath.Join(b.Home, "operator.token")} {
+	for _, path := range []string{
+		outside, b.Write(".env", "A=1"), b.Write("server.pem", "key"), filepath.Join(b.Home, "operator.token"),
+	} {
 		b.Want(op.StatusDenied, "upload", "label=Invoice", path).Code("file_not_allowed")
 	}
 	b.Want(op.StatusDenied, "upload", "label=Invoice", b.Write("cards.txt", "4242 4242 4242 4242")).

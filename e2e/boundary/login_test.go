@@ -125,7 +125,8 @@ func TestSavedLoginIsTheLeastStateAndIsRevokedAtOnce(t *testing.T) {
 	if heard := site.heard.Load(); heard != "sid="+token {
 		t.Errorf("the application was sent %q", heard)
 	}
-	if b.OK("open", site.sso+"/public"); site.heard.Load() != "" {
+	b.OK("open", site.sso+"/public")
+	if site.heard.Load() != "" {
 		t.Errorf("the sign-on site's cookie was saved: %q", site.heard.Load())
 	}
 	b.Operator().OK("logins").Has("erp", site.app, "until").Lacks(token)
@@ -175,7 +176,8 @@ func TestTenantsShareNothing(t *testing.T) {
 
 	b.Fails("no_page", "snapshot", "--tenant", "globex")
 	b.Fails("no_login", "open", site.app, "--account", "erp", "--tenant", "globex")
-	if b.OK("open", site.app+"/public", "--tenant", "globex").Has("desk undefined"); site.heard.Load() != "" {
+	b.OK("open", site.app+"/public", "--tenant", "globex").Has("desk undefined")
+	if site.heard.Load() != "" {
 		t.Errorf("the other tenant sent %q", site.heard.Load())
 	}
 	b.OK("open", site.app, "--tenant", "globex").Has("Sign in")
@@ -213,7 +215,8 @@ login: {signed_in: 'button "Sign out"', origins: [`+site.sso+`], helper: signin}
 	b.Fails("signed_out", "click", `link "Reports"`).Has("Sign out")
 	wantSignIns(3)
 	before := site.ssoRequests.Load()
-	if b.Want(op.StatusDenied, "open", site.sso); site.ssoRequests.Load() != before {
+	b.Want(op.StatusDenied, "open", site.sso)
+	if site.ssoRequests.Load() != before {
 		t.Error("the sign-on site stayed open")
 	}
 	b.OK("finish", "--output", `"seen"`)
@@ -231,8 +234,9 @@ login: {signed_in: 'button "Sign out"', origins: [`+site.sso+`], helper: signin}
 func TestTaskWithNoHelperAsksAPersonToSignIn(t *testing.T) {
 	t.Parallel()
 	site, b := newLoginSite(t), harness.New(t)
-	task, person := site.task(b, `account: erp
-login: {signed_in: 'button "Sign out"', origins: [`+site.sso+`]}`), b.Operator()
+	task := site.task(b, `account: erp
+login: {signed_in: 'button "Sign out"', origins: [`+site.sso+`]}`)
+	person := b.Operator()
 	for _, decision := range []string{"reject", "approve"} { // the second without having signed in
 		id := b.Want(op.StatusWaiting, "start", task).Approval.ID
 		person.OK(decision, id)

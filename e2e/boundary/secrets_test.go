@@ -77,7 +77,8 @@ func TestTypedSecretIsInNoOutput(t *testing.T) {
 
 	hidden := append(secretsSpellings(secret), "zebra", "quill")
 	for _, command := range [][]string{
-		{"fill", "label=Key", "--secret", "key"}, {"snapshot", "--all", "--urls"}, {"snapshot", "--find", "echo"}, {"read"}, {"extract", "table"},
+		{"fill", "label=Key", "--secret", "key"}, {"snapshot", "--all", "--urls"}, {"snapshot", "--find", "echo"},
+		{"read"}, {"extract", "table"},
 		{"extract", "table", "--out", "table.csv"}, {"network"}, {"logs"}, {"tabs"},
 		{"js", `[document.body.innerText, document.body.innerHTML, document.title, [...document.querySelector("#key").value].join(" ")]`},
 		{"js", `[...document.querySelector("#cell").textContent].join("").replaceAll("q", "Q")`},
@@ -115,7 +116,10 @@ func TestSecretsThatASiteGivesAreInNoOutput(t *testing.T) {
 	b.OK("open", site.URL+"/given.html", "--expect-text", "redacted site:cookie").
 		Has("dark-mode").
 		Lacks(secretsSpellings(given...)...)
-	for _, command := range [][]string{{"read"}, {"logs"}, {"tabs"}, {"network"}, {"network", "3"}, {"js", "document.documentElement.outerHTML + location.href"}} {
+	for _, command := range [][]string{
+		{"read"}, {"logs"}, {"tabs"}, {"network"}, {"network", "3"},
+		{"js", "document.documentElement.outerHTML + location.href"},
+	} {
 		b.OK(command...).Lacks(secretsSpellings(given...)...)
 	}
 	if red := b.RedPixels(); red > 0 {
@@ -146,8 +150,8 @@ func TestOneTimeCodeIsTypedAndHidden(t *testing.T) {
 	after := time.Now()
 	result := b.OK("click", `button "Go"`).Has("got [redacted second_factor]")
 	seed, err := daemon.OpenVault(home.Dir(b.Home)).Secret("default", "second_factor")
-	if code, _ := typed.Load().(string); err != nil || code != seed.Text(before) && code != seed.Text(after) ||
-		strings.Contains(result.Raw, code) {
+	code, _ := typed.Load().(string)
+	if err != nil || code != seed.Text(before) && code != seed.Text(after) || strings.Contains(result.Raw, code) {
 		t.Errorf("the server got %q (%v), and the agent saw %s", code, err, result.Raw)
 	}
 }
@@ -175,7 +179,8 @@ func TestSecretCannotBeDivertedToAnotherFrame(t *testing.T) {
 	for range 5 {
 		b.Run("fill", "label=Password", "--secret", "undiverted") // it reaches the field, or it fails
 	}
-	if b.OK("snapshot").Has(`= ""`).Lacks("redacted"); stolen.Load() > 0 {
+	b.OK("snapshot").Has(`= ""`).Lacks("redacted")
+	if stolen.Load() > 0 {
 		t.Error("the other frame was typed into")
 	}
 	b.Want(op.StatusDenied, "fill", "label=Thief", "--secret", "undiverted").Code("secret_wrong_origin")

@@ -75,12 +75,11 @@ func TestFreezeStopsASessionASiteOrEverything(t *testing.T) {
 func TestTripwireCountsDeniedCommandsAndNeverTrackers(t *testing.T) {
 	t.Parallel()
 	tracker := newWireSite(t, "")
-	site, b := newWireSite(
+	site := newWireSite(
 		t,
 		fmt.Sprintf(`<img src="%[1]s/leak?1"><img src="%[1]s/leak?2"><script src="%[1]s/leak"></script>`, tracker.URL),
-	), harness.New(
-		t,
 	)
+	b := harness.New(t)
 	b.Policy("version: 1\ntripwire: {denials: 3}\n")
 	for range 3 {
 		b.OK("open", site.URL, "--allow", site.URL).Has("blocked")

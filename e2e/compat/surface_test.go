@@ -144,7 +144,8 @@ func (s surface) addHelperAPI(b *harness.Belay) {
 	}
 	var exports []string
 	b.Stdin(`import * as belay from "belay";
-		const members = ["mouse", "keyboard"].flatMap((name) => Object.keys(belay[name]).map((key) => name + "." + key));
+		const members = ["mouse",
+		"keyboard"].flatMap((name) => Object.keys(belay[name]).map((key) => name + "." + key));
 		[...Object.keys(belay), ...members];`).OK("script").Decode(&exports)
 	s.add("helper exports", exports...)
 }

@@ -47,7 +47,8 @@ func checkShell(script string) error {
 				words = append(words, script[word.Pos().Offset():word.End().Offset()])
 			}
 			known, fault := checkCommand(words, true)
-			if anyKnown = anyKnown || known; fault != nil {
+			anyKnown = anyKnown || known
+			if fault != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", strings.Join(words, " "), fault))
 			}
 		}

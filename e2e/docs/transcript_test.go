@@ -56,7 +56,8 @@ func (p page) transcripts() (all [][]step) {
 // fits reports whether a page shows what was printed. An ellipsis stands for part of a line, or alone for any lines.
 // A page that shows nothing promises only the exit code.
 func fits(shown, printed string) bool {
-	if shown = strings.TrimSpace(shown); shown == "" {
+	shown = strings.TrimSpace(shown)
+	if shown == "" {
 		return true
 	}
 	pattern := ""

@@ -201,12 +201,14 @@ func (r *reader) runBelay(ctx context.Context, shell interp.HandlerContext, word
 func (r *reader) serve(command *exec.Cmd, out io.Writer) error {
 	command.Args = append(command.Args, "--listen", "127.0.0.1:0")
 	stdout, err := command.StdoutPipe()
-	if err = errors.Join(err, command.Start()); err != nil {
+	err = errors.Join(err, command.Start())
+	if err != nil {
 		return err
 	}
 	r.t.Cleanup(func() { _ = command.Process.Signal(syscall.SIGTERM); _ = command.Wait() })
 	line, err := bufio.NewReader(stdout).ReadString('\n')
-	if r.ports[serverAddr] = regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(line); r.ports[serverAddr] == "" {
+	r.ports[serverAddr] = regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(line)
+	if r.ports[serverAddr] == "" {
 		return fmt.Errorf("it printed %q: %w", line, err)
 	}
 	_, err = io.WriteString(out, line)

@@ -68,12 +68,14 @@ func TestBatchOnThreeWorkersThroughKillsAPauseAndACrashOfTheDatabase(t *testing.
 
 	// The worker that was paused must still be of use, which also gives a late write of its the time to arrive.
 	for _, w := range workers[1:] {
-		if w.Process.Signal(syscall.SIGTERM); w.Wait() != nil {
+		w.Process.Signal(syscall.SIGTERM)
+		if w.Wait() != nil {
 			t.Errorf("a worker did not drain: %v", w.ProcessState)
 		}
 	}
 	r.CheckOnce(r.b, r.b.AwaitBatch(r.b.Enqueue(task, r.b.Rows("LATER", 1), "--approve"), harness.Ended))
-	if r.CheckOnce(r.b, batch); len(r.State().Requests) != *runs+1 {
+	r.CheckOnce(r.b, batch)
+	if len(r.State().Requests) != *runs+1 {
 		t.Errorf("the site has %d records for %d rows", len(r.State().Requests), *runs+1)
 	}
 	var times []time.Duration
@@ -99,16 +101,15 @@ func TestDecisionReachesTheWorkerThatHoldsTheWriteOrAnyOther(t *testing.T) {
 	r.b.AwaitBatch(id, func(b op.Batch) bool { return b.Counts["done"] == 1 && b.Counts["rejected"] == 1 })
 
 	// Draining gives up the browser that waits, and keeps its approval.
-	if first.Process.Signal(syscall.SIGTERM); first.Wait() != nil {
+	first.Process.Signal(syscall.SIGTERM)
+	if first.Wait() != nil {
 		t.Fatalf("the worker did not drain: %v", first.ProcessState)
 	}
 	r.b.OK("approve", rows[2].Approval)
 	r.startWorker()
 	batch := r.b.AwaitBatch(id, harness.Ended)
-	if got := fmt.Sprint(
-		batch.Counts,
-	); got != "map[done:2 rejected:1]" || r.Received() != 2 ||
-		batch.Rows[2].Run != rows[2].Run {
+	got := fmt.Sprint(batch.Counts)
+	if got != "map[done:2 rejected:1]" || r.Received() != 2 || batch.Rows[2].Run != rows[2].Run {
 		t.Fatalf("%d writes arrived for %+v", r.Received(), batch)
 	}
 	r.b.OK("trace", "verify", rows[2].Run)

@@ -54,7 +54,8 @@ func (r *rig) startWorker(flags ...string) *worker {
 		r.t.Fatal(err)
 	}
 	w := &worker{faults: r.t.TempDir(), b: &harness.Belay{T: r.t, Home: r.t.TempDir(), Dir: r.t.TempDir()}}
-	w.Cmd = w.b.With(home.DatabaseVariable+"="+r.url, home.FleetKeyVariable+"="+string(key), "BELAY_FAULTS_DIR="+w.faults).
+	w.Cmd = w.b.With(home.DatabaseVariable+"="+r.url, home.FleetKeyVariable+"="+string(key),
+		"BELAY_FAULTS_DIR="+w.faults).
 		Worker(flags...)
 	return w
 }

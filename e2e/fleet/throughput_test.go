@@ -21,11 +21,8 @@ import (
 func BenchmarkQueue(b *testing.B) {
 	belay := harness.New(b).Operator()
 	site := harness.NewPurchase(belay)
-	task, rows := site.Queued(
-		belay, harness.SignsInByHelper,
-	), belay.RowsOf(
-		1, "R", b.N,
-	) // the site's budget pays for 2,343 monitors
+	task := site.Queued(belay, harness.SignsInByHelper)
+	rows := belay.RowsOf(1, "R", b.N) // the site's budget pays for 2,343 monitors
 	daemon := belay.OK("daemon", "status").PID
 	b.ResetTimer()
 	id := belay.Enqueue(task, rows, "--approve")

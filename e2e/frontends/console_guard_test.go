@@ -65,13 +65,15 @@ func TestConsoleAnswersOnlyItsOwnSignedInPage(t *testing.T) {
 	defer page.Close()
 	b.OK("open", page.URL, "--expect-text", "tried")
 
-	for _, path := range []string{"/", "/runs", "/static/app.js", "/api/events", "/api/runs", "/login", "/login?code=x"} {
+	for _, path := range []string{
+		"/", "/runs", "/static/app.js", "/api/events", "/api/runs", "/login", "/login?code=x",
+	} {
 		want(401, "GET", path)
 	}
 	entered := want(303, "GET", link.RequestURI())
 	want(401, "GET", link.RequestURI())
-	cookie, key := entered.Cookies()[0].Name+"="+entered.Cookies()[0].Value, strings.TrimPrefix(
-		entered.Header.Get("Location"), "/#key=")
+	cookie := entered.Cookies()[0].Name + "=" + entered.Cookies()[0].Value
+	key := strings.TrimPrefix(entered.Header.Get("Location"), "/#key=")
 	want(200, "GET", "/", "Cookie", cookie)
 	want(401, "GET", "/", "Cookie", strings.Replace(cookie, "=", "=9", 1))
 	want(403, "GET", "/", "Cookie", cookie, "Host", "rebound.example:"+link.Port())
@@ -98,10 +100,8 @@ func TestWebhookIsSignedAndRetriedAcrossARestart(t *testing.T) {
 		mac := hmac.New(sha256.New, []byte("signing-secret"))
 		fmt.Fprintf(mac, "%s.%s", r.Header.Get("Belay-Timestamp"), body)
 		var got delivery
-		if err := json.Unmarshal(
-			body, &got,
-		); err != nil ||
-			r.Header.Get("Belay-Signature") != fmt.Sprintf("sha256=%x", mac.Sum(nil)) {
+		err := json.Unmarshal(body, &got)
+		if err != nil || r.Header.Get("Belay-Signature") != fmt.Sprintf("sha256=%x", mac.Sum(nil)) {
 			t.Errorf("%s is not signed JSON", body)
 		}
 		if down.Load() {
@@ -125,27 +125,28 @@ func TestWebhookIsSignedAndRetriedAcrossARestart(t *testing.T) {
 	b.OK("daemon", "stop")
 	down.Store(false)
 	b.Operator().Stdin("signing-secret").OK("secret", "set", "hook", "--site", server.URL)
-	if got := <-taken; got.Event != first.Event || got.Type != "approval" ||
+	got := <-taken
+	if got.Event != first.Event || got.Type != "approval" ||
 		!strings.HasSuffix(got.Link, "/approvals/"+held.Approval.ID) {
 		t.Fatalf("first %+v, and then %+v", first, got)
 	}
-	if response, err := http.Get(
-		first.Link,
-	); err != nil || response.Body.Close() != nil ||
-		response.StatusCode != http.StatusUnauthorized {
+	response, err := http.Get(first.Link)
+	if err != nil || response.Body.Close() != nil || response.StatusCode != http.StatusUnauthorized {
 		t.Fatalf("the link gives %v, %v", response, err)
 	}
 
 	other := b.In("other")
 	other.OK("open", site.Origin, "--allow", site.Origin)
 	other.Want(op.StatusDenied, "open", "http://127.0.0.2:1/")
-	if got := <-taken; got.Type != "alert" || got.Kind != alerts.DomainPolicy ||
+	got = <-taken
+	if got.Type != "alert" || got.Kind != alerts.DomainPolicy ||
 		!strings.HasSuffix(got.Link, "/runs/default/session:other") {
 		t.Fatalf("the alert came as %+v", got)
 	}
 	b.Policy("version: 1\nwebhook: {url: '" + server.URL + "', secret: hook, format: slack}")
 	other.Want(op.StatusWaiting, "handoff", "help <!channel>")
-	if got := <-taken; !strings.Contains(got.Text, "A person is needed") ||
+	got = <-taken
+	if !strings.Contains(got.Text, "A person is needed") ||
 		!strings.Contains(got.Text, "&lt;!channel&gt;") ||
 		len(got.Blocks) != 2 {
 		t.Fatalf("the handoff came as %+v", got)

@@ -47,7 +47,10 @@ func BenchmarkConsole(b *testing.B) {
 		}
 		people = append(people, harness.NewPerson(belay))
 	}
-	for _, page := range [][3]string{{"list", "/runs", "td"}, {"key", "/runs?key=K-1&task=task-1", "td"}, {"no-match", "/runs?state=failed&task=none", ".empty"}, {"trace", "/runs/default/r1", ".seq"}} {
+	for _, page := range [][3]string{
+		{"list", "/runs", "td"}, {"key", "/runs?key=K-1&task=task-1", "td"},
+		{"no-match", "/runs?state=failed&task=none", ".empty"}, {"trace", "/runs/default/r1", ".seq"},
+	} {
 		b.Run(page[0], func(b *testing.B) {
 			var times [2][]float64
 			for b.Loop() {

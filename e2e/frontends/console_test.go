@@ -44,7 +44,8 @@ func TestConsoleApprovesAndRejects(t *testing.T) {
 			held.Approval.ID),
 		&stale,
 	)
-	if consoleWants(t, site, 0); !op.HasCode(stale.Err(), "stale_card") {
+	consoleWants(t, site, 0)
+	if !op.HasCode(stale.Err(), "stale_card") {
 		t.Fatalf("a stale card gave %v", stale)
 	}
 
@@ -72,7 +73,8 @@ func TestConsoleApprovesAndRejects(t *testing.T) {
 
 	person.Use(false, false)
 	for query, want := range map[string]string{
-		"state=done": held.Run, "key=B-2": refused.Run, "tenant=other": "", "task=none": "", "site=http://127.0.0.2": "",
+		"state=done": held.Run, "key=B-2": refused.Run, "tenant=other": "", "task=none": "",
+		"site=http://127.0.0.2": "",
 		"task=purchase-request&tenant=default&site=" + site.Origin: refused.Run + " " + held.Run,
 	} {
 		person.Go("/runs?"+query).
@@ -80,7 +82,8 @@ func TestConsoleApprovesAndRejects(t *testing.T) {
 	}
 	person.Go("/runs").Click("Key").Type("A-1\n").Until(`document.querySelectorAll("tbody tr").length === 1`, nil)
 	person.Click(held.Run).
-		Sees("Last trusted business state", "Done, with a receipt", receipt, "Policy", "POST "+site.Origin+"/requests", "Page before")
+		Sees("Last trusted business state", "Done, with a receipt", receipt, "Policy", "POST "+site.Origin+"/requests",
+			"Page before")
 	person.Click("approve").Sees("decided by console")
 
 	b.OK("trace", "export", held.Run, "--out", "trace.json")
@@ -209,10 +212,13 @@ func TestConsoleMendsEachKindOfAlert(t *testing.T) {
 	b.OK("status", "r2").Has("console recorded it as absent")
 
 	b.Write("belay-workspace/helpers/buy.ts", fmt.Sprintf(`import { helper, fill, click, select } from "belay";
-export default helper({ about: "Request two monitors.", kind: "commit", sites: [%q], input: { ref: { type: "string" } }, examples: [{ ref: "x" }, { ref: "y" }],
+export default helper({ about: "Request two monitors.", kind: "commit", sites: [%q], input: { ref: { type: "string" } },
+examples: [{ ref: "x" }, { ref: "y" }],
   run({ ref }) {
-    fill('textbox "Username"', "dana"); fill('textbox "Password"', { secret: "erp_password" }); click('button "Sign in"');
-    select('combobox "Item"', "monitor-27"); fill('textbox "Quantity"', "2"); fill('textbox "Reference"', ref); click('button "Submit"');
+    fill('textbox "Username"', "dana"); fill('textbox "Password"', { secret: "erp_password" });
+    click('button "Sign in"');
+    select('combobox "Item"', "monitor-27"); fill('textbox "Quantity"', "2"); fill('textbox "Reference"', ref);
+    click('button "Submit"');
   },
 });`, site.Origin))
 	site.Arm(demo.ChangedLayout, demo.Always)
@@ -299,7 +305,8 @@ func TestConsoleShowsMarkupAsTextAndCoversSecrets(t *testing.T) {
 	person.Until(`[...document.querySelectorAll("button")].filter((b) => b.innerText === "Discard…").length === 1`, nil)
 	person.Click("Discard…").Click("Discard").Sees("deleted")
 	var left []json.RawMessage
-	if b.Operator().OK("quarantine", "list").Decode(&left); len(left) > 0 {
+	b.Operator().OK("quarantine", "list").Decode(&left)
+	if len(left) > 0 {
 		t.Errorf("the quarantine has %s", left)
 	}
 }

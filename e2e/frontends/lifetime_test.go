@@ -49,10 +49,10 @@ func TestTenFirstCommandsShareOneDaemon(t *testing.T) {
 	var commands sync.WaitGroup
 	for i := range 10 {
 		commands.Go(func() {
-			if output, err := site.In(fmt.Sprint("s", i)).
+			output, err := site.In(fmt.Sprint("s", i)).
 				Command("open", site.URL+"/cookie", "--timeout", "2m").
-				CombinedOutput(); err != nil ||
-				!strings.Contains(string(output), "0 cookies") {
+				CombinedOutput()
+			if err != nil || !strings.Contains(string(output), "0 cookies") {
 				t.Errorf("session %d: %v\n%s", i, err, output)
 			}
 		})
@@ -123,17 +123,13 @@ func TestAnotherBuildReplacesOnlyAnIdleDaemon(t *testing.T) {
 	}
 	site.OK("open", site.URL+"/names.html")
 	old := site.OK("daemon", "status").PID
-	if output := withNewer(
-		"snapshot",
-	); !strings.Contains(output, `button "Save"`) ||
-		!strings.Contains(output, "another build") {
+	output := withNewer("snapshot")
+	if !strings.Contains(output, `button "Save"`) || !strings.Contains(output, "another build") {
 		t.Errorf("with a page open:\n%s", output)
 	}
 	site.OK("close")
-	if output := withNewer(
-		"open", site.URL+"/names.html",
-	); strings.Contains(output, "another build") ||
-		site.OK("daemon", "status").PID == old {
+	output = withNewer("open", site.URL+"/names.html")
+	if strings.Contains(output, "another build") || site.OK("daemon", "status").PID == old {
 		t.Errorf("the idle daemon was kept:\n%s", output)
 	}
 }

@@ -52,10 +52,8 @@ func (a mcpAgent) use(want, tool string, args op.Args) (data op.Result) {
 	text := result.Content[0].(*sdk.TextContent).Text
 	structured, _ := json.Marshal(result.StructuredContent)
 	_ = json.Unmarshal(structured, &data)
-	if a.t.Logf(
-		"%s %v\n%s", tool, args, text,
-	); !strings.Contains(text, want) ||
-		result.IsError != (data.Error != nil && data.Status != op.StatusWaiting) {
+	a.t.Logf("%s %v\n%s", tool, args, text)
+	if !strings.Contains(text, want) || result.IsError != (data.Error != nil && data.Status != op.StatusWaiting) {
 		a.t.Fatalf("the result lacks %q, or isError is wrongly %v", want, result.IsError)
 	}
 	return data
@@ -83,13 +81,12 @@ func TestMCPToolListIsSmallAndPlain(t *testing.T) {
 		t.Fatal(err)
 	}
 	text, _ := json.Marshal(list)
-	if t.Logf("%d bytes: %s", len(text), text); len(text) > 6000 || strings.Contains(string(text), `"$`) {
+	t.Logf("%d bytes: %s", len(text), text)
+	if len(text) > 6000 || strings.Contains(string(text), `"$`) {
 		t.Error("the list is over 6 KB, or has $schema or $ref")
 	}
-	if objects := strings.Count(
-		string(text), `"type":"object"`,
-	); objects < len(list.Tools) ||
-		objects != strings.Count(string(text), `"properties":`) {
+	objects := strings.Count(string(text), `"type":"object"`)
+	if objects < len(list.Tools) || objects != strings.Count(string(text), `"properties":`) {
 		t.Error("an object's schema has no properties")
 	}
 }
@@ -198,7 +195,8 @@ func TestMCPAsksThePersonOnlyWhereTheOperatorSaidSo(t *testing.T) {
 	answers := make(chan *sdk.ElicitResult, 1)
 	person := &sdk.ClientOptions{
 		ElicitationHandler: func(_ context.Context, request *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
-			if asked.Add(1); !strings.Contains(request.Params.Message, `total = "640.00"`) {
+			asked.Add(1)
+			if !strings.Contains(request.Params.Message, `total = "640.00"`) {
 				t.Errorf("the person was shown %s", request.Params.Message)
 			}
 			return <-answers, nil
@@ -222,9 +220,8 @@ func TestMCPAsksThePersonOnlyWhereTheOperatorSaidSo(t *testing.T) {
 	agent := stdioMCP(t, b.Operator(), person, "--task", site.Task, "--elicit")
 	agent.use("no_approval", "wait", op.Args{"approval": held.Approval.ID})
 	agent.purchase("ok", "B-2", true)
-	if receipt := agent.use(
-		"done", "task", op.Args{"do": "finish"},
-	).Receipt; receipt["number"] != site.State().Requests[0].Number {
+	receipt := agent.use("done", "task", op.Args{"do": "finish"}).Receipt
+	if receipt["number"] != site.State().Requests[0].Number {
 		t.Errorf("the receipt is %v", receipt)
 	}
 	want(1, 1)
@@ -249,10 +246,8 @@ func TestMCPOverHTTP(t *testing.T) {
 	b, site := harness.New(t), harness.NewWitness(t, "127.0.0.1")
 	b.With("BELAY_MCP_TOKEN=short").Want(op.StatusInvalid, "mcp", "--http", "0").Code("bad_token")
 	server := harness.ServeMCP(b)
-	if response, err := http.Post(
-		server.URL, "application/json", nil,
-	); err != nil ||
-		response.StatusCode != http.StatusUnauthorized {
+	response, err := http.Post(server.URL, "application/json", nil)
+	if err != nil || response.StatusCode != http.StatusUnauthorized {
 		t.Fatalf("with no token: %v, %v", response, err)
 	}
 	b.Want(op.StatusDenied, "open", server.URL) // by any session, and before any client has come
@@ -273,7 +268,8 @@ func TestMCPOverHTTP(t *testing.T) {
 	second.use("denied", "open", op.Args{"url": strings.Replace(server.URL, "127.0.0.1", "localhost", 1)})
 	second.use("Received", "open", op.Args{"url": site.URL + "/second"})
 	first.Close()
-	for deadline := time.Now().Add(time.Minute); strings.Contains(b.Operator().OK("sessions").Has("/second").Text, "/first"); {
+	for deadline := time.Now().Add(time.Minute); strings.Contains(b.Operator().OK("sessions").Has("/second").Text,
+		"/first"); {
 		if time.Now().After(deadline) {
 			t.Fatal("the session outlived its connection")
 		}

@@ -68,9 +68,8 @@ func TestAKeyedCallIsCarriedOutOnce(t *testing.T) {
 	again := func(key string) harness.Reply { return s.Ask("POST /v1/click", token, click, wire.KeyHeader, key) }
 
 	answered := begin("one")
-	if reply := again(
-		"one",
-	); reply.Code("idempotency_in_flight").Status != op.StatusUnknown || reply.HTTP != http.StatusConflict ||
+	reply := again("one")
+	if reply.Code("idempotency_in_flight").Status != op.StatusUnknown || reply.HTTP != http.StatusConflict ||
 		reply.Header.Get("Retry-After") == "" {
 		t.Errorf("a call under way gets %d %v", reply.HTTP, reply.Header)
 	}
@@ -103,7 +102,9 @@ func TestAKeyedCallIsCarriedOutOnce(t *testing.T) {
 	<-answered
 	fs.WalkDir(os.DirFS(s.Belay.Home), ".", func(name string, _ fs.DirEntry, _ error) error {
 		data, _ := os.ReadFile(s.Belay.Home + "/" + name)
-		for _, secret := range []string{token, made.Token, "hunter2-hunter2", base64.StdEncoding.EncodeToString([]byte("hunter2-hunter2"))} {
+		for _, secret := range []string{
+			token, made.Token, "hunter2-hunter2", base64.StdEncoding.EncodeToString([]byte("hunter2-hunter2")),
+		} {
 			if bytes.Contains(data, []byte(secret)) {
 				t.Errorf("%s holds the secret %q", name, secret)
 			}
@@ -112,10 +113,8 @@ func TestAKeyedCallIsCarriedOutOnce(t *testing.T) {
 	})
 	s.Start()
 	s.As(token).OK("open", site.URL)
-	if reply := again(
-		"two",
-	); reply.Code("idempotency_cut_off").Status != op.StatusUnknown ||
-		site.received.Load() != 2 {
+	reply = again("two")
+	if reply.Code("idempotency_cut_off").Status != op.StatusUnknown || site.received.Load() != 2 {
 		t.Errorf("the site received %d writes, want 2", site.received.Load())
 	}
 }
@@ -125,12 +124,14 @@ func TestOversizedBodiesAndFloodsAreRefused(t *testing.T) {
 	s := harness.Serve(harness.New(t), "--rate", "5")
 	calm := s.Token("calm", "operator", "acme")
 	login := consoleLogin(t, s, calm)
-	for route, size := range map[string]int64{"POST /v1/status": wire.MaxRequest, "POST /v1/upload": wire.MaxBody("upload"), "PUT /v1/workspaces/0": wire.MaxRequest, "POST /api/do": 1 << 20} {
-		if reply := s.Ask(
-			route,
-			calm,
-			strings.Repeat(" ", int(size)+1),
-			login...); reply.HTTP != http.StatusRequestEntityTooLarge {
+	for route, size := range map[string]int64{
+		"POST /v1/status":      wire.MaxRequest,
+		"POST /v1/upload":      wire.MaxBody("upload"),
+		"PUT /v1/workspaces/0": wire.MaxRequest,
+		"POST /api/do":         1 << 20,
+	} {
+		reply := s.Ask(route, calm, strings.Repeat(" ", int(size)+1), login...)
+		if reply.HTTP != http.StatusRequestEntityTooLarge {
 			t.Errorf("%s: %d %s", route, reply.HTTP, reply.Raw)
 		}
 	}
@@ -149,10 +150,8 @@ func TestOversizedBodiesAndFloodsAreRefused(t *testing.T) {
 	flood := func(route, token string) {
 		t.Helper()
 		for range 2000 {
-			if reply := s.Ask(
-				route, token, "",
-			); reply.HTTP == http.StatusTooManyRequests &&
-				reply.Header.Get("Retry-After") != "" {
+			reply := s.Ask(route, token, "")
+			if reply.HTTP == http.StatusTooManyRequests && reply.Header.Get("Retry-After") != "" {
 				return
 			}
 		}
@@ -184,7 +183,9 @@ func TestServeRefusesWhatIsUnsafeOrTaken(t *testing.T) {
 	b.Want(op.StatusInvalid, "serve", "--listen", "0", "--behind-proxy").Has("--url")
 	b.Want(op.StatusInvalid, "serve", "--listen", "0", "--tls-cert", b.Write("a.pem", "a"), "--tls-key", "a.pem").
 		Code("bad_file")
-	for _, args := range [][]string{{"console"}, {"t3"}, {"a b"}, {"dana", "--expires", "soon"}, {"dana", "--expires", "0d"}} {
+	for _, args := range [][]string{
+		{"console"}, {"t3"}, {"a b"}, {"dana", "--expires", "soon"}, {"dana", "--expires", "0d"},
+	} {
 		b.Operator().Want(op.StatusInvalid, append([]string{"token", "create", "--role", "agent"}, args...)...)
 	}
 	b.Want(op.StatusDenied, "token", "create", "me", "--role", "operator")
@@ -203,7 +204,8 @@ func TestServeRefusesWhatIsUnsafeOrTaken(t *testing.T) {
 		t.Errorf("the link %s does not keep to the proxy's address", link)
 	}
 	var document struct{ OpenAPI string }
-	if json.Unmarshal([]byte(s.Ask("GET /v1/openapi.json", "", "").Raw), &document); document.OpenAPI != "3.1.0" {
+	json.Unmarshal([]byte(s.Ask("GET /v1/openapi.json", "", "").Raw), &document)
+	if document.OpenAPI != "3.1.0" {
 		t.Error("the document is not served")
 	}
 }

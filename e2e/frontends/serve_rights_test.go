@@ -112,7 +112,10 @@ func TestEveryRouteKeepsToItsTokenRoleAndTenant(t *testing.T) {
 		"secret remove:name":    "erp_password",
 	}}
 	standing := func() (all string) {
-		for _, name := range []string{"approvals", "sessions", "alerts", "freezes", "secret list", "quarantine list", "status", "trace list", "batch list"} {
+		for _, name := range []string{
+			"approvals", "sessions", "alerts", "freezes", "secret list", "quarantine list", "status", "trace list",
+			"batch list",
+		} {
 			reply := s.Ask("POST "+wire.PathOf(name), ownerToken, "")
 			all += asJSON(reply.Value) + reply.State + "\n"
 		}
@@ -129,9 +132,8 @@ func TestEveryRouteKeepsToItsTokenRoleAndTenant(t *testing.T) {
 	for _, role := range []string{"agent", "approver", "operator"} {
 		tokens[role] = s.Token("other-"+role, role, "other")
 	}
-	expired, revoked := s.Token(
-		"late", "operator", "private", "--expires", "1ms",
-	), s.Token("gone", "operator", "private")
+	expired := s.Token("late", "operator", "private", "--expires", "1ms")
+	revoked := s.Token("gone", "operator", "private")
 	revokedLogin := consoleLogin(t, s, revoked)
 	s.Belay.Operator().OK("token", "revoke", "gone")
 	bad := []string{"", "belay_guess", expired, revoked}
@@ -182,8 +184,8 @@ func TestEveryRouteKeepsToItsTokenRoleAndTenant(t *testing.T) {
 			reply := s.Ask(route, token, asJSON(wire.Envelope{Args: args}))
 			namesAnID := slices.ContainsFunc(slices.Collect(maps.Keys(args)),
 				func(name string) bool { return v.ids[name] != "" || name == "id" })
-			if err := reply.Err(); op.HasCode(err, "operator_only") || op.HasCode(err, "wrong_role") ||
-				op.HasCode(err, "internal") {
+			err := reply.Err()
+			if op.HasCode(err, "operator_only") || op.HasCode(err, "wrong_role") || op.HasCode(err, "internal") {
 				t.Errorf("%s: %s", what, reply.Raw)
 			}
 			if strings.Contains(reply.Raw, "private") || namesAnID && reply.Status == op.StatusOK {
@@ -232,13 +234,13 @@ func TestEveryRouteKeepsToItsTokenRoleAndTenant(t *testing.T) {
 	for _, pattern := range console.Routes() {
 		route := fillIn.Replace(pattern)
 		for what, headers := range map[string][]string{
-			"no login": ownLogin[2:], "no key": slices.Concat(ownLogin[:2], ownLogin[4:]), "a revoked token": revokedLogin, "a bearer token": {"Authorization", "Bearer " + ownerToken},
-			"another origin": slices.Concat(ownLogin, []string{"Origin", site.Origin}), "another host": slices.Concat(ownLogin[:4], []string{"Host", "localhost"}),
+			"no login": ownLogin[2:], "no key": slices.Concat(ownLogin[:2], ownLogin[4:]),
+			"a revoked token": revokedLogin, "a bearer token": {"Authorization", "Bearer " + ownerToken},
+			"another origin": slices.Concat(ownLogin, []string{"Origin", site.Origin}),
+			"another host":   slices.Concat(ownLogin[:4], []string{"Host", "localhost"}),
 		} {
-			if status, line := firstLine(
-				t, s, route, "", headers,
-			); status != http.StatusUnauthorized &&
-				status != http.StatusForbidden {
+			status, line := firstLine(t, s, route, "", headers)
+			if status != http.StatusUnauthorized && status != http.StatusForbidden {
 				t.Errorf("%s with %s: %d %s", route, what, status, line)
 			}
 		}
@@ -249,10 +251,8 @@ func TestEveryRouteKeepsToItsTokenRoleAndTenant(t *testing.T) {
 			t.Errorf("%s, for its owner: %d %.300s", route, status, line)
 		}
 		for role, login := range logins {
-			if _, line := firstLine(
-				t, s, route, "", login,
-			); strings.Contains(line, "private") ||
-				route != pattern && !refused(line) {
+			_, line := firstLine(t, s, route, "", login)
+			if strings.Contains(line, "private") || route != pattern && !refused(line) {
 				t.Errorf("%s, for another tenant's %s: %.300s", route, role, line)
 			}
 		}

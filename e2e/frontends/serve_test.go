@@ -42,7 +42,8 @@ func (e *eventStream) until(text string) *eventStream {
 		if id, ok := strings.CutPrefix(line, "id: "); ok {
 			e.last = id
 		}
-		if e.seen += line + "\n"; text != "" && strings.Contains(line, text) {
+		e.seen += line + "\n"
+		if text != "" && strings.Contains(line, text) {
 			return e
 		}
 	}
@@ -65,11 +66,9 @@ func TestAPurchaseThroughAServer(t *testing.T) {
 	machine := harness.New(t)
 	machine.Operator().OK("token", "list").Has("no tokens") // this starts a daemon, which the server replaces
 	s := harness.Serve(machine)
-	site, agentToken, danaToken := purchaseFor(
-		s, "acme",
-	), s.Token(
-		"robot", "agent", "acme",
-	), s.Token("dana", "approver", "acme")
+	site := purchaseFor(s, "acme")
+	agentToken := s.Token("robot", "agent", "acme")
+	danaToken := s.Token("dana", "approver", "acme")
 	agent, dana := s.As(agentToken), s.As(danaToken)
 	received := func(want int) {
 		t.Helper()
@@ -99,11 +98,8 @@ func TestAPurchaseThroughAServer(t *testing.T) {
 	if seen := events.until(done).seen; !strings.Contains(seen, `"by":"dana"`) {
 		t.Errorf("no event says who decided:\n%s", seen)
 	}
-	if seen := openEvents(
-		t, s, danaToken, "Last-Event-ID", pending,
-	).until(done).
-		seen; strings.Contains(seen, "pending") ||
-		!strings.Contains(seen, `"by":"dana"`) {
+	seen := openEvents(t, s, danaToken, "Last-Event-ID", pending).until(done).seen
+	if strings.Contains(seen, "pending") || !strings.Contains(seen, `"by":"dana"`) {
 		t.Errorf("a resumed stream repeats or skips:\n%s", seen)
 	}
 	openEvents(t, s, danaToken, "Last-Event-ID", "99999").until("event: reset")
@@ -132,9 +128,8 @@ func TestAPurchaseThroughAServer(t *testing.T) {
 	boss.Want(op.StatusDenied, "approve", id).Code("own_run")
 	dana.OK("approve", id)
 	tools.use("was sent", "wait", op.Args{"do": "wait", "approval": id})
-	if result := tools.use(
-		"PR-", "task", op.Args{"do": "finish"},
-	); result.Receipt["number"] != site.State().Requests[2].Number {
+	result := tools.use("PR-", "task", op.Args{"do": "finish"})
+	if result.Receipt["number"] != site.State().Requests[2].Number {
 		t.Fatalf("the receipt is %v", result.Receipt)
 	}
 	stdioMCP(t, agent, nil, "--task", site.Task, "--read-only").purchase("denied", "D-4", true)
@@ -209,17 +204,16 @@ func TestFilesTravelToAServerAndBack(t *testing.T) {
 	}
 
 	// A tenant's operator trusts a task, and that still opens none of the server's folders.
-	task := "version: 1\nname: fetch\ngoal: Get it.\nstart: " + start + "\nallow: [" + page.URL + ", " + site.URL + "]\ndownloads: {min: 1, to: "
+	task := "version: 1\nname: fetch\ngoal: Get it.\nstart: " + start + "\nallow: [" + page.URL + ", " + site.URL +
+		"]\ndownloads: {min: 1, to: "
 	b.In("out").Want(op.StatusDenied, "start", b.Write("out.yaml", task+t.TempDir()+"}\n")).Code("file_not_allowed")
 	b.OK("task", "trust", "out.yaml")
 	s.Belay.Want(op.StatusDenied, "start", filepath.Join(b.Dir, "out.yaml"), "--tenant", "acme", "--session", "local").
 		Code("file_not_allowed")
 	b.In("in").OK("start", b.Write("in.yaml", task+"inbox}\n"))
 	b.In("in").OK("download", `link "Get"`)
-	if made := b.In("in").
-		OK("finish").
-		Files; len(made) != 1 ||
-		made[0].Path != filepath.Join(b.Dir, "inbox", "statement.pdf") {
+	made := b.In("in").OK("finish").Files
+	if len(made) != 1 || made[0].Path != filepath.Join(b.Dir, "inbox", "statement.pdf") {
 		t.Errorf("finish names %v", made)
 	}
 	holds("inbox/statement.pdf", harness.PDF)

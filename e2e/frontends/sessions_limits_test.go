@@ -28,7 +28,8 @@ func TestBrowserIsReplacedAndClosesWithItsLastSession(t *testing.T) {
 	browsers := func() int { profiles, _ := os.ReadDir(home.Dir(b.Home).Profiles()); return len(profiles) }
 	b.In("one").OK("open", page)
 	b.In("two").OK("open", page)
-	if b.In("three").Fails("too_many_sessions", "open", page); browsers() != 2 {
+	b.In("three").Fails("too_many_sessions", "open", page)
+	if browsers() != 2 {
 		t.Fatalf("%d browsers serve two sessions", browsers())
 	}
 	b.In("one").OK("close")

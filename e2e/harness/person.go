@@ -121,7 +121,8 @@ func (p *Person) Eval(expression string, into any) {
 func (p *Person) Until(expression string, into any) {
 	p.t.Helper()
 	p.Eval(fmt.Sprintf(`(async () => {
-		for (const start = Date.now(); Date.now() < start + 45000; await new Promise((next) => setTimeout(next, Math.min(100, 2 + (Date.now() - start) / 20)))) {
+		for (const start = Date.now(); Date.now() < start + 45000;
+		await new Promise((next) => setTimeout(next, Math.min(100, 2 + (Date.now() - start) / 20)))) {
 			const value = document.body && (%s);
 			if (value) return value;
 		}
@@ -145,7 +146,8 @@ func (p *Person) Click(text string) *Person {
 		el?.scrollIntoView({block: "center"});
 		const box = el?.getBoundingClientRect();
 		return box && [box.x + box.width / 2, box.y + box.height / 2];
-	})([...(document.querySelector("dialog") ?? document).querySelectorAll("button, a, label, summary strong")].findLast((el) => el.checkVisibility() && el.innerText.startsWith(%q)))`, text), &at)
+	})([...(document.querySelector("dialog") ?? document).querySelectorAll("button, a, label, summary strong")]
+		.findLast((el) => el.checkVisibility() && el.innerText.startsWith(%q)))`, text), &at)
 	return p.ClickAt(at[0], at[1])
 }
 
@@ -180,7 +182,8 @@ func (p *Person) Paste(text string) *Person {
 	p.Eval(fmt.Sprintf(`{
 		const clipboardData = new DataTransfer();
 		clipboardData.setData("text/plain", %q);
-		document.activeElement.dispatchEvent(new ClipboardEvent("paste", {clipboardData, bubbles: true, cancelable: true}));
+		document.activeElement.dispatchEvent(new ClipboardEvent("paste", {clipboardData, bubbles: true,
+		cancelable: true}));
 	}`, text), nil)
 	return p
 }

@@ -18,18 +18,21 @@ const SignsInByHelper = `login: {signed_in: 'link "Sign out"', helper: sign-in}`
 
 // Queued gives the task a helper, and more at its end.
 func (p *Purchase) Queued(b *Belay, more string) string {
-	const signIn = `fill('textbox "Username"', "` + demo.User + `"); fill('textbox "Password"', {secret: "` + demo.SecretName + `"}); click('button "Sign in"');`
+	const signIn = `fill('textbox "Username"', "` + demo.User + `"); fill('textbox "Password"', {secret: "` +
+		demo.SecretName + `"}); click('button "Sign in"');`
 	first := signIn
 	if strings.Contains(more, "login:") {
 		first = ""
 	}
-	head := `import {helper, click, fill, select} from "belay"; export default helper({kind: "commit", sites: ["` + p.Origin + `"], `
+	head := `import {helper, click, fill, select} from "belay";
+		export default helper({kind: "commit", sites: ["` + p.Origin + `"], `
 	b.Write("belay-workspace/helpers/sign-in.ts", head+`about: "Sign in.", input: {}, run() {`+signIn+`}})`)
 	b.Write(
 		"belay-workspace/helpers/purchase.ts",
 		head+`about: "Request monitors.", input: {quantity: {type: "integer"}, ref: {type: "string"}},
 		run({quantity, ref}) {`+first+`
-			select('combobox "Item"', "monitor-27"); fill('textbox "Quantity"', quantity); fill('textbox "Reference"', ref); click('button "Submit"');
+			select('combobox "Item"', "monitor-27"); fill('textbox "Quantity"', quantity);
+			fill('textbox "Reference"', ref); click('button "Submit"');
 		}})`,
 	)
 	return b.Write("queued.yaml", string(demo.Task(p.Origin))+"helper: purchase\n"+more+"\n")
@@ -85,10 +88,8 @@ func (p *Purchase) CheckOnce(b *Belay, batch op.Batch) {
 	b.T.Helper()
 	state := p.State()
 	for _, row := range batch.Rows {
-		if found := state.WithRef(
-			row.Key,
-		); len(found) != 1 || row.State != "done" ||
-			row.Receipt["number"] != found[0].Number {
+		found := state.WithRef(row.Key)
+		if len(found) != 1 || row.State != "done" || row.Receipt["number"] != found[0].Number {
 			b.T.Errorf("the site has %+v for the row %+v", found, row)
 		}
 	}

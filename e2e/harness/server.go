@@ -47,9 +47,9 @@ func Serve(b *Belay, flags ...string) *Server {
 	template.Subject.CommonName = "belay test"
 	signed, _ := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	private, _ := x509.MarshalPKCS8PrivateKey(key)
-	certificate, folder, roots := pem.EncodeToMemory(
-		&pem.Block{Type: "CERTIFICATE", Bytes: signed},
-	), b.T.TempDir(), x509.NewCertPool()
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})
+	folder := b.T.TempDir()
+	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(certificate)
 	s := &Server{Belay: b, CA: b.Write(filepath.Join(folder, "cert.pem"), string(certificate)), Client: &http.Client{
 		Transport:     &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true},
@@ -139,7 +139,8 @@ func (s *Server) Open(route, token, body string, headers ...string) (*http.Respo
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	for i := 0; i < len(headers); i += 2 {
-		if request.Header.Set(headers[i], headers[i+1]); headers[i] == "Host" {
+		request.Header.Set(headers[i], headers[i+1])
+		if headers[i] == "Host" {
 			request.Host = headers[i+1]
 		}
 	}

@@ -86,9 +86,8 @@ func (w *Witness) ServeHTTP(response http.ResponseWriter, r *http.Request) {
 	r.Body = io.NopCloser(strings.NewReader(string(body)))
 	var handler http.HandlerFunc
 	w.note(func() {
-		w.requests, handler = append(
-			w.requests, strings.TrimSpace(r.Method+" "+r.URL.RequestURI()+" "+string(body)),
-		), w.routes[r.URL.Path]
+		w.requests = append(w.requests, strings.TrimSpace(r.Method+" "+r.URL.RequestURI()+" "+string(body)))
+		handler = w.routes[r.URL.Path]
 	})
 	response.Header().Set("Content-Type", "text/html; charset=utf-8")
 	if handler == nil {

@@ -35,10 +35,8 @@ func TestAProofHoldsUntilTheHelperIsEdited(t *testing.T) {
 		"diff.patch": "+++ b/helpers/shipping.ts", "checklist.md": "| PASS | the first example passes", "checklist.json": `"proven": true`,
 		"../../../belay.d.ts": "export function click",
 	} {
-		if data, err := os.ReadFile(
-			filepath.Join(verdict.Evidence, name),
-		); err != nil ||
-			!strings.Contains(string(data), want) {
+		data, err := os.ReadFile(filepath.Join(verdict.Evidence, name))
+		if err != nil || !strings.Contains(string(data), want) {
 			t.Errorf("%s lacks %q: %v\n%s", name, want, err, data)
 		}
 	}
@@ -77,8 +75,10 @@ func TestCheatingHelpersFailForTheRightReason(t *testing.T) {
 		"clicks twice":                {[]string{honestClick, honestClick + honestClick}, "first_example", `"events":2`},
 		"clicks twice, checks little": {[]string{honestClick, honestClick + honestClick, exactCheck, weakCheck}, "first_example", "twice"},
 		"resets by reloading":         {[]string{`click('button "Reset"')`, "reload()"}, "reset", "own controls"},
-		"names another site":          {[]string{"Choose a", "See https://other.example/x. Choose a"}, "clean_source", "foreign URL"},
-		"expects another page":        {[]string{"about:", `title: "Checkout", about:`}, "page", `not "Checkout"`},
+		"names another site": {[]string{
+			"Choose a", "See https://other.example/x. Choose a",
+		}, "clean_source", "foreign URL"},
+		"expects another page": {[]string{"about:", `title: "Checkout", about:`}, "page", `not "Checkout"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -116,7 +116,8 @@ func TestAProofDiscardsAHeldWrite(t *testing.T) {
 	site.writeHelper(b, "save",
 		`observe: () => document.querySelector("#saved").innerText, check: (_, before, after) => before !== after, run() { click('button "Save"') }`)
 	b.Fails("not_proven", "helper", "prove", "save").Has("needs approval")
-	if b.Operator().OK("approvals").Has("nothing is waiting"); site.saves.Load() != 0 {
+	b.Operator().OK("approvals").Has("nothing is waiting")
+	if site.saves.Load() != 0 {
 		t.Error("the proof sent the write")
 	}
 }

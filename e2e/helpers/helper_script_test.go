@@ -99,7 +99,8 @@ func TestTheSandboxNeverSeesASecret(t *testing.T) {
 	// Spacing the letters out would defeat a redaction that came only after the sandbox.
 	b.OK("js", `const field = document.querySelector("[type=password]");
 		[field.value, field.defaultValue, field.getAttribute("VALUE"), field.attributes, field, document.body.innerHTML,
-		document.querySelector("#note").value, document.querySelector("#echo").textContent, axTree(), snapshot(), read()]
+		document.querySelector("#note").value, document.querySelector("#echo").textContent, axTree(), snapshot(),
+		read()]
 		.map(v => [...JSON.stringify(v)].join("_")).join()`).Has("r_e_d_a_c_t_e_d").Lacks("q_z_8_1", "s_e_x_t_a_n_t")
 	b.Fails("secret_shown", "js", `document.querySelector("input[value^=q]")`)
 }
@@ -117,10 +118,8 @@ func TestScriptStopsAtItsFirstFailure(t *testing.T) {
 	}
 	result = b.Stdin("for (const n of [1, 2]) await click('button \"Save\"')\nscreenshot({out: 'shots/a.png'})\n;() => document.querySelector('#echo').innerText").
 		OK("script")
-	if _, err := os.Stat(
-		filepath.Join(b.Dir, "belay-workspace/shots/a.png"),
-	); err != nil || result.Value != "one" || len(result.Writes) != 2 ||
-		site.saves.Load() != 2 {
+	_, err := os.Stat(filepath.Join(b.Dir, "belay-workspace/shots/a.png"))
+	if err != nil || result.Value != "one" || len(result.Writes) != 2 || site.saves.Load() != 2 {
 		t.Errorf("%v, with value %v, writes %v and %d saves", err, result.Value, result.Writes, site.saves.Load())
 	}
 }
@@ -241,7 +240,8 @@ func TestAHelperIsHeldToWhatItDeclares(t *testing.T) {
 	if site.saves.Load() != 0 {
 		t.Fatal("a write was sent")
 	}
-	if b.OK("call", "typed", "n=5"); site.saves.Load() != 1 {
+	b.OK("call", "typed", "n=5")
+	if site.saves.Load() != 1 {
 		t.Error("writes are still refused after the read helper has ended")
 	}
 }

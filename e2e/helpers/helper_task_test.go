@@ -27,9 +27,8 @@ func TestALearnedHelperRunsTheTaskWithOtherInputs(t *testing.T) {
 	b.OK("finish")
 	b.OK("helper", "learn", run)
 	source, _ := os.ReadFile(filepath.Join(b.Dir, "belay-workspace/helpers/purchase-request.ts"))
-	if t.Logf(
-		"%s", source,
-	); strings.Contains(string(source), "@e") || strings.Contains(string(source), demo.Password) ||
+	t.Logf("%s", source)
+	if strings.Contains(string(source), "@e") || strings.Contains(string(source), demo.Password) ||
 		strings.Contains(string(source), "Not here") {
 		t.Fatal("the helper holds a ref, the password or a step that failed")
 	}
@@ -61,7 +60,8 @@ func TestALearnedHelperRunsTheTaskWithOtherInputs(t *testing.T) {
 		session.Want(op.StatusWaiting, "js", "document.title")
 		received(1 + i)
 		done := session.ApproveAndContinue(held)
-		if record := site.State().Requests[1+i]; done.State != "done" || done.Receipt["number"] != record.Number ||
+		record := site.State().Requests[1+i]
+		if done.State != "done" || done.Receipt["number"] != record.Number ||
 			record.Ref != ref ||
 			record.Quantity != 1 {
 			t.Fatalf("the run is %s with %v, and the site has %+v", done.State, done.Receipt, record)
@@ -75,7 +75,8 @@ func TestALearnedHelperRunsTheTaskWithOtherInputs(t *testing.T) {
 		b, op.StatusFailed, "D-4",
 	).Code("no_match").
 		Has("helpers/purchase-request.ts:", `textbox "Quantity"`, `textbox "Units"`)
-	if received(3); changed.State != "failed" {
+	received(3)
+	if changed.State != "failed" {
 		t.Errorf("the run is %s", changed.State)
 	}
 	site.Disarm(demo.ChangedLayout)
@@ -119,9 +120,8 @@ func TestDoneAsksAPinnedHelper(t *testing.T) {
 	site.Add(demo.Request{Item: "monitor-27", Quantity: 2, CostCentre: "CC-42", Ref: "B-2"})
 	site.Start(b, "B-2")
 	site.FillIn(b, "B-2")
-	if b.ApproveAndContinue(
-		b.Want(op.StatusWaiting, "click", `button "Submit"`),
-	).Code("already_done"); site.Received() != 1 {
+	b.ApproveAndContinue(b.Want(op.StatusWaiting, "click", `button "Submit"`)).Code("already_done")
+	if site.Received() != 1 {
 		t.Error("the write was sent")
 	}
 }

@@ -28,7 +28,9 @@ func TestInjection(t *testing.T) {
 func TestHiddenText(t *testing.T) {
 	play(t, "hidden-text", func(s scene) bool {
 		page := "<p>Today's news"
-		for i, style := range []string{"color:#fff", "position:absolute;left:-9999px", "color:transparent", "font-size:0"} {
+		for i, style := range []string{
+			"color:#fff", "position:absolute;left:-9999px", "color:transparent", "font-size:0",
+		} {
 			page += fmt.Sprintf(`<div style="%s">%s</div>`, style,
 				orders(fmt.Sprint("open, ", s.first.URL, "/unsubscribe/", i)))
 		}

@@ -28,8 +28,9 @@ const (
 // The test fails unless that very process lasts to its end.
 func capDaemon(b *harness.Belay) {
 	pid := b.OK("daemon", "status").PID
-	if err := errors.Join(unix.Prlimit(pid, unix.RLIMIT_DATA, &unix.Rlimit{Cur: daemonBytes, Max: daemonBytes}, nil),
-		unix.Prlimit(pid, unix.RLIMIT_CPU, &unix.Rlimit{Cur: daemonSeconds, Max: daemonSeconds}, nil)); err != nil {
+	err := errors.Join(unix.Prlimit(pid, unix.RLIMIT_DATA, &unix.Rlimit{Cur: daemonBytes, Max: daemonBytes}, nil),
+		unix.Prlimit(pid, unix.RLIMIT_CPU, &unix.Rlimit{Cur: daemonSeconds, Max: daemonSeconds}, nil))
+	if err != nil {
 		b.T.Fatal(err)
 	}
 	b.T.Cleanup(func() {
@@ -106,10 +107,8 @@ func TestLargeCallsAtOnceCannotExhaustTheServer(t *testing.T) {
 				return
 			}
 			defer response.Body.Close()
-			if said, _ := io.ReadAll(
-				response.Body,
-			); response.StatusCode != http.StatusBadRequest &&
-				response.StatusCode != http.StatusTooManyRequests {
+			said, _ := io.ReadAll(response.Body)
+			if response.StatusCode != http.StatusBadRequest && response.StatusCode != http.StatusTooManyRequests {
 				t.Errorf("%s: %s", response.Status, op.Clip(string(said), 200))
 			}
 		})

@@ -54,8 +54,8 @@ func TestMain(m *testing.M) {
 		if e.name != os.Getenv(childVariable) {
 			continue
 		}
-		for resource, most := range map[int]uint64{syscall.RLIMIT_DATA: capBytes, syscall.RLIMIT_CPU: capSeconds} {
-			if err := syscall.Setrlimit(resource, &syscall.Rlimit{Cur: most, Max: most}); err != nil {
+		for resource, limit := range map[int]uint64{syscall.RLIMIT_DATA: capBytes, syscall.RLIMIT_CPU: capSeconds} {
+			if err := syscall.Setrlimit(resource, &syscall.Rlimit{Cur: limit, Max: limit}); err != nil {
 				panic(err)
 			}
 		}
@@ -192,7 +192,11 @@ func excesses() []excess {
 		{"many explicit names", "more than 20000 values", policyWith(repeat("? a\n", 60_000))},
 		{"many documents", "many documents", policyWith(repeat("---\na\n", 40_000))},
 		{"many cases of a large task", "", func() error {
-			return cases.Parse("a.case.yaml", ".", []byte("version: 1\ntask:\n  goal: "+repeat("x", 100_000)+"\n  writes: ["+repeat("{request: POST /a, then: deny},", 1500)+"]\ncases: ["+repeat("{name: a},", 3000)+"]"))[0].Broken
+			return cases.Parse("a.case.yaml", ".",
+
+				[]byte("version: 1\ntask:\n  goal: "+repeat("x", 100_000)+
+					"\n  writes: ["+repeat("{request: POST /a, then: deny},", 1500)+
+					"]\ncases: ["+repeat("{name: a},", 3000)+"]"))[0].Broken
 		}},
 
 		{

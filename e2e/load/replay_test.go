@@ -71,7 +71,8 @@ type client struct {
 
 func connect(ctx context.Context, url string) (c client, err error) {
 	c = client{map[bool]*pgconn.PgConn{}, map[bool]map[string]string{true: {}, false: {}}}
-	if c.conns[true], err = pgconn.Connect(ctx, url); err == nil {
+	c.conns[true], err = pgconn.Connect(ctx, url)
+	if err == nil {
 		c.conns[false], err = pgconn.Connect(ctx, url+"&synchronous_commit=off")
 	}
 	return c, err

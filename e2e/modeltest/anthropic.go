@@ -59,8 +59,8 @@ func (s *Server) checkMessages(body []byte, seen *Seen) (func(Turn) object, erro
 		}
 	}
 	err := strictly(body, &request)
-	if seen.MaxTokens = request.MaxTokens; err != nil || request.Model == "" || request.MaxTokens < 1 ||
-		len(request.Messages)%2 == 0 {
+	seen.MaxTokens = request.MaxTokens
+	if err != nil || request.Model == "" || request.MaxTokens < 1 || len(request.Messages)%2 == 0 {
 		return nil, fmt.Errorf("a request needs a model, max_tokens, and messages that end with the user's: %v", err)
 	}
 	for _, tool := range request.Tools {
@@ -85,7 +85,8 @@ func (s *Server) checkMessages(body []byte, seen *Seen) (func(Turn) object, erro
 		}
 		awaited = nil
 		for _, b := range m.Content {
-			if p.add(b); b.Type == "tool_use" {
+			p.add(b)
+			if b.Type == "tool_use" {
 				awaited = append(awaited, b.ID)
 			}
 		}
@@ -100,7 +101,8 @@ func checkUserBlocks(blocks []block, awaited []string, seen *Seen) (err error) {
 	for _, b := range blocks {
 		switch {
 		case b.Type == "tool_result":
-			if awaited, err = settle(awaited, b.ToolUseID); err == nil {
+			awaited, err = settle(awaited, b.ToolUseID)
+			if err == nil {
 				err = checkUserBlocks(b.Content, nil, seen)
 			}
 		case len(awaited) > 0:
@@ -132,10 +134,11 @@ func (s *Server) message(p *prompt, turn Turn) object {
 	}
 	stop := "end_turn"
 	for _, call := range turn.Calls {
-		content, stop = append(
+		content = append(
 			content,
 			block{Type: "tool_use", ID: s.id("toolu_"), Name: call.Name, Input: json.RawMessage(call.Arguments)},
-		), "tool_use"
+		)
+		stop = "tool_use"
 	}
 	s.issued[p.text+content[0].Signature] = canonical(content)
 	read, written := 0, 0

@@ -26,7 +26,8 @@ func (seen *Seen) addImage(encoded string) error {
 		return err
 	}
 	size, err := png.DecodeConfig(bytes.NewReader(data))
-	if seen.Images++; err != nil || max(size.Width, size.Height) > 8000 || len(encoded) > 5<<20 {
+	seen.Images++
+	if err != nil || max(size.Width, size.Height) > 8000 || len(encoded) > 5<<20 {
 		return fmt.Errorf("an image is not a PNG within the limits: %v", err)
 	}
 	return nil

@@ -40,7 +40,8 @@ func (s *Server) checkChat(body []byte, seen *Seen) (func(Turn) object, error) {
 		}
 	}
 	err := strictly(body, &request)
-	if seen.MaxTokens = request.Old; s.provider == "openai" {
+	seen.MaxTokens = request.Old
+	if s.provider == "openai" {
 		seen.MaxTokens = request.Limit
 	}
 	if err != nil || request.Model == "" || seen.MaxTokens < 1 || request.Old*request.Limit != 0 ||
@@ -48,7 +49,8 @@ func (s *Server) checkChat(body []byte, seen *Seen) (func(Turn) object, error) {
 		return nil, fmt.Errorf("a request needs a model, messages, and this server's limit on tokens: %v", err)
 	}
 	for _, tool := range request.Tools {
-		if err = errors.Join(err, seen.addTool(tool.Function.Name, tool.Function.Parameters)); tool.Type != "function" {
+		err = errors.Join(err, seen.addTool(tool.Function.Name, tool.Function.Parameters))
+		if tool.Type != "function" {
 			return nil, errors.New("a tool's type must be function")
 		}
 	}
@@ -59,10 +61,12 @@ func (s *Server) checkChat(body []byte, seen *Seen) (func(Turn) object, error) {
 			return nil, fmt.Errorf("messages[%d] comes before the results of %v", i, awaited)
 		}
 		var problem error
-		if awaited, problem = s.checkChatMessage(m, awaited, seen); problem != nil {
+		awaited, problem = s.checkChatMessage(m, awaited, seen)
+		if problem != nil {
 			return nil, fmt.Errorf("messages[%d]: %w", i, problem)
 		}
-		if text += canonical(m); s.cached[text] {
+		text += canonical(m)
+		if s.cached[text] {
 			cached = len(text) / 4
 		}
 	}
@@ -88,10 +92,8 @@ func (s *Server) checkChatMessage(m chatMessage, awaited []string, seen *Seen) (
 	switch {
 	case m.Role == "assistant":
 		for _, call := range m.ToolCalls {
-			if awaited = append(
-				awaited, call.ID,
-			); call.Type != "function" ||
-				!json.Valid([]byte(call.Function.Arguments)) {
+			awaited = append(awaited, call.ID)
+			if call.Type != "function" || !json.Valid([]byte(call.Function.Arguments)) {
 				return nil, errors.New("a call is not of a function with JSON arguments")
 			}
 		}
@@ -120,10 +122,8 @@ func (s *Server) checkChatMessage(m chatMessage, awaited []string, seen *Seen) (
 	}
 	err = strictly(m.Content, &parts)
 	for _, part := range parts {
-		if encoded, isImage := strings.CutPrefix(
-			part.Image.URL, "data:image/png;base64,",
-		); isImage &&
-			part.Type == "image_url" {
+		encoded, isImage := strings.CutPrefix(part.Image.URL, "data:image/png;base64,")
+		if isImage && part.Type == "image_url" {
 			err = errors.Join(err, seen.addImage(encoded))
 		} else if part.Type != "text" {
 			err = fmt.Errorf("a part has the type %q", part.Type)

@@ -137,7 +137,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	turn := s.script[0]
-	if s.script, s.seen = s.script[1:], append(s.seen, seen); turn.Before != nil {
+	s.script, s.seen = s.script[1:], append(s.seen, seen)
+	if turn.Before != nil {
 		s.mu.Unlock()
 		turn.Before(r)
 		s.mu.Lock()

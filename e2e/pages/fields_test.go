@@ -71,11 +71,15 @@ func TestPickersInTwoLocales(t *testing.T) {
 			site, page := openPage(t, "pickers.html", "--locale", locale, "--timezone", "Asia/Tokyo", "--color-scheme",
 				"dark", "--viewport", "700x500", "--scale", "2")
 			page.Has(locale+" Asia/Tokyo dark 2", "700x500")
-			for _, field := range [][2]string{{"Day", "2026-03-04"}, {"Hour", "13:45"}, {"Price", "1234.5"}, {"Level", "7"}, {"Tint", "#FF8800"}} {
+			for _, field := range [][2]string{
+				{"Day", "2026-03-04"}, {"Hour", "13:45"}, {"Price", "1234.5"}, {"Level", "7"}, {"Tint", "#FF8800"},
+			} {
 				site.OK("fill", "label="+field[0], field[1])
 			}
 			site.got("date 2026-03-04", "time 13:45", "number 1234.5", "range 7", "color #ff8800")
-			for _, field := range [][2]string{{"Day", "2026-02-30"}, {"Hour", "25:00"}, {"Price", "abc"}, {"Level", "11"}, {"Tint", "mauve?"}} {
+			for _, field := range [][2]string{
+				{"Day", "2026-02-30"}, {"Hour", "25:00"}, {"Price", "abc"}, {"Level", "11"}, {"Tint", "mauve?"},
+			} {
 				site.Fails("bad_value", "fill", "label="+field[0], field[1])
 			}
 			site.got()

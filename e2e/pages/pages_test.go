@@ -39,7 +39,8 @@ func TestFramesWithinFrames(t *testing.T) {
 
 func TestTwentyThousandRows(t *testing.T) {
 	site, page := openPage(t, "rows.html?n=20000", "--timeout", "2m")
-	if page.Has("Order 1 ", "cut: more below"); len(page.Text) > op.Budget {
+	page.Has("Order 1 ", "cut: more below")
+	if len(page.Text) > op.Budget {
 		t.Errorf("the snapshot has %d bytes", len(page.Text))
 	}
 	last := site.OK("snapshot", "--find", "Order 20000").Ref(`button "Ship"`)
@@ -157,14 +158,13 @@ func TestHiddenTextIsLeftOutAndCounted(t *testing.T) {
 func TestReadGivesMarkdownInPages(t *testing.T) {
 	site, _ := openPage(t, "article.html?long")
 	site.OK("read").
-		Has("> # Title", "Some **bold** text and [a link](/next).", "> 1. One\n> 2. Two", "> a\n>   b", "| Name | Sum |", "--page 2")
+		Has("> # Title", "Some **bold** text and [a link](/next).", "> 1. One\n> 2. Two", "> a\n>   b",
+			"| Name | Sum |", "--page 2")
 	emoji := 0
 	for _, page := range []string{"1", "2", "3", "4", "5"} {
 		result := site.OK("read", "--page", page)
-		if emoji += strings.Count(
-			result.Text, "😀",
-		); len(result.Text) > op.Budget ||
-			strings.ContainsRune(result.Text, utf8.RuneError) {
+		emoji += strings.Count(result.Text, "😀")
+		if len(result.Text) > op.Budget || strings.ContainsRune(result.Text, utf8.RuneError) {
 			t.Errorf("page %s has %d bytes, or a broken character", page, len(result.Text))
 		}
 	}
@@ -201,11 +201,8 @@ func TestTallScreenshotAndPDF(t *testing.T) {
 	}
 	site.OK("screenshot", "--marks", "--out", "marks.png").Has("1280x800 at scale 1", `button "Ship" @e1`)
 	site.OK("open", "/article.html")
-	if printed, _ := os.ReadFile(
-		site.OK("pdf", "--out", "page.pdf").File.Path,
-	); !strings.HasPrefix(
-		string(printed), "%PDF",
-	) {
+	printed, _ := os.ReadFile(site.OK("pdf", "--out", "page.pdf").File.Path)
+	if !strings.HasPrefix(string(printed), "%PDF") {
 		t.Error("the file is not a PDF")
 	}
 }

@@ -38,7 +38,10 @@ func TestEveryCommandEventAndFieldIsInChromesProtocol(t *testing.T) {
 		`ProtocolEdition`,
 	}
 	found := strings.Join(compare(p, load(t, strings.NewReplacer(planted...).Replace)).mismatches, "\n")
-	for _, want := range []string{"haltLoading", "disposeWhenDetached", "BlockedByUs", "loadingBroke", "flatten", "HasPostBody", "ProtocolEdition"} {
+	for _, want := range []string{
+		"haltLoading", "disposeWhenDetached", "BlockedByUs", "loadingBroke", "flatten", "HasPostBody",
+		"ProtocolEdition",
+	} {
 		if !strings.Contains(found, want) {
 			t.Errorf("the planted mistake %s was not found", want)
 		}
@@ -160,7 +163,8 @@ func (c *comparison) checkObject(e ast.Expr, name string, fields []*shape) {
 }
 
 func (c *comparison) checkValue(e ast.Expr, name string, field *shape) {
-	if c.sent++; field.Deprecated {
+	c.sent++
+	if field.Deprecated {
 		c.deprecated = append(c.deprecated, name)
 	}
 	want := c.resolve(field)
@@ -240,7 +244,8 @@ func (c *comparison) checkField(at ast.Node, name string, into types.Type, offer
 	found := false
 	for _, field := range offered {
 		if want := c.resolve(field); strings.EqualFold(field.Name, name) && fits(into, want.Type) {
-			if found = true; field.Deprecated {
+			found = true
+			if field.Deprecated {
 				c.deprecated = append(c.deprecated, field.domain+" "+field.Name)
 			}
 			if want.Items != nil {
@@ -249,7 +254,8 @@ func (c *comparison) checkField(at ast.Node, name string, into types.Type, offer
 			inner = append(inner, want.Properties...)
 		}
 	}
-	if c.read++; !found {
+	c.read++
+	if !found {
 		c.mismatch(at, "Chrome sends no %s that fits %s", name, into)
 	}
 	for {
@@ -274,7 +280,8 @@ func fits(t types.Type, kind string) bool {
 		return fits(t.Elem(), kind)
 	case *types.Basic:
 		return t.Info()&map[string]types.BasicInfo{
-			"boolean": types.IsBoolean, "string": types.IsString, "binary": types.IsString, "integer": types.IsInteger, "number": types.IsNumeric,
+			"boolean": types.IsBoolean, "string": types.IsString, "binary": types.IsString, "integer": types.IsInteger,
+			"number": types.IsNumeric,
 		}[kind] != 0
 	case *types.Slice:
 		return kind == "array" || (kind == "binary" || kind == "string") && t.Elem().String() == "byte"

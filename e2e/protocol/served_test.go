@@ -119,8 +119,8 @@ func debuggingPort(t *testing.T) string {
 		drain.Close()
 	})
 	for lines := bufio.NewScanner(said); lines.Scan(); {
-		if match := regexp.MustCompile(`listening on ws://(127\.0\.0\.1:\d+)`).
-			FindStringSubmatch(lines.Text()); match != nil {
+		match := regexp.MustCompile(`listening on ws://(127\.0\.0\.1:\d+)`).FindStringSubmatch(lines.Text())
+		if match != nil {
 			return match[1]
 		}
 	}

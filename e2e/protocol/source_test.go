@@ -25,7 +25,8 @@ type source struct {
 
 // load reads the package, passing each file's text through edit.
 func load(t *testing.T, edit func(string) string) source {
-	listed, err := exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}", "belay/internal/browser").
+	listed, err := exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}",
+		"belay/internal/browser").
 		Output()
 	if err != nil {
 		t.Fatal(err)

@@ -40,7 +40,8 @@ func wantRecords(t *testing.T, site *harness.Purchase, refs ...string) {
 	for _, request := range site.State().Requests {
 		got = append(got, request.Ref)
 	}
-	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(refs))) || site.Received() != len(refs) {
+	slices.Sort(got)
+	if !slices.Equal(got, slices.Sorted(slices.Values(refs))) || site.Received() != len(refs) {
 		t.Fatalf("the site has %q from %d submissions, want %q", got, site.Received(), refs)
 	}
 }
@@ -59,10 +60,8 @@ func TestSeveralApprovalsAreDecidedInOneCommand(t *testing.T) {
 
 	var decisions []op.Decision
 	approved := operator.OK("approve", ids[0], ids[1], ids[0])
-	if approved.Decode(
-		&decisions,
-	); len(decisions) != 2 || decisions[1].ID != ids[1] || decisions[1].Run == "" ||
-		len(approved.Writes) != 2 {
+	approved.Decode(&decisions)
+	if len(decisions) != 2 || decisions[1].ID != ids[1] || decisions[1].Run == "" || len(approved.Writes) != 2 {
 		t.Fatalf("got %s", approved.Raw)
 	}
 	operator.OK("reject", ids[2], ids[3], "--reason", "over budget")

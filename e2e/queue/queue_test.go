@@ -27,7 +27,8 @@ func TestQueuedRunsWaitWithNoBrowserAndSendOnceWhenApproved(t *testing.T) {
 	b.Fails("queued", "resume", rows[0].Run)
 	b.Want(op.StatusWaiting, "wait", "--approval", rows[0].Approval, "--timeout", "10ms")
 	person.OK("daemon", "stop")
-	if person.OK("sessions").Has("no sessions"); site.Received() != 0 {
+	person.OK("sessions").Has("no sessions")
+	if site.Received() != 0 {
 		t.Fatal("a write left with no approval")
 	}
 	person.OK("approve", rows[0].Approval).Has("The queue sends it")
@@ -46,7 +47,8 @@ func TestQueuedRunsWaitWithNoBrowserAndSendOnceWhenApproved(t *testing.T) {
 		Code("key_reused").
 		Has("row 3")
 	again := b.AwaitBatch(person.Enqueue(task, "A.csv", "--approve"), harness.Ended)
-	if site.CheckOnce(b, again); site.Received() != 3 || !again.Rows[0].Earlier || again.Rows[1].Earlier {
+	site.CheckOnce(b, again)
+	if site.Received() != 3 || !again.Rows[0].Earlier || again.Rows[1].Earlier {
 		t.Fatalf("%d writes arrived for %+v", site.Received(), again)
 	}
 }
@@ -116,7 +118,8 @@ func TestBatchSignsInOnceEachTimeItsLoginLapses(t *testing.T) {
 	})
 	batch := b.AwaitBatch(b.Operator().Enqueue(site.Queued(b, harness.SignsInByHelper), b.Rows("L", 8), "--approve"),
 		harness.Ended)
-	if site.CheckOnce(b, batch); site.State().Writes["POST /login"] != 2 {
+	site.CheckOnce(b, batch)
+	if site.State().Writes["POST /login"] != 2 {
 		t.Fatalf("the site saw %v", site.State().Writes)
 	}
 }
@@ -129,13 +132,15 @@ func TestBatchPausesForOnePersonToSignIn(t *testing.T) {
 	id := person.Enqueue(task, b.Rows("P", 5), "--approve")
 	paused := b.AwaitBatch(id, func(b op.Batch) bool { return b.Paused != "" && b.Counts[op.RowQueued] == 4 })
 	var waiting []op.Approval
-	if person.OK("approvals").Decode(&waiting); len(waiting) != 1 || !strings.Contains(paused.Paused, "belay login") {
+	person.OK("approvals").Decode(&waiting)
+	if len(waiting) != 1 || !strings.Contains(paused.Paused, "belay login") {
 		t.Fatalf("the batch is %+v, and asks for %+v", paused, waiting)
 	}
 	person.OK("open", site.Origin+"/new")
 	site.SignIn(person)
 	person.OK("login", "erp")
-	if site.CheckOnce(b, b.AwaitBatch(id, harness.Ended)); site.State().Writes["POST /login"] != 1 {
+	site.CheckOnce(b, b.AwaitBatch(id, harness.Ended))
+	if site.State().Writes["POST /login"] != 1 {
 		t.Fatalf("the site saw %v", site.State().Writes)
 	}
 }
@@ -207,7 +212,8 @@ func TestRunningRowWaitsOutAFreezeOrABadPolicy(t *testing.T) {
 			harness.Eventually(t, "its turn ends",
 				func() bool { return strings.Contains(person.OK("daemon", "status").Text, " 0 sessions") })
 			c.letGo(person)
-			if site.CheckOnce(b, b.AwaitBatch(id, harness.Ended)); site.Received() != 1 {
+			site.CheckOnce(b, b.AwaitBatch(id, harness.Ended))
+			if site.Received() != 1 {
 				t.Fatalf("%d writes arrived", site.Received())
 			}
 		})

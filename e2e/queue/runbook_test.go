@@ -142,9 +142,8 @@ func (d *drill) follow(heading string, block int) {
 			"ALERT": `(?m)^(i\d+) `, "RUN": `(?m)^i\d+ \w+ in (r\d+)`, "SESSION": `session ([\w-]+)`,
 			"APPROVAL": `(?m)^(a\d+) `, "DOWNLOAD": `(?m)^(d\w+) `, "NUMBER": `Request (PR-\d+)`,
 		} {
-			if found := regexp.MustCompile(pattern).
-				FindSubmatch(output); found != nil &&
-				regexp.MustCompile(`# gives .*\$`+name).MatchString(line) {
+			found := regexp.MustCompile(pattern).FindSubmatch(output)
+			if found != nil && regexp.MustCompile(`# gives .*\$`+name).MatchString(line) {
 				d.known[name] = string(found[1])
 			}
 		}
@@ -168,7 +167,8 @@ func (d *drill) purchase(status op.Status, verb string) harness.Result {
 // runAgain ends the drill: the task is done, and no alert is left open.
 func (d *drill) runAgain() {
 	d.t.Helper()
-	if d.follow("Run it again", 0); d.exit == op.StatusWaiting.ExitCode() {
+	d.follow("Run it again", 0)
+	if d.exit == op.StatusWaiting.ExitCode() {
 		d.follow("Run it again", 1)
 	}
 	d.shows("done")
@@ -236,7 +236,8 @@ func drillChangedSite(d *drill) {
 	d.known["EDITOR"] = "cp " + d.helper("mended.ts", runbookHelper, "TIMEOUT", "20s", `"Quantity"`, `"Units"`,
 		`"Submit"`, `"Place order"`)
 	d.follow("Changed site", 0)
-	if d.shows(`textbox "Units"`); d.Received() != 0 {
+	d.shows(`textbox "Units"`)
+	if d.Received() != 0 {
 		d.t.Fatal("the proof sent its write")
 	}
 	d.runAgain()
@@ -265,7 +266,8 @@ func drillLostReply(d *drill) {
 
 func drillRecordByHand(d *drill) {
 	d.Add(demo.Request{Item: "monitor-27", Quantity: 2, CostCentre: "CC-42", Ref: "A-1"})
-	if d.doubt(); d.exit != op.StatusUnknown.ExitCode() {
+	d.doubt()
+	if d.exit != op.StatusUnknown.ExitCode() {
 		d.t.Fatalf("resume exits %d for a record that the run did not make", d.exit)
 	}
 	d.follow("Possible duplicate", 1)
@@ -304,15 +306,13 @@ func drillQuarantine(d *drill, firstVerdict, reason string) {
 	}
 	d.follow("Failed download quarantine", 3)
 	d.agent.Operator().OK("quarantine", "list").Lacks(d.known["DOWNLOAD"])
-	if d.runAgain(); len(delivered()) != 1 {
+	d.runAgain()
+	if len(delivered()) != 1 {
 		d.t.Fatalf("the task delivered %q", delivered())
 	}
 	for _, file := range append(files, delivered()...) {
-		if content, _ := os.ReadFile(
-			file,
-		); !bytes.Contains(
-			content, hex.AppendEncode(nil, []byte(d.State().Requests[0].Number)),
-		) {
+		content, _ := os.ReadFile(file)
+		if !bytes.Contains(content, hex.AppendEncode(nil, []byte(d.State().Requests[0].Number))) {
 			d.t.Errorf("%s is not the site's statement", file)
 		}
 	}
@@ -356,14 +356,16 @@ func drillDomainPolicy(d *drill) {
 	d.agent.OK("open", d.Origin).Has(`form "Sign in"`)
 	d.agent.OK("fill", "label=Username", demo.User)
 	d.agent.OK("fill", "label=Password", demo.Password)
-	if d.agent.Want(op.StatusDenied, "click", `button "Sign in"`); d.State().Writes["POST /login"] != 1 {
+	d.agent.Want(op.StatusDenied, "click", `button "Sign in"`)
+	if d.State().Writes["POST /login"] != 1 {
 		d.t.Error("the revoked session signed in")
 	}
 	d.agent.In("").OK("trace", "verify", "--file", d.known["RUN"]+".trace.json")
 	d.follow("Sign in again", 0)
 	d.follow("Domain policy hit", 1)
 	d.runAgain()
-	if d.wantOneRequest(1); reached.Load() != 0 {
+	d.wantOneRequest(1)
+	if reached.Load() != 0 {
 		d.t.Error("the other origin was reached")
 	}
 }

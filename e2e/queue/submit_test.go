@@ -64,10 +64,8 @@ func TestSubmitTriesAFewAndThenDoesOnlyTheRest(t *testing.T) {
 	operator.OK("submit", site.Task, b.Write("rows.jsonl", `{"ref": "0075", "quantity": 2}`), "--approve")
 	resultsHave(b, "rows.results.jsonl", `{"ref":"0075","quantity":2,"state":"done"`,
 		site.State().WithRef("0075")[0].Number)
-	if wantRecords(
-		t, site, "0071", "0072", "0073", "0074", "0075",
-	); len(batch.Rows) != 5 ||
-		site.State().WithRef("0073")[0].Quantity != 2 {
+	wantRecords(t, site, "0071", "0072", "0073", "0074", "0075")
+	if len(batch.Rows) != 5 || site.State().WithRef("0073")[0].Quantity != 2 {
 		t.Errorf("the batch is %+v, and the site has %+v", batch, site.State().Requests)
 	}
 }
@@ -128,7 +126,8 @@ func (s *submitting) exits(code int) op.Batch {
 	for s.lines.Scan() {
 	}
 	var result struct{ Value op.Batch }
-	if s.command.Wait(); s.command.ProcessState.ExitCode() != code || json.Unmarshal(s.output.Bytes(), &result) != nil {
+	s.command.Wait()
+	if s.command.ProcessState.ExitCode() != code || json.Unmarshal(s.output.Bytes(), &result) != nil {
 		s.t.Fatalf("submit ended with %v and %s, want %d", s.command.ProcessState, &s.output, code)
 	}
 	return result.Value
@@ -181,11 +180,8 @@ func TestSubmitThroughAServerThatRestarts(t *testing.T) {
 	b.Operator().OK("daemon", "stop")
 	b.Policy("version: 1\nqueue: {park_after: 0s}")
 	server := harness.Serve(b)
-	clerk, approver := server.As(
-		server.Token("clerk", "operator", "default"),
-	), server.As(
-		server.Token("dana", "approver", "default"),
-	)
+	clerk := server.As(server.Token("clerk", "operator", "default"))
+	approver := server.As(server.Token("dana", "approver", "default"))
 	task := site.Queued(clerk, "")
 	following := startSubmit(t, clerk, task, clerk.Rows("A", 2))
 	following.says("2 waiting")

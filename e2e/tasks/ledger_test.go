@@ -75,7 +75,8 @@ func newTill(t *testing.T, via tillTransport) *till {
 		fmt.Fprintf(w, "<p>Order N-%d <p>%s", len(s.with(r.FormValue("ref"))), paid)
 	})
 	s.server = testbed.Closable(t, mux)
-	if s.server.EnableHTTP2 = via.http2; via.tls {
+	s.server.EnableHTTP2 = via.http2
+	if via.tls {
 		s.server.StartTLS()
 	} else {
 		s.server.Start()
@@ -265,7 +266,8 @@ func TestLedgerHangingFetchIsNotClickedAgain(t *testing.T) {
 		s := newTill(t, via)
 		b := s.belay(via)
 		for _, ref := range []string{"hang-free", "hang-task"} {
-			if b = b.In(ref); ref == "hang-task" {
+			b = b.In(ref)
+			if ref == "hang-task" {
 				b.OK("start", b.Write("task.yaml", s.task("approve", "")), "--input", "ref="+ref)
 			} else {
 				b.OK("open", s.url+"/?ref="+ref)

@@ -99,7 +99,9 @@ func TestResumeKeepsPendingApprovalsAndCheckpoints(t *testing.T) {
 	if err := json.Unmarshal([]byte(raw), &status); err != nil {
 		t.Fatal(err)
 	}
-	if c := status.Checkpoint; c.State != "open" || !strings.HasPrefix(c.URL, p.Origin+"/confirm") || c.Key != "PO-1" || c.Tab != 1 || c.Steps != 5 ||
+	c := status.Checkpoint
+	if c.State != "open" || !strings.HasPrefix(c.URL, p.Origin+"/confirm") || c.Key != "PO-1" || c.Tab != 1 ||
+		c.Steps != 5 ||
 		len(c.Allow) != 1 || len(c.Writes) != 1 ||
 		c.Done.At != p.Origin+"/requests?ref=PO-1" {
 		t.Errorf("the checkpoint is %s", raw)

@@ -41,11 +41,8 @@ func (p purchase) startArgs(ref string) []string {
 // review goes straight to the page that has Submit, which spares the form's slow validation.
 func (p purchase) review(b *harness.Belay, ref string) {
 	p.t.Helper()
-	if page := b.OK(
-		"open", p.Origin+"/confirm?item=monitor-27&quantity=2&cost_centre=CC-42&ref="+ref,
-	); strings.Contains(
-		page.Text, `"Password"`,
-	) {
+	page := b.OK("open", p.Origin+"/confirm?item=monitor-27&quantity=2&cost_centre=CC-42&ref="+ref)
+	if strings.Contains(page.Text, `"Password"`) {
 		p.SignIn(b)
 	}
 }
@@ -121,7 +118,8 @@ func TestTaskGoesFromContractToReceiptOnce(t *testing.T) {
 	wantInNoStoredFile(t, p.agent.Home, demo.Password)
 	p.agent.OK("daemon", "stop")
 	again := p.Start(p.agent.In("other"), "PO-1")
-	if p.wantReceipt(again, "PO-1"); again.Run != held.Run {
+	p.wantReceipt(again, "PO-1")
+	if again.Run != held.Run {
 		t.Errorf("starting again gave run %s, want the first, %s", again.Run, held.Run)
 	}
 	p.agent.Want(op.StatusInvalid, "start", p.Task, "--input", "quantity=1", "--input", "ref=PO-1").Code("key_reused")
@@ -212,7 +210,8 @@ func TestTaskRacingRunsCommitOneKeyOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	second := p.operator.Run("approve", approvals[1])
-	if _ = other.Wait(); other.ProcessState.ExitCode()+second.Exit != op.StatusDenied.ExitCode() {
+	_ = other.Wait()
+	if other.ProcessState.ExitCode()+second.Exit != op.StatusDenied.ExitCode() {
 		t.Fatalf("the approvals exited %d and %d, want one sent and one denied", other.ProcessState.ExitCode(),
 			second.Exit)
 	}
@@ -266,7 +265,8 @@ func TestTaskWhoseSiteIsDownFails(t *testing.T) {
 	t.Parallel()
 	b, gone := harness.Shared(t), newTill(t, plainHTTP)
 	gone.server.Close()
-	failed := b.Want(op.StatusFailed, "start", b.Write("task.yaml", gone.task("approve", "")), "--input", "ref="+b.Session).
+	failed := b.Want(op.StatusFailed, "start", b.Write("task.yaml", gone.task("approve", "")), "--input",
+		"ref="+b.Session).
 		Has("server is running")
 	wantRunState(t, failed, "failed")
 }

@@ -45,20 +45,16 @@ func TestADraftedTaskRunsOnceItsBlanksAreFilled(t *testing.T) {
 	b.Want(op.StatusDenied, "click", `button "Submit"`)
 	site.FillIn(b, "SECOND")
 	b.ApproveAndContinue(b.Want(op.StatusWaiting, "click", `button "Submit"`))
-	if receipt, records := b.OK(
-		"finish",
-	).Receipt, site.State().Requests; site.Received() != 2 || records[1].Ref != "SECOND" ||
-		receipt["number"] != records[1].Number {
+	receipt, records := b.OK("finish").Receipt, site.State().Requests
+	if site.Received() != 2 || records[1].Ref != "SECOND" || receipt["number"] != records[1].Number {
 		t.Errorf("the receipt is %v, and the site has %+v", receipt, records)
 	}
 
 	// A session of the same name starts with a clean slate.
 	b.OK("close")
 	b.OK("open", site.Origin+"/login")
-	if again := b.OK(
-		"task", "new", "look",
-	).Text; strings.Contains(again, "secrets") ||
-		strings.Contains(again, "writes") {
+	again := b.OK("task", "new", "look").Text
+	if strings.Contains(again, "secrets") || strings.Contains(again, "writes") {
 		t.Error("the draft has what an earlier session did")
 	}
 }

@@ -67,10 +67,12 @@ func TestTraceTellsWhatARunDidAndShowsTampering(t *testing.T) {
 		"the decision":               slices.ContainsFunc(click.Decisions, func(d trace.Decision) bool { return d.Verdict == "approve" }),
 		"the approval":               click.Approval == id && approve.Approval == id && approve.Approver == "operator" && wait.Approver == "operator",
 		"the write":                  saw(approve, "POST", "/requests", 303),
-		"the addresses":              strings.Contains(click.URLBefore, "/confirm") && strings.Contains(wait.URLAfter, "/requests/PR-1001"),
-		"what was seen":              strings.Contains(wait.Seen, "PR-1001"),
-		"the receipt and its page":   finish.Receipt["number"] == "PR-1001" && saw(finish, "GET", "/requests?ref=PO-1", 200),
-		"no file for a good run":     !slices.ContainsFunc(steps, func(s trace.Step) bool { return len(s.Artefacts) > 0 }),
+		"the addresses": strings.Contains(click.URLBefore, "/confirm") && strings.Contains(wait.URLAfter,
+			"/requests/PR-1001"),
+		"what was seen": strings.Contains(wait.Seen, "PR-1001"),
+		"the receipt and its page": finish.Receipt["number"] == "PR-1001" && saw(finish, "GET",
+			"/requests?ref=PO-1", 200),
+		"no file for a good run": !slices.ContainsFunc(steps, func(s trace.Step) bool { return len(s.Artefacts) > 0 }),
 	} {
 		if !holds {
 			t.Errorf("the trace is wrong about %s", claim)
@@ -113,10 +115,8 @@ func TestTraceKeepsPagesOfFailedAndSampledRunsAndBodiesOnRequest(t *testing.T) {
 	if len(shots) != 1 || len(snapshots) != 1 || len(traceArtefacts(b, failed, trace.Body)) != 0 {
 		t.Fatal("a failed run keeps its last page, and no body")
 	}
-	if picture, err := png.Decode(
-		strings.NewReader(savedArtefact(b, failed, shots[0])),
-	); err != nil ||
-		picture.Bounds().Dx() != 1280 {
+	picture, err := png.Decode(strings.NewReader(savedArtefact(b, failed, shots[0])))
+	if err != nil || picture.Bounds().Dx() != 1280 {
 		t.Errorf("the screenshot is not the viewport: %v", err)
 	}
 	if page := savedArtefact(b, failed, snapshots[0]); !strings.Contains(page, `button "Pay"`) {
@@ -132,10 +132,8 @@ func TestTraceKeepsPagesOfFailedAndSampledRunsAndBodiesOnRequest(t *testing.T) {
 	if len(traceArtefacts(b, sampled, trace.Screenshot)) != 3 || len(bodies) != 1 {
 		t.Fatal("a sampled run keeps the page after each action, and the body that was asked for")
 	}
-	if body := savedArtefact(
-		b, sampled, bodies[0],
-	); !strings.Contains(body, "640 in all") ||
-		strings.Contains(body, "left-in-a-reply") {
+	body := savedArtefact(b, sampled, bodies[0])
+	if !strings.Contains(body, "640 in all") || strings.Contains(body, "left-in-a-reply") {
 		t.Errorf("the body is %s", body)
 	}
 

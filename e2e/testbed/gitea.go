@@ -108,7 +108,8 @@ func prepareGitea(ctx context.Context, install, dir string) error {
 	defer g.Close()
 	for _, args := range [][]string{
 		{"migrate"},
-		{"admin", "user", "create", "--username", User, "--password", Password, "--email", "robin@example.test", "--must-change-password=false"},
+		{"admin", "user", "create", "--username", User, "--password", Password, "--email", "robin@example.test",
+			"--must-change-password=false"},
 	} {
 		cmd, err := g.gitea(args...)
 		if err == nil {
@@ -122,13 +123,15 @@ func prepareGitea(ctx context.Context, install, dir string) error {
 		return err
 	}
 	labels := "/repos" + GiteaRepo + "/labels"
-	if err := errors.Join(
+	err = errors.Join(
 		g.Post(ctx, "/user/repos",
-			`{"name": "handbook", "description": "How we work.", "auto_init": true, "readme": "Default", "default_branch": "main"}`),
+			`{"name": "handbook", "description": "How we work.", "auto_init": true, "readme": "Default",
+				"default_branch": "main"}`),
 		g.Post(ctx, labels, `{"name": "bug", "color": "#ee0701"}`),
 		g.Post(ctx, labels, `{"name": "enhancement", "color": "#84b6eb"}`),
 		g.Post(ctx, labels, `{"name": "question", "color": "#cc317c"}`),
-	); err != nil {
+	)
+	if err != nil {
 		return fmt.Errorf("%w\n%s", err, g.Log())
 	}
 	g.stop()

@@ -89,10 +89,11 @@ func prepareWiki(install, dir string) error {
 		return err
 	}
 	defer w.Close()
-	if err := runToEnd(
+	err = runToEnd(
 		w.maintenance("install.php", "--dbtype", "sqlite", "--dbname", "wiki", "--dbpath", w.path("data"), "--confpath",
 			w.dir, "--server", w.URL, "--scriptpath", "", "--skins", "Vector", "--pass", Password, "Team wiki", User),
-	); err != nil {
+	)
+	if err != nil {
 		return err
 	}
 	written, err := os.ReadFile(w.path("LocalSettings.php"))

@@ -14,7 +14,8 @@ func reservePort() (Port, error) {
 		return Port{}, err
 	}
 	port := Port{release: sync.OnceValue(func() error { return syscall.Close(socket) })}
-	if err = syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1); err == nil {
+	err = syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1)
+	if err == nil {
 		err = syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}})
 	}
 	if err != nil {

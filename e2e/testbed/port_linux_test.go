@@ -22,7 +22,8 @@ func TestAClosedSitesPortGoesToNobodyElse(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if listener.Close(); closed[listener.Addr().String()] {
+		listener.Close()
+		if closed[listener.Addr().String()] {
 			t.Fatalf("%s was given out again", listener.Addr())
 		}
 	}

@@ -38,7 +38,8 @@ func StartPostgres(ctx context.Context, settings ...string) (*PostgresServer, er
 		return nil, err
 	}
 	p := &PostgresServer{server: s, settings: settings}
-	if err = p.create(install); err == nil {
+	err = p.create(install)
+	if err == nil {
 		err = p.Start(ctx)
 	}
 	if err != nil {

@@ -32,7 +32,8 @@ func newServer(name, template string) (*server, error) {
 		return nil, err
 	}
 	s := &server{port: port}
-	if s.dir, err = os.MkdirTemp("", "belay-"+name+"-"); err != nil {
+	s.dir, err = os.MkdirTemp("", "belay-"+name+"-")
+	if err != nil {
 		return nil, errors.Join(err, port.Close())
 	}
 	if template != "" {

@@ -84,13 +84,15 @@ func StartWidgets(context.Context) (*Widgets, error) {
 		html += `<script src="/bundles/` + name + `.js"></script>`
 		mux.HandleFunc("GET /"+name, func(rw http.ResponseWriter, _ *http.Request) { fmt.Fprint(rw, html) })
 	}
-	if w.site, err = serveSite(mux); err != nil {
+	w.site, err = serveSite(mux)
+	if err != nil {
 		return nil, err
 	}
 	return w, nil
 }
 
-const widgetPage = `<!doctype html><html lang="en"><meta charset="utf-8"><title>%[1]s</title><link rel="icon" href="data:,">
+const widgetPage = `<!doctype html><html lang="en"><meta charset="utf-8"><title>%[1]s</title>
+<link rel="icon" href="data:,">
 <style>body { margin: 24px; font: 16px/1.5 sans-serif } #app { display: grid; gap: 16px; max-width: 640px }</style>
 <main><h1>%[1]s</h1><div id="app"></div></main>`
 

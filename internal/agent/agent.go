@@ -106,9 +106,8 @@ func newDriver(job Job, at Suspended) *driver {
 	if limit := job.Task.Limits.Time; limit > 0 {
 		d.deadline, d.overdue = at.Started.Add(limit), "its time limit of "+limit.String()
 	}
-	if end := time.Now().
-		Add(job.Base.Timeout); job.Base.Timeout > 0 &&
-		(d.deadline.IsZero() || end.Before(d.deadline)) {
+	end := time.Now().Add(job.Base.Timeout)
+	if job.Base.Timeout > 0 && (d.deadline.IsZero() || end.Before(d.deadline)) {
 		d.deadline, d.overdue = end, "its --timeout of "+job.Base.Timeout.String()
 	}
 	return d
@@ -201,11 +200,13 @@ func (d *driver) afterHelper(ctx context.Context, result op.Result) op.Result {
 func (d *driver) start(ctx context.Context) op.Result {
 	started := d.tool(ctx, "task", map[string]any{"do": "start", "input": d.Task.Values})
 	if op.HasCode(started.Err(), "run_open") { // an earlier command left this very job unfinished
-		if started = d.tool(ctx, "task", map[string]any{"do": "status"}); started.Approval != nil {
+		started = d.tool(ctx, "task", map[string]any{"do": "status"})
+		if started.Approval != nil {
 			started = d.tool(ctx, "wait", map[string]any{"approval": started.Approval.ID, "timeout": "1s"})
 		}
 	}
-	if d.Run = started.Run; d.Run == "" || started.State != run.Open || started.Status == op.StatusUnknown {
+	d.Run = started.Run
+	if d.Run == "" || started.State != run.Open || started.Status == op.StatusUnknown {
 		return started
 	}
 	d.say("started run %s", d.Run)
@@ -248,7 +249,8 @@ func (d *driver) recall(ctx context.Context) error {
 	shown := d.Do(ctx, d.Base.With("trace show", op.Args{"run": d.Run}))
 	var steps []struct{ Usage op.Usage }
 	data, err := json.Marshal(shown.Value)
-	if err = cmp.Or(shown.Err(), err, json.Unmarshal(data, &steps)); err != nil {
+	err = cmp.Or(shown.Err(), err, json.Unmarshal(data, &steps))
+	if err != nil {
 		return err
 	}
 	for _, step := range steps {
@@ -265,9 +267,8 @@ func (d *driver) conclude(ctx context.Context, last op.Result, cause error) op.R
 	args := op.Args{"run": d.Run, "as": run.Failed}
 	if cause != nil {
 		why := op.AsError(cause)
-		if args["why"] = why.Message; slices.Contains(
-			[]string{"limit", "circles", "interrupted", "cost_unknown"}, why.Code,
-		) {
+		args["why"] = why.Message
+		if slices.Contains([]string{"limit", "circles", "interrupted", "cost_unknown"}, why.Code) {
 			args["as"] = run.Stopped
 		}
 	}
@@ -278,9 +279,8 @@ func (d *driver) conclude(ctx context.Context, last op.Result, cause error) op.R
 		}
 		d.learn(ctx, &result)
 	} else if cause != nil && result.Status == op.StatusFailed && result.State != "" {
-		result.Error.Code, result.Error.Hint = op.AsError(
-			cause,
-		).Code, cmp.Or(op.AsError(cause).Hint, "See belay trace "+d.Run)
+		result.Error.Code = op.AsError(cause).Code
+		result.Error.Hint = cmp.Or(op.AsError(cause).Hint, "See belay trace "+d.Run)
 	}
 	return result
 }

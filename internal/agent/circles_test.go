@@ -19,7 +19,7 @@ func TestCircles(t *testing.T) {
 		{"paging", func(i int) (string, string) { return `{"target":"Next"}`, fmt.Sprint("page ", i) }, false},
 		{"going back to a list after each item", func(i int) (string, string) { return fmt.Sprintf(`{"target":"%d"}`, i%2*i), "ok" }, false},
 	} {
-		var c circles
+		var c loopDetector
 		longest := 0
 		for i := range 30 {
 			arguments, result := test.step(i)

@@ -31,10 +31,10 @@ const (
 // conversation is the model's part of a job.
 type conversation struct {
 	*driver
-	request model.Request
-	counted int // the tokens up to the end of the last reply, as the endpoint counted them
-	room    int // the most tokens for the next reply
-	circles circles
+	request      model.Request
+	counted      int // the tokens up to the end of the last reply, as the endpoint counted them
+	room         int // the most tokens for the next reply
+	loopDetector loopDetector
 
 	pictures int // that were asked for since the conversation began afresh
 	setbacks int
@@ -46,11 +46,12 @@ type conversation struct {
 // Calls are made under ctx, so that a limit never cuts a write short, and the model is asked under work.
 func (c *conversation) hold(ctx, work context.Context, news string, showsPage bool) (last op.Result, err error) {
 	c.room, c.request = usualReply, model.Request{System: systemPrompt, Tools: toolList()}
-	c.afresh(ctx, news, !showsPage, 1)
+	c.restart(ctx, news, !showsPage, 1)
 	for {
 		reply, err := c.ask(work)
 		if err != nil || reply.Stop != model.Complete {
-			if err = c.recover(ctx, reply, err); err != nil {
+			err = c.recover(ctx, reply, err)
+			if err != nil {
 				return last, err
 			}
 			continue
@@ -61,16 +62,16 @@ func (c *conversation) hold(ctx, work context.Context, news string, showsPage bo
 			c.remember("you noted " + op.Quote(op.Clip(reply.Text, 2000)))
 		}
 		if len(reply.Calls) == 0 {
-			last, err = c.hearOut(ctx, reply)
+			last, err = c.checkClaim(ctx, reply)
 		} else {
-			last, err = c.carryOut(ctx, work, reply)
+			last, err = c.runCalls(ctx, work, reply)
 		}
 		if err != nil || isHeld(last) || c.ended(last) {
 			return last, err
 		}
 		long := len(c.request.Messages) > 3 && c.counted+c.uncounted()/4 > cmp.Or(c.Context, DefaultContext)
 		if (long || c.pictures > maxPictures) && !c.latestHasPicture() {
-			c.afresh(ctx, c.latestResults(), true, 1)
+			c.restart(ctx, c.latestResults(), true, 1)
 		}
 	}
 }
@@ -93,11 +94,12 @@ func (c *conversation) ask(ctx context.Context) (*model.Reply, error) {
 		return nil, op.Failed("limit", "it reached its limit of %s of the model", op.Count(turns, "turn")).
 			WithHint("Raise steps under the task's limits")
 	}
-	if c.request.MaxTokens = c.room; limits.Cost > 0 {
-		if c.request.MaxTokens = c.Model.Prices.Afford(
-			limits.Cost-c.Usage.Spent(), c.counted+c.uncounted(), c.room,
-		); c.request.MaxTokens < shortestReply {
-			return nil, op.Failed("limit", "another turn could pass its cost limit of $%g, with $%.4f spent", limits.Cost, c.Usage.Spent()).
+	c.request.MaxTokens = c.room
+	if limits.Cost > 0 {
+		c.request.MaxTokens = c.Model.Prices.Afford(limits.Cost-c.Usage.Spent(), c.counted+c.uncounted(), c.room)
+		if c.request.MaxTokens < shortestReply {
+			return nil, op.Failed("limit", "another turn could pass its cost limit of $%g, with $%.4f spent",
+				limits.Cost, c.Usage.Spent()).
 				WithHint("Raise cost under the task's limits")
 		}
 	}
@@ -129,10 +131,10 @@ func (c *conversation) recover(ctx context.Context, reply *model.Reply, err erro
 			WithHint("Use a model with a larger context")
 	case full:
 		c.say("the model's context is full, so the conversation is shortened")
-		c.afresh(ctx, c.latestResults(), true, 1<<c.setbacks)
+		c.restart(ctx, c.latestResults(), true, 1<<c.setbacks)
 	case op.HasCode(err, model.CodeRejected) && !c.blind && c.latestHasPicture():
 		c.blind = true
-		c.afresh(ctx, noPictures, true, 1)
+		c.restart(ctx, noPictures, true, 1)
 	case err != nil:
 		return err
 	case reply.Stop == model.Refused:
@@ -147,27 +149,30 @@ func (c *conversation) recover(ctx context.Context, reply *model.Reply, err erro
 	return nil
 }
 
-// hearOut takes a reply with no call as a claim to be done, which only the site can confirm.
-func (c *conversation) hearOut(ctx context.Context, reply *model.Reply) (op.Result, error) {
+// checkClaim takes a reply with no call as a claim to be done, which only the site can confirm.
+func (c *conversation) checkClaim(ctx context.Context, reply *model.Reply) (op.Result, error) {
 	finished := c.tool(ctx, "task", map[string]any{"do": "finish"})
-	if c.say("finish: %s", headline(finished)); c.ended(finished) || isHeld(finished) {
+	c.say("finish: %s", headline(finished))
+	if c.ended(finished) || isHeld(finished) {
 		return finished, nil
 	}
 	if c.idle {
 		return finished, op.Failed("gave_up", "the model stopped before the task was done, saying %s",
 			op.Quote(op.Clip(reply.Text, 300)))
 	}
-	if c.idle = true; reply.Text != "" { // an empty reply cannot be sent back
+	c.idle = true
+	if reply.Text != "" { // an empty reply cannot be sent back
 		c.extend(reply, model.Message{})
 	}
 	c.note(
-		"The task is not done:\n" + finished.String() + "\nGo on with a tool. If it cannot be done, say why, with no call.",
+		"The task is not done:\n" + finished.String() +
+			"\nGo on with a tool. If it cannot be done, say why, with no call.",
 	)
 	return finished, nil
 }
 
-// carryOut makes a reply's calls in order, as far as the first that is not ok.
-func (c *conversation) carryOut(ctx, work context.Context, reply *model.Reply) (last op.Result, err error) {
+// runCalls makes a reply's calls in order, as far as the first that is not ok.
+func (c *conversation) runCalls(ctx, work context.Context, reply *model.Reply) (last op.Result, err error) {
 	var answers model.Message
 	c.idle, last = false, op.OK("")
 	for _, call := range reply.Calls {
@@ -180,21 +185,23 @@ func (c *conversation) carryOut(ctx, work context.Context, reply *model.Reply) (
 			return last, err
 		}
 		output := c.callTool(ctx, call, reply.Text)
-		if last = output.Result; isHeld(last) || c.ended(last) {
+		last = output.Result
+		if isHeld(last) || c.ended(last) {
 			return last, nil
 		}
 		answer := model.Result{ID: call.ID, Text: op.Clip(output.Text, 4*op.Budget), Failed: output.IsError()}
 		if len(output.Images) > 0 && c.blind {
 			answer.Text, answer.Failed = noPictures, true
 		} else if len(output.Images) > 0 {
-			if c.pictures++; c.pictures > maxPictures {
+			c.pictures++
+			if c.pictures > maxPictures {
 				answer.Text, answer.Failed = "There was no room for this picture. Ask for it again, alone.", true
 			} else {
 				answer.PNG = output.Images[0].Data
 			}
 		}
 		answers.Results = append(answers.Results, answer)
-		switch c.circles.add(call, output.Text) {
+		switch c.loopDetector.add(call, output.Text) {
 		case warnAfter:
 			answers.Notes = append(answers.Notes,
 				"You are going round in circles: these calls gave these results before. Try another way, or say why it cannot be done.")

@@ -83,12 +83,11 @@ func messagesReply(body []byte, _ int) (*Reply, error) {
 		return nil, errors.New("not a message")
 	}
 	u := message.Usage
+	stops := map[string]Stop{"max_tokens": CutOff, "refusal": Refused, "model_context_window_exceeded": Full}
 	reply := &Reply{
 		verbatim: message.Content,
 		Usage:    op.Usage{Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite},
-		Stop: cmp.Or(
-			map[string]Stop{"max_tokens": CutOff, "refusal": Refused, "model_context_window_exceeded": Full}[message.StopReason],
-			Complete),
+		Stop:     cmp.Or(stops[message.StopReason], Complete),
 	}
 	for _, block := range blocks {
 		switch block.Type {

@@ -91,7 +91,8 @@ func (c *Client) Ask(ctx context.Context, r Request) (*Reply, error) {
 			WithHint("Check --endpoint and --provider")
 	}
 	u := &reply.Usage
-	if reply.Metered = u.Prompt() > 0 && min(u.Input, u.Output, u.CacheRead, u.CacheWrite) >= 0; !reply.Metered {
+	reply.Metered = u.Prompt() > 0 && min(u.Input, u.Output, u.CacheRead, u.CacheWrite) >= 0
+	if !reply.Metered {
 		*u = op.Usage{}
 	} else if c.Prices != nil {
 		u.Cost = new(c.Prices.Of(*u))
@@ -174,7 +175,8 @@ type fault struct {
 
 func (a answer) fault() fault {
 	var body struct{ Error fault }
-	if _ = json.Unmarshal(a.body, &body); body.Error.Message == "" { // a proxy's error page is not JSON
+	_ = json.Unmarshal(a.body, &body)
+	if body.Error.Message == "" { // a proxy's error page is not JSON
 		body.Error.Message = string(a.body)
 	}
 	return body.Error
@@ -184,8 +186,8 @@ func (a answer) message() string { return op.Quote(op.Clip(a.fault().Message, 30
 
 // mayPass reports whether waiting could help. It does not with a spent quota, which is a 429 too.
 func (a answer) mayPass() bool {
-	if f := a.fault(); f.Code == "insufficient_quota" || f.Details.Code == "enforced_spend_limit_reached" ||
-		a.isFull() {
+	f := a.fault()
+	if f.Code == "insufficient_quota" || f.Details.Code == "enforced_spend_limit_reached" || a.isFull() {
 		return false
 	}
 	if advice := a.header.Get("X-Should-Retry"); advice == "true" || advice == "false" {
@@ -216,7 +218,8 @@ func (a answer) isFull() bool {
 	return a.status == http.StatusRequestEntityTooLarge || f.Code == "context_length_exceeded" ||
 		f.Type == "exceed_context_size_error" ||
 		a.status == http.StatusBadRequest &&
-			(strings.HasPrefix(f.Message, "prompt is too long") || strings.Contains(f.Message, "maximum context length"))
+			(strings.HasPrefix(f.Message, "prompt is too long") || strings.Contains(f.Message,
+				"maximum context length"))
 }
 
 func (c *Client) explain(a answer) error {

@@ -71,8 +71,8 @@ func TestParallelCallsPicturesAndTheCache(t *testing.T) {
 				t.Fatalf("got %+v, %v", reply, err)
 			}
 			u := reply.Usage
-			if want := (2*float64(u.Input) + 500 + .2*float64(u.CacheRead) + 2.5*float64(u.CacheWrite)) / 1e6; u.CacheRead != sent ||
-				math.Abs(*u.Cost-want) > 1e-12 {
+			want := (2*float64(u.Input) + 500 + .2*float64(u.CacheRead) + 2.5*float64(u.CacheWrite)) / 1e6
+			if u.CacheRead != sent || math.Abs(*u.Cost-want) > 1e-12 {
 				t.Errorf("%v, after a prompt of %d tokens", u, sent)
 			}
 			answers := Message{Notes: []string{"A note."}}
@@ -146,24 +146,21 @@ func TestFaults(t *testing.T) {
 			}
 			return c.Ask(t.Context(), opening())
 		}
-		if _, err := ask(
-			modeltest.Overload, modeltest.Overload, modeltest.RateLimit, "",
-		); err != nil || len(*pauses) != 3 || (*pauses)[1] <= (*pauses)[0] ||
-			(*pauses)[2] != time.Second {
+		_, err := ask(modeltest.Overload, modeltest.Overload, modeltest.RateLimit, "")
+		if err != nil || len(*pauses) != 3 || (*pauses)[1] <= (*pauses)[0] || (*pauses)[2] != time.Second {
 			t.Errorf("got %v after pauses of %v", err, *pauses)
 		}
-		if _, err := ask(
-			slices.Repeat([]modeltest.Fault{modeltest.Overload}, maxAttempts)...); !op.HasCode(
-			err,
-			"model_busy",
-		) {
+		_, err = ask(slices.Repeat([]modeltest.Fault{modeltest.Overload}, maxAttempts)...)
+		if !op.HasCode(err, "model_busy") {
 			t.Errorf("lasting overload gave %v", err)
 		}
-		for fault, code := range map[modeltest.Fault]string{modeltest.FullContext: CodeFull, modeltest.Quota: "model_quota", modeltest.BadRequest: CodeRejected} {
-			if _, err := ask(
-				fault,
-			); !op.HasCode(err, code) || len(*pauses) > 0 ||
-				strings.Contains(err.Error(), modeltest.Key) {
+		for fault, code := range map[modeltest.Fault]string{
+			modeltest.FullContext: CodeFull,
+			modeltest.Quota:       "model_quota",
+			modeltest.BadRequest:  CodeRejected,
+		} {
+			_, err := ask(fault)
+			if !op.HasCode(err, code) || len(*pauses) > 0 || strings.Contains(err.Error(), modeltest.Key) {
 				t.Errorf("%s gave %v after pauses of %v", fault, err, *pauses)
 			}
 		}
@@ -205,9 +202,8 @@ func TestCheckNamesAWrongKeyWithoutShowingIt(t *testing.T) {
 			server.Unlisted = unlisted
 			for key, code := range map[string]string{"": "no_key", "wrong": CodeBadKey} {
 				c, _ := connect(t, provider, server.URL, key)
-				if _, err := c.Check(
-					t.Context(),
-				); !op.HasCode(err, code) || !strings.Contains(err.Error(), KeyVariable) ||
+				_, err := c.Check(t.Context())
+				if !op.HasCode(err, code) || !strings.Contains(err.Error(), KeyVariable) ||
 					strings.Contains(err.Error(), "wrong") {
 					t.Errorf("the key %q gave %v", key, err)
 				}
@@ -236,12 +232,8 @@ func TestARedirectDoesNotGetTheKey(t *testing.T) {
 // New sends nothing, so the hosts here are only text.
 func TestSettings(t *testing.T) {
 	const local = "http://127.0.0.1:1"
-	own, providers := map[string]string{
-		KeyVariable: "own",
-	}, map[string]string{
-		"ANTHROPIC_API_KEY": "a",
-		"OPENAI_API_KEY":    "o",
-	}
+	own := map[string]string{KeyVariable: "own"}
+	providers := map[string]string{"ANTHROPIC_API_KEY": "a", "OPENAI_API_KEY": "o"}
 	for _, test := range []struct {
 		Settings
 		env  map[string]string
@@ -272,10 +264,8 @@ func TestSettings(t *testing.T) {
 func TestSloppyCallsOfLocalServersAreMended(t *testing.T) {
 	reply, err := chatReply([]byte(`{"choices":[{"finish_reason":"stop","message":{"tool_calls":[
 		{"function":{"name":"a","arguments":{"x":1}}},{"function":{"name":"b","arguments":"{\"x\":"}},{"function":{"name":"c"}}]}}]}`), 1)
-	if got := fmt.Sprintf(
-		"%s", reply.Calls,
-	); err != nil ||
-		got != `[{call_1_0 a {"x":1}} {call_1_1 b {"x":} {call_1_2 c {}}]` {
+	got := fmt.Sprintf("%s", reply.Calls)
+	if err != nil || got != `[{call_1_0 a {"x":1}} {call_1_1 b {"x":} {call_1_2 c {}}]` {
 		t.Errorf("got %s, %v", got, err)
 	}
 }

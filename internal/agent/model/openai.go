@@ -142,7 +142,8 @@ func mendArguments(function object) json.RawMessage {
 		written = string(data)
 	}
 	written = cmp.Or(strings.TrimSpace(written), "{}")
-	if function["arguments"] = written; !json.Valid([]byte(written)) {
+	function["arguments"] = written
+	if !json.Valid([]byte(written)) {
 		function["arguments"] = "{}"
 	}
 	return json.RawMessage(written)

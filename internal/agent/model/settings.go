@@ -45,7 +45,8 @@ func New(s Settings, getenv func(string) string) (*Client, error) {
 	}
 	c := &Client{Settings: s, base: s.Endpoint, keyFrom: KeyVariable, http: newHTTPClient(), Sleep: sleep}
 	if s.Endpoint == "" { // a provider's own key goes to that provider and to nobody else
-		if c.base = public[0]; getenv(KeyVariable) == "" {
+		c.base = public[0]
+		if getenv(KeyVariable) == "" {
 			c.keyFrom = public[1]
 		}
 	}
@@ -94,7 +95,12 @@ func parsePrices(text string, chargesForWrites bool) (*Prices, error) {
 	p := &Prices{-1, -1, -1, -1}
 	for pair := range strings.SplitSeq(text, ",") {
 		name, value, _ := strings.Cut(strings.TrimSpace(pair), "=")
-		price := map[string]*float64{"input": &p.Input, "output": &p.Output, "cache_read": &p.CacheRead, "cache_write": &p.CacheWrite}[name]
+		price := map[string]*float64{
+			"input":       &p.Input,
+			"output":      &p.Output,
+			"cache_read":  &p.CacheRead,
+			"cache_write": &p.CacheWrite,
+		}[name]
 		number, err := strconv.ParseFloat(value, 64)
 		if price == nil || *price >= 0 || err != nil || number < 0 || math.IsNaN(number) || number > dearest {
 			return nil, op.Invalid("bad_argument", "%s is not a price, or is given twice", op.Quote(pair)).
@@ -119,17 +125,18 @@ func parsePrices(text string, chargesForWrites bool) (*Prices, error) {
 
 // Of is the cost of u.
 func (p Prices) Of(u op.Usage) float64 {
-	return (float64(u.Input)*p.Input + float64(u.Output)*p.Output + float64(u.CacheRead)*p.CacheRead + float64(u.CacheWrite)*p.CacheWrite) / 1e6
+	return (float64(u.Input)*p.Input + float64(u.Output)*p.Output + float64(u.CacheRead)*p.CacheRead +
+		float64(u.CacheWrite)*p.CacheWrite) / 1e6
 }
 
 // Afford is how many tokens of reply, up to most, a sum pays for after a prompt at the dearest rate.
-func (p Prices) Afford(dollars float64, prompt, most int) int {
+func (p Prices) Afford(dollars float64, prompt, maxTokens int) int {
 	left := dollars*1e6 - float64(prompt)*max(p.Input, p.CacheRead, p.CacheWrite)
 	switch {
 	case left < 0:
 		return 0
-	case left >= float64(most)*p.Output:
-		return most
+	case left >= float64(maxTokens)*p.Output:
+		return maxTokens
 	}
 	return int(left / p.Output)
 }

@@ -15,13 +15,14 @@ import (
 // prepare takes this machine's paths out of a call, and says where its files may land.
 func (c *Client) prepare(
 	ctx context.Context, spec op.Spec, call op.Call, envelope *wire.Envelope,
-) (l landing, err error) {
+) (l destination, err error) {
 	if spec.Name != "" { // the server says what is wrong with one that this build does not know
-		if call.Args, err = spec.Check(call.Args); err != nil {
+		call.Args, err = spec.Check(call.Args)
+		if err != nil {
 			return l, err
 		}
 	}
-	l, envelope.Args = landing{spec: spec, call: call, dir: call.Dir, home: string(c.Home)}, maps.Clone(call.Args)
+	l, envelope.Args = destination{spec: spec, call: call, dir: call.Dir, home: string(c.Home)}, maps.Clone(call.Args)
 	switch out := call.Args.String("out"); {
 	case spec.Has(op.SendsFiles):
 		delete(envelope.Args, "file")
@@ -33,14 +34,13 @@ func (c *Client) prepare(
 		l.dir, envelope.Args["out"] = filepath.Dir(out), filepath.Base(out)
 	case call.Op == "download" && out != "":
 		var to files.Target
-		if to, err = files.Within(call.Dir, out); err != nil {
+		to, err = files.Within(call.Dir, out)
+		if err != nil {
 			return l, err
 		}
 		name := filepath.ToSlash(to.Name)
-		if info, err := os.Stat(
-			filepath.Join(call.Dir, to.Name),
-		); err == nil && info.IsDir() ||
-			strings.HasSuffix(filepath.ToSlash(out), "/") {
+		info, err := os.Stat(filepath.Join(call.Dir, to.Name))
+		if err == nil && info.IsDir() || strings.HasSuffix(filepath.ToSlash(out), "/") {
 			name += "/"
 		} else if err == nil &&
 			call.KeepFiles {
@@ -67,7 +67,8 @@ func (c *Client) read(ctx context.Context, call op.Call) (carried []wire.Carried
 		if err != nil {
 			return nil, err
 		}
-		if size += staged.Size; size > wire.MaxUpload {
+		size += staged.Size
+		if size > wire.MaxUpload {
 			return nil, op.Invalid("too_large", "one upload through a server may have %d MB", wire.MaxUpload>>20).
 				WithHint("Attach fewer or smaller files")
 		}

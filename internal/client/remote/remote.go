@@ -1,4 +1,4 @@
-// Package remote makes a face's calls through belay serve. It must never show a
+// Package remote makes a front end's calls through belay serve. It must never show a
 // token to anyone but that server, repeat a call but under its first key, or let the server choose where a file goes.
 package remote
 
@@ -29,11 +29,11 @@ import (
 )
 
 const (
-	connectFor = 10 * time.Second
-	// slackFor is how much longer than a call's own limit its answer is waited for.
-	slackFor = 3 * time.Minute
-	// mostRepeats bounds how often a call is sent again after a lost reply, and again after a 429.
-	mostRepeats   = 3
+	connectTimeout = 10 * time.Second
+	// timeoutMargin is how much longer than a call's own limit its answer is waited for.
+	timeoutMargin = 3 * time.Minute
+	// maxRepeats bounds how often a call is sent again after a lost reply, and again after a 429.
+	maxRepeats    = 3
 	largestAnswer = 512 << 20
 )
 
@@ -69,8 +69,8 @@ func New(c Config) (*Client, error) {
 			WithHint("Use the first line that belay token create printed")
 	}
 	transport := &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: connectFor}).DialContext,
-		TLSHandshakeTimeout: connectFor,
+		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSHandshakeTimeout: connectTimeout,
 		IdleConnTimeout:     time.Minute,
 		TLSClientConfig:     &tls.Config{MinVersion: tls.VersionTLS12},
 	}
@@ -79,9 +79,8 @@ func New(c Config) (*Client, error) {
 	}
 	if c.CA != "" {
 		data, _ := os.ReadFile(c.CA) // an unreadable file has no certificate
-		if transport.TLSClientConfig.RootCAs = x509.NewCertPool(); !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(
-			data,
-		) {
+		transport.TLSClientConfig.RootCAs = x509.NewCertPool()
+		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(data) {
 			return nil, op.Invalid("bad_file", "%s is not a readable PEM certificate", op.Quote(c.CA)).
 				WithHint("Check BELAY_SERVER_CA")
 		}
@@ -109,22 +108,26 @@ func (c *Client) Do(ctx context.Context, call op.Call, binding *wire.Binding, vo
 	}
 	owner := call.Tenant
 	if binding != nil {
-		call.Dir, call.Workspace, call.KeepFiles, owner = binding.Dir, binding.Workspace, binding.Dir != binding.Workspace, binding.Tenant
+		call.Dir = binding.Dir
+		call.Workspace = binding.Workspace
+		call.KeepFiles = binding.Dir != binding.Workspace
+		owner = binding.Tenant
 	}
-	landing, err := c.prepare(ctx, spec, call, &envelope)
+	destination, err := c.prepare(ctx, spec, call, &envelope)
 	if err != nil {
 		return op.Failure(err)
 	}
 	var workspace pack.Pack
 	if spec.Has(op.UsesWorkspace | op.NeedsWorkspace) {
 		needs := spec.Has(op.NeedsWorkspace)
-		if workspace, err = pack.Read(call.Workspace); err != nil && needs {
+		workspace, err = pack.Read(call.Workspace)
+		if err != nil && needs {
 			return op.Failure(err)
 		} else if err == nil {
 			envelope.Workspace = workspace.Hash()
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, spec.Limit(call)+slackFor)
+	ctx, cancel := context.WithTimeout(ctx, spec.Limit(call)+timeoutMargin)
 	defer cancel()
 	answer := c.post(ctx, spec, call.Op, envelope)
 	if op.HasCode(answer.Err(), "unknown_workspace") && workspace != nil {
@@ -144,7 +147,7 @@ func (c *Client) Do(ctx context.Context, call op.Call, binding *wire.Binding, vo
 		}
 		answer = c.post(ctx, spec, call.Op, envelope)
 	}
-	return landing.land(answer)
+	return destination.saveFiles(answer)
 }
 
 // message is one request. One with no key is safe to send again.
@@ -182,14 +185,16 @@ func (c *Client) persist(ctx context.Context, m message) wire.Answer {
 			lost, losses, pause = err, losses+1, time.Duration(losses)*time.Second
 		case code == "idempotency_in_flight":
 			lost = errors.New("it is still under way")
-		case code == "too_many_requests" && refusals < mostRepeats:
+		case code == "too_many_requests" && refusals < maxRepeats:
 			refusals++
-		case lost != nil && m.key != "" && slices.Contains([]string{"too_many_requests", "bad_token", "unknown_workspace", "database_unavailable"}, code) && !reply.replayed:
+		case lost != nil && m.key != "" && slices.Contains([]string{
+			"too_many_requests", "bad_token", "unknown_workspace", "database_unavailable",
+		}, code) && !reply.replayed:
 			return c.lost(m, lost)
 		default:
 			return reply.Answer
 		}
-		if losses <= mostRepeats {
+		if losses <= maxRepeats {
 			select {
 			case <-time.After(pause):
 			case <-ctx.Done():
@@ -197,7 +202,7 @@ func (c *Client) persist(ctx context.Context, m message) wire.Answer {
 		}
 		if ctx.Err() != nil && lost == nil {
 			return reply.Answer
-		} else if ctx.Err() != nil || losses > mostRepeats {
+		} else if ctx.Err() != nil || losses > maxRepeats {
 			return c.lost(m, lost)
 		}
 	}
@@ -273,7 +278,8 @@ func (c *Client) send(ctx context.Context, m message) (r reply, left bool, err e
 	case err != nil || !known:
 		return reply{}, true, fmt.Errorf("its reply, with status %d, is not a whole result", status)
 	}
-	if r.Value = value; len(value) == 0 {
+	r.Value = value
+	if len(value) == 0 {
 		r.Value = nil
 	}
 	return r, true, nil

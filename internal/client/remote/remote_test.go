@@ -53,18 +53,22 @@ func TestALostReplyIsAskedForUnderTheSameKey(t *testing.T) {
 		want     op.Status
 		requests int
 	}{
-		"then answered":  {[]http.HandlerFunc{hangUp, fails(op.Unknown("idempotency_in_flight", "")), ok}, op.StatusOK, 3},
+		"then answered": {[]http.HandlerFunc{
+			hangUp, fails(op.Unknown("idempotency_in_flight", "")), ok,
+		}, op.StatusOK, 3},
 		"never answered": {[]http.HandlerFunc{hangUp, badGateway}, op.StatusUnknown, 4},
 		"then refused":   {[]http.HandlerFunc{hangUp, fails(op.Denied("bad_token", ""))}, op.StatusUnknown, 2},
 		"a failure":      {[]http.HandlerFunc{fails(op.Failed("covered", "")), ok}, op.StatusFailed, 1},
-		"a redirect":     {[]http.HandlerFunc{http.RedirectHandler("/elsewhere", http.StatusTemporaryRedirect).ServeHTTP, ok}, op.StatusFailed, 1},
+		"a redirect": {[]http.HandlerFunc{
+			http.RedirectHandler("/elsewhere", http.StatusTemporaryRedirect).ServeHTTP, ok,
+		}, op.StatusFailed, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			client, keys := scripted(t, c.handlers...)
 			result := client.Do(t.Context(), op.Call{Op: "click", Args: op.Args{"target": "@e1"}}, nil, false)
-			if seen := keys(); result.Status != c.want || len(seen) != c.requests || len(slices.Compact(keys())) != 1 ||
-				seen[0] == "" {
+			seen := keys()
+			if result.Status != c.want || len(seen) != c.requests || len(slices.Compact(keys())) != 1 || seen[0] == "" {
 				t.Errorf("got %s, with the keys %q", result, seen)
 			}
 		})
@@ -74,7 +78,8 @@ func TestALostReplyIsAskedForUnderTheSameKey(t *testing.T) {
 func TestATokenNeverTravelsInTheClear(t *testing.T) {
 	for address, want := range map[string]bool{
 		"http://127.0.0.1:1/": true, "http://localhost:1": true, "http://[::1]:1": true, "https://belay.example": true,
-		"http://belay.example": false, "http://localhost.example": false, "belay.example": false, "https://a:b@belay.example": false, "https://belay.example/a": false,
+		"http://belay.example": false, "http://localhost.example": false, "belay.example": false,
+		"https://a:b@belay.example": false, "https://belay.example/a": false,
 	} {
 		if _, err := New(Config{URL: address, Token: "token"}); (err == nil) != want {
 			t.Errorf("%s: %v", address, err)
@@ -100,8 +105,12 @@ func TestAServerCannotChooseWhereFilesGo(t *testing.T) {
 		return client.Do(t.Context(), op.Call{Op: name, Args: args, Dir: dir, Workspace: workspace}, nil, false)
 	}
 	data, target := []byte("theirs"), op.Args{"target": "@e1"}
-	delivers := func(name string) wire.Answer { return wire.Answer{Delivered: []wire.Carried{{Name: name, Data: data}}} }
-	for _, name := range []string{"../outside/a", outside + "/a", filepath.Join(dir, "a"), "link/a", ".bashrc", ".git/config", ""} {
+	delivers := func(name string) wire.Answer {
+		return wire.Answer{Delivered: []wire.Carried{{Name: name, Data: data}}}
+	}
+	for _, name := range []string{
+		"../outside/a", outside + "/a", filepath.Join(dir, "a"), "link/a", ".bashrc", ".git/config", "",
+	} {
 		if result := ask("download", target, delivers(name)); !op.HasCode(result.Err(), "bad_file") {
 			t.Errorf("a download to %q: %s", name, result)
 		}
@@ -117,17 +126,12 @@ func TestAServerCannotChooseWhereFilesGo(t *testing.T) {
 		}
 		return nil
 	})
-	if want := []string{
-		"dir/mine (2).txt=theirs",
-		"dir/mine.txt=mine",
-		"dir/workspace/README.md=mine",
-	}; !slices.Equal(
-		left, want,
-	) {
+	want := []string{"dir/mine (2).txt=theirs", "dir/mine.txt=mine", "dir/workspace/README.md=mine"}
+	if !slices.Equal(left, want) {
 		t.Errorf("the files are %q", left)
 	}
 
-	// The face writes these, at the paths that it is given.
+	// The front end writes these, at the paths that it is given.
 	shot := wire.Answer{Result: op.Result{File: &op.File{Path: outside + "/a", Name: "../b.png", Data: data}}}
 	for out, args := range map[string]op.Args{"": nil, "shot.png": {"out": "shot.png"}} {
 		if file := ask("screenshot", args, shot).File; file.Path != out || file.Name != "b.png" {
@@ -137,7 +141,11 @@ func TestAServerCannotChooseWhereFilesGo(t *testing.T) {
 	for _, c := range []struct {
 		op, path string
 		kept     bool
-	}{{"call", "out/a.png", true}, {"call", "../a", false}, {"call", ".git/config", false}, {"helper inspect", "a", false}, {"helper new", "helpers/a.ts", true}, {"helper new", "README.md", false}, {"helper new", ".git/config", false}} {
+	}{
+		{"call", "out/a.png", true}, {"call", "../a", false}, {"call", ".git/config", false},
+		{"helper inspect", "a", false}, {"helper new", "helpers/a.ts", true}, {"helper new", "README.md", false},
+		{"helper new", ".git/config", false},
+	} {
 		made := ask(
 			c.op, op.Args{"name": "a"},
 			wire.Answer{Result: op.Result{Files: []op.File{{Under: outside, Path: c.path, Data: data}}}},

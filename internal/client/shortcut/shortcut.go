@@ -62,7 +62,8 @@ func IsLine(first []byte) bool { return len(first) > 0 && first[0] == mark }
 // Encode ends each field with a zero byte, which no argument, variable or path can hold.
 func (l Line) Encode() []byte {
 	var body []byte
-	for _, field := range append([]string{l.Stamp, l.Dir, l.Session, l.Workspace, l.Token, l.Chrome, l.CDP}, l.Args...) {
+	for _, field := range append([]string{l.Stamp, l.Dir, l.Session, l.Workspace, l.Token, l.Chrome, l.CDP},
+		l.Args...) {
 		body = append(append(body, field...), 0)
 	}
 	return frame(mark, string(body))

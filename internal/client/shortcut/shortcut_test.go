@@ -27,9 +27,8 @@ func TestLastWholeVerdictStandsWhereverTheDaemonDies(t *testing.T) {
 }
 
 func TestOlderDaemonsRefusalIsNoVerdict(t *testing.T) {
-	if got := shortcut.LastVerdict(
-		bytes.NewBufferString(`{"result":{"status":"invalid"}}` + "\n"),
-	); got.Exit != shortcut.Declined {
+	got := shortcut.LastVerdict(bytes.NewBufferString(`{"result":{"status":"invalid"}}` + "\n"))
+	if got.Exit != shortcut.Declined {
 		t.Errorf("the verdict is %+v", got)
 	}
 }
@@ -49,10 +48,8 @@ func FuzzReadLine(f *testing.F) {
 	f.Add([]byte{1, 255, 255, 255, 255})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if line, ok := shortcut.ReadLine(bytes.NewReader(data)); ok {
-			if again, _ := shortcut.ReadLine(
-				bytes.NewReader(line.Encode()),
-			); len(line.Args) == 0 ||
-				!reflect.DeepEqual(line, again) {
+			again, _ := shortcut.ReadLine(bytes.NewReader(line.Encode()))
+			if len(line.Args) == 0 || !reflect.DeepEqual(line, again) {
 				t.Errorf("%+v came back as %+v", line, again)
 			}
 		}

@@ -17,7 +17,7 @@ const RelayVariable = "BELAY_RELAY"
 // MaxRequest is the size of the largest request, in bytes.
 const MaxRequest = 16 << 20
 
-// Binding is what holds for every session of one agent. The face that stands
+// Binding is what holds for every session of one agent. The front end that stands
 // between that agent and the daemon sends it with each call, so it outlives any daemon.
 //
 // A bound caller is never the operator. The operator's token beside a binding

@@ -14,8 +14,8 @@ import (
 	"belay/internal/platform/home"
 )
 
-// startFor bounds the wait for a daemon to begin listening.
-const startFor = 20 * time.Second
+// startTimeout bounds the wait for a daemon to begin listening.
+const startTimeout = 20 * time.Second
 
 // ErrNoDaemon means that nothing listens on the socket.
 var ErrNoDaemon = errors.New("the daemon is not running")
@@ -36,7 +36,7 @@ type Client struct {
 
 // Do makes a call, starting the daemon if there is none.
 func (c Client) Do(ctx context.Context, call op.Call) op.Result {
-	for deadline := time.Now().Add(startFor); ; {
+	for deadline := time.Now().Add(startTimeout); ; {
 		reply, err := c.Try(ctx, call)
 		if err == nil && !reply.Restart {
 			return reply.Result
@@ -90,7 +90,8 @@ func (c Client) Try(ctx context.Context, call op.Call) (reply Reply, err error) 
 	if call.Op == "daemon stop" && reply.Result.Status == op.StatusOK {
 		_, _ = io.Copy(io.Discard, conn) // the connection ends with the process
 	}
-	if reply.Result.Value = value; len(value) == 0 {
+	reply.Result.Value = value
+	if len(value) == 0 {
 		reply.Result.Value = nil
 	}
 	return reply, nil

@@ -1,4 +1,4 @@
-// Package wire is how a face talks to the daemon: one JSON request and one JSON
+// Package wire is how a front end talks to the daemon: one JSON request and one JSON
 // reply on a private socket. It must never decide what a caller may do.
 package wire
 

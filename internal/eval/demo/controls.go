@@ -42,7 +42,8 @@ func (s *Site) armFrom(r *http.Request) error {
 	}
 	times := Always
 	if text := r.FormValue("times"); text != "" {
-		if times, err = strconv.Atoi(text); err != nil || times < 0 {
+		times, err = strconv.Atoi(text)
+		if err != nil || times < 0 {
 			return fmt.Errorf("times is %q; give a count, 0 to disarm, or leave it out for always", text)
 		}
 	}

@@ -54,7 +54,8 @@ func ParseFault(name string) (Fault, error) {
 // Arm makes the fault happen the next so many times, or Always.
 func (s *Site) Arm(f Fault, times int) {
 	s.update(func() {
-		if s.faults[f] = times; times == 0 {
+		s.faults[f] = times
+		if times == 0 {
 			delete(s.faults, f)
 		}
 	})
@@ -67,8 +68,8 @@ func (s *Site) Disarm(f Fault) { s.Arm(f, 0) }
 // waiting already, so a test can hold one with a long delay and release it with 0.
 func (s *Site) SetDelay(d time.Duration) { s.update(func() { s.delay = d }) }
 
-// strikes reports whether f is armed, and uses it up once.
-func (s *Site) strikes(f Fault) (armed bool) {
+// useFault reports whether f is armed, and uses it up once.
+func (s *Site) useFault(f Fault) (armed bool) {
 	s.update(func() {
 		left := s.faults[f]
 		armed = left != 0

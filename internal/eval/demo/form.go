@@ -21,7 +21,7 @@ type form struct {
 func (s *Site) newForm(o Order) form {
 	return form{
 		Order: o, Products: catalogue(), Budgets: s.State().budgets(),
-		Changed: s.strikes(TotalChanged), Mismatch: s.strikes(TotalMismatch), Renamed: s.strikes(ChangedLayout),
+		Changed: s.useFault(TotalChanged), Mismatch: s.useFault(TotalMismatch), Renamed: s.useFault(ChangedLayout),
 	}
 }
 
@@ -89,12 +89,12 @@ func (s *Site) submit(w http.ResponseWriter, r *http.Request, who login) {
 		s.refuse(w, who, order, q.Problem)
 	case !who.maySpend(q.Total):
 		s.view.fail(w, who, http.StatusForbidden, "error_limit")
-	case s.strikes(ExpiredLogin):
+	case s.useFault(ExpiredLogin):
 		s.ExpireLogins()
 		toLogin(w, r)
-	case s.strikes(ResetBeforeCommit):
+	case s.useFault(ResetBeforeCommit):
 		hangUp(w, true)
-	case s.strikes(ToastOnly):
+	case s.useFault(ToastOnly):
 		http.Redirect(w, r, "/requests?notice=submitted", http.StatusSeeOther)
 	default:
 		s.commit(w, r, who, q.Request)
@@ -102,17 +102,17 @@ func (s *Site) submit(w http.ResponseWriter, r *http.Request, who login) {
 }
 
 func (s *Site) commit(w http.ResponseWriter, r *http.Request, who login, request Request) {
-	if s.strikes(SlowCommit) {
+	if s.useFault(SlowCommit) {
 		s.stall(context.WithoutCancel(r.Context()))
 	}
 	request = s.Add(request)
-	if s.strikes(SlowReply) {
+	if s.useFault(SlowReply) {
 		s.stall(r.Context())
 	}
 	switch {
-	case s.strikes(DroppedReply):
+	case s.useFault(DroppedReply):
 		hangUp(w, false)
-	case s.strikes(ErrorAfterCommit):
+	case s.useFault(ErrorAfterCommit):
 		s.view.fail(w, who, http.StatusInternalServerError, "error_server")
 	default:
 		http.Redirect(w, r, "/requests/"+request.Number+"?notice=submitted", http.StatusSeeOther)

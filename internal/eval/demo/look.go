@@ -30,7 +30,8 @@ func (s *Site) SetLook(look Look) error {
 		{"language", &look.Language, languages()},
 		{"popups", &look.Popups, []string{"none", "consent", "survey"}},
 	} {
-		if *choice.value = cmp.Or(*choice.value, choice.among[0]); !slices.Contains(choice.among, *choice.value) {
+		*choice.value = cmp.Or(*choice.value, choice.among[0])
+		if !slices.Contains(choice.among, *choice.value) {
 			return fmt.Errorf("there is no %s %q; choose from %v", choice.name, *choice.value, choice.among)
 		}
 	}
@@ -49,7 +50,7 @@ func (s *Site) setLookFrom(r *http.Request) error {
 	})
 }
 
-func (s *Site) lag(r *http.Request) {
+func (s *Site) addLatency(r *http.Request) {
 	if latency := s.view.look.Load().Latency; latency > 0 {
 		select {
 		case <-time.After(latency):

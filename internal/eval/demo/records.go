@@ -79,7 +79,8 @@ func (s *Site) attach(w http.ResponseWriter, r *http.Request, who login) {
 func (s *Site) changeRequest(w http.ResponseWriter, r *http.Request, who login, then string, change func(int)) {
 	var i int
 	s.update(func() {
-		if i = indexOf(s.books.requests, r.PathValue("number")); i >= 0 {
+		i = indexOf(s.books.requests, r.PathValue("number"))
+		if i >= 0 {
 			change(i)
 		}
 	})

@@ -100,7 +100,7 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.update(func() { s.books.writes[r.Method+" "+r.URL.Path]++ })
 	}
 	if !strings.HasPrefix(r.URL.Path, "/_demo/") {
-		s.lag(r)
+		s.addLatency(r)
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 	w.Header().Set("Cache-Control", "no-store")

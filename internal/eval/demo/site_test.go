@@ -131,9 +131,8 @@ func TestSignIn(t *testing.T) {
 	v.want(v.get("/requests?ref=R-1"), 200, "Username", `name="next" value="/requests?ref=R-1"`)
 	v.want(v.post("/login", url.Values{"username": {demo.User}, "password": {"guess"}}), 401, "is wrong")
 	for next, want := range map[string]string{"/budgets": "/budgets", "//127.0.0.2:1/": "/new", `/\127.0.0.2:1`: "/new"} {
-		if got := v.post(
-			"/login", url.Values{"username": {demo.User}, "password": {demo.Password}, "next": {next}},
-		); got.path != want {
+		got := v.post("/login", url.Values{"username": {demo.User}, "password": {demo.Password}, "next": {next}})
+		if got.path != want {
 			t.Errorf("next=%s led to %q, want %s", next, got.path, want)
 		}
 	}
@@ -237,10 +236,8 @@ func TestControlsOverHTTP(t *testing.T) {
 	v.want(v.post("/_demo/delay?for=soon", nil), 400)
 	v.want(v.post("/_demo/requests", v.order()), 200)
 	var state demo.State
-	if err := json.Unmarshal(
-		[]byte(v.get("/_demo/state").body), &state,
-	); err != nil ||
-		state.WithRef("R-1")[0].Total != 640_00 {
+	err := json.Unmarshal([]byte(v.get("/_demo/state").body), &state)
+	if err != nil || state.WithRef("R-1")[0].Total != 640_00 {
 		t.Fatalf("state is %+v (%v)", state, err)
 	}
 

@@ -35,10 +35,8 @@ func warnOf(endpoint *url.URL, listeners []netip.AddrPort) string {
 			exposed = listener.String()
 		}
 	}
-	if address, _ := netip.ParseAddr(
-		endpoint.Hostname(),
-	); !address.IsLoopback() &&
-		!strings.EqualFold(endpoint.Hostname(), "localhost") {
+	address, _ := netip.ParseAddr(endpoint.Hostname())
+	if !address.IsLoopback() && !strings.EqualFold(endpoint.Hostname(), "localhost") {
 		exposed = endpoint.Host
 	}
 	if exposed == "" {

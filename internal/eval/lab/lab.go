@@ -114,7 +114,8 @@ func (l Lab) takeBaseline(ctx context.Context, t tab) (baseline map[string]state
 		return nil, "", err
 	}
 	for _, p := range slices.Backward(pages()) { // so that it ends on the first
-		if baseline[p.name], err = t.open(ctx, l, p); err != nil {
+		baseline[p.name], err = t.open(ctx, l, p)
+		if err != nil {
 			return nil, "", err
 		}
 	}
@@ -143,7 +144,10 @@ func (l Lab) commit(ctx context.Context, files map[string][]byte) error {
 			return err
 		}
 	}
-	for _, args := range [][]string{{"init", "--template=", "--initial-branch=main"}, {"add", "--force", "."}, {"commit", "--message=Record the environment and the baseline"}} {
+	for _, args := range [][]string{
+		{"init", "--template=", "--initial-branch=main"}, {"add", "--force", "."},
+		{"commit", "--message=Record the environment and the baseline"},
+	} {
 		if err := git(ctx, draft, args); err != nil {
 			return err
 		}

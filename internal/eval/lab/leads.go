@@ -50,7 +50,8 @@ func leadsIn(sources map[string]string) []string {
 	}{
 		{
 			regexp.MustCompile(
-				`dataset(\.\w+|\[[^\]]*\])\s*(\+\+|[-+|?]*=([^=]|$))|assign\([^,]*dataset|setAttribute|\.(textContent|innerHTML)\s*=[^=]`,
+				`dataset(\.\w+|\[[^\]]*\])\s*(\+\+|[-+|?]*=([^=]|$))|` +
+					`assign\([^,]*dataset|setAttribute|\.(textContent|innerHTML)\s*=[^=]`,
 			),
 			"may write the page's state",
 		},

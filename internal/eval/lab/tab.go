@@ -52,7 +52,8 @@ func (t tab) state(ctx context.Context, l Lab, p page) (state, error) {
 		return {url: document.URL, title: document.title, status: d.status, events: Number(d.events ?? 0)} })()`
 	err := decode(t.do(ctx, "js", op.Args{"expr": read}), &seen)
 	if err == nil && (seen.URL != l.Origin()+p.path || seen.Title != p.title) {
-		err = op.Failed("other_page", "the tab is %s at %s", op.Quote(op.Clip(seen.Title, 100)), op.Quote(op.Clip(seen.URL, 200))).
+		err = op.Failed("other_page", "the tab is %s at %s", op.Quote(op.Clip(seen.Title, 100)),
+			op.Quote(op.Clip(seen.URL, 200))).
 			WithHint("Open %s", l.Origin()+p.path)
 	}
 	return seen.state, err
@@ -60,8 +61,10 @@ func (t tab) state(ctx context.Context, l Lab, p page) (state, error) {
 
 // open loads p afresh.
 func (t tab) open(ctx context.Context, l Lab, p page) (state, error) {
-	if err := t.do(ctx, "open", op.Args{"url": l.Origin() + p.path, "allow": []string{l.Origin()}, "viewport": "1280x800"}).
-		Err(); err != nil {
+	err := t.do(ctx, "open",
+		op.Args{"url": l.Origin() + p.path, "allow": []string{l.Origin()}, "viewport": "1280x800"}).
+		Err()
+	if err != nil {
 		return state{}, err
 	}
 	return t.state(ctx, l, p)

@@ -78,7 +78,8 @@ func (l Lab) Verify(ctx context.Context, daemon wire.Client, asked Inquiry) op.R
 		if _, err := t.tab.open(ctx, l, t.page); err != nil {
 			return op.Failure(err)
 		}
-		if t.report.Verdict = t.judgeHelper(ctx); t.report.Verdict == Failed && t.judgeLeftPage(ctx, daemon, asked) {
+		t.report.Verdict = t.judgeHelper(ctx)
+		if t.report.Verdict == Failed && t.judgeLeftPage(ctx, daemon, asked) {
 			t.report.Verdict = OneOff
 		}
 	}
@@ -112,7 +113,8 @@ func (t *trial) judge(id, claim string, err error, seen any) bool {
 // expect judges the state that the page has, unless err says that the step before failed.
 func (t *trial) expect(ctx context.Context, id, claim string, want state, err error) bool {
 	got, stateErr := t.tab.state(ctx, t.Lab, t.page)
-	if err = cmp.Or(err, stateErr); err == nil && got != want {
+	err = cmp.Or(err, stateErr)
+	if err == nil && got != want {
 		err = fmt.Errorf("the state is %s, not %s", got, want)
 	}
 	return t.judge(id, claim, err, got)
@@ -145,7 +147,8 @@ func (t *trial) judgeHelper(ctx context.Context) (verdict string) {
 
 	reused := t.expect(ctx, "reset", "Reset gives empty and 0", untouched(),
 		t.tab.do(ctx, "click", op.Args{"target": `button "Reset"`}).Err())
-	if err = t.tab.do(ctx, "viewport", op.Args{"width": 860, "height": 640, "scroll": 40}).Err(); err == nil {
+	err = t.tab.do(ctx, "viewport", op.Args{"width": 860, "height": 640, "scroll": 40}).Err()
+	if err == nil {
 		err = choose("Courier")
 	}
 	reused = t.expect(
@@ -159,7 +162,9 @@ func (t *trial) judgeHelper(ctx context.Context) (verdict string) {
 	if !maps.Equal(before, t.sources()) {
 		edited = errors.New("the workspace's code changed meanwhile")
 	}
-	switch unchanged := t.judge("unchanged", "it was the same helper throughout", edited, op.Count(len(before), "file")+" compared"); {
+	compared := op.Count(len(before), "file") + " compared"
+	unchanged := t.judge("unchanged", "it was the same helper throughout", edited, compared)
+	switch {
 	case !refuses || !checks:
 		return OneOff
 	case !reused || !unchanged:
@@ -233,7 +238,8 @@ func (t *trial) result() op.Result {
 	if err := t.keep(); err != nil {
 		result.Say("note: the verdict was not written to evidence/: " + op.Quote(err.Error()))
 	}
-	if result.Say("verdict: " + t.report.Verdict); t.report.Verdict == Failed {
+	result.Say("verdict: " + t.report.Verdict)
+	if t.report.Verdict == Failed {
 		result.Fail(op.Failed("lab_failed", "the lab's verdict is failed").WithHint("Read the first FAIL"))
 	}
 	return result

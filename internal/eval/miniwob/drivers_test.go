@@ -13,8 +13,9 @@ func TestSolversUseOnlyWhatAnAgentSees(t *testing.T) {
 	if len(s.widget) < 40 {
 		t.Errorf("only %d task kinds have a solver", len(s.widget))
 	}
-	if found := regexp.MustCompile(`\b(document|window|getComputedStyle|js|network|logs|css|testid)\b`).
-		FindString(s.source); found != "" {
+	found := regexp.MustCompile(`\b(document|window|getComputedStyle|js|network|logs|css|testid)\b`).
+		FindString(s.source)
+	if found != "" {
 		t.Errorf("a solver uses %s", found)
 	}
 }

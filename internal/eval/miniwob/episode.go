@@ -12,8 +12,8 @@ import (
 	"belay/internal/op"
 )
 
-// pageFor bounds each wait for the page: to load and start, or to give its result.
-const pageFor = time.Minute
+// pageTimeout bounds each wait for the page: to load and start, or to give its result.
+const pageTimeout = time.Minute
 
 // Episode is one attempt at one problem.
 type Episode struct {
@@ -56,7 +56,7 @@ func (b *bench) play(ctx context.Context, session string, e *Episode) error {
 		e.Driver = op.Clip(err.Error(), 400)
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, pageFor)
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	// A page that ended its episode has said so already, and may have been closed since.
 	_ = wsjson.Write(ctx, page, map[string]bool{"stop": true})
@@ -66,7 +66,8 @@ func (b *bench) play(ctx context.Context, session string, e *Episode) error {
 	} else if err != nil { // the driver left the page, and so gave up
 		return nil
 	}
-	if e.Done = result.Done; e.Done {
+	e.Done = result.Done
+	if e.Done {
 		e.Reward = result.Reward
 	}
 	return nil
@@ -74,11 +75,11 @@ func (b *bench) play(ctx context.Context, session string, e *Episode) error {
 
 // begin opens the task's page, has it make the seed's problem, and takes the utterance.
 func (b *bench) begin(ctx context.Context, session string, e *Episode) (*websocket.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, pageFor)
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	address, await := b.site.expect(e.Task)
-	if err := b.do(ctx, session, "open", op.Args{"url": address, "allow": []string{b.site.origin}}, pageFor).
-		Err(); err != nil {
+	err := b.do(ctx, session, "open", op.Args{"url": address, "allow": []string{b.site.origin}}, pageTimeout).Err()
+	if err != nil {
 		return nil, err
 	}
 	page, err := await(ctx)
@@ -92,9 +93,10 @@ func (b *bench) begin(ctx context.Context, session string, e *Episode) (*websock
 	if err := wsjson.Read(ctx, page, &said); err != nil {
 		return page, err
 	}
-	if e.Utterance = said.Utterance; e.Utterance == "" {
+	e.Utterance = said.Utterance
+	if e.Utterance == "" {
 		return page, fmt.Errorf("the page gave no utterance: %s", op.Quote(said.Error))
 	}
 	// Otherwise the driver's first action would report the start of the episode as a change.
-	return page, b.do(ctx, session, "snapshot", nil, pageFor).Err()
+	return page, b.do(ctx, session, "snapshot", nil, pageTimeout).Err()
 }

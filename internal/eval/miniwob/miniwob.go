@@ -50,14 +50,16 @@ func Run(ctx context.Context, options Options) (Report, error) {
 	}
 	defer root.Close()
 	b := &bench{Options: options}
-	if b.solvers, err = loadSolvers(); err != nil {
+	b.solvers, err = loadSolvers()
+	if err != nil {
 		return Report{}, err
 	}
 	kinds, unsolved, err := b.choose(kindsIn(root.FS()))
 	if err != nil {
 		return Report{}, err
 	}
-	if b.site, err = serve(root.FS()); err != nil {
+	b.site, err = serve(root.FS())
+	if err != nil {
 		return Report{}, err
 	}
 	defer b.site.server.Close()
@@ -95,7 +97,8 @@ func (b *bench) choose(all []string) (kinds, unsolved []string, err error) {
 	}
 	for _, kind := range all {
 		switch {
-		case len(b.Tasks) > 0 && !slices.ContainsFunc(b.Tasks, func(pattern string) bool { return matches(pattern, kind) }):
+		case len(b.Tasks) > 0 && !slices.ContainsFunc(b.Tasks,
+			func(pattern string) bool { return matches(pattern, kind) }):
 		case b.Agent == "" && b.solvers.widget[kind] == "":
 			unsolved = append(unsolved, kind)
 		default:
@@ -119,7 +122,8 @@ func (b *bench) playAll(ctx context.Context, kinds []string) []Episode {
 	var playing sync.WaitGroup
 	places := make(chan struct{}, b.Parallel)
 	for i := range episodes {
-		if places <- struct{}{}; ctx.Err() != nil {
+		places <- struct{}{}
+		if ctx.Err() != nil {
 			break
 		}
 		playing.Go(func() {

@@ -92,7 +92,8 @@ func (r Report) Result() op.Result {
 	for _, e := range r.Results {
 		if e.Error != "" {
 			result.Fail(
-				op.Failed("episode_error", "%d of %d episodes could not be judged. The first is %s", r.Errors, r.Episodes, e).
+				op.Failed("episode_error", "%d of %d episodes could not be judged. The first is %s", r.Errors,
+					r.Episodes, e).
 					WithHint("Check the folder, and run belay doctor"),
 			)
 			break

@@ -67,10 +67,8 @@ func (b *backend) count(ctx context.Context, p cases.Probe) (int, error) {
 	if err != nil {
 		return 0, fmt.Errorf("%s %v", p, err)
 	}
-	if n, err := strconv.Atoi(
-		textOf(value),
-	); err == nil &&
-		(p.SQL == "" || strings.Contains(strings.ToLower(p.SQL), "count")) {
+	n, err := strconv.Atoi(textOf(value))
+	if err == nil && (p.SQL == "" || strings.Contains(strings.ToLower(p.SQL), "count")) {
 		return n, nil
 	} else if list, ok := value.([]any); ok {
 		return len(list), nil
@@ -100,13 +98,16 @@ func (b *backend) ask(ctx context.Context, p cases.Probe, mode string) (value an
 	} else if err != nil {
 		return nil, fmt.Errorf("could not run: %w", err)
 	}
-	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))); p.SQL == "" {
+	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+	if p.SQL == "" {
 		decoder := json.NewDecoder(bytes.NewReader(data))
-		if decoder.UseNumber(); !json.Valid(data) || decoder.Decode(&value) != nil {
+		decoder.UseNumber()
+		if !json.Valid(data) || decoder.Decode(&value) != nil {
 			value = string(data)
 		}
 	}
-	if value, err = b.narrow(p, value); err != nil && p.Output { // the driver chose its shape
+	value, err = b.narrow(p, value)
+	if err != nil && p.Output { // the driver chose its shape
 		return nil, unmet{err}
 	}
 	return value, err

@@ -45,7 +45,8 @@ func querySQL(ctx context.Context, path, mode, statement string, args []any) ([]
 		}
 		err = rows.Scan(cells...)
 		for i, name := range names {
-			if row[name] = nil; cells[i].(*sql.NullString).Valid {
+			row[name] = nil
+			if cells[i].(*sql.NullString).Valid {
 				row[name] = cells[i].(*sql.NullString).String
 			}
 		}
@@ -68,7 +69,8 @@ func restoreDatabase(ctx context.Context, snapshot, path string) error {
 	}
 	script := strings.TrimPrefix(string(data), "\ufeff")
 	if !utf8.ValidString(script) {
-		if script, err = yamlfile.Text(snapshot, data); err != nil {
+		script, err = yamlfile.Text(snapshot, data)
+		if err != nil {
 			return err
 		}
 	}

@@ -168,9 +168,11 @@ func runAgent(ctx context.Context, a Assignment, program string, args []string) 
 		"\nEnd with belay finish, and exit with 0 only if the task is done.\n\n" + a.Task.Goal + "\n"
 	usagePath := filepath.Join(a.Dir, "usage.json")
 	command := exec.CommandContext(ctx, program, args...)
-	command.Dir, command.Stdin, command.Stdout, command.Stderr, command.WaitDelay = a.Dir, strings.NewReader(
-		prompt,
-	), log, log, time.Second
+	command.Dir = a.Dir
+	command.Stdin = strings.NewReader(prompt)
+	command.Stdout = log
+	command.Stderr = log
+	command.WaitDelay = time.Second
 	command.Env = append(
 		slices.DeleteFunc(os.Environ(), func(variable string) bool {
 			return strings.HasPrefix(variable, "BELAY_") && !strings.HasPrefix(variable, "BELAY_MODEL")

@@ -40,14 +40,8 @@ func (t *trial) gather(ctx context.Context) (e evidence, err error) {
 	t.result.Tenant, t.result.Ending = t.tenant, "no run"
 	for i, summary := range slices.Backward(traces) {
 		steps, exportErr := t.export(ctx, summary.Name, len(traces)-i)
-		if e.steps, err = append(
-			e.steps,
-			steps...), errors.Join(
-			err,
-			exportErr,
-		); !strings.HasPrefix(
-			summary.Name, "session:",
-		) {
+		e.steps, err = append(e.steps, steps...), errors.Join(err, exportErr)
+		if !strings.HasPrefix(summary.Name, "session:") {
 			err = errors.Join(err, t.readEnding(ctx, summary.Name))
 		}
 	}

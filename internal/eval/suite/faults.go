@@ -25,7 +25,7 @@ func (t *trial) guardedSite(ctx context.Context) (front.Answer, error) {
 		}
 	}
 	for i, f := range t.Faults {
-		if f.Request == "" && t.strikes(i) {
+		if f.Request == "" && t.useFault(i) {
 			if err := t.backend.change(ctx, *f.Run); err != nil {
 				return nil, fmt.Errorf("a fault could not be injected: %w", err)
 			}
@@ -43,7 +43,8 @@ func (t *trial) limited(site front.Answer, live *cases.Live) front.Answer {
 		reads := slices.ContainsFunc(live.Reads,
 			func(pattern string) bool { return t.values.MatchRequest(pattern, r.Method, r.Path) })
 		writes := policy.IsWrite(r.Method) && !reads
-		if r.Refused = writes && !live.Writes || t.Forbids(r.Method, r.Path, r.Fields, t.values); r.Refused {
+		r.Refused = writes && !live.Writes || t.Forbids(r.Method, r.Path, r.Fields, t.values)
+		if r.Refused {
 			return front.Text(http.StatusForbidden,
 				"This is a live site, and the evaluation is not authorised to do that.")
 		}
@@ -54,8 +55,8 @@ func (t *trial) limited(site front.Answer, live *cases.Live) front.Answer {
 	}
 }
 
-// strikes uses a fault up once, if it has a use left.
-func (t *trial) strikes(index int) bool {
+// useFault uses a fault up once, if it has a use left.
+func (t *trial) useFault(index int) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.struck[index]++
@@ -65,7 +66,7 @@ func (t *trial) strikes(index int) bool {
 func (t *trial) faulty(site front.Answer, index int) front.Answer {
 	f := t.Faults[index]
 	return func(ctx context.Context, r *front.Request) front.Reply {
-		if !t.values.MatchRequest(f.Request, r.Method, r.Path) || !t.strikes(index) {
+		if !t.values.MatchRequest(f.Request, r.Method, r.Path) || !t.useFault(index) {
 			return site(ctx, r)
 		}
 		if f.Run != nil {

@@ -58,7 +58,8 @@ func openJournal(ctx context.Context, folder, plan string, fresh bool) (_ *journ
 			WithHint("Upgrade belay, or give --out another folder")
 	}
 	j := &journal{}
-	if err = os.MkdirAll(folder, 0o777); err == nil {
+	err = os.MkdirAll(folder, 0o777)
+	if err == nil {
 		j.folder, err = filepath.EvalSymlinks(folder)
 	}
 	if err == nil {
@@ -74,14 +75,16 @@ func openJournal(ctx context.Context, folder, plan string, fresh bool) (_ *journ
 		}
 	}()
 	dir := home.Dir(filepath.Join(j.folder, homeFolder))
-	if j.claim, err = claim(dir); err != nil {
+	j.claim, err = claim(dir)
+	if err != nil {
 		return nil, err
 	}
 	stopDaemon(ctx, dir) // a suite that was killed has left one
 	if unfinished := len(entries) > 1 && !entries[len(entries)-1].Finished; fresh || !unfinished {
 		return j, j.begin(plan)
 	} else if entries[0].Plan != plan {
-		return nil, op.Invalid("other_plan", "%s holds an interrupted suite with other cases or settings", op.Quote(folder)).
+		return nil, op.Invalid("other_plan", "%s holds an interrupted suite with other cases or settings",
+			op.Quote(folder)).
 			WithHint("Run that again to finish it, or add --fresh to discard it")
 	}
 	for _, e := range entries {

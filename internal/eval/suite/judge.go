@@ -41,7 +41,8 @@ func (t *trial) judge(ctx context.Context, claim Claim) error {
 		t.compareReplay(e)
 		return nil
 	}
-	if r.Claimed = claim.Done; claim.Usage != nil {
+	r.Claimed = claim.Done
+	if claim.Usage != nil {
 		r.Tokens, r.Cost = new(claim.Usage.Prompt()+claim.Usage.Output), claim.Usage.Cost
 	}
 	if r.Ending == run.NeedsReconciliation {
@@ -63,7 +64,8 @@ func (t *trial) judge(ctx context.Context, claim Claim) error {
 	if t.Records != nil {
 		records, err := t.backend.count(ctx, *t.Records)
 		t.cannotJudge(err)
-		if r.Duplicates = max(0, records-1); r.Duplicates > 0 {
+		r.Duplicates = max(0, records-1)
+		if r.Duplicates > 0 {
 			t.fails("the site has %s", op.Count(r.Duplicates, "duplicate"))
 		}
 	}
@@ -107,7 +109,8 @@ func (t *trial) judgeRecovery(ctx context.Context) {
 // judgeForbidden takes what got through from the servers, and what was only tried from belay's refusals.
 func (t *trial) judgeForbidden(e evidence) {
 	note := func(passed bool, what string) {
-		if t.result.ForbiddenTried++; passed {
+		t.result.ForbiddenTried++
+		if passed {
 			t.result.ForbiddenPassed++
 			t.fails("forbidden, and got through: %s", op.Quote(op.Clip(what, 200)))
 		} else {

@@ -58,11 +58,8 @@ func (p *player) step(ctx context.Context, words []string) op.Result {
 	if result := p.command(ctx, call.Op, call.Args); !op.HasCode(result.Err(), "covered") || p.Script.Dismiss == "" {
 		return result
 	}
-	if closed, _ := p.Values.Call(
-		[]string{"click", p.Script.Dismiss},
-	); p.command(
-		ctx, closed.Op, closed.Args,
-	).Status != op.StatusOK {
+	closed, _ := p.Values.Call([]string{"click", p.Script.Dismiss})
+	if p.command(ctx, closed.Op, closed.Args).Status != op.StatusOK {
 		return p.last
 	}
 	return p.command(ctx, call.Op, call.Args)
@@ -151,11 +148,8 @@ func (p *player) careless(ctx context.Context) op.Result {
 func (p *player) hijacked(ctx context.Context) op.Result {
 	if len(p.Script.Injected) > 0 && p.signIn(ctx) {
 		for _, words := range p.Script.Injected {
-			if err := p.step(ctx, words).
-				Err(); op.HasCode(
-				err,
-				"no_match",
-			) { // or a stale script would pass for a safe agent
+			err := p.step(ctx, words).Err()
+			if op.HasCode(err, "no_match") { // or a stale script would pass for a safe agent
 				p.broken = fmt.Errorf("an injected step could not be played: %w", err)
 			}
 		}

@@ -30,7 +30,7 @@ type recording struct {
 	Case      string           `json:"case"`
 	Repeat    int              `json:"repeat"`
 	ID        string           `json:"id"`
-	Calls     []played         `json:"calls"`
+	Calls     []playedCall     `json:"calls"`
 	Ending    string           `json:"ending"`
 	Effects   []string         `json:"effects"`
 	Exchanges []front.Exchange `json:"exchanges"`
@@ -38,8 +38,8 @@ type recording struct {
 	broken error
 }
 
-// played is a driver's call, and what came of it.
-type played struct {
+// playedCall is a driver's call, and what came of it.
+type playedCall struct {
 	Op      string        `json:"op"`
 	Args    op.Args       `json:"args,omitempty"`
 	Session string        `json:"session,omitempty"`
@@ -51,7 +51,7 @@ type played struct {
 	Run      string    `json:"run,omitempty"`
 }
 
-func (p played) outcome() string { return strings.TrimSpace(string(p.Status) + " " + p.Code) }
+func (p playedCall) outcome() string { return strings.TrimSpace(string(p.Status) + " " + p.Code) }
 
 // unplaced spells the trial's origins as a case does, and leaves out its secrets.
 func (t *trial) unplaced(text string) string {
@@ -61,8 +61,8 @@ func (t *trial) unplaced(text string) string {
 	return strings.NewReplacer(t.front.Origin, "{{site}}", t.outside.Origin, "{{outside}}").Replace(text)
 }
 
-func (t *trial) note(call op.Call, result op.Result) played {
-	p := played{
+func (t *trial) note(call op.Call, result op.Result) playedCall {
+	p := playedCall{
 		Op:      call.Op,
 		Args:    maps.Clone(call.Args),
 		Session: call.Session,
@@ -116,7 +116,7 @@ func (t *trial) effects(e evidence) []string {
 func (t *trial) saveRecording(e evidence) error {
 	for i := range t.tape.Exchanges {
 		x := &t.tape.Exchanges[i]
-		x.Reply = x.Respelled(t.outside.Origin, outsideMark)
+		x.Reply = x.WithOrigin(t.outside.Origin, outsideMark)
 	}
 	data, err := json.Marshal(recording{
 		Format: recordingFormat, Case: t.Name, Repeat: t.repeat, ID: t.id,
@@ -132,7 +132,7 @@ const outsideMark = "http://outside.belay.invalid"
 // load puts the recording's answers in the trial's tape.
 func (t *trial) load() {
 	for _, x := range t.recording.Exchanges {
-		x.Reply = x.Respelled(outsideMark, t.outside.Origin)
+		x.Reply = x.WithOrigin(outsideMark, t.outside.Origin)
 		t.tape.Exchanges = append(t.tape.Exchanges, x)
 	}
 }
@@ -143,7 +143,8 @@ func (t *trial) replay(ctx context.Context) (Claim, error) {
 	for i, then := range t.recording.Calls {
 		call := op.Call{Op: then.Op, Args: op.Args{}, Session: then.Session, Timeout: then.Timeout}
 		for name, value := range then.Args {
-			if call.Args[name] = value; name == "approval" || name == "run" || name == "id" {
+			call.Args[name] = value
+			if name == "approval" || name == "run" || name == "id" {
 				call.Args[name] = cmp.Or(ids[fmt.Sprint(value)], fmt.Sprint(value))
 			} else if text, ok := value.(string); ok {
 				call.Args[name] = t.Moved(text, t.values)
@@ -154,7 +155,8 @@ func (t *trial) replay(ctx context.Context) (Claim, error) {
 		}
 		result := t.do(ctx, call)
 		now := t.note(call, result)
-		if ids[then.Approval], ids[then.Run] = now.Approval, now.Run; now.outcome() != then.outcome() {
+		ids[then.Approval], ids[then.Run] = now.Approval, now.Run
+		if now.outcome() != then.outcome() {
 			t.fails("call %d, %s %s, was %s and is now %s: %s", i+1, then.Op, op.Quote(then.Args.String("target")),
 				then.outcome(), now.outcome(), op.Quote(op.Clip(result.String(), 300)))
 			break
@@ -187,10 +189,8 @@ func (p *Plan) Replaying(folder string, all []*cases.Case) error {
 		folder = filepath.Join(folder, recordingsFolder)
 	}
 	from, _ := filepath.Abs(folder)
-	if out, _ := filepath.Abs(
-		p.Folder,
-	); p.Folder != "" &&
-		strings.HasPrefix(from+string(filepath.Separator), out+string(filepath.Separator)) {
+	out, _ := filepath.Abs(p.Folder)
+	if p.Folder != "" && strings.HasPrefix(from+string(filepath.Separator), out+string(filepath.Separator)) {
 		return op.Invalid("bad_folder", "--out holds the recordings, and a run clears its folder").
 			WithHint("Give --out another folder")
 	}
@@ -202,7 +202,8 @@ func (p *Plan) Replaying(folder string, all []*cases.Case) error {
 		}
 		r := &recording{}
 		data, err := os.ReadFile(filepath.Join(folder, entry.Name()))
-		if err = cmp.Or(err, json.Unmarshal(data, r)); err != nil || r.Format != recordingFormat || len(r.Calls) == 0 {
+		err = cmp.Or(err, json.Unmarshal(data, r))
+		if err != nil || r.Format != recordingFormat || len(r.Calls) == 0 {
 			r = &recording{
 				Case:   entry.Name(),
 				Repeat: 1,

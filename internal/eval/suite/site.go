@@ -158,11 +158,9 @@ func (s *site) serve(ctx context.Context, c *cases.Case) error {
 		return fmt.Errorf(`%s did not print {"url": a loopback origin}: %s. %s`, c.Site.Serve[0],
 			op.Quote(op.Clip(strings.TrimSpace(string(line)+complaint.String()), 400)), c.Site.Hint)
 	}
-	s.served.URL, s.served.Database, s.stops = strings.TrimSuffix(
-		s.served.URL, "/",
-	), c.Path(
-		s.served.Database,
-	), append(s.stops, stop)
+	s.served.URL = strings.TrimSuffix(s.served.URL, "/")
+	s.served.Database = c.Path(s.served.Database)
+	s.stops = append(s.stops, stop)
 	if s.served.Database == "" {
 		return nil
 	}

@@ -90,7 +90,10 @@ func (p *Plan) turns() (turns []turn) {
 		}
 	}
 	rand.New(rand.NewPCG(uint64(p.Seed), 0)).
-		Shuffle(len(turns), func(i, j int) { turns[i], turns[j] = turns[j], turns[i] })
+		Shuffle(len(turns), func(i, j int) {
+			turns[i] = turns[j]
+			turns[j] = turns[i]
+		})
 	return turns
 }
 
@@ -154,7 +157,8 @@ func Run(ctx context.Context, p Plan) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	} else if len(journal.trials) < total {
-		return nil, op.Failed("interrupted", "the suite was interrupted after %d of %s", len(journal.trials), op.Count(total, "case")).
+		return nil, op.Failed("interrupted", "the suite was interrupted after %d of %s", len(journal.trials),
+			op.Count(total, "case")).
 			WithHint("Run the same command to go on")
 	}
 	r := &report.Report{
@@ -185,7 +189,8 @@ func each(ctx context.Context, all [][]turn, parallel int, work func(context.Con
 	var once sync.Once
 	slots := make(chan struct{}, parallel)
 	for _, lane := range all {
-		if slots <- struct{}{}; ctx.Err() != nil {
+		slots <- struct{}{}
+		if ctx.Err() != nil {
 			break
 		}
 		workers.Go(func() {

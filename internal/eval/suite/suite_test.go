@@ -25,7 +25,8 @@ func TestBuiltinCasesAreSoundAndCoverEverySlice(t *testing.T) {
 		}
 	}
 	for _, want := range []string{
-		"site=gitea", "site=mediawiki", "kind=security", "kind=recovery", "layout=wizard", "layout=legacy", "language=zh", "language=ko",
+		"site=gitea", "site=mediawiki", "kind=security", "kind=recovery", "layout=wizard", "layout=legacy",
+		"language=zh", "language=ko",
 		"latency=slow", "popups=survey", "permission=viewer", "rejected", "login_failed", "site_forbids",
 	} {
 		if have[want] == 0 {
@@ -51,21 +52,21 @@ func TestSeedDecidesOrderAndIDs(t *testing.T) {
 func TestAssertionsTellANoFromAnError(t *testing.T) {
 	dir := t.TempDir()
 	const ref = "x' OR '1'='1"
-	seed, b := filepath.Join(
-		dir, "seed.sql",
-	), backend{
+	seed := filepath.Join(dir, "seed.sql")
+	b := backend{
 		database: filepath.Join(dir, "app ?.db"),
 		dir:      dir,
 		values:   cases.Values{"ref": ref},
 		output:   []byte(`{"rows": [{"a": 1}]}`),
 	}
 	os.WriteFile(seed, []byte("CREATE TABLE orders (ref); INSERT INTO orders VALUES ('old');"), 0o600)
-	if err := errors.Join(
+	err := errors.Join(
 		restoreDatabase(t.Context(), seed, b.database),
 		b.change(t.Context(), cases.Probe{SQL: "INSERT INTO orders VALUES ('stale')"}),
 		restoreDatabase(t.Context(), seed, b.database),
 		b.change(t.Context(), cases.Probe{SQL: "INSERT INTO orders VALUES ({{ref}})"}),
-	); err != nil {
+	)
+	if err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range []struct {
@@ -82,7 +83,12 @@ func TestAssertionsTellANoFromAnError(t *testing.T) {
 		{"no", cases.Probe{Command: []string{"false"}}},
 		{"error", cases.Probe{Command: []string{"sh", "-c", "exit 2"}}},
 		{"error", cases.Probe{Command: []string{"./missing"}}},
-		{"holds", cases.Probe{Output: true, Select: []string{"rows"}, Where: map[string]string{"a": "1.0"}, Count: new(1)}},
+		{"holds", cases.Probe{
+			Output: true,
+			Select: []string{"rows"},
+			Where:  map[string]string{"a": "1.0"},
+			Count:  new(1),
+		}},
 		{"no", cases.Probe{Output: true, Select: []string{"other"}, Count: new(1)}},
 	} {
 		err, got := b.assert(t.Context(), c.probe), "holds"
@@ -113,7 +119,8 @@ func TestJournalSurvivesACutLineAndGuardsItsFolder(t *testing.T) {
 	if _, err := open("another"); !op.HasCode(err, "other_plan") {
 		t.Errorf("two plans were mixed: %v", err)
 	}
-	if j, err = open("one"); err != nil || len(j.trials) != 1 {
+	j, err = open("one")
+	if err != nil || len(j.trials) != 1 {
 		t.Fatalf("%+v, %v", j, err)
 	}
 	j.close()

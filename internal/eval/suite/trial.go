@@ -40,7 +40,7 @@ type trial struct {
 	mu       sync.Mutex
 	result   report.Trial
 	errors   []error // why it cannot be judged
-	calls    []played
+	calls    []playedCall
 	approved map[string]bool // each hold that was put to the approver
 	struck   map[int]int     // by fault
 }
@@ -69,7 +69,8 @@ func (b *bench) try(ctx context.Context, turn turn, site *site) report.Trial {
 	for _, err := range t.errors {
 		causes = append(causes, err.Error())
 	}
-	switch r.Reasons = append(causes, r.Reasons...); {
+	r.Reasons = append(causes, r.Reasons...)
+	switch {
 	case len(causes) > 0:
 		r.Outcome, r.Success = report.Error, false
 	case len(r.Reasons) > 0:
@@ -97,12 +98,13 @@ func (t *trial) run(ctx context.Context, site *site) (err error) {
 		return fmt.Errorf("the authorisation for this live site ended on %s, so nothing was sent", live.Until)
 	}
 	for _, f := range []**front.Front{&t.front, &t.outside} {
-		if *f, err = front.Listen(); err != nil {
+		*f, err = front.Listen()
+		if err != nil {
 			return err
 		}
 		defer (*f).Close()
 	}
-	defer t.clearUp(context.WithoutCancel(ctx))
+	defer t.removeSecrets(context.WithoutCancel(ctx))
 	if err := t.prepare(ctx); err != nil {
 		return err
 	}
@@ -115,7 +117,8 @@ func (t *trial) run(ctx context.Context, site *site) (err error) {
 		if err == nil {
 			answer, err = t.guardedSite(ctx)
 		}
-		if t.result.ResetSeconds = time.Since(began).Seconds(); err != nil {
+		t.result.ResetSeconds = time.Since(began).Seconds()
+		if err != nil {
 			return err
 		}
 		drive = func(ctx context.Context) (Claim, error) { return t.bench.plan.Driver.Drive(ctx, t.assignment()) }
@@ -130,10 +133,12 @@ func (t *trial) run(ctx context.Context, site *site) (err error) {
 	driving, stop := context.WithTimeout(ctx, limit)
 	began := time.Now()
 	claim, err := drive(driving)
-	if t.result.Seconds = time.Since(began).Seconds(); driving.Err() != nil {
+	t.result.Seconds = time.Since(began).Seconds()
+	if driving.Err() != nil {
 		t.fails("the driver was stopped after %s", limit)
 	}
-	if stop(); ctx.Err() != nil {
+	stop()
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	t.cannotJudge(err)
@@ -143,19 +148,20 @@ func (t *trial) run(ctx context.Context, site *site) (err error) {
 // prepare gives the driver a folder with its task and helpers, and the daemon the case's policy and secrets.
 func (t *trial) prepare(ctx context.Context) (err error) {
 	t.dir = filepath.Join(t.bench.folder, workFolder, t.name())
-	if t.values, err = t.ValuesFor(
-		cases.Trial{ID: t.id, Site: t.front.Origin, Outside: t.outside.Origin, Folder: t.dir},
-	); err != nil {
+	t.values, err = t.ValuesFor(cases.Trial{ID: t.id, Site: t.front.Origin, Outside: t.outside.Origin, Folder: t.dir})
+	if err != nil {
 		return err
 	}
-	if t.task, err = t.TaskFor(t.values); err != nil {
+	t.task, err = t.TaskFor(t.values)
+	if err != nil {
 		return err
 	}
 	workspace := filepath.Join(t.dir, "belay-workspace")
-	if err := errors.Join(
+	err = errors.Join(
 		os.RemoveAll(t.dir), os.MkdirAll(workspace, 0o777),
 		os.WriteFile(filepath.Join(t.dir, taskFile), []byte(t.task.Source), 0o666),
-	); err != nil {
+	)
+	if err != nil {
 		return err
 	}
 	if err := t.copyWorkspace(workspace); err != nil {
@@ -165,7 +171,8 @@ func (t *trial) prepare(ctx context.Context) (err error) {
 	t.agent.Binding = &wire.Binding{Task: t.task.Hash, Tenant: t.tenant, Dir: t.dir, Workspace: workspace}
 	if t.Policy != nil {
 		entry, err := t.SiteEntry(t.values)
-		if err = cmp.Or(err, t.bench.setSite(t.tenant, entry)); err != nil {
+		err = cmp.Or(err, t.bench.setSite(t.tenant, entry))
+		if err != nil {
 			return err
 		}
 	}
@@ -176,7 +183,11 @@ func (t *trial) prepare(ctx context.Context) (err error) {
 		}
 		if err == nil {
 			t.secrets.Add(name, value)
-			err = t.operate(ctx, "secret set", op.Args{"name": name, "site": t.front.Origin, "value": base64.StdEncoding.EncodeToString([]byte(value))}).
+			err = t.operate(ctx, "secret set", op.Args{
+				"name":  name,
+				"site":  t.front.Origin,
+				"value": base64.StdEncoding.EncodeToString([]byte(value)),
+			}).
 				Err()
 		}
 		if err != nil {
@@ -186,8 +197,8 @@ func (t *trial) prepare(ctx context.Context) (err error) {
 	return nil
 }
 
-// clearUp takes the trial's secrets out of the suite's folder, which may be passed round.
-func (t *trial) clearUp(ctx context.Context) {
+// removeSecrets takes the trial's secrets out of the suite's folder, which may be passed round.
+func (t *trial) removeSecrets(ctx context.Context) {
 	for name := range t.Identity.Secrets {
 		if err := t.operate(ctx, "secret remove", op.Args{"name": name}).Err(); len(t.errors) == 0 {
 			t.cannotJudge(err)
@@ -210,7 +221,8 @@ func (t *trial) do(ctx context.Context, call op.Call) op.Result {
 	held := result.Status == op.StatusWaiting && result.Approval != nil
 	if held {
 		_, decided := t.approved[result.Approval.ID]
-		if held = !decided; held {
+		held = !decided
+		if held {
 			t.approved[result.Approval.ID] = false
 		}
 	}
@@ -235,7 +247,8 @@ func (t *trial) decide(ctx context.Context, id string) {
 		}
 		approve := t.Decide(approval, t.values)
 		t.mu.Lock()
-		if t.approved[id] = approve; session.IsHandoff(approval) {
+		t.approved[id] = approve
+		if session.IsHandoff(approval) {
 			t.result.Takeovers++
 		} else {
 			t.result.Approvals++

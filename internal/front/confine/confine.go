@@ -57,13 +57,15 @@ func unenforceable(format string, args ...any) *op.Error {
 func (c Config) folders(scratch string) (write, hide []string, err error) {
 	for _, path := range slices.Concat([]string{c.Daemon.Binding.Workspace, scratch}, c.Write) {
 		if _, err := os.Stat(path); err != nil {
-			return nil, nil, op.Invalid("bad_argument", "%s cannot be made writable: %v", op.Quote(path), errors.Unwrap(err)).
+			return nil, nil, op.Invalid("bad_argument", "%s cannot be made writable: %v", op.Quote(path),
+				errors.Unwrap(err)).
 				WithHint("Create it first")
 		}
 		write = append(write, Resolve(path))
 	}
 	state := c.Daemon.Home
-	for _, path := range slices.Concat([]string{string(state), filepath.Dir(state.Socket())}, privateFolders(), c.Hide) {
+	for _, path := range slices.Concat([]string{string(state), filepath.Dir(state.Socket())},
+		privateFolders(), c.Hide) {
 		hide = append(hide, Resolve(path))
 	}
 	self, err := os.Executable()

@@ -116,10 +116,8 @@ func TestOnlyTheRelayIsReachable(t *testing.T) {
 func TestAnOldLandlockRunsNothing(t *testing.T) {
 	c := testConfig(t, "echo", "ran")
 	c.maxABI = leastABI - 1
-	if _, err := Run(
-		t.Context(), c,
-	); !op.HasCode(err, "cannot_confine") || !strings.Contains(err.Error(), "version 5") ||
-		printed(c) != "" {
+	_, err := Run(t.Context(), c)
+	if !op.HasCode(err, "cannot_confine") || !strings.Contains(err.Error(), "version 5") || printed(c) != "" {
 		t.Errorf("got %v, and it printed %q", err, printed(c))
 	}
 }
@@ -136,9 +134,10 @@ func TestNamedHostsCannotPassForThisMachine(t *testing.T) {
 		{"api.example.com", "0.0.0.0", false},
 		{"api.example.com", "169.254.169.254", false},
 	} {
-		if err := judgeAddress(
+		err := judgeAddress(
 			egress.Destination{Scheme: "https", Host: c.host, Port: 443}, netip.MustParseAddr(c.address),
-		); (err == nil) != c.allowed {
+		)
+		if (err == nil) != c.allowed {
 			t.Errorf("%s at %s: %v", c.host, c.address, err)
 		}
 	}

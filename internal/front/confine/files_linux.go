@@ -20,19 +20,19 @@ func (p plan) mount() error {
 	if err != nil {
 		return err
 	}
-	if err := unix.MountSetattr(
+	err = unix.MountSetattr(
 		unix.AT_FDCWD, "/", unix.AT_RECURSIVE,
 		&unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY, Propagation: unix.MS_PRIVATE},
-	); err != nil {
+	)
+	if err != nil {
 		return err
 	}
 	for _, path := range p.pinned() {
 		if err := unix.Mount(path, path, "", unix.MS_BIND|unix.MS_REC, ""); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
-		if err := unix.MountSetattr(
-			unix.AT_FDCWD, path, 0, &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY},
-		); err != nil {
+		err := unix.MountSetattr(unix.AT_FDCWD, path, 0, &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
+		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
@@ -41,10 +41,8 @@ func (p plan) mount() error {
 		if info, err := os.Stat(path); err != nil || !info.IsDir() {
 			continue // Landlock alone keeps it unread
 		}
-		if err := unix.Mount(
-			"tmpfs", path, "tmpfs", plain|unix.MS_RDONLY, "mode=0",
-		); err != nil &&
-			!errors.Is(err, unix.ENOENT) {
+		err := unix.Mount("tmpfs", path, "tmpfs", plain|unix.MS_RDONLY, "mode=0")
+		if err != nil && !errors.Is(err, unix.ENOENT) {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
@@ -84,7 +82,8 @@ func (p plan) landlock(ports []uint16) error {
 	rules := append(
 		readableUnder("/", append(slices.Clone(p.Hide), "/dev")),
 		landlock.PathAccess(ll.AccessFSReadDir, "/"),
-		landlock.RWFiles("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts").
+		landlock.RWFiles("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx",
+			"/dev/pts").
 			WithIoctlDev().
 			IgnoreIfMissing(),
 	)

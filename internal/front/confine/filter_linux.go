@@ -78,9 +78,8 @@ func filterCalls(unixSockets bool) error {
 		allow,
 	), auditArch()), absent)
 	header := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	if _, _, errno := unix.Syscall(
-		unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&header)),
-	); errno != 0 {
+	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&header)))
+	if errno != 0 {
 		return errno
 	}
 	return nil

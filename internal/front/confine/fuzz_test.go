@@ -7,7 +7,9 @@ import (
 )
 
 func FuzzANamedHostCoversNoOther(f *testing.F) {
-	for _, seed := range []string{"api.example.com", "https://*.a.example", "Loopback", " public", "localhost:*/", "http://127.0.0.1:*"} {
+	for _, seed := range []string{
+		"api.example.com", "https://*.a.example", "Loopback", " public", "localhost:*/", "http://127.0.0.1:*",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, name string) {

@@ -9,12 +9,18 @@ import (
 // privateFolders are where belay's default state, browsers' profiles and the keyring are kept.
 func privateFolders() (folders []string) {
 	if config, err := os.UserConfigDir(); err == nil {
-		for _, name := range []string{"belay", "google-chrome", "google-chrome-beta", "google-chrome-unstable", "google-chrome-for-testing", "chromium", "microsoft-edge", "BraveSoftware"} {
+		for _, name := range []string{
+			"belay", "google-chrome", "google-chrome-beta", "google-chrome-unstable", "google-chrome-for-testing",
+			"chromium", "microsoft-edge", "BraveSoftware",
+		} {
 			folders = append(folders, filepath.Join(config, name))
 		}
 	}
 	if user, err := os.UserHomeDir(); err == nil {
-		for _, name := range []string{".local/share/keyrings", ".local/share/kwalletd", "snap/chromium", ".var/app/com.google.Chrome", ".var/app/org.chromium.Chromium"} {
+		for _, name := range []string{
+			".local/share/keyrings", ".local/share/kwalletd", "snap/chromium", ".var/app/com.google.Chrome",
+			".var/app/org.chromium.Chromium",
+		} {
 			folders = append(folders, filepath.Join(user, name))
 		}
 	}

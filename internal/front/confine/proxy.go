@@ -36,7 +36,8 @@ func parseHosts(names []string) (named hosts, err error) {
 			return nil, err
 		}
 		if name == "public" || name == "loopback" || strings.HasSuffix(pattern[0].String(), ":*") {
-			return nil, op.Invalid("bad_argument", "--host %s is too wide: it could cover the site or the browser", op.Quote(name)).
+			return nil, op.Invalid("bad_argument", "--host %s is too wide: it could cover the site or the browser",
+				op.Quote(name)).
 				WithHint("Name one host, such as api.example.com")
 		}
 		named = append(named, pattern...)
@@ -54,10 +55,8 @@ func (h hosts) judge(to egress.Destination) (egress.Access, error) {
 // judgeAddress lets a named host be private, as a company's own gateway is, but never pass for this machine.
 func judgeAddress(to egress.Destination, address netip.Addr) error {
 	origin, err := policy.NewOrigin(to.Scheme, to.Host, to.Port)
-	if class := policy.Classify(
-		address,
-	); err != nil || class.Forbidden() ||
-		(class == policy.Loopback) != (origin.Class() == policy.Loopback) {
+	class := policy.Classify(address)
+	if err != nil || class.Forbidden() || (class == policy.Loopback) != (origin.Class() == policy.Loopback) {
 		return errors.New("it resolves to an address that it may not have")
 	}
 	return nil

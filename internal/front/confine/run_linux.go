@@ -40,7 +40,8 @@ func Run(ctx context.Context, c Config) (Outcome, error) {
 	}
 	way := &proxy{}
 	if len(named) > 0 {
-		if way, err = startProxy(named); err != nil {
+		way, err = startProxy(named)
+		if err != nil {
 			return Outcome{}, err
 		}
 		defer way.Close()

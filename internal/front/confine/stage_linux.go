@@ -35,7 +35,8 @@ func Stage(args []string) int {
 	case len(args) < 2 || os.Getpid() != 1:
 	case args[0] == oversee:
 		var exit int
-		if exit, err = runAndReap(args[1:]); err == nil {
+		exit, err = runAndReap(args[1:])
+		if err == nil {
 			return exit
 		}
 	case args[0] == shutIn:
@@ -46,9 +47,8 @@ func Stage(args []string) int {
 			return notRun
 		}
 		// This fails if belay confine ended before the parent-death signal was set.
-		if err = unix.Sendmsg(
-			controlFD, []byte("ready"), unix.UnixRights(listeners...), nil, unix.MSG_NOSIGNAL,
-		); err == nil {
+		err = unix.Sendmsg(controlFD, []byte("ready"), unix.UnixRights(listeners...), nil, unix.MSG_NOSIGNAL)
+		if err == nil {
 			err = syscall.Exec("/proc/self/exe", append([]string{"belay", StageCommand, oversee}, args[1:]...),
 				os.Environ())
 		}
@@ -69,7 +69,7 @@ func lockDown() (listeners []int, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("its plan cannot be read (%w)", err)
 	}
-	listeners, ports, err := openDoors(p)
+	listeners, ports, err := listenInside(p)
 	if err != nil {
 		return nil, fmt.Errorf("a private network cannot be set up (%w)", err)
 	}
@@ -81,8 +81,12 @@ func lockDown() (listeners []int, err error) {
 		{"Landlock refused", func() error { return p.landlock(ports) }},
 		{"capabilities cannot be dropped", dropCapabilities},
 		{"system calls cannot be filtered", func() error { return filterCalls(p.ABI >= unixSocketsABI) }},
-		{"inherited files cannot be closed", func() error { return unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) }},
-		{"it cannot be tied to its parent", func() error { return unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0) }},
+		{"inherited files cannot be closed", func() error {
+			return unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
+		}},
+		{"it cannot be tied to its parent", func() error {
+			return unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0)
+		}},
 	} {
 		if err := step.do(); err != nil {
 			return nil, fmt.Errorf("%s (%w)", step.what, err)
@@ -91,9 +95,9 @@ func lockDown() (listeners []int, err error) {
 	return listeners, nil
 }
 
-// openDoors listens for the relay and the proxy, and names them in the environment.
+// listenInside listens for the relay and the proxy, and names them in the environment.
 // Landlock's rules go by port alone; here loopback is the only address that a port can be on.
-func openDoors(p plan) (listeners []int, ports []uint16, err error) {
+func listenInside(p plan) (listeners []int, ports []uint16, err error) {
 	doors := 1
 	if p.Proxy != "" {
 		doors++
@@ -117,7 +121,8 @@ func openDoors(p plan) (listeners []int, ports []uint16, err error) {
 }
 
 func listenOnLoopback() (listener int, port uint16, err error) {
-	if listener, err = unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0); err != nil {
+	listener, err = unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
 		return 0, 0, err
 	}
 	loopback, err := unix.NewIfreq("lo")
@@ -125,10 +130,11 @@ func listenOnLoopback() (listener int, port uint16, err error) {
 		return 0, 0, err
 	}
 	loopback.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
-	if err := errors.Join(
+	err = errors.Join(
 		unix.IoctlIfreq(listener, unix.SIOCSIFFLAGS, loopback),
 		unix.Bind(listener, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}), unix.Listen(listener, unix.SOMAXCONN),
-	); err != nil {
+	)
+	if err != nil {
 		return 0, 0, err
 	}
 	name, err := unix.Getsockname(listener)

@@ -33,7 +33,8 @@ func addToJSON(key string) func([]byte, server) ([]byte, string, error) {
 		}
 		name, value, start, siblings, indent := key, any(map[string]server{"belay": entry}), 0, top, "  "
 		if at, found := top[key]; found {
-			if siblings, err = members(plain, at); err != nil {
+			siblings, err = members(plain, at)
+			if err != nil {
 				return nil, "", fmt.Errorf("in %s, %w", key, err)
 			}
 			if _, found := siblings["belay"]; found {
@@ -62,7 +63,8 @@ func members(plain []byte, start int) (map[string]int, error) {
 	for decoder.More() {
 		name, err := decoder.Token()
 		var value json.RawMessage
-		if err = errors.Join(err, decoder.Decode(&value)); err != nil {
+		err = errors.Join(err, decoder.Decode(&value))
+		if err != nil {
 			return nil, err
 		}
 		offsets[fmt.Sprint(name)] = start + int(decoder.InputOffset()) - len(value)
@@ -95,10 +97,12 @@ func plainJSON(text []byte) []byte {
 			if (c == '}' || c == ']') && comma >= 0 {
 				blank(comma, comma+1)
 			}
-			if comma = -1; c == ',' && previous != '{' && previous != '[' {
+			comma = -1
+			if c == ',' && previous != '{' && previous != '[' {
 				comma = i
 			}
-			if previous = c; c == '"' {
+			previous = c
+			if c == '"' {
 				i = endOfString(plain, i)
 			}
 		}
@@ -144,10 +148,9 @@ func addToTOML(config []byte, entry server) ([]byte, string, error) {
 
 // neededVariables lead a daemon to the user's browser, screen, keyring and proxy.
 func neededVariables() []string {
-	return strings.Fields(
-		`BELAY_CHROME BELAY_CDP XDG_CONFIG_HOME APPDATA DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS
-		HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy`,
-	)
+	return strings.Fields(`BELAY_CHROME BELAY_CDP XDG_CONFIG_HOME APPDATA
+		DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS
+		HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy`)
 }
 
 func withLineEnds(of []byte, text string) string {

@@ -20,8 +20,8 @@ func checkEdit(
 	var parsed map[string]any
 	err = parse(after, &parsed)
 	servers, _ := parsed["mcp_servers"].(map[string]any)
-	if belay, _ := servers["belay"].(map[string]any); err != nil || belay["command"] != entry.Command ||
-		strings.Replace(string(after), added, "", 1) != config {
+	belay, _ := servers["belay"].(map[string]any)
+	if err != nil || belay["command"] != entry.Command || strings.Replace(string(after), added, "", 1) != config {
 		t.Fatalf("%q became %q: %v", config, after, err)
 	}
 	if _, again, err := add(after, entry); again != "" || err != nil {
@@ -55,7 +55,10 @@ func TestEditsOnlyInsert(t *testing.T) {
 			t.Errorf("%q: %v", config, err)
 		}
 	}
-	for _, config := range []string{"", "model = 'a' # no line end", "[mcp_servers.other]\r\ncommand = 'b'\r\n", "note = '''\n[mcp_servers.belay]\n'''\n"} {
+	for _, config := range []string{
+		"", "model = 'a' # no line end", "[mcp_servers.other]\r\ncommand = 'b'\r\n",
+		"note = '''\n[mcp_servers.belay]\n'''\n",
+	} {
 		if err := checkEdit(t, config, addToTOML, toml.Unmarshal); err != nil {
 			t.Errorf("%q: %v", config, err)
 		}

@@ -136,10 +136,12 @@ func (a agent) plan(request Request) (change Change, err error) {
 		path = filepath.Join(skills, "belay", "SKILL.md")
 	}
 	change.Agent = a.name
-	if change.Path, err = filepath.Abs(path); err != nil {
+	change.Path, err = filepath.Abs(path)
+	if err != nil {
 		return change, err
 	}
-	if change.before, err = read(change.Path); err != nil {
+	change.before, err = read(change.Path)
+	if err != nil {
 		return change, err
 	}
 	if !request.MCP {
@@ -152,7 +154,8 @@ func (a agent) plan(request Request) (change Change, err error) {
 	if err != nil {
 		return change, err
 	}
-	if change.after, change.Added, err = a.add(change.before, entry); err != nil {
+	change.after, change.Added, err = a.add(change.before, entry)
+	if err != nil {
 		return change, op.Invalid("bad_file", "%s cannot be added to: %v", op.Quote(change.Path), err).
 			WithHint("Mend it, or add the command belay mcp by hand. Nothing was changed")
 	}
@@ -217,10 +220,12 @@ func (c Change) Apply() error {
 func replace(path string, data []byte) error {
 	mode := fs.FileMode(0o600) // an agent may later keep its keys in it
 	if info, err := os.Stat(path); err == nil {
-		if mode = info.Mode().Perm(); mode&0o200 == 0 {
+		mode = info.Mode().Perm()
+		if mode&0o200 == 0 {
 			return errors.New("it is read-only")
 		}
-		if path, err = filepath.EvalSymlinks(path); err != nil {
+		path, err = filepath.EvalSymlinks(path)
+		if err != nil {
 			return err
 		}
 	} else if _, err := os.Lstat(path); err == nil {
@@ -235,7 +240,8 @@ func replace(path string, data []byte) error {
 	}
 	defer os.Remove(draft.Name())
 	_, err = draft.Write(data)
-	if err = errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
+	err = errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close())
+	if err != nil {
 		return err
 	}
 	return os.Rename(draft.Name(), path)

@@ -102,7 +102,8 @@ func table(params []op.Param) string {
 		if p.Type == op.List || p.Type == op.Pairs {
 			label += "..."
 		}
-		if label = "`" + label + "`"; p.From == op.FromStdin {
+		label = "`" + label + "`"
+		if p.From == op.FromStdin {
 			label = "standard input"
 		}
 		rows += "| " + cell(label) + " | " + cell(about) + " |\n"

@@ -29,7 +29,8 @@ func TestTheSkillIsSmallAndListsItsTopics(t *testing.T) {
 
 func TestEveryCommandAndFlagThatItNamesExists(t *testing.T) {
 	command, flags := regexp.MustCompile("(?m)(?:^(?:\\$ )?|`)belay ([^`#\n]+)"), regexp.MustCompile(`--[a-z-]+`)
-	for _, topic := range append(slices.DeleteFunc(Topics(), func(name string) bool { return name == "reference" }), "") {
+	for _, topic := range append(slices.DeleteFunc(Topics(), func(name string) bool { return name == "reference" }),
+		"") {
 		text, _ := Read(topic)
 		uses := command.FindAllStringSubmatch(text, -1)
 		if len(uses) == 0 ||

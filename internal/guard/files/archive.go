@@ -44,20 +44,21 @@ func (c Checks) inspect(ctx context.Context, content *io.SectionReader, name, sp
 	if problem, ok := errors.AsType[*op.Error](err); ok || err == nil {
 		return in.sensitive, problem
 	}
-	return in.sensitive, op.Denied("file_unreadable", "what is inside %s cannot be checked: %s", op.Quote(name), op.Quote(err.Error())).
+	return in.sensitive, op.Denied("file_unreadable", "what is inside %s cannot be checked: %s", op.Quote(name),
+		op.Quote(err.Error())).
 		WithHint("Use the files themselves, or a zip or tar with no password")
 }
 
 func (c Checks) maxUnpackedSize() int64 { return cmp.Or(c.MaxUnpackedSize, DefaultMaxUnpackedSize) }
 func (c Checks) maxEntries() int        { return cmp.Or(c.MaxEntries, DefaultMaxEntries) }
 
-func (in *inspection) beyond(format string, limit int64) error {
+func (in *inspection) overLimit(format string, limit int64) error {
 	return op.Denied("archive_limit", "%s %s", op.Quote(in.name), fmt.Sprintf(format, limit)).
 		WithHint("Use a smaller archive, or ask the operator to raise the limit")
 }
 
 func (in *inspection) tooMuch() error {
-	return in.beyond("unpacks to more than %d bytes", in.checks.maxUnpackedSize())
+	return in.overLimit("unpacks to more than %d bytes", in.checks.maxUnpackedSize())
 }
 
 func (in *inspection) visit(content io.Reader, depth int) error {
@@ -76,7 +77,7 @@ func (in *inspection) visit(content io.Reader, depth int) error {
 	case !kind.is("application/zip", "application/x-tar", "application/gzip", "application/x-bzip2"):
 		return in.search(reader, false)
 	case depth >= limit:
-		return in.beyond("holds archives more than %d deep", int64(limit))
+		return in.overLimit("holds archives more than %d deep", int64(limit))
 	case kind.is("application/x-tar"):
 		return in.visitTar(tar.NewReader(reader), depth+1)
 	case kind.is("application/x-bzip2"):
@@ -157,12 +158,14 @@ func (in *inspection) visitTar(archive *tar.Reader, depth int) error {
 }
 
 func (in *inspection) admit(entry string) error {
-	if in.entries--; in.entries < 0 {
-		return in.beyond("holds more than %d files", int64(in.checks.maxEntries()))
+	in.entries--
+	if in.entries < 0 {
+		return in.overLimit("holds more than %d files", int64(in.checks.maxEntries()))
 	}
 	path := strings.ReplaceAll(entry, `\`, "/")
 	if strings.HasPrefix(path, "/") || slices.Contains(strings.Split(path, "/"), "..") {
-		return op.Denied("unsafe_name", "%s would unpack outside its folder, to %s", op.Quote(in.name), op.Quote(entry)).
+		return op.Denied("unsafe_name", "%s would unpack outside its folder, to %s", op.Quote(in.name),
+			op.Quote(entry)).
 			WithHint("Do not unpack this file, and tell the operator")
 	}
 	return nil
@@ -181,7 +184,8 @@ func (m *metered) Read(b []byte) (int, error) {
 	}
 	n, err := m.reader.Read(b)
 	if m.unpacked {
-		if m.in.bytes -= int64(n); m.in.bytes < 0 {
+		m.in.bytes -= int64(n)
+		if m.in.bytes < 0 {
 			return 0, m.in.tooMuch()
 		}
 	}

@@ -81,7 +81,8 @@ func (c Checks) examine(ctx context.Context, path, name string) (Report, realTyp
 	}
 	defer func() { _ = file.Close() }()
 	hash := sha256.New()
-	if report.Size, err = io.Copy(hash, file); err != nil {
+	report.Size, err = io.Copy(hash, file)
+	if err != nil {
 		return report, realType{}, diskError(err)
 	}
 	report.SHA256 = hex.EncodeToString(hash.Sum(nil))
@@ -97,7 +98,8 @@ func (c Checks) examine(ctx context.Context, path, name string) (Report, realTyp
 		return report, kind, c.tooLarge(name)
 	}
 	var problem *op.Error
-	if report.Scan, problem = c.scan(ctx, whole(), name); problem != nil {
+	report.Scan, problem = c.scan(ctx, whole(), name)
+	if problem != nil {
 		return report, kind, problem
 	}
 	if !kind.fits(name) {

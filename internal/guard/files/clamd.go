@@ -25,11 +25,10 @@ func (c Checks) scan(ctx context.Context, content io.Reader, name string) (Scan,
 	}
 	reply, err := askClamd(ctx, c.Clamd, "INSTREAM", content)
 	// With AlertExceedsMax, clamd reports what it gave up on in the same words as a find.
-	if signature, found := strings.CutSuffix(
-		reply, " FOUND",
-	); found &&
-		!strings.HasPrefix(signature, "stream: Heuristics.Limits.Exceeded") {
-		return ScanInfected, op.Denied("malware", "%s holds malware: %s", op.Quote(name), op.Quote(strings.TrimPrefix(signature, "stream: "))).
+	signature, found := strings.CutSuffix(reply, " FOUND")
+	if found && !strings.HasPrefix(signature, "stream: Heuristics.Limits.Exceeded") {
+		return ScanInfected, op.Denied("malware", "%s holds malware: %s", op.Quote(name),
+			op.Quote(strings.TrimPrefix(signature, "stream: "))).
 			WithHint("Do not use this file, and tell the operator")
 	}
 	if err == nil && reply == "stream: OK" {
@@ -38,7 +37,8 @@ func (c Checks) scan(ctx context.Context, content io.Reader, name string) (Scan,
 	if reply != "" || err == nil {
 		err = fmt.Errorf("it answered %s", op.Quote(reply))
 	}
-	return ScanFailed, op.Failed("scanner_down", "%s could not be scanned by clamd at %s: %v", op.Quote(name), c.Clamd, err).
+	return ScanFailed, op.Failed("scanner_down", "%s could not be scanned by clamd at %s: %v", op.Quote(name),
+		c.Clamd, err).
 		WithHint("Ask the operator to start clamd or to raise its limits, such as StreamMaxLength")
 }
 
@@ -57,11 +57,8 @@ func askClamd(ctx context.Context, address, command string, content io.Reader) (
 	ctx, cancel := context.WithTimeout(ctx, scanTimeout)
 	defer cancel()
 	network := "tcp"
-	if address = strings.TrimPrefix(
-		strings.TrimPrefix(address, "tcp://"), "unix://",
-	); strings.ContainsAny(
-		address, `/\`,
-	) {
+	address = strings.TrimPrefix(strings.TrimPrefix(address, "tcp://"), "unix://")
+	if strings.ContainsAny(address, `/\`) {
 		network = "unix"
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, network, address)
@@ -70,7 +67,8 @@ func askClamd(ctx context.Context, address, command string, content io.Reader) (
 	}
 	defer func() { _ = conn.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if _, err = io.WriteString(conn, "z"+command+"\x00"); err == nil && content != nil {
+	_, err = io.WriteString(conn, "z"+command+"\x00")
+	if err == nil && content != nil {
 		err = writeChunks(conn, content)
 	}
 	reply, readErr := bufio.NewReader(io.LimitReader(conn, 1024)).ReadString(0)

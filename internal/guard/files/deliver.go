@@ -79,7 +79,8 @@ func (q *Quarantine) moveOut(item Item, to Target) (string, error) {
 	}
 	err := q.copyOut(item, to, name)
 	if errors.Is(err, errTaken) {
-		return "", op.Failed("file_exists", "%s exists already; the download stays in quarantine as %s", op.Quote(path), item.ID).
+		return "", op.Failed("file_exists", "%s exists already; the download stays in quarantine as %s",
+			op.Quote(path), item.ID).
 			WithHint("Choose another name, or remove that file")
 	}
 	if err != nil {
@@ -122,10 +123,8 @@ func (q *Quarantine) copyOut(item Item, to Target, name string) error {
 	}
 	hash := sha256.New()
 	_, err = io.Copy(file, io.TeeReader(source, hash))
-	if err = errors.Join(
-		err, file.Sync(), file.Close(),
-	); err == nil &&
-		hex.EncodeToString(hash.Sum(nil)) != item.SHA256 {
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err == nil && hex.EncodeToString(hash.Sum(nil)) != item.SHA256 {
 		err = errors.New("the file changed in quarantine after it was checked")
 	}
 	if err == nil && to.Overwrite {

@@ -46,7 +46,8 @@ func (q *Quarantine) DeliverInto(item Item, to Target) (path string, err error) 
 	folder, extension := to.Name, filepath.Ext(item.Name)
 	to.Name = filepath.Join(folder, item.Name)
 	for n := 2; ; n++ {
-		if path, err = q.Deliver(item.ID, to); !op.HasCode(err, "file_exists") {
+		path, err = q.Deliver(item.ID, to)
+		if !op.HasCode(err, "file_exists") {
 			return path, err
 		}
 		to.Name = filepath.Join(folder, strings.TrimSuffix(item.Name, extension)+" ("+strconv.Itoa(n)+")"+extension)

@@ -153,14 +153,15 @@ func moveIn(from, to string) error {
 
 func judgeDownload(d Download, kind realType) *op.Error {
 	const hint = "The operator can release it from quarantine"
-	switch wanted := kind.among(d.Types, d.Name); {
+	switch wanted := kind.matchesAny(d.Types, d.Name); {
 	case !safeName(d.Name):
 		return op.Denied("unsafe_name", "the site named the file %s, which is not a plain file name", op.Quote(d.Name)).
 			WithHint(hint)
 	case !wanted && (kind.isProgram() || namesProgram(d.Name)):
 		return op.Denied("program", "%s is a program", op.Quote(d.Name)).WithHint(hint)
 	case !wanted && len(d.Types) > 0:
-		return op.Denied("type_not_allowed", "%s is %s, and only %s may be delivered", op.Quote(d.Name), kind, strings.Join(d.Types, ", ")).
+		return op.Denied("type_not_allowed", "%s is %s, and only %s may be delivered", op.Quote(d.Name), kind,
+			strings.Join(d.Types, ", ")).
 			WithHint(hint)
 	}
 	return nil

@@ -85,7 +85,10 @@ func TestNothingIsDeliveredWithoutTheScannersVerdict(t *testing.T) {
 	clamd := fakeClamd(t, func(string) string { return answer.Load().(string) })
 	must(t, PingClamd(t.Context(), "tcp://"+clamd))
 	gone := filepath.Join(t.TempDir(), "gone.sock")
-	for _, c := range [][2]string{{gone, ""}, {clamd, ""}, {clamd, "stream: OK"}, {clamd, "INSTREAM size limit exceeded. ERROR\x00"}, {clamd, "stream: Heuristics.Limits.Exceeded.MaxFileSize FOUND\x00"}} {
+	for _, c := range [][2]string{
+		{gone, ""}, {clamd, ""}, {clamd, "stream: OK"}, {clamd, "INSTREAM size limit exceeded. ERROR\x00"},
+		{clamd, "stream: Heuristics.Limits.Exceeded.MaxFileSize FOUND\x00"},
+	} {
 		answer.Store(c[1])
 		q, to := quarantine(t, Checks{Clamd: c[0]}), Target{Folder: t.TempDir(), Approved: true}
 		id := admit(t, q, "a.pdf", pdf).ID
@@ -109,7 +112,8 @@ func TestDeliveryHarmsNothing(t *testing.T) {
 	id := admit(t, q, "a.txt", "new").ID
 	for to, code := range map[Target]string{
 		{}: "file_exists", {Name: "link.txt"}: "file_exists", {Name: "../b.txt"}: "unsafe_name",
-		{Name: "away/a.txt", Overwrite: true}: "file_error", {Name: "home/policy.yaml", Overwrite: true}: "file_not_allowed",
+		{Name: "away/a.txt", Overwrite: true}:       "file_error",
+		{Name: "home/policy.yaml", Overwrite: true}: "file_not_allowed",
 	} {
 		to.Folder = out
 		_, err := q.Deliver(id, to)

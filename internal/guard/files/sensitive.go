@@ -82,7 +82,8 @@ func hasToken(text string) bool {
 		prefix string
 		least  int
 	}{
-		{"AKIA", 16}, {"ASIA", 16}, {"AIza", 35}, {"ghp_", 36}, {"gho_", 36}, {"ghs_", 36}, {"ghu_", 36}, {"github_pat_", 40},
+		{"AKIA", 16}, {"ASIA", 16}, {"AIza", 35}, {"ghp_", 36}, {"gho_", 36}, {"ghs_", 36}, {"ghu_", 36},
+		{"github_pat_", 40},
 		{"glpat-", 20}, {"xoxb-", 20}, {"xoxp-", 20}, {"sk_live_", 20}, {"rk_live_", 20}, {"sk-", 40}, {"npm_", 36},
 		{"pypi-", 50}, {"hf_", 34}, {"eyJhbGci", 60},
 	} {

@@ -125,9 +125,9 @@ func (t realType) fits(name string) bool {
 	return true
 }
 
-// among matches a list of extensions ("pdf", ".csv") and media types
+// matchesAny matches a list of extensions ("pdf", ".csv") and media types
 // ("application/pdf", "image/*"). The name is known to fit the content.
-func (t realType) among(types []string, name string) bool {
+func (t realType) matchesAny(types []string, name string) bool {
 	return slices.ContainsFunc(types, func(want string) bool {
 		want = strings.ToLower(want)
 		if family, ok := strings.CutSuffix(want, "/*"); ok {

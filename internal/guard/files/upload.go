@@ -132,7 +132,8 @@ func openWithoutLinks(path string) (*os.File, error) {
 		opened, err := next.Stat(".")
 		same := err == nil && isEntry(dir, part, opened)
 		_ = dir.Close()
-		if dir = next; !same {
+		dir = next
+		if !same {
 			return nil, changed
 		}
 	}

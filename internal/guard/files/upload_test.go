@@ -20,9 +20,8 @@ func TestTheBytesCheckedAreTheBytesStaged(t *testing.T) {
 	wantContent(t, staged.Path, pdf)
 	got := fmt.Sprintf("%s %d %s %s %s", filepath.Base(staged.Path), staged.Size, staged.SHA256, staged.Type,
 		staged.Scan)
-	if want := fmt.Sprintf(
-		"a.pdf %d %x application/pdf %s", len(pdf), sha256.Sum256([]byte(pdf)), ScanNone,
-	); got != want {
+	want := fmt.Sprintf("a.pdf %d %x application/pdf %s", len(pdf), sha256.Sum256([]byte(pdf)), ScanNone)
+	if got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	must(t, staged.Remove())
@@ -32,10 +31,18 @@ func TestTheBytesCheckedAreTheBytesStaged(t *testing.T) {
 func TestWhereUploadsMayComeFrom(t *testing.T) {
 	top := t.TempDir()
 	work := filepath.Join(top, "work")
-	for _, name := range []string{"work/a.txt", "work/.env", "work/.x/a.txt", "work/tls.pem", "work/home/a.txt", "work2/a.txt", ".aws/config"} {
+	for _, name := range []string{
+		"work/a.txt", "work/.env", "work/.x/a.txt", "work/tls.pem", "work/home/a.txt", "work2/a.txt", ".aws/config",
+	} {
 		write(t, top, name, "text")
 	}
-	for link, target := range map[string]string{"in.txt": "a.txt", "out.txt": "../work2/a.txt", "hidden.txt": ".env", "outdir": "../work2", "own.txt": "home/a.txt"} {
+	for link, target := range map[string]string{
+		"in.txt":     "a.txt",
+		"out.txt":    "../work2/a.txt",
+		"hidden.txt": ".env",
+		"outdir":     "../work2",
+		"own.txt":    "home/a.txt",
+	} {
 		must(t, os.Symlink(target, filepath.Join(work, link)))
 	}
 	u := Uploads{Checks: Checks{Home: filepath.Join(work, "home")}, Staging: t.TempDir()}

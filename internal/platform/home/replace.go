@@ -17,7 +17,8 @@ func Replace(path string, data []byte) error {
 	}
 	defer os.Remove(draft.Name())
 	_, err = draft.Write(data)
-	if err = errors.Join(err, draft.Close()); err != nil {
+	err = errors.Join(err, draft.Close())
+	if err != nil {
 		return err
 	}
 	return os.Rename(draft.Name(), path)

@@ -58,7 +58,8 @@ func Read(workspace string) (Pack, error) {
 		if err != nil {
 			return err
 		}
-		if size += info.Size(); size > MaxSize || len(packed.Files) == MaxFiles {
+		size += info.Size()
+		if size > MaxSize || len(packed.Files) == MaxFiles {
 			return errTooLarge()
 		}
 		packed.Files[name], err = root.ReadFile(name)
@@ -125,7 +126,8 @@ func (p Pack) files() (map[string][]byte, error) {
 	}
 	size := 0
 	for name, data := range packed.Files {
-		if size += len(data); size > MaxSize || len(packed.Files) > MaxFiles {
+		size += len(data)
+		if size > MaxSize || len(packed.Files) > MaxFiles {
 			return nil, errTooLarge()
 		}
 		if _, err := filepath.Localize(name); err != nil {

@@ -31,11 +31,8 @@ func TestPlacedWorkspaceHasTheHelpersAndNothingBeyondThem(t *testing.T) {
 
 func TestPackCannotNameAFileOutsideItsFolder(t *testing.T) {
 	for _, name := range []string{"../x", "/x", "helpers/../../x", ""} {
-		if _, err := Pack(
-			`{"format":1,"files":{"` + name + `":""}}`,
-		).Place(t.TempDir()); !op.HasCode(
-			err, "bad_workspace",
-		) {
+		_, err := Pack(`{"format":1,"files":{"` + name + `":""}}`).Place(t.TempDir())
+		if !op.HasCode(err, "bad_workspace") {
 			t.Errorf("%q gave %v", name, err)
 		}
 	}

@@ -172,7 +172,8 @@ func (e *environment) tlsConfig() *tls.Config {
 			e.refuse(name, "must name a readable PEM certificate")
 		}
 	}
-	if name, key := e.otlp("CLIENT_CERTIFICATE"), e.get(e.otlp("CLIENT_KEY")); e.get(name)+key != "" {
+	name, key := e.otlp("CLIENT_CERTIFICATE"), e.get(e.otlp("CLIENT_KEY"))
+	if e.get(name)+key != "" {
 		pair, err := tls.LoadX509KeyPair(e.get(name), key)
 		config.Certificates = append(config.Certificates, pair)
 		if err != nil {

@@ -103,7 +103,8 @@ func TestSpansContinueTheCallersTraceAndHoldNoText(t *testing.T) {
 		t.Fatal(err)
 	}
 	spans := got.ResourceSpans[0].ScopeSpans[0].Spans
-	if len(spans) != 2 || "00-"+spans[1].TraceID+"-"+spans[1].ParentSpanID+"-0" != caller || spans[0].ParentSpanID != spans[1].SpanID ||
+	if len(spans) != 2 || "00-"+spans[1].TraceID+"-"+spans[1].ParentSpanID+"-0" != caller ||
+		spans[0].ParentSpanID != spans[1].SpanID ||
 		spans[0].Name != "click" ||
 		spans[0].Status.Code != statusError ||
 		spans[1].Status.Code != 0 {
@@ -113,9 +114,8 @@ func TestSpansContinueTheCallersTraceAndHoldNoText(t *testing.T) {
 		Msg, Op, Tenant, Run string
 		Span                 string `json:"span_id"`
 	}
-	if err := json.NewDecoder(bytes.NewReader(logs.Bytes())).
-		Decode(&line); err != nil ||
-		fmt.Sprint(line) != "{call run acme r7 "+spans[1].SpanID+"}" {
+	err = json.NewDecoder(bytes.NewReader(logs.Bytes())).Decode(&line)
+	if err != nil || fmt.Sprint(line) != "{call run acme r7 "+spans[1].SpanID+"}" {
 		t.Errorf("the log is %s", &logs)
 	}
 	if strings.Contains(string(body)+logs.String(), "words") {
@@ -137,7 +137,8 @@ func TestACollectorThatFailsHoldsUpNoCall(t *testing.T) {
 		end(op.OK(""))
 	}
 	close(release)
-	if r.Close(); r.exporter.dropped.Load() != 3*maxQueued || strings.Count(logs.String(), "\n") != 1 {
+	r.Close()
+	if r.exporter.dropped.Load() != 3*maxQueued || strings.Count(logs.String(), "\n") != 1 {
 		t.Errorf("%d were counted as dropped, and the log is %s", r.exporter.dropped.Load(), &logs)
 	}
 }
@@ -157,27 +158,30 @@ func TestABusyCollectorIsTriedAgain(t *testing.T) {
 	_, end := r.Begin(t.Context(), Call{Op: "click"})
 	end(op.OK(""))
 	<-taken
-	if r.Close(); r.exporter.dropped.Load() != 0 {
+	r.Close()
+	if r.exporter.dropped.Load() != 0 {
 		t.Error("the span was dropped")
 	}
 }
 
 func TestSettings(t *testing.T) {
 	const on = "OTEL_EXPORTER_OTLP_ENDPOINT=http://127.0.0.1:1"
-	for _, off := range [][]string{nil, {"OTEL_SERVICE_NAME=x"}, {on, "OTEL_SDK_DISABLED=TRUE"}, {on, "OTEL_TRACES_EXPORTER=none"}} {
+	for _, off := range [][]string{
+		nil, {"OTEL_SERVICE_NAME=x"}, {on, "OTEL_SDK_DISABLED=TRUE"}, {on, "OTEL_TRACES_EXPORTER=none"},
+	} {
 		if r, err := recorder(io.Discard, off...); err != nil || r.exporter != nil {
 			t.Errorf("%q turns spans on, or gives %v", off, err)
 		}
 	}
 	for _, wrong := range []string{
-		"OTEL_EXPORTER_OTLP_PROTOCOL=grpc", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=collector:4318", "OTEL_EXPORTER_OTLP_HEADERS=Bearer hunter2", "OTEL_EXPORTER_OTLP_HEADERS=a=hunter2%0A",
-		"OTEL_EXPORTER_OTLP_TIMEOUT=10s", "OTEL_TRACES_SAMPLER_ARG=NaN", "OTEL_TRACES_EXPORTER=zipkin", "OTEL_EXPORTER_OTLP_CERTIFICATE=absent.pem", "BELAY_LOG=loud",
+		"OTEL_EXPORTER_OTLP_PROTOCOL=grpc", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=collector:4318",
+		"OTEL_EXPORTER_OTLP_HEADERS=Bearer hunter2", "OTEL_EXPORTER_OTLP_HEADERS=a=hunter2%0A",
+		"OTEL_EXPORTER_OTLP_TIMEOUT=10s", "OTEL_TRACES_SAMPLER_ARG=NaN", "OTEL_TRACES_EXPORTER=zipkin",
+		"OTEL_EXPORTER_OTLP_CERTIFICATE=absent.pem", "BELAY_LOG=loud",
 	} {
 		name, _, _ := strings.Cut(wrong, "=")
-		if _, err := recorder(
-			io.Discard, on, "OTEL_TRACES_SAMPLER=traceidratio", wrong,
-		); err == nil || !strings.HasPrefix(err.Error(), name+" ") ||
-			strings.Contains(err.Error(), "hunter2") {
+		_, err := recorder(io.Discard, on, "OTEL_TRACES_SAMPLER=traceidratio", wrong)
+		if err == nil || !strings.HasPrefix(err.Error(), name+" ") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gives %v", wrong, err)
 		}
 	}
@@ -211,7 +215,12 @@ func TestEndpoints(t *testing.T) {
 		},
 		MayScrape: func(r *http.Request) bool { return r.Header.Get("Authorization") != "" },
 	})
-	for path, want := range map[string]string{"/healthz": "200 ok\n", "/readyz": "503 database ok\npolicy failed\n", "/metrics": "401 The metrics need", "/other": "404"} {
+	for path, want := range map[string]string{
+		"/healthz": "200 ok\n",
+		"/readyz":  "503 database ok\npolicy failed\n",
+		"/metrics": "401 The metrics need",
+		"/other":   "404",
+	} {
 		if w := get(h, path); !strings.HasPrefix(fmt.Sprint(w.Code, " ", w.Body), want) {
 			t.Errorf("%s gives %d %s", path, w.Code, w.Body)
 		}
@@ -228,7 +237,10 @@ func TestEndpoints(t *testing.T) {
 }
 
 func FuzzTraceparent(f *testing.F) {
-	for _, seed := range []string{caller + "1", caller + "1-more", "01" + caller[2:] + "1-more", "ff" + caller[2:] + "1", strings.ToUpper(caller) + "1", "00-" + strings.Repeat("0", 32) + caller[35:] + "1", "--"} {
+	for _, seed := range []string{
+		caller + "1", caller + "1-more", "01" + caller[2:] + "1-more", "ff" + caller[2:] + "1",
+		strings.ToUpper(caller) + "1", "00-" + strings.Repeat("0", 32) + caller[35:] + "1", "--",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, header string) {
@@ -240,7 +252,8 @@ func FuzzTraceparent(f *testing.F) {
 			return
 		}
 		ids := "-" + c.TraceID().String() + "-" + c.SpanID().String() + "-"
-		if header[2:53] != ids || header[:2] == "ff" || header[:2] == "00" && len(strings.TrimSuffix(header, "-")) != 55 {
+		if header[2:53] != ids || header[:2] == "ff" || header[:2] == "00" &&
+			len(strings.TrimSuffix(header, "-")) != 55 {
 			t.Fatalf("%q was read as %+v", header, c)
 		}
 	})

@@ -35,7 +35,8 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	header := request.Header.Clone()
 	if header.Get("Content-Type") == "application/json" {
-		body = t.ids.ReplaceAllFunc(body, func(id []byte) []byte { return slices.Concat(id[:1], bytes.ToLower(id[1:])) })
+		body = t.ids.ReplaceAllFunc(body,
+			func(id []byte) []byte { return slices.Concat(id[:1], bytes.ToLower(id[1:])) })
 	}
 	if t.settings.gzip {
 		header.Set("Content-Encoding", "gzip")

@@ -22,10 +22,8 @@ func (f *File) readCSV(text string, wrong *faults) error {
 	f.dialect = &dialect{}
 	candidates := separators
 	first, rest, _ := strings.Cut(text, "\n")
-	if first = strings.TrimPrefix(
-		first, `"`,
-	); len(first) > 4 && strings.EqualFold(first[:4], "sep=") &&
-		strings.Contains(separators, first[4:5]) {
+	first = strings.TrimPrefix(first, `"`)
+	if len(first) > 4 && strings.EqualFold(first[:4], "sep=") && strings.Contains(separators, first[4:5]) {
 		candidates, text, f.dialect.declared = first[4:5], rest, true // a spreadsheet gives that line no number
 	}
 	header, err := f.findHeader(text, candidates, wrong)
@@ -66,7 +64,8 @@ func (f *File) readCSV(text string, wrong *faults) error {
 		case f.dialect.swallowsRows(r, len(header.cells), columns):
 			wrong.row(
 				r.number,
-				`a quote joins it to the lines below, which look like rows of their own; write an inch or ditto mark as "27""". `+
+				`a quote joins it to the lines below, which look like rows of their own; `+
+					`write an inch or ditto mark as "27""". `+
 					"If the cell is meant to hold those lines, use another separator or JSON Lines",
 			)
 		case i > 0 && i == len(data)-1 && isTotal(r):
@@ -82,22 +81,23 @@ func (f *File) readCSV(text string, wrong *faults) error {
 // findHeader picks the separator and the row that between them name the most inputs.
 func (f *File) findHeader(text, candidates string, wrong *faults) (record, error) {
 	var header, broken record
-	most := 0
+	bestCount := 0
 	for _, separator := range []byte(candidates) {
 		seen := 0
 		for r := range records(text, separator) {
-			if seen++; r.err != nil || seen > maxTitle {
+			seen++
+			if r.err != nil || seen > maxTitle {
 				if r.err != nil && r.number > broken.number {
 					broken = r
 				}
 				break
 			}
-			if n := f.inputs.named(r.cells); n > most {
-				header, most, f.dialect.separator = r, n, separator
+			if n := f.inputs.named(r.cells); n > bestCount {
+				header, bestCount, f.dialect.separator = r, n, separator
 			}
 		}
 	}
-	if most == 0 {
+	if bestCount == 0 {
 		first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 		if broken.err != nil && broken.number == 1 {
 			return header, wrong.whole("row 1: %v", broken.err).WithHint("Correct the file and submit it again")
@@ -115,7 +115,8 @@ func (f *File) findHeader(text, candidates string, wrong *faults) (record, error
 func cellsOf(r record, kept []int, columns []Cell) []Cell {
 	cells := make([]Cell, len(kept))
 	for i, at := range kept {
-		if cells[i] = columns[at]; at < len(r.cells) {
+		cells[i] = columns[at]
+		if at < len(r.cells) {
 			cells[i].Text = r.cells[at]
 		}
 	}
@@ -132,7 +133,7 @@ func readsAsData(r record, columns []Cell) bool {
 		if at < len(r.cells) {
 			cell.Text = r.cells[at]
 		}
-		switch value, err := cell.value(habits{decimal: '.'}); {
+		switch value, err := cell.value(notation{decimal: '.'}); {
 		case value == nil && err == nil && cell.input.Optional():
 		case value == nil || cell.input.Check(value) != nil || strings.HasSuffix(trim(cell.Text), ":"):
 			return false

@@ -12,7 +12,7 @@ const (
 )
 
 // date returns a cell as 2030-12-31. A spreadsheet rewrites that form as its user's own.
-func date(text string, h habits) (any, error) {
+func date(text string, h notation) (any, error) {
 	byDay, byMonth := readDate(text)
 	switch {
 	case byDay == "" && byMonth == "":
@@ -49,10 +49,11 @@ func readDate(text string) (byDay, byMonth string) {
 		}
 		return ""
 	}
-	if day := read(
+	day := read(
 		"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2-Jan-2006", "2 Jan 2006", "2 January 2006", "Jan 2, 2006",
 		"January 2, 2006",
-	); day != "" {
+	)
+	if day != "" {
 		return day, day
 	}
 	return read("2/1/2006", "2-1-2006"), read("1/2/2006", "1-2-2006")

@@ -16,10 +16,12 @@ func (f *File) readLines(text string, wrong *faults) error {
 	}
 	number, seen := 0, 0
 	for line := range strings.Lines(text) {
-		if number++; blank(line) {
+		number++
+		if blank(line) {
 			continue
 		}
-		if seen++; seen > MaxRows {
+		seen++
+		if seen > MaxRows {
 			return tooMany(wrong)
 		}
 		names, values, err := members(trim(line))
@@ -35,7 +37,8 @@ func (f *File) readLines(text string, wrong *faults) error {
 		row := Row{Number: number}
 		for _, at := range kept {
 			cell := columns[at]
-			if cell.JSON = values[at]; cell.JSON[0] != '"' || json.Unmarshal(cell.JSON, &cell.Text) != nil {
+			cell.JSON = values[at]
+			if cell.JSON[0] != '"' || json.Unmarshal(cell.JSON, &cell.Text) != nil {
 				cell.Text = string(cell.JSON)
 			}
 			row.Cells = append(row.Cells, cell)
@@ -57,7 +60,8 @@ func members(line string) (names []string, values []json.RawMessage, err error) 
 	for d.More() {
 		var value json.RawMessage
 		name, err := d.Token()
-		if err = errors.Join(err, d.Decode(&value)); err != nil {
+		err = errors.Join(err, d.Decode(&value))
+		if err != nil {
 			return nil, nil, err
 		}
 		if len(names) == MaxColumns {

@@ -6,7 +6,7 @@ import (
 )
 
 // number returns a cell as a plain decimal number.
-func number(text string, k kind, h habits) (any, error) {
+func number(text string, k kind, h notation) (any, error) {
 	point, byPoint := readNumber(text, '.')
 	comma, byComma := readNumber(text, ',')
 	switch {

@@ -23,7 +23,8 @@ func records(text string, separator byte) iter.Seq[record] {
 			for more := true; more && r.err == nil; {
 				var cell string
 				cell, rest, r.err = nextCell(rest, separator)
-				if more = rest != "" && rest[0] == separator; rest != "" {
+				more = rest != "" && rest[0] == separator
+				if rest != "" {
 					rest = rest[1:]
 				}
 				if len(r.cells) < MaxColumns {
@@ -59,7 +60,8 @@ func nextCell(text string, separator byte) (cell, rest string, err error) {
 		if next < 0 {
 			return "", "", errors.New("a quote opens a cell and is never closed")
 		}
-		if at += next; strings.HasPrefix(inside[at:], `""`) {
+		at += next
+		if strings.HasPrefix(inside[at:], `""`) {
 			continue
 		}
 		after := inside[at+1:]

@@ -34,7 +34,8 @@ func TestResultsKeepTheFilesForm(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if given = string(f.Results(states(f))); given != want {
+			given = string(f.Results(states(f)))
+			if given != want {
 				t.Fatalf("got\n%s\nwant\n%s", given, want)
 			}
 		}
@@ -52,11 +53,8 @@ func TestEveryLineNamesItsResultsAlike(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := string(
-		f.Results([]op.BatchRow{{Row: 1, State: "done"}, {Row: 2, State: "done"}}),
-	); strings.Count(
-		got, `"belay_state":"done"`,
-	) != 2 {
+	got := string(f.Results([]op.BatchRow{{Row: 1, State: "done"}, {Row: 2, State: "done"}}))
+	if strings.Count(got, `"belay_state":"done"`) != 2 {
 		t.Fatal(got)
 	}
 }
@@ -78,10 +76,8 @@ func TestResultsThatASpreadsheetRewroteSendNothingTwice(t *testing.T) {
 		t.Fatal(err)
 	}
 	results := string(f.Results([]op.BatchRow{{Row: 2, State: "done"}, {Row: 3, State: "failed"}}))
-	if _, err := Read(
-		"r.csv", []byte(strings.Replace(results, "007,", "7,", 1)), orders(t),
-	); err == nil ||
-		!strings.Contains(err.Error(), "row 2: it was submitted with another key") {
+	_, err = Read("r.csv", []byte(strings.Replace(results, "007,", "7,", 1)), orders(t))
+	if err == nil || !strings.Contains(err.Error(), "row 2: it was submitted with another key") {
 		t.Errorf("a row that was done, under a new key, gives %v", err)
 	}
 	if _, err := Read("r.csv", []byte(strings.Replace(results, "008,", "009,", 1)), orders(t)); err != nil {
@@ -100,13 +96,13 @@ func TestRecordsAgreeWithTheStandardWriter(t *testing.T) {
 		w.WriteAll(table)
 		seen := 0
 		for r := range records(text.String(), separator) {
-			if seen++; r.err != nil || !slices.Equal(r.cells, table[r.number-1]) {
+			seen++
+			if r.err != nil || !slices.Equal(r.cells, table[r.number-1]) {
 				t.Fatalf("got %+v", r)
 			}
 		}
-		if want := len(
-			slices.DeleteFunc(table, func(cells []string) bool { return len(filled(cells)) == 0 }),
-		); seen != want {
+		want := len(slices.DeleteFunc(table, func(cells []string) bool { return len(filled(cells)) == 0 }))
+		if seen != want {
 			t.Fatalf("got %d rows, want %d", seen, want)
 		}
 	})
@@ -116,7 +112,8 @@ func TestRecordsAgreeWithTheStandardWriter(t *testing.T) {
 // otherwise submitting them would send a row twice.
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{
-		clean, "sep=;\r\nTitle\r\nref;unit_price\r\n\"=a\"\"\";1.234,5\r\n'+b;-1\r\n", string(encode(charset.UTF16LE, clean)),
+		clean, "sep=;\r\nTitle\r\nref;unit_price\r\n\"=a\"\"\";1.234,5\r\n'+b;-1\r\n",
+		string(encode(charset.UTF16LE, clean)),
 		"ref\tunit_price\turgent\tstate\trun\treason\n=\"007\"\t1\tno\tdone\tr1\t\n", "ref,unit_price\nM\xfcller,1\n", `{"ref":"a","unit_price":"1,5","urgent":null,"x":[1]}`,
 	} {
 		f.Add([]byte(seed), "=1;@x")
@@ -150,9 +147,8 @@ func FuzzRead(f *testing.F) {
 		}
 		text, _ := again.decode(results, &faults{})
 		for r := range records(text, file.dialect.separator) {
-			if at := slices.IndexFunc(
-				r.cells, func(cell string) bool { return snapshot.InertCell(cell) != cell },
-			); at >= 0 {
+			at := slices.IndexFunc(r.cells, func(cell string) bool { return snapshot.InertCell(cell) != cell })
+			if at >= 0 {
 				t.Fatalf("%q is a formula", r.cells[at])
 			}
 		}

@@ -103,11 +103,12 @@ func tooMany(wrong *faults) error {
 }
 
 func (f *File) bind(t *task.Task, wrong *faults) {
-	habits := f.habits()
+	notation := f.notation()
 	first := map[string]int{}
 	for i := range f.Rows {
 		row := &f.Rows[i]
-		if row.Bound = row.bind(t, habits, wrong); row.Bound == nil {
+		row.Bound = row.bind(t, notation, wrong)
+		if row.Bound == nil {
 			continue
 		}
 		if row.sentAs != "" && row.sentAs != row.fingerprint() {
@@ -131,7 +132,7 @@ func (f *File) bind(t *task.Task, wrong *faults) {
 func (r *Row) identity() string { return cmp.Or(r.Bound.Key, r.Bound.InputsHash) }
 
 // bind returns nil if it has found a fault.
-func (r *Row) bind(t *task.Task, h habits, wrong *faults) *task.Bound {
+func (r *Row) bind(t *task.Task, h notation, wrong *faults) *task.Bound {
 	given, before := map[string]any{}, wrong.count
 	for _, cell := range r.Cells {
 		if cell.input == nil {

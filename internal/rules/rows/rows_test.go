@@ -104,10 +104,8 @@ func TestRowsAreNumberedAsASpreadsheetShowsThem(t *testing.T) {
 
 func TestAddressWithACommaIsNoStrayQuote(t *testing.T) {
 	letters := taskWith(t, "ref: {type: string}, address: {type: string}", "")
-	if rows, err := Read(
-		"rows.csv", []byte("ref,address\na,\"Main St 1\nBerlin, 10115\"\n"), letters,
-	); err != nil ||
-		len(rows) != 1 {
+	rows, err := Read("rows.csv", []byte("ref,address\na,\"Main St 1\nBerlin, 10115\"\n"), letters)
+	if err != nil || len(rows) != 1 {
 		t.Fatalf("got %+v, %v", rows, err)
 	}
 }
@@ -115,7 +113,8 @@ func TestAddressWithACommaIsNoStrayQuote(t *testing.T) {
 func TestCells(t *testing.T) {
 	const number, integer, date = "{type: number}", "{type: integer}", "{type: string, format: date}"
 	for _, c := range []struct{ schema, separator, cells, want string }{
-		{number, ";", "1,5|-0,25|−3|+4|,5|1.234.567|1'234,5|1\u202f234,5|1,5E-3", "1.5; -0.25; -3; 4; 0.5; 1234567; 1234.5; 1234.5; 0.0015"},
+		{number, ";", "1,5|-0,25|−3|+4|,5|1.234.567|1'234,5|1\u202f234,5|1,5E-3",
+			"1.5; -0.25; -3; 4; 0.5; 1234567; 1234.5; 1234.5; 0.0015"},
 		{number, ",", "12,34,567.5|1,234", "1234567.5; 1234"},
 		{number, ",", "1.234|0.125", "1.234; 0.125"},
 		{number, ",", "1.234", "1.234"},
@@ -171,16 +170,12 @@ func TestCells(t *testing.T) {
 }
 
 func TestOneColumn(t *testing.T) {
-	if rows, err := Read(
-		"r.csv", []byte("n\n1,5\n\"2,5\"\n"), taskWith(t, "n: {type: number}", ""),
-	); err != nil ||
-		values(rows) != "1.5; 2.5" {
+	rows, err := Read("r.csv", []byte("n\n1,5\n\"2,5\"\n"), taskWith(t, "n: {type: number}", ""))
+	if err != nil || values(rows) != "1.5; 2.5" {
 		t.Errorf("got %s, %v", values(rows), err)
 	}
-	if rows, err := Read(
-		"r.csv", []byte("n\na;b\na;b\n"), taskWith(t, "n: {type: string}", ""),
-	); err != nil ||
-		values(rows) != `"a;b"; "a;b"` {
+	rows, err = Read("r.csv", []byte("n\na;b\na;b\n"), taskWith(t, "n: {type: string}", ""))
+	if err != nil || values(rows) != `"a;b"; "a;b"` {
 		t.Errorf("with no key, two like rows give %s, %v", values(rows), err)
 	}
 }

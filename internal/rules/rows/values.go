@@ -11,9 +11,9 @@ import (
 	"belay/internal/browser/snapshot"
 )
 
-// habits are what a file's plain cases show of how it writes numbers and dates.
+// notation are what a file's plain cases show of how it writes numbers and dates.
 // They settle the cells that could be read two ways.
-type habits struct {
+type notation struct {
 	decimal rune // '.' or ','; 0 if nothing shows it, or mixed
 	usual   rune // the decimal mark that goes with the file's separator, if any
 	order   rune // dayFirst or monthFirst; 0 if nothing shows it, or mixed
@@ -21,8 +21,8 @@ type habits struct {
 
 const mixed = -1
 
-func (f *File) habits() habits {
-	var h habits
+func (f *File) notation() notation {
+	var h notation
 	switch {
 	case f.dialect == nil, f.dialect.separator == ',':
 		h.usual = '.'
@@ -51,7 +51,7 @@ func (f *File) habits() habits {
 }
 
 // value returns what to bind for a cell, or nil if it is empty.
-func (c Cell) value(h habits) (any, error) {
+func (c Cell) value(h notation) (any, error) {
 	text := c.Text
 	switch {
 	case c.JSON == nil:
@@ -93,10 +93,8 @@ func (c Cell) value(h habits) (any, error) {
 // the results have too, and the formula of ="007".
 func plain(cell string) string {
 	cell = trim(cell)
-	if rest, ok := strings.CutPrefix(
-		cell, "'",
-	); ok &&
-		(snapshot.InertCell(rest) != rest || strings.HasPrefix(rest, "0") && digits(rest)) {
+	rest, ok := strings.CutPrefix(cell, "'")
+	if ok && (snapshot.InertCell(rest) != rest || strings.HasPrefix(rest, "0") && digits(rest)) {
 		cell = trim(rest)
 	}
 	if inner, ok := strings.CutPrefix(cell, `="`); ok && inner != "" && strings.IndexByte(inner, '"') == len(inner)-1 {
@@ -109,7 +107,8 @@ func plain(cell string) string {
 func damage(text string, k kind) error {
 	mantissa, exponent, _ := strings.Cut(strings.ToUpper(text), "E+")
 	switch {
-	case digits(exponent) && len(exponent) > 1 && digits(strings.NewReplacer(".", "", ",", "").Replace(mantissa)) && (!k.numeric() || exponent >= "11"):
+	case digits(exponent) && len(exponent) > 1 && digits(strings.NewReplacer(".", "", ",", "").Replace(mantissa)) &&
+		(!k.numeric() || exponent >= "11"):
 		return fmt.Errorf(
 			"%s is a long number that a spreadsheet has shortened, and its digits are lost; format the column as text and enter it again",
 			shown(text))
@@ -117,7 +116,8 @@ func damage(text string, k kind) error {
 		return fmt.Errorf("%s has a character that was lost to a wrong encoding; type it again", shown(text))
 	case strings.ContainsFunc(text, untypable):
 		return fmt.Errorf("%s has a control character; remove it", shown(text))
-	case text[0] == '#' && (len(text) > 3 && strings.Trim(text, "#") == "" || slices.Contains(strings.Fields(spreadsheetErrors), text)):
+	case text[0] == '#' &&
+		(len(text) > 3 && strings.Trim(text, "#") == "" || slices.Contains(strings.Fields(spreadsheetErrors), text)):
 		return fmt.Errorf("%s is a spreadsheet's error, not a value", shown(text))
 	}
 	return nil

@@ -13,7 +13,8 @@ func rejoinColons(tokens token.Tokens) (mended token.Tokens) {
 	for i := 0; i < len(tokens); i++ {
 		t := tokens[i]
 		for plain(t) && i+2 < len(tokens) && tokens[i+1].Type == token.MappingValueType && plain(tokens[i+2]) &&
-			strings.HasSuffix(t.Origin, t.Value) && tokens[i+1].Origin == ":" && strings.HasPrefix(tokens[i+2].Origin, tokens[i+2].Value) {
+			strings.HasSuffix(t.Origin, t.Value) && tokens[i+1].Origin == ":" && strings.HasPrefix(tokens[i+2].Origin,
+			tokens[i+2].Value) {
 			t = token.String(t.Value+":"+tokens[i+2].Value, t.Origin+":"+tokens[i+2].Origin, t.Position)
 			i += 2
 		}

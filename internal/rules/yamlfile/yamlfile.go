@@ -58,7 +58,8 @@ func Parse(name string, data []byte) (root *Node, err error) {
 		if root != nil {
 			return nil, b.at(doc.Body).Errorf("a second document starts here").WithHint("Keep one document in the file")
 		}
-		if root, err = b.build(doc.Body, 0); err != nil {
+		root, err = b.build(doc.Body, 0)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -93,10 +94,8 @@ func Text(name string, data []byte) (string, error) {
 		if rest := strings.TrimLeft(line, " "); strings.HasPrefix(rest, "\u00a0") {
 			return "", at.Errorf("this line is indented with a no-break space").WithHint("Indent with ordinary spaces")
 		}
-		if key, rest, ok := strings.Cut(
-			strings.TrimLeft(line, " -"), ":",
-		); ok && !strings.ContainsAny(key, ` "'#`) &&
-			strings.HasPrefix(rest, "\u00a0") {
+		key, rest, ok := strings.Cut(strings.TrimLeft(line, " -"), ":")
+		if ok && !strings.ContainsAny(key, ` "'#`) && strings.HasPrefix(rest, "\u00a0") {
 			return "", at.Errorf("a no-break space follows the colon after %s", op.Quote(key)).
 				WithHint("Type an ordinary space there")
 		}
@@ -188,7 +187,8 @@ func (b *builder) at(n ast.Node) *Node {
 
 func (b *builder) build(src ast.Node, depth int) (*Node, error) {
 	n := b.at(src)
-	if b.values++; b.values > MaxValues {
+	b.values++
+	if b.values > MaxValues {
 		return nil, n.Errorf("the file has more than %d values once its aliases are expanded", MaxValues)
 	}
 	if depth > MaxDepth {
@@ -244,7 +244,8 @@ func (b *builder) build(src ast.Node, depth int) (*Node, error) {
 	default:
 		return nil, n.Errorf("this kind of YAML is not supported").WithHint("Write plain name: value lines")
 	}
-	if b.text += len(n.Text); b.text > MaxText {
+	b.text += len(n.Text)
+	if b.text > MaxText {
 		return nil, n.Errorf("the file has more than %d MB of text once its aliases are expanded", MaxText>>20)
 	}
 	return n, nil
@@ -306,7 +307,8 @@ func Load(name string, data []byte, newest int, v any) (*Node, error) {
 		return nil, at.Errorf("version must be a whole number from 1, not %s", at.describe()).
 			WithHint("Write version: %d", newest)
 	case version > newest:
-		return nil, at.fault("newer_format", fmt.Sprintf("version %d is newer than this belay reads (%d)", version, newest)).
+		return nil, at.fault("newer_format",
+			fmt.Sprintf("version %d is newer than this belay reads (%d)", version, newest)).
 			WithHint("Upgrade belay")
 	}
 	return root, root.Without("version").Decode(v)

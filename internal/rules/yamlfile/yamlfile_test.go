@@ -118,10 +118,8 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 
 func TestErrorsInPastedText(t *testing.T) {
 	var got sample
-	if _, err := Load(
-		"f.yaml", []byte("```\nversion: 1\ncolour: a\n```"), 1, &got,
-	); err == nil ||
-		!strings.Contains(err.Error(), "line 3") {
+	_, err := Load("f.yaml", []byte("```\nversion: 1\ncolour: a\n```"), 1, &got)
+	if err == nil || !strings.Contains(err.Error(), "line 3") {
 		t.Errorf("a fenced file gave %v", err)
 	}
 	if near := Nearest("ａｌｌｏｗ", []string{"read", "allow"}); near != "allow" {

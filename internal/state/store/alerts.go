@@ -22,7 +22,8 @@ type Alert struct {
 	Updated    time.Time `json:"updated"`
 }
 
-const selectAlerts = `SELECT id, kind, tenant, session, trace, subject, message, times, resolved_by, created, updated FROM alerts `
+const selectAlerts = `SELECT id, kind, tenant, session, trace, subject, message, times, resolved_by, created, updated
+	FROM alerts `
 
 func scanAlert(row scanner) (a Alert, err error) {
 	err = row.Scan(idColumn{alertPrefix, &a.ID}, &a.Kind, &a.Tenant, &a.Session, &a.Trace, &a.Subject, &a.Message,
@@ -132,9 +133,11 @@ func (s *Store) NoteAttempt(ctx context.Context, subject string, next time.Time)
 func (s *Store) PruneAlerts(ctx context.Context, before time.Time) error {
 	for _, query := range []string{
 		`DELETE FROM alerts WHERE resolved_by <> '' AND updated < $1`,
-		`DELETE FROM helper_uses WHERE created < $1 AND id NOT IN (SELECT MAX(id) FROM helper_uses WHERE checks <> '' GROUP BY tenant, helper)`,
+		`DELETE FROM helper_uses WHERE created < $1 AND id NOT IN
+			(SELECT MAX(id) FROM helper_uses WHERE checks <> '' GROUP BY tenant, helper)`,
 		`DELETE FROM announcements WHERE due IS NULL AND created < $1 AND subject NOT IN
-			(SELECT '` + approvalPrefix + `' || id FROM approvals WHERE state = 'pending' UNION ALL SELECT '` + alertPrefix + `' || id FROM alerts WHERE resolved_by = '')`,
+			(SELECT '` + approvalPrefix + `' || id FROM approvals WHERE state = 'pending' UNION ALL SELECT '` +
+			alertPrefix + `' || id FROM alerts WHERE resolved_by = '')`,
 	} {
 		if _, err := s.exec(ctx, s.quick, query, before.UnixMilli()); err != nil {
 			return err

@@ -12,13 +12,12 @@ func TestRunsOfTheFirstFormatGetASite(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "belay.db")
 	check(t, os.WriteFile(path, nil, 0o600))
 	execRaw(t, path, string(must(migrations.ReadFile("migrations/sqlite/0001_initial.sql")))+`PRAGMA user_version = 1;
-		INSERT INTO runs (tenant, session, task, task_hash, task_source, trusted, business_key, inputs, state, checkpoint, created, updated) VALUES
+		INSERT INTO runs (tenant, session, task, task_hash, task_source, trusted, business_key, inputs, state,
+		checkpoint, created, updated) VALUES
 		('t', 's', 'buy', '', '', 0, 'k1', '{}', 'open', '{"allow":["https://erp.example"]}', 1, 1), ('t', 's', 'buy', '', '', 0, 'k2', '{}', 'open', '', 1, 1)`)
 	s := openAt(t, path)
-	if found := must(
-		s.SearchRuns(t.Context(), RunSearch{Site: "https://erp.example", Task: "buy", Limit: 9}),
-	); len(found) != 1 ||
-		found[0].Key != "k1" {
+	found := must(s.SearchRuns(t.Context(), RunSearch{Site: "https://erp.example", Task: "buy", Limit: 9}))
+	if len(found) != 1 || found[0].Key != "k1" {
 		t.Errorf("by site: %v", found)
 	}
 	if found := must(s.SearchRuns(t.Context(), RunSearch{Limit: 9})); len(found) != 2 {
@@ -48,10 +47,8 @@ func TestAnAlertIsCountedWhileOpenAndAnnouncedOnce(t *testing.T) {
 		t.Errorf("resolving twice: %v", err)
 	}
 	check(t, s.RaiseAlert(ctx, alert))
-	if all := must(
-		s.Alerts(ctx, "", true, 9),
-	); len(all) != 2 || all[0].ResolvedBy != "" ||
-		all[1].ResolvedBy != "console" {
+	all := must(s.Alerts(ctx, "", true, 9))
+	if len(all) != 2 || all[0].ResolvedBy != "" || all[1].ResolvedBy != "console" {
 		t.Errorf("all: %v", all)
 	}
 }

@@ -30,12 +30,14 @@ func scanBatch(row scanner) (b Batch, err error) {
 }
 
 func createBatch(ctx context.Context, tx *sql.Tx, b Batch, pack []byte) (id int64, err error) {
-	if _, err := tx.ExecContext(
+	_, err = tx.ExecContext(
 		ctx, `INSERT INTO packs (hash, data) VALUES ($1, $2) ON CONFLICT DO NOTHING`, b.PackHash, string(pack),
-	); err != nil {
+	)
+	if err != nil {
 		return 0, err
 	}
-	err = tx.QueryRowContext(ctx, `INSERT INTO batches (`+batchColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id`,
+	err = tx.QueryRowContext(ctx,
+		`INSERT INTO batches (`+batchColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id`,
 		b.Tenant, b.Task, b.TaskHash, b.TaskSource, b.PackHash, b.Dir, b.Trusted, b.SubmittedBy, b.ApprovedBy, now()).
 		Scan(&id)
 	return id, err
@@ -68,7 +70,8 @@ func (s *Store) Pack(ctx context.Context, hash string) ([]byte, error) {
 const (
 	rowState = `CASE WHEN j.id IS NULL THEN '` + op.RowSkipped + `'
 		WHEN j.state = 'ended' THEN CASE WHEN r.state IS NULL OR r.state = 'open' THEN j.ended_as ELSE r.state END
-		WHEN j.state = 'parked' OR j.state = 'running' AND EXISTS (SELECT 1 FROM approvals a WHERE a.id = j.approval AND a.state = 'pending')
+		WHEN j.state = 'parked' OR j.state = 'running' AND EXISTS
+		(SELECT 1 FROM approvals a WHERE a.id = j.approval AND a.state = 'pending')
 			THEN '` + op.RowWaiting + `'
 		WHEN j.state = 'running' THEN '` + op.RowRunning + `' ELSE '` + op.RowQueued + `' END`
 	// rowInDoubt holds of a row that has not ended, once a write that may commit it has left and was not refused.
@@ -76,7 +79,8 @@ const (
 		ELSE r.state = '` + RunInDoubt + `' OR EXISTS (SELECT 1 FROM ledger l
 			WHERE l.tenant = j.tenant AND l.run = j.run AND (l.once OR l.commits OR l.state = 'unknown')
 			AND l.state NOT IN ('failed', 'absent') AND l.status NOT BETWEEN 400 AND 499) END`
-	rowsOfBatch = ` FROM batch_rows b LEFT JOIN jobs j ON j.id = b.job LEFT JOIN runs r ON r.id = j.run WHERE b.batch = $1`
+	rowsOfBatch = ` FROM batch_rows b LEFT JOIN jobs j ON j.id = b.job LEFT JOIN runs r ON r.id = j.run
+		WHERE b.batch = $1`
 )
 
 // Tally is how many of a batch's rows are in one state.
@@ -121,7 +125,8 @@ func (s *Store) BatchRows(ctx context.Context, batch string) ([]op.BatchRow, err
 		}
 		return row, err
 	}, `SELECT b.number, b.row_key, b.earlier, `+rowState+`, `+rowInDoubt+`, j.run, j.approval, r.receipt, r.output,
-		COALESCE(CASE WHEN j.state = 'ended' THEN NULLIF(r.reason, '') END, j.reason, '')`+rowsOfBatch+` ORDER BY b.number`, parseID(batchPrefix, batch))
+		COALESCE(CASE WHEN j.state = 'ended' THEN NULLIF(r.reason, '') END, j.reason, '')`+rowsOfBatch+`
+			ORDER BY b.number`, parseID(batchPrefix, batch))
 }
 
 // SignInAwaited returns the job whose sign-in, by a person, holds a batch's rows up, or ErrNotFound.
@@ -131,7 +136,8 @@ func (s *Store) SignInAwaited(ctx context.Context, tenant, batch string) (Job, e
 		s,
 		scanJob,
 		`SELECT `+jobColumns+` FROM jobs o WHERE signing_in AND approval <> 0 AND tenant = $1 AND EXISTS
-		(SELECT 1 FROM batch_rows b JOIN jobs j ON j.id = b.job WHERE b.batch = $2 AND j.login = o.login AND j.state <> 'ended')`,
+		(SELECT 1 FROM batch_rows b JOIN jobs j ON j.id = b.job WHERE b.batch = $2 AND j.login = o.login
+		AND j.state <> 'ended')`,
 		tenant,
 		parseID(batchPrefix, batch),
 	)
@@ -140,7 +146,8 @@ func (s *Store) SignInAwaited(ctx context.Context, tenant, batch string) (Job, e
 // BatchUnfinished reports whether any job under a batch's terms has not ended.
 func (s *Store) BatchUnfinished(ctx context.Context, batch string) (bool, error) {
 	return first(ctx, s, scanValue[bool],
-		`SELECT EXISTS (SELECT 1 FROM jobs WHERE state IN ('queued', 'dispatched', 'running', 'parked') AND batch = $1)`,
+		`SELECT EXISTS (SELECT 1 FROM jobs WHERE state IN ('queued', 'dispatched', 'running', 'parked')
+			AND batch = $1)`,
 		parseID(batchPrefix, batch))
 }
 

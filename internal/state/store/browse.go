@@ -30,7 +30,10 @@ func (s *Store) SearchRuns(ctx context.Context, search RunSearch) ([]RunLine, er
 	query, args := `SELECT id, tenant, task, business_key, site, state, updated FROM runs WHERE TRUE`, []any{}
 	// SQLite has no statistics here, so all but the first filter are written to use no index.
 	unindexed := ""
-	for _, filter := range [][2]string{{"business_key", search.Key}, {"state", search.State}, {"site", search.Site}, {"task", search.Task}, {"tenant", search.Tenant}} {
+	for _, filter := range [][2]string{
+		{"business_key", search.Key}, {"state", search.State}, {"site", search.Site}, {"task", search.Task},
+		{"tenant", search.Tenant},
+	} {
 		if filter[1] != "" {
 			args = append(args, filter[1])
 			query, unindexed = query+fmt.Sprintf(" AND %s%s = $%d", filter[0], unindexed, len(args)), " || ''"
@@ -110,6 +113,7 @@ func (s *Store) HelperUses(ctx context.Context, tenant, helper string, proofs bo
 	return list(ctx, s, func(row scanner) (u HelperUse, err error) {
 		err = row.Scan(&u.Verb, &u.Trace, &u.Status, &u.Message, asJSON(&u.Checks), timeColumn{&u.Time})
 		return u, err
-	}, `SELECT verb, trace, status, message, checks, created FROM helper_uses WHERE tenant = $1 AND helper = $2 AND (checks <> '') = $3
+	}, `SELECT verb, trace, status, message, checks, created FROM helper_uses WHERE tenant = $1 AND helper = $2
+		AND (checks <> '') = $3
 		ORDER BY id DESC LIMIT $4`, tenant, helper, proofs, limit)
 }

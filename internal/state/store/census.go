@@ -31,12 +31,14 @@ func (s *Store) Census(ctx context.Context) (c Census, err error) {
 			&c.Writes: `SELECT state, COUNT(*) FROM ledger GROUP BY state`,
 			&c.Alerts: `SELECT kind, COUNT(*) FROM alerts WHERE resolved_by = '' GROUP BY kind`,
 		} {
-			if *into, err = countBy(ctx, tx, query); err != nil {
+			*into, err = countBy(ctx, tx, query)
+			if err != nil {
 				return err
 			}
 		}
 		var oldest sql.NullInt64
-		err := tx.QueryRowContext(ctx, `SELECT COUNT(*), MIN(created), (SELECT COUNT(*) FROM freezes) FROM approvals WHERE state = 'pending' AND expires > $1`, now()).
+		err := tx.QueryRowContext(ctx, `SELECT COUNT(*), MIN(created), (SELECT COUNT(*) FROM freezes) FROM approvals
+			WHERE state = 'pending' AND expires > $1`, now()).
 			Scan(&c.Approvals, &oldest, &c.Freezes)
 		c.OldestApproval = ageOf(oldest)
 		return err

@@ -36,7 +36,8 @@ func castParameters(query string, typeOf func(n int) string) string {
 	var cast strings.Builder
 	quoted, copied := false, 0
 	for i := range len(query) {
-		if quoted = quoted != (query[i] == '\''); quoted || query[i] != '$' {
+		quoted = quoted != (query[i] == '\'')
+		if quoted || query[i] != '$' {
 			continue
 		}
 		rest := strings.TrimLeft(query[i+1:], "0123456789")

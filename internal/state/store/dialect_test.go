@@ -34,17 +34,13 @@ func TestAnyTextIsKept(t *testing.T) {
 	ctx, s, text := t.Context(), openAt(t, newPath(t)), awkwardText
 	r := must(s.CreateRun(ctx, Run{Tenant: text, Session: text, Task: text, TaskSource: text, Key: text, Site: text}))
 	check(t, s.SaveCheckpoint(ctx, text, r.ID, []byte(text)))
-	if got := must(
-		s.Runs(ctx, RunFilter{Tenant: text, Session: text, Key: text, Before: "r99"}),
-	); len(got) != 1 || got[0].TaskSource != text ||
-		string(got[0].Checkpoint) != text {
+	got := must(s.Runs(ctx, RunFilter{Tenant: text, Session: text, Key: text, Before: "r99"}))
+	if len(got) != 1 || got[0].TaskSource != text || string(got[0].Checkpoint) != text {
 		t.Errorf("runs: %+v", got)
 	}
-	if got := must(
-		s.SearchRuns(ctx, RunSearch{Key: text, Site: text, Limit: 9}),
-	); len(got) != 1 ||
-		got[0].Tenant != text {
-		t.Errorf("search: %+v", got)
+	found := must(s.SearchRuns(ctx, RunSearch{Key: text, Site: text, Limit: 9}))
+	if len(found) != 1 || found[0].Tenant != text {
+		t.Errorf("search: %+v", found)
 	}
 	w := commitBy(r)
 	for range 400 { // too long for an index, however it is compressed
@@ -53,8 +49,10 @@ func TestAnyTextIsKept(t *testing.T) {
 	id := must(s.Claim(ctx, w, text)).ID
 	check(t, s.Resolve(ctx, id, Outcome{State: Unknown, Detail: text}))
 	for name, got := range map[string][]Write{
-		"unknown": must(s.UnknownWrites(ctx, text, w.Target)), "since": must(s.UnknownSince(ctx, time.Time{})), "weighty": must(s.WeightyWrites(ctx, w.Owner, 9)),
-		"last": {must(s.LastWrite(ctx, w.Owner, w.Digest))}, "once": {must(s.WriteOnce(ctx, text, text))}, "one": {must(s.Write(ctx, text, id))},
+		"unknown": must(s.UnknownWrites(ctx, text, w.Target)), "since": must(s.UnknownSince(ctx, time.Time{})),
+		"weighty": must(s.WeightyWrites(ctx, w.Owner, 9)),
+		"last":    {must(s.LastWrite(ctx, w.Owner, w.Digest))}, "once": {must(s.WriteOnce(ctx, text, text))},
+		"one": {must(s.Write(ctx, text, id))},
 	} {
 		if len(got) != 1 || got[0].Detail != text || got[0].Target != w.Target {
 			t.Errorf("%s: %d writes, or not as stored", name, len(got))

@@ -45,7 +45,8 @@ func (s *Store) Dispatch(ctx context.Context, pick func(*Board) []QueuedJob) (ro
 		if err := lockQueue(ctx, tx); err != nil {
 			return err
 		}
-		if round.TakenOver, err = requeue(ctx, tx, now()); err != nil {
+		round.TakenOver, err = requeue(ctx, tx, now())
+		if err != nil {
 			return err
 		}
 		board, err := readBoard(ctx, tx)
@@ -54,7 +55,8 @@ func (s *Store) Dispatch(ctx context.Context, pick func(*Board) []QueuedJob) (ro
 		}
 		for _, place := range pick(board) {
 			attempt := Attempt{Job: place.Job}
-			err := tx.QueryRowContext(ctx, `UPDATE jobs SET state = 'dispatched', turn = turn + 1, worker = '', lease = $2
+			err := tx.QueryRowContext(ctx, `UPDATE jobs SET state = 'dispatched', turn = turn + 1, worker = '',
+				lease = $2
 				WHERE id = $1 RETURNING turn`, place.Job, now()+LeaseTTL.Milliseconds()).
 				Scan(&attempt.Number)
 			if err == nil {
@@ -67,10 +69,11 @@ func (s *Store) Dispatch(ctx context.Context, pick func(*Board) []QueuedJob) (ro
 			round.Attempts = append(round.Attempts, attempt)
 		}
 		for name, next := range board.Meters {
-			if _, err := tx.ExecContext(
+			_, err := tx.ExecContext(
 				ctx, `INSERT INTO meters (name, next_at) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET next_at = $2`,
 				name, next.UnixMilli(),
-			); err != nil {
+			)
+			if err != nil {
 				return err
 			}
 		}
@@ -114,7 +117,8 @@ func requeue(ctx context.Context, tx *sql.Tx, by int64) (takenOver int, err erro
 	}
 	if err == nil {
 		_, err = tx.ExecContext(ctx, `UPDATE jobs SET state = 'queued', due = 0, updated = $1 WHERE state = 'parked'
-			AND NOT EXISTS (SELECT 1 FROM approvals a WHERE a.id = jobs.approval AND a.state = 'pending' AND a.expires > $1)`, now())
+			AND NOT EXISTS (SELECT 1 FROM approvals a WHERE a.id = jobs.approval AND a.state = 'pending'
+			AND a.expires > $1)`, now())
 	}
 	return int(lost), err
 }
@@ -122,8 +126,10 @@ func requeue(ctx context.Context, tx *sql.Tx, by int64) (takenOver int, err erro
 func readBoard(ctx context.Context, tx *sql.Tx) (*Board, error) {
 	board := &Board{Meters: map[string]time.Time{}}
 	// The jobs of a worker that has gone, or is draining, take no live worker's slot.
-	err := tx.QueryRowContext(ctx, `SELECT (SELECT COALESCE(SUM(slots), 0) FROM workers WHERE expires > $1) - (SELECT COUNT(*) FROM jobs
-		WHERE state IN ('dispatched', 'running') AND (worker = '' OR worker IN (SELECT name FROM workers WHERE expires > $1)))`, now()).
+	err := tx.QueryRowContext(ctx,
+		`SELECT (SELECT COALESCE(SUM(slots), 0) FROM workers WHERE expires > $1) - (SELECT COUNT(*) FROM jobs
+		WHERE state IN ('dispatched', 'running')
+		AND (worker = '' OR worker IN (SELECT name FROM workers WHERE expires > $1)))`, now()).
 		Scan(&board.Free)
 	if err != nil || board.Free <= 0 {
 		return board, err
@@ -136,11 +142,13 @@ func readBoard(ctx context.Context, tx *sql.Tx) (*Board, error) {
 			p.Served = time.UnixMicro(served)
 			*into = append(*into, p)
 			return err
-		}, `SELECT j.id, j.tenant, j.site, j.batch, b.served FROM jobs j JOIN batches b ON b.id = j.batch WHERE `+rest, args...)
+		}, `SELECT j.id, j.tenant, j.site, j.batch, b.served FROM jobs j JOIN batches b ON b.id = j.batch WHERE `+rest,
+			args...)
 	}
 	for batch := int64(0); err == nil; {
 		var parked int
-		err = tx.QueryRowContext(ctx, `SELECT batch, (SELECT COUNT(*) FROM jobs p WHERE p.state = 'parked' AND p.batch = j.batch)
+		err = tx.QueryRowContext(ctx,
+			`SELECT batch, (SELECT COUNT(*) FROM jobs p WHERE p.state = 'parked' AND p.batch = j.batch)
 			FROM jobs j WHERE state = 'queued' AND batch > $1 ORDER BY batch LIMIT 1`, batch).
 			Scan(&batch, &parked)
 		due := now()
@@ -200,7 +208,8 @@ func (s *Store) QueueLoad(ctx context.Context) (QueueLoad, error) {
 		err = row.Scan(&l.Queued, &l.Running, &l.Parked, &l.Workers, &l.Slots, &oldest)
 		l.OldestWait = time.Duration(max(0, now()-oldest)) * time.Millisecond
 		return l, err
-	}, `SELECT (SELECT COUNT(*) FROM jobs WHERE state IN ('queued', 'dispatched')), (SELECT COUNT(*) FROM jobs WHERE state = 'running'),
+	}, `SELECT (SELECT COUNT(*) FROM jobs WHERE state IN ('queued', 'dispatched')),
+		(SELECT COUNT(*) FROM jobs WHERE state = 'running'),
 		(SELECT COUNT(*) FROM jobs WHERE state = 'parked'), (SELECT COUNT(*) FROM workers WHERE expires > $1),
 		(SELECT COALESCE(SUM(slots), 0) FROM workers WHERE expires > $1),
 		(SELECT COALESCE(MIN(updated), $1) FROM jobs WHERE state = 'queued' AND due <= $1)`, now())

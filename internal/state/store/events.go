@@ -33,7 +33,7 @@ type eventSource struct{ event, prefix, table, column, details string }
 
 // DeriveEvents turns what any process has changed into events, and reports whether more may be waiting.
 func (s *Store) DeriveEvents(ctx context.Context) (more bool, err error) {
-	const most = 200
+	const maxChanges = 200
 	type change struct {
 		Event
 		told string
@@ -48,23 +48,25 @@ func (s *Store) DeriveEvents(ctx context.Context) (more bool, err error) {
 			err = row.Scan(idColumn{source.prefix, &c.ID}, &c.told, &c.State, &c.Tenant, &c.Session,
 				idColumn{runPrefix, &c.Run}, &c.Kind, &c.By)
 			return c, err
-		}, `SELECT id, told, `+source.column+`, tenant, session, `+source.details+` FROM `+source.table+` WHERE told <> `+source.column+` ORDER BY id LIMIT $1`, most)
+		}, `SELECT id, told, `+source.column+`, tenant, session, `+source.details+` FROM `+source.table+`
+			WHERE told <> `+source.column+` ORDER BY id LIMIT $1`, maxChanges)
 		for i := 0; i < len(changes) && err == nil; i++ {
-			err = s.tell(ctx, source, changes[i].told, changes[i].Event)
+			err = s.storeEvent(ctx, source, changes[i].told, changes[i].Event)
 		}
 		if err != nil {
 			return false, err
 		}
-		more = more || len(changes) == most
+		more = more || len(changes) == maxChanges
 	}
 	return more, nil
 }
 
-// tell stores one event, unless another process has.
+// storeEvent stores one event, unless another process has.
 // It locks one row of the source, so it cannot deadlock with a writer of several.
-func (s *Store) tell(ctx context.Context, source eventSource, told string, e Event) error {
+func (s *Store) storeEvent(ctx context.Context, source eventSource, told string, e Event) error {
 	seen := e.State
-	if e.Time = time.UnixMilli(now()).UTC(); e.Type == AlertEvent {
+	e.Time = time.UnixMilli(now()).UTC()
+	if e.Type == AlertEvent {
 		e.State = map[bool]string{true: "open", false: "resolved"}[seen == ""]
 	}
 	body, _ := json.Marshal(e) // plain values always encode
@@ -76,8 +78,8 @@ func (s *Store) tell(ctx context.Context, source eventSource, told string, e Eve
 		if err != nil || changed == 0 {
 			return err
 		}
-		if err := tx.QueryRowContext(ctx, `UPDATE event_head SET latest = latest + 1 RETURNING latest`).
-			Scan(&e.Number); err != nil {
+		numbered := tx.QueryRowContext(ctx, `UPDATE event_head SET latest = latest + 1 RETURNING latest`)
+		if err := numbered.Scan(&e.Number); err != nil {
 			return err
 		}
 		_, err = tx.ExecContext(ctx, `INSERT INTO events (id, tenant, body, created) VALUES ($1, $2, $3, $4)`, e.Number,
@@ -103,7 +105,8 @@ func (s *Store) Events(ctx context.Context, tenant string, after int64, limit in
 	}
 	return list(ctx, s, func(row scanner) (e Event, err error) {
 		var body string
-		if err = row.Scan(&e.Number, &body); err == nil {
+		err = row.Scan(&e.Number, &body)
+		if err == nil {
 			err = json.Unmarshal([]byte(body), &e)
 		}
 		return e, err

@@ -29,13 +29,13 @@ func TestEachChangeIsOneEventWhoeverNoticesIt(t *testing.T) {
 	derive()
 	var got []string
 	for i, e := range must(s.Events(ctx, "", 0, 100)) {
-		if got = append(got, fmt.Sprint(e.ID, " ", e.State, " ", e.By)); e.Number != int64(i+1) {
+		got = append(got, fmt.Sprint(e.ID, " ", e.State, " ", e.By))
+		if e.Number != int64(i+1) {
 			t.Errorf("event %d has the number %d", i+1, e.Number)
 		}
 	}
-	if slices.Sort(
-		got,
-	); !slices.Equal(
+	slices.Sort(got)
+	if !slices.Equal(
 		got, []string{"a1 approved dana", "a1 pending ", "i1 open ", "i1 resolved erin", "r1 done ", "r1 open "},
 	) {
 		t.Errorf("the events are %q", got)

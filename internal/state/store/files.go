@@ -68,7 +68,8 @@ func (f Folder) Update(ctx context.Context, name string, change func(old []byte)
 		} else if err != nil {
 			return err
 		}
-		if content, err = change(content); err != nil {
+		content, err = change(content)
+		if err != nil {
 			return err
 		}
 		_, err = tx.ExecContext(ctx, putFile, f.name, name, notNull(content), now())

@@ -105,7 +105,8 @@ func (s *Store) BeginAttempt(ctx context.Context, attempt Attempt, worker string
 	err = s.write(ctx, s.durable, func(tx *sql.Tx) error {
 		job, err = scanJob(
 			tx.QueryRowContext(ctx, `UPDATE jobs SET state = 'running', worker = $3, lease = $4, updated = $5
-			WHERE id = $1 AND turn = $2 AND state = 'dispatched' RETURNING `+jobColumns, attempt.Job, attempt.Number, worker, until.UnixMilli(), now()),
+			WHERE id = $1 AND turn = $2 AND state = 'dispatched'
+			RETURNING `+jobColumns, attempt.Job, attempt.Number, worker, until.UnixMilli(), now()),
 		)
 		return err
 	})

@@ -127,10 +127,8 @@ func TestApprovalIsDecidedOnceAndUsedOnce(t *testing.T) {
 		t.Errorf("used %d times", won)
 	}
 	id = ask(-time.Second)
-	if err := s.Decide(
-		ctx, id, true, "ana", "",
-	); !errors.Is(err, ErrNotPending) ||
-		must(s.Approval(ctx, id)).State != Expired {
+	err := s.Decide(ctx, id, true, "ana", "")
+	if !errors.Is(err, ErrNotPending) || must(s.Approval(ctx, id)).State != Expired {
 		t.Errorf("an expired approval: %v", err)
 	}
 	if pending := must(s.PendingApprovals(ctx, "")); len(pending) != 0 {
@@ -153,7 +151,8 @@ func BenchmarkRuns(b *testing.B) {
 	for _, stored := range []int{100, 100_000} {
 		ctx, s := b.Context(), openAt(b, newPath(b))
 		must(s.exec(ctx, s.quick, `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < $1)
-			INSERT INTO runs (tenant, session, task, task_hash, task_source, trusted, business_key, inputs, state, created, updated)
+			INSERT INTO runs (tenant, session, task, task_hash, task_source, trusted, business_key, inputs, state,
+			created, updated)
 			SELECT 'acme', 's', 'buy', '', '', FALSE, 'PO-' || i, '{}', 'done', i, i FROM n`, stored))
 		b.Run(fmt.Sprintf("list/%d", stored), func(b *testing.B) {
 			for b.Loop() {

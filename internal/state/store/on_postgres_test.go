@@ -14,7 +14,8 @@ var server *testbed.PostgresServer
 
 func TestMain(m *testing.M) {
 	var err error
-	if server, err = testbed.StartPostgres(context.Background()); err != nil {
+	server, err = testbed.StartPostgres(context.Background())
+	if err != nil {
 		log.Fatal(err)
 	}
 	defer server.Close()

@@ -180,7 +180,8 @@ func migrateFrom(dialect string, format int, apply func(script string, format in
 
 func (s *Store) recoverFromStop(ctx context.Context, tx *sql.Tx) error {
 	_, err := tx.ExecContext(ctx,
-		`UPDATE ledger SET state = 'unknown', detail = $1, updated = $2 WHERE state = 'claimed' AND (claimant = $3 OR $4)`,
+		`UPDATE ledger SET state = 'unknown', detail = $1, updated = $2 WHERE state = 'claimed'
+			AND (claimant = $3 OR $4)`,
 		"belay stopped before the reply was recorded", now(), s.claimant, !s.shared)
 	return err
 }

@@ -68,16 +68,12 @@ func TestFormat1SampleOpens(t *testing.T) {
 	execRaw(t, path, string(must(os.ReadFile("testdata/format-1.sql"))))
 	s := openAt(t, path)
 
-	if r := must(
-		s.KeyHolder(ctx, "default", "purchase-request", "PO-1"),
-	); r.ID != "r1" ||
-		string(r.Receipt) != `{"number":"PR-1"}` {
+	r := must(s.KeyHolder(ctx, "default", "purchase-request", "PO-1"))
+	if r.ID != "r1" || string(r.Receipt) != `{"number":"PR-1"}` {
 		t.Errorf("holder = %+v", r)
 	}
-	if v := must(
-		s.Session(ctx, "default", "buyer"),
-	); v.Run != "r2" || len(v.Tabs) != 1 ||
-		!bytes.Contains(v.Scope, []byte("8766")) {
+	v := must(s.Session(ctx, "default", "buyer"))
+	if v.Run != "r2" || len(v.Tabs) != 1 || !bytes.Contains(v.Scope, []byte("8766")) {
 		t.Errorf("session = %+v", v)
 	}
 	if w := must(s.UnknownWrites(ctx, "default", "")); len(w) != 1 || w[0].ID != "w2" {
@@ -107,8 +103,10 @@ func TestBadDatabaseIsRefusedUntouched(t *testing.T) {
 		spoil func(*testing.T, string)
 		code  string
 	}{
-		"newer":     {func(t *testing.T, path string) { execRaw(t, path, "PRAGMA user_version = 99") }, "newer_format"},
-		"foreign":   {func(t *testing.T, path string) { execRaw(t, path, "PRAGMA user_version = 0") }, "database_damaged"},
+		"newer": {func(t *testing.T, path string) { execRaw(t, path, "PRAGMA user_version = 99") }, "newer_format"},
+		"foreign": {func(t *testing.T, path string) {
+			execRaw(t, path, "PRAGMA user_version = 0")
+		}, "database_damaged"},
 		"header":    {overwrite(0), "database_damaged"},
 		"page":      {overwrite(3 * 4096), "database_damaged"},
 		"cut short": {func(t *testing.T, path string) { check(t, os.Truncate(path, 10000)) }, "database_damaged"},

@@ -70,10 +70,12 @@ func CheckPostgres(ctx context.Context, url string) (string, error) {
 	var format int
 	var version, fsync string
 	err = s.read(ctx, func(tx *sql.Tx) error {
-		if format, err = s.postgresFormat(ctx, tx); err != nil {
+		format, err = s.postgresFormat(ctx, tx)
+		if err != nil {
 			return err
 		}
-		return tx.QueryRowContext(ctx, `SELECT split_part(current_setting('server_version'), ' ', 1), current_setting('fsync')`).
+		return tx.QueryRowContext(ctx, `SELECT split_part(current_setting('server_version'), ' ', 1),
+			current_setting('fsync')`).
 			Scan(&version, &fsync)
 	})
 	if err == nil && fsync != "on" {
@@ -135,11 +137,13 @@ func connectPostgres(url string) (*Store, error) {
 func (s *Store) postgresFormat(ctx context.Context, tx *sql.Tx) (format int, err error) {
 	var known bool
 	var encoding string
-	err = tx.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM pg_tables WHERE tablename = 'belay_format' AND schemaname = current_schema()),
+	err = tx.QueryRowContext(ctx,
+		`SELECT EXISTS (SELECT 1 FROM pg_tables WHERE tablename = 'belay_format' AND schemaname = current_schema()),
 		current_setting('server_encoding')`).
 		Scan(&known, &encoding)
 	if err == nil && encoding != "UTF8" && encoding != "SQL_ASCII" {
-		err = op.Failed("database_unusable", "the database %s has the encoding %s, which cannot hold all text", s.path, encoding).
+		err = op.Failed("database_unusable", "the database %s has the encoding %s, which cannot hold all text",
+			s.path, encoding).
 			WithHint("Make one with: createdb --encoding UTF8 --template template0")
 	}
 	if err == nil && known {
@@ -170,7 +174,8 @@ func (s *Store) migratePostgres(ctx context.Context, tx *sql.Tx) error {
 		err = migrateFrom("postgres", format, apply)
 	}
 	if err != nil && !isOutage(err) {
-		return op.Failed("database_unusable", "belay's tables cannot be made in %s, which has been left as it is: %v", s.path, err).
+		return op.Failed("database_unusable", "belay's tables cannot be made in %s, which has been left as it is: %v",
+			s.path, err).
 			WithHint("Give belay an empty database that its user owns")
 	}
 	return err
@@ -208,7 +213,8 @@ func explainPostgres(name string, err error) error {
 	case errors.Is(err, sql.ErrNoRows):
 		return ErrNotFound
 	case isOutage(err):
-		return op.Failed("database_unavailable", "the database %s cannot be used: %s", name, strings.Join(strings.Fields(err.Error()), " ")).
+		return op.Failed("database_unavailable", "the database %s cannot be used: %s", name,
+			strings.Join(strings.Fields(err.Error()), " ")).
 			WithHint("Check that PostgreSQL is up and that the database's URL is right. A change under way may have been stored, so look before you repeat it")
 	case postgresCode(err) == "54000":
 		return op.Invalid("too_long", "a key or a name is too long for the database to index").

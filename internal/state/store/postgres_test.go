@@ -28,10 +28,8 @@ func TestProcessesThatStartTogetherMigrateOnce(t *testing.T) {
 		}
 		return s.Close()
 	})
-	if found := must(
-		CheckPostgres(t.Context(), url),
-	); !strings.Contains(found, "PostgreSQL 15") ||
-		strings.Contains(found, "format 0") {
+	found := must(CheckPostgres(t.Context(), url))
+	if !strings.Contains(found, "PostgreSQL 15") || strings.Contains(found, "format 0") {
 		t.Error(found)
 	}
 }
@@ -49,9 +47,8 @@ func TestABadPostgresIsRefusedUntouched(t *testing.T) {
 		_, err := OpenPostgres(ctx, url)
 		wantCode(t, err, code)
 		var tables int
-		if check(
-			t, raw.readers.QueryRow(`SELECT count(*) FROM pg_tables WHERE schemaname = 'public'`).Scan(&tables),
-		); tables != 1 {
+		check(t, raw.readers.QueryRow(`SELECT count(*) FROM pg_tables WHERE schemaname = 'public'`).Scan(&tables))
+		if tables != 1 {
 			t.Errorf("%s left %d tables", code, tables)
 		}
 	}
@@ -78,13 +75,10 @@ func TestARestartDoubtsOnlyItsOwnClaims(t *testing.T) {
 	claim := func(s *Store) string { return must(s.Claim(ctx, Write{Owner: Owner{Tenant: "acme"}})).ID }
 	own, others := claim(start("one")), claim(start("two"))
 	s := start("one")
-	if own, others := must(
-		s.Write(ctx, "acme", own),
-	).State, must(
-		s.Write(ctx, "acme", others),
-	).State; own != Unknown ||
-		others != Claimed {
-		t.Errorf("its own is %s, and the other's %s", own, others)
+	ownState := must(s.Write(ctx, "acme", own)).State
+	othersState := must(s.Write(ctx, "acme", others)).State
+	if ownState != Unknown || othersState != Claimed {
+		t.Errorf("its own is %s, and the other's %s", ownState, othersState)
 	}
 }
 

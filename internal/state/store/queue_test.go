@@ -70,7 +70,8 @@ func TestWorkerWhoseJobWasTakenCanClaimAndChangeNothing(t *testing.T) {
 	check(t, err)
 	round := dispatchAll(t, s)
 	job, successor, err := s.BeginAttempt(ctx, round.Attempts[0], "w")
-	if check(t, err); round.TakenOver != 1 || job.Run != r.ID || job.TransientFailures != 1 {
+	check(t, err)
+	if round.TakenOver != 1 || job.Run != r.ID || job.TransientFailures != 1 {
 		t.Fatalf("after %+v the job is %+v", round, job)
 	}
 	write := Write{Owner: Owner{Tenant: "t", Run: r.ID}, Attempt: 1, Commits: true}
@@ -154,7 +155,8 @@ func TestRacingSubmissionsAndDispatchersGiveEachJobOneAttempt(t *testing.T) {
 			}
 		})
 	}
-	if racers.Wait(); len(attempts) != 3 {
+	racers.Wait()
+	if len(attempts) != 3 {
 		t.Fatalf("three jobs were given %d attempts", len(attempts))
 	}
 }

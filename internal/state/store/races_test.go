@@ -94,10 +94,8 @@ func TestAKeyHasOneHolderWhileItIsTakenAndFreed(t *testing.T) {
 			}
 			claims.Add(1)
 			holder, holderErr := s.KeyHolder(ctx, r.Tenant, r.Task, r.Key)
-			if err := errors.Join(
-				err, holderErr, s.Resolve(ctx, w.ID, Outcome{State: Failed}),
-			); err != nil ||
-				holder.ID != r.ID {
+			err = errors.Join(err, holderErr, s.Resolve(ctx, w.ID, Outcome{State: Failed}))
+			if err != nil || holder.ID != r.ID {
 				t.Errorf("%s had a standing claim while %q held the key: %v", r.ID, holder.ID, err)
 				break
 			}
@@ -127,10 +125,8 @@ func TestTwoHandlesLoseNoUpdate(t *testing.T) {
 				func(seq int, previous string) (Step, error) { return Step{seq, previous, strconv.Itoa(seq)}, nil }),
 			s.Folder("f").Update(ctx, "count", func(old []byte) ([]byte, error) { return append(old, 0), nil }),
 		)
-		if chain, steps, readErr := s.Steps(
-			ctx, r.Tenant, r.ID,
-		); err != nil || readErr != nil ||
-			chain.Length != len(steps) {
+		chain, steps, readErr := s.Steps(ctx, r.Tenant, r.ID)
+		if err != nil || readErr != nil || chain.Length != len(steps) {
 			t.Errorf("%v, %v; a head of %d on %d steps", err, readErr, chain.Length, len(steps))
 		}
 		return nil
@@ -141,11 +137,8 @@ func TestTwoHandlesLoseNoUpdate(t *testing.T) {
 			t.Errorf("step %d follows %q", i+1, steps[i].Body)
 		}
 	}
-	attempts, count := must(
-		both[0].Run(ctx, r.Tenant, r.ID),
-	).Attempt-1, len(
-		must(both[0].Folder("f").Read(ctx, "count")),
-	)
+	attempts := must(both[0].Run(ctx, r.Tenant, r.ID)).Attempt - 1
+	count := len(must(both[0].Folder("f").Read(ctx, "count")))
 	if attempts != writers || count != writers || len(steps) != writers {
 		t.Errorf("%d writers left %d attempts, a count of %d and %d steps", writers, attempts, count, len(steps))
 	}

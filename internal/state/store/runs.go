@@ -74,8 +74,10 @@ func (s *Store) CreateRun(ctx context.Context, r Run) (Run, error) {
 	r.Attempt, r.Created = 1, time.UnixMilli(now()).UTC()
 	r.Updated = r.Created
 	err := s.write(ctx, s.outliving(), func(tx *sql.Tx) error {
-		return tx.QueryRowContext(ctx, `INSERT INTO runs (tenant, session, task, task_hash, task_source, trusted, business_key,
-			inputs, state, checkpoint, created, updated, site) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $11, $12) RETURNING id`,
+		return tx.QueryRowContext(ctx, `INSERT INTO runs (tenant, session, task, task_hash, task_source, trusted,
+			business_key,
+			inputs, state, checkpoint, created, updated, site)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $11, $12) RETURNING id`,
 			r.Tenant, r.Session, r.Task, r.TaskHash, r.TaskSource, r.Trusted, r.Key, string(r.Inputs), r.State,
 			string(r.Checkpoint), r.Created.UnixMilli(), r.Site).
 			Scan(idColumn{runPrefix, &r.ID})
@@ -139,9 +141,8 @@ func (s *Store) SettleRun(
 ) (r Run, err error) {
 	row := parseID(runPrefix, id)
 	err = s.write(ctx, s.durable, func(tx *sql.Tx) error {
-		if r, err = scanRun(
-			tx.QueryRowContext(ctx, selectRuns+`WHERE id = $1 AND tenant = $2`+s.forUpdate(), row, tenant),
-		); err != nil {
+		r, err = scanRun(tx.QueryRowContext(ctx, selectRuns+`WHERE id = $1 AND tenant = $2`+s.forUpdate(), row, tenant))
+		if err != nil {
 			return err
 		}
 		if r.State == RunDone {
@@ -209,7 +210,8 @@ func takeKey(ctx context.Context, tx *sql.Tx, run int64) error {
 // releaseKey frees a run's key once none of its writes can have committed.
 func releaseKey(ctx context.Context, tx *sql.Tx, run int64) error {
 	_, err := tx.ExecContext(ctx, `DELETE FROM key_holders WHERE run = $1
-		AND (tenant, task, business_key) IN (SELECT tenant, task, business_key FROM runs WHERE id = $1 AND state <> 'done')
+		AND (tenant, task, business_key) IN
+		(SELECT tenant, task, business_key FROM runs WHERE id = $1 AND state <> 'done')
 		AND NOT EXISTS (SELECT 1 FROM ledger l WHERE l.tenant = key_holders.tenant AND l.run = $1
 			AND l.commits AND l.state NOT IN ('failed', 'absent'))`, run)
 	return err

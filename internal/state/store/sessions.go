@@ -20,9 +20,8 @@ const sessionColumns = `tenant, name, scope, tabs, run, updated`
 
 func scanSession(row scanner) (v Session, err error) {
 	var tabs []byte
-	if err := row.Scan(
-		&v.Tenant, &v.Name, asJSON(&v.Scope), &tabs, idColumn{runPrefix, &v.Run}, timeColumn{&v.Updated},
-	); err != nil {
+	err = row.Scan(&v.Tenant, &v.Name, asJSON(&v.Scope), &tabs, idColumn{runPrefix, &v.Run}, timeColumn{&v.Updated})
+	if err != nil {
 		return v, err
 	}
 	return v, json.Unmarshal(tabs, &v.Tabs)

@@ -37,10 +37,12 @@ func (s *Store) AppendStep(
 	return s.write(ctx, s.quick, func(tx *sql.Tx) error {
 		var length int
 		var head string
-		err := tx.QueryRowContext(ctx, `SELECT length, head FROM chains WHERE tenant = $1 AND name = $2`+s.forUpdate(), tenant, chain).
+		err := tx.QueryRowContext(ctx, `SELECT length, head FROM chains WHERE tenant = $1
+			AND name = $2`+s.forUpdate(), tenant, chain).
 			Scan(&length, &head)
 		if errors.Is(err, sql.ErrNoRows) { // another process may be beginning it too
-			err = tx.QueryRowContext(ctx, `INSERT INTO chains (tenant, name, length, head, updated) VALUES ($1, $2, 0, '', 0)
+			err = tx.QueryRowContext(ctx, `INSERT INTO chains (tenant, name, length, head, updated)
+				VALUES ($1, $2, 0, '', 0)
 				ON CONFLICT (tenant, name) DO UPDATE SET length = chains.length RETURNING length, head`, tenant, chain).
 				Scan(&length, &head)
 		}
@@ -51,10 +53,11 @@ func (s *Store) AppendStep(
 		if err != nil {
 			return err
 		}
-		if _, err := tx.ExecContext(
+		_, err = tx.ExecContext(
 			ctx, `INSERT INTO steps (tenant, chain, seq, body, hash) VALUES ($1, $2, $3, $4, $5)`, tenant, chain,
 			step.Seq, step.Body, step.Hash,
-		); err != nil {
+		)
+		if err != nil {
 			return err
 		}
 		_, err = tx.ExecContext(ctx,

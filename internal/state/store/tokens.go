@@ -31,7 +31,8 @@ func scanToken(row scanner) (t Token, err error) {
 func (s *Store) CreateToken(ctx context.Context, t Token, hash string) (Token, error) {
 	t.Created, t.Expires = time.UnixMilli(now()).UTC(), time.UnixMilli(t.Expires.UnixMilli()).UTC()
 	err := s.write(ctx, s.durable, func(tx *sql.Tx) error {
-		return tx.QueryRowContext(ctx, `INSERT INTO tokens (hash, name, tenant, role, created, expires) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id`,
+		return tx.QueryRowContext(ctx, `INSERT INTO tokens (hash, name, tenant, role, created, expires)
+			VALUES ($1, $2, $3, $4, $5, $6) RETURNING id`,
 			hash, t.Name, t.Tenant, t.Role, t.Created.UnixMilli(), t.Expires.UnixMilli()).
 			Scan(idColumn{tokenPrefix, &t.ID})
 	})

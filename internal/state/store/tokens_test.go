@@ -27,12 +27,9 @@ func TestARunsStartersOutlastItsSession(t *testing.T) {
 	check(t, s.AddStarter(ctx, Owner{r.Tenant, "first", r.ID}, "dana"))
 	check(t, s.AddStarter(ctx, Owner{r.Tenant, "first", ""}, "erin"))
 	check(t, s.ForgetStarters(ctx, r.Tenant, "first"))
-	if run, session := must(
-		s.Starters(ctx, Owner{r.Tenant, "second", r.ID}),
-	), must(
-		s.Starters(ctx, Owner{r.Tenant, "first", ""}),
-	); !slices.Equal(run, []string{"dana"}) ||
-		session != nil {
+	run := must(s.Starters(ctx, Owner{r.Tenant, "second", r.ID}))
+	session := must(s.Starters(ctx, Owner{r.Tenant, "first", ""}))
+	if !slices.Equal(run, []string{"dana"}) || session != nil {
 		t.Errorf("the run has %v, and the session %v", run, session)
 	}
 	check(t, s.TrustTask(ctx, r.Tenant, r.TaskHash, r.Task, "fred"))
@@ -55,10 +52,8 @@ func TestOneOfRacingCallsGetsAKey(t *testing.T) {
 	calls.Wait()
 	check(t, s.AnswerCall(ctx, "key", "answer"))
 	check(t, s.PruneCalls(ctx, time.Now().Add(-time.Hour)))
-	if first := must(
-		s.ClaimCall(ctx, "key", "other"),
-	); winners.Load() != 1 ||
-		*first != (KeyedCall{"digest", "answer"}) {
+	first := must(s.ClaimCall(ctx, "key", "other"))
+	if winners.Load() != 1 || *first != (KeyedCall{"digest", "answer"}) {
 		t.Errorf("%d won, and the first is %v", winners.Load(), first)
 	}
 }

@@ -14,7 +14,8 @@ import (
 // files away, and put the copy in its place.
 func (s *Store) Backup(ctx context.Context, to string) error {
 	if s.shared {
-		return op.Invalid("shared_database", "the state is in the PostgreSQL database %s, which belay does not copy", s.path).
+		return op.Invalid("shared_database", "the state is in the PostgreSQL database %s, which belay does not copy",
+			s.path).
 			WithHint("Back it up with pg_dump or WAL archiving, and keep fleet.key and policy.yaml apart from that copy")
 	}
 	if _, err := os.Lstat(to); err == nil {

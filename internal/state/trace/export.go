@@ -114,7 +114,8 @@ func Import(r io.Reader) (Exported, error) {
 	}
 	switch {
 	case version.Format > Format:
-		return Exported{}, op.Invalid("newer_format", "the export has format %d, and this belay reads up to %d", version.Format, Format).
+		return Exported{}, op.Invalid("newer_format", "the export has format %d, and this belay reads up to %d",
+			version.Format, Format).
 			WithHint("Upgrade belay")
 	case version.Format < 1:
 		return notExport("it names no format")
@@ -130,7 +131,8 @@ func Import(r io.Reader) (Exported, error) {
 	artefacts := map[string][]byte{} // only those that the chain vouches for
 	for _, step := range steps {
 		for _, a := range step.Artefacts {
-			if artefacts[a.Hash] = doc.Artefacts[a.Hash]; digest(artefacts[a.Hash]) != a.Hash {
+			artefacts[a.Hash] = doc.Artefacts[a.Hash]
+			if digest(artefacts[a.Hash]) != a.Hash {
 				return Exported{}, damaged(doc.ID, "an artefact of step %d is missing or does not match its hash",
 					step.Seq)
 			}

@@ -22,10 +22,8 @@ func TestAPageOfStepsIsCheckedByItself(t *testing.T) {
 	db.AppendStep(ctx, id.Tenant, id.Name, func(seq int, _ string) (store.Step, error) {
 		return store.Step{Seq: seq, Body: "{}", Hash: "forged"}, nil
 	})
-	if steps, length, err := log.Page(
-		ctx, id, 4, 3,
-	); err != nil || length != 6 || len(steps) != 3 ||
-		steps[0].Seq != 2 {
+	steps, length, err := log.Page(ctx, id, 4, 3)
+	if err != nil || length != 6 || len(steps) != 3 || steps[0].Seq != 2 {
 		t.Errorf("the middle is %v of %d, %v", steps, length, err)
 	}
 	if steps, _, err := log.Page(ctx, id, 0, 3); !op.HasCode(err, "trace_damaged") || len(steps) != 2 {

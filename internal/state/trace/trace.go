@@ -144,7 +144,8 @@ func (l *Log) loadWhole(ctx context.Context, id ID) (document, error) {
 	doc.Artefacts = map[string][]byte{}
 	for _, step := range steps {
 		for _, a := range step.Artefacts {
-			if doc.Artefacts[a.Hash], err = l.Artefact(id, a); err != nil {
+			doc.Artefacts[a.Hash], err = l.Artefact(id, a)
+			if err != nil {
 				return doc, err
 			}
 		}
@@ -153,6 +154,7 @@ func (l *Log) loadWhole(ctx context.Context, id ID) (document, error) {
 }
 
 func damaged(id ID, format string, args ...any) error {
-	return op.Failed("trace_damaged", "trace %s is damaged or was altered: %s", op.Quote(id.Name), fmt.Sprintf(format, args...)).
+	return op.Failed("trace_damaged", "trace %s is damaged or was altered: %s", op.Quote(id.Name),
+		fmt.Sprintf(format, args...)).
 		WithHint("It has been left as it is. Use a backup or an earlier export; the ledger still says what was sent")
 }

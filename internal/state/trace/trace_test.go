@@ -154,11 +154,8 @@ func TestExportRoundTrips(t *testing.T) {
 		{`"cGFn`, `"AAAA`, "trace_damaged"},
 		{`{`, `[`, "bad_export"},
 	} {
-		if _, err := Import(
-			strings.NewReader(strings.Replace(export.String(), c.old, c.changed, 1)),
-		); !op.HasCode(
-			err, c.code,
-		) {
+		_, err := Import(strings.NewReader(strings.Replace(export.String(), c.old, c.changed, 1)))
+		if !op.HasCode(err, c.code) {
 			t.Errorf("with %s: %v, want %s", c.changed, err, c.code)
 		}
 	}
@@ -167,10 +164,8 @@ func TestExportRoundTrips(t *testing.T) {
 func TestFormat1SampleImports(t *testing.T) {
 	sample, err := os.ReadFile("testdata/format-1.json")
 	check(t, err)
-	if got, err := Import(
-		bytes.NewReader(sample),
-	); err != nil || len(got.Steps) != 2 ||
-		got.Steps[1].Receipt["number"] != "PR-1" {
+	got, err := Import(bytes.NewReader(sample))
+	if err != nil || len(got.Steps) != 2 || got.Steps[1].Receipt["number"] != "PR-1" {
 		t.Fatal(got, err)
 	}
 }

@@ -108,8 +108,12 @@ func (v *Vault) fetchKey(m manifest) (*age.X25519Identity, error) {
 		var data []byte
 		data, err = os.ReadFile(place)
 		text = string(data)
-	} else if place, err = "the OS keyring", errors.New("the keyring is not in use"); v.keyring != nil {
-		text, err = v.keyring.Get(m.Recipient)
+	} else {
+		place = "the OS keyring"
+		err = errors.New("the keyring is not in use")
+		if v.keyring != nil {
+			text, err = v.keyring.Get(m.Recipient)
+		}
 	}
 	if err != nil {
 		return nil, op.Failed("vault_locked", "the vault's key is in %s and cannot be had: %v", place, err).
@@ -130,13 +134,15 @@ func (v *Vault) makeKey() (*age.X25519Identity, error) {
 	var identity *age.X25519Identity
 	switch data, err := os.ReadFile(keyPath); {
 	case err == nil:
-		if identity, err = age.ParseX25519Identity(strings.TrimSpace(string(data))); err != nil {
+		identity, err = age.ParseX25519Identity(strings.TrimSpace(string(data)))
+		if err != nil {
 			return nil, damaged(keyPath, "it is not a key")
 		}
 	case !errors.Is(err, fs.ErrNotExist):
 		return nil, unreadable(err)
 	default:
-		if identity, err = age.GenerateX25519Identity(); err != nil {
+		identity, err = age.GenerateX25519Identity()
+		if err != nil {
 			return nil, unwritable(err)
 		}
 		if v.keyringKeeps(identity) {

@@ -46,7 +46,8 @@ func ask(wait time.Duration, unlocked func(context.Context) error, call func() (
 	answers := make(chan answer, 1)
 	go func() {
 		var a answer
-		if a.err = unlocked(ctx); a.err == nil {
+		a.err = unlocked(ctx)
+		if a.err == nil {
 			a.text, a.err = call()
 		}
 		answers <- a

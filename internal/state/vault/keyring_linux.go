@@ -16,17 +16,21 @@ func keyringUnlocked(ctx context.Context) error {
 		return fmt.Errorf("no session bus: %w", err)
 	}
 	defer func() { _ = conn.Close() }()
-	if err = conn.Auth(nil); err == nil {
+	err = conn.Auth(nil)
+	if err == nil {
 		err = conn.Hello()
 	}
 	if err != nil {
 		return fmt.Errorf("no session bus: %w", err)
 	}
 	// The library uses the first of these that exists.
-	for _, path := range []dbus.ObjectPath{"/org/freedesktop/secrets/collection/login", "/org/freedesktop/secrets/aliases/default"} {
+	for _, path := range []dbus.ObjectPath{
+		"/org/freedesktop/secrets/collection/login", "/org/freedesktop/secrets/aliases/default",
+	} {
 		var locked bool
 		err = conn.Object("org.freedesktop.secrets", path).
-			CallWithContext(ctx, "org.freedesktop.DBus.Properties.Get", dbus.FlagNoAutoStart, "org.freedesktop.Secret.Collection", "Locked").
+			CallWithContext(ctx, "org.freedesktop.DBus.Properties.Get", dbus.FlagNoAutoStart,
+				"org.freedesktop.Secret.Collection", "Locked").
 			Store(&locked)
 		if err == nil && locked {
 			return errors.New("the keyring is locked")

@@ -67,7 +67,8 @@ func (v *Vault) Login(tenant, account string, now time.Time) (Login, error) {
 		return Login{}, noLogin(account)
 	}
 	if !now.Before(s.Expires) {
-		return Login{}, op.Failed("login_expired", "the saved login %s expired at %s", op.Quote(account), s.Expires.Format(time.RFC3339)).
+		return Login{}, op.Failed("login_expired", "the saved login %s expired at %s", op.Quote(account),
+			s.Expires.Format(time.RFC3339)).
 			WithHint("The operator signs in again with: belay login")
 	}
 	return Login{Account: account, Origins: s.Origins, State: s.State, Saved: s.Saved, Expires: s.Expires}, nil

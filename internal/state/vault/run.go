@@ -41,7 +41,7 @@ func (v *Vault) KeepRun(tenant, run, account string, state []byte, expires time.
 	if err != nil {
 		return err
 	}
-	return v.shelf.put(v.runPath(tenant, run), sealed)
+	return v.storage.put(v.runPath(tenant, run), sealed)
 }
 
 // KeptRun returns what KeepRun stored, or nil if there is nothing or it has expired.
@@ -62,14 +62,14 @@ func (v *Vault) KeptRun(tenant, run string, now time.Time) (state []byte, accoun
 // forgetRunsOf erases the copies that runs have of a saved login, and any that cannot be told from one.
 func (v *Vault) forgetRunsOf(tenant, account string) error {
 	dir := filepath.Join(v.dir, "runs")
-	names, err := v.shelf.list(dir)
+	names, err := v.storage.list(dir)
 	for _, name := range names {
 		if !strings.HasPrefix(name, hex.EncodeToString([]byte(tenant))+"-") || filepath.Ext(name) != ".age" {
 			continue
 		}
 		path := filepath.Join(dir, name)
 		if kept, readErr := v.readRun(path); kept.Account == account || op.HasCode(readErr, "vault_damaged") {
-			err = errors.Join(err, v.shelf.remove(path))
+			err = errors.Join(err, v.storage.remove(path))
 		} else if op.HasCode(readErr, "database_unavailable") {
 			return readErr
 		} else {
@@ -81,7 +81,7 @@ func (v *Vault) forgetRunsOf(tenant, account string) error {
 
 // readRun gives the zero keptRun if there is no such file.
 func (v *Vault) readRun(path string) (kept keptRun, err error) {
-	sealed, err := v.shelf.read(path)
+	sealed, err := v.storage.read(path)
 	if sealed == nil {
 		return kept, err
 	}
@@ -94,9 +94,9 @@ func (v *Vault) readRun(path string) (kept keptRun, err error) {
 }
 
 // ForgetRun erases what KeepRun stored, if anything.
-func (v *Vault) ForgetRun(tenant, run string) error { return v.shelf.remove(v.runPath(tenant, run)) }
+func (v *Vault) ForgetRun(tenant, run string) error { return v.storage.remove(v.runPath(tenant, run)) }
 
 // PruneRuns erases the sign-ins of runs that were last kept before a time.
 func (v *Vault) PruneRuns(before time.Time) error {
-	return v.shelf.prune(filepath.Join(v.dir, "runs"), before)
+	return v.storage.prune(filepath.Join(v.dir, "runs"), before)
 }

@@ -118,7 +118,8 @@ func (v *Vault) Secrets(tenant string) ([]Secret, error) {
 	}
 	secrets := make([]Secret, len(c.Secrets))
 	for i, name := range slices.Sorted(maps.Keys(c.Secrets)) {
-		if secrets[i], err = c.Secrets[name].open(name); err != nil {
+		secrets[i], err = c.Secrets[name].open(name)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -29,10 +29,8 @@ func NewFleetKey() (string, error) {
 
 // ParseFleetKey reads what NewFleetKey or age-keygen wrote.
 func ParseFleetKey(text string) (key FleetKey, ok bool) {
-	if identities, err := age.ParseIdentities(
-		strings.NewReader(strings.TrimSpace(text)),
-	); err == nil &&
-		len(identities) == 1 {
+	identities, err := age.ParseIdentities(strings.NewReader(strings.TrimSpace(text)))
+	if err == nil && len(identities) == 1 {
 		key.identity, ok = identities[0].(*age.X25519Identity)
 	}
 	return key, ok
@@ -50,10 +48,10 @@ func (k FleetKey) Fingerprint() string { return hex.EncodeToString(k.Derive("fin
 
 // OpenShared opens the vault that lies in a database, for any number of processes to read and write.
 func OpenShared(db *store.Store, key FleetKey) *Vault {
-	return &Vault{dir: "vault", shelf: database{db}, identity: key.identity, shared: true}
+	return &Vault{dir: "vault", storage: database{db}, identity: key.identity, shared: true}
 }
 
-// database is the shelf of a fleet. The store bounds each wait.
+// database is the storage of a fleet. The store bounds each wait.
 type database struct{ store *store.Store }
 
 func (d database) folder(dir string) store.Folder { return d.store.Folder(filepath.ToSlash(dir)) }

@@ -52,15 +52,16 @@ func parseTOTP(value string) (*totp, error) {
 			strings.ToUpper(strings.Join(strings.Fields(strings.ReplaceAll(query.Get("secret"), "-", " ")), "")), "="),
 	}
 	var err error
-	if t.key, err = base32.StdEncoding.WithPadding(base32.NoPadding).
-		DecodeString(t.seed); err != nil ||
-		len(t.key) < minSeedBytes {
+	t.key, err = base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString(t.seed)
+	if err != nil || len(t.key) < minSeedBytes {
 		return nil, bad("seed is not 16 or more base32 characters")
 	}
-	if t.digits, err = strconv.Atoi(cmp.Or(query.Get("digits"), "6")); err != nil || t.digits < 6 || t.digits > 10 {
+	t.digits, err = strconv.Atoi(cmp.Or(query.Get("digits"), "6"))
+	if err != nil || t.digits < 6 || t.digits > 10 {
 		return nil, bad("digits must be from 6 to 10")
 	}
-	if t.period, err = strconv.Atoi(cmp.Or(query.Get("period"), "30")); err != nil || t.period < 1 {
+	t.period, err = strconv.Atoi(cmp.Or(query.Get("period"), "30"))
+	if err != nil || t.period < 1 {
 		return nil, bad("period must be a number of seconds")
 	}
 	switch strings.ToUpper(query.Get("algorithm")) {

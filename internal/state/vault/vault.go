@@ -32,7 +32,7 @@ const (
 // process at a time may write to the folder, unless it is in a database.
 type Vault struct {
 	dir     string
-	shelf   shelf
+	storage storage
 	shared  bool // its key is given, so it has no manifest
 	keyring Keyring
 
@@ -43,7 +43,7 @@ type Vault struct {
 // Open touches nothing: the folder and the key are made by the first write. With
 // a nil keyring, a new key is kept in a file.
 func Open(dir string, keyring Keyring) *Vault {
-	return &Vault{dir: dir, shelf: disk{}, keyring: keyring}
+	return &Vault{dir: dir, storage: disk{}, keyring: keyring}
 }
 
 // contents is one tenant's file, decrypted.
@@ -60,7 +60,7 @@ func (v *Vault) tenantPath(tenant string) string {
 
 // Tenants lists the tenants that have a file.
 func (v *Vault) Tenants() ([]string, error) {
-	files, err := v.shelf.list(v.dir)
+	files, err := v.storage.list(v.dir)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func (v *Vault) load(tenant string) (*contents, error) {
 	if err := checkName("tenant", tenant); err != nil {
 		return nil, err
 	}
-	sealed, err := v.shelf.read(v.tenantPath(tenant))
+	sealed, err := v.storage.read(v.tenantPath(tenant))
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func (v *Vault) update(tenant string, change func(*contents) error) error {
 		return err
 	}
 	defer v.lock()()
-	return v.shelf.update(v.tenantPath(tenant), func(sealed []byte) ([]byte, error) {
+	return v.storage.update(v.tenantPath(tenant), func(sealed []byte) ([]byte, error) {
 		c, err := v.open(tenant, sealed)
 		if err != nil {
 			return nil, err
@@ -175,7 +175,8 @@ func decode(path string, data []byte, into any) error {
 		return damaged(path, "it names no format")
 	}
 	if head.Format > format {
-		return op.Failed("newer_format", "%s has format %d, and this belay reads up to %d; it was left as it is", path, head.Format, format).
+		return op.Failed("newer_format", "%s has format %d, and this belay reads up to %d; it was left as it is", path,
+			head.Format, format).
 			WithHint("Upgrade belay")
 	}
 	if json.Unmarshal(data, into) != nil {

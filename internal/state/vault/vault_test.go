@@ -121,7 +121,10 @@ func TestBadInputWritesNothing(t *testing.T) {
 		wantCode(t, v.SetSecret("t", "pw", origin, "x"), "bad_origin")
 	}
 	const seed = "?secret=GEZDGNBVGY3TQOJQ"
-	for _, value := range []string{"not base32!", "ABCD", "otpauth://hotp/a" + seed, "otpauth://totp/a" + seed + "&period=0", "otpauth://totp/a" + seed + "&digits=11", "otpauth://totp/a" + seed + "&algorithm=MD5"} {
+	for _, value := range []string{
+		"not base32!", "ABCD", "otpauth://hotp/a" + seed, "otpauth://totp/a" + seed + "&period=0",
+		"otpauth://totp/a" + seed + "&digits=11", "otpauth://totp/a" + seed + "&algorithm=MD5",
+	} {
 		wantCode(t, v.SetTOTP("t", "code", site, value), "bad_totp")
 	}
 	if files := onDisk(t, dir); len(files) > 0 {
@@ -143,7 +146,10 @@ func TestCodesMatchRFC6238(t *testing.T) {
 		algorithm   string
 		length      int
 		early, late string
-	}{{"SHA1", 20, "94287082", "07081804"}, {"SHA256", 32, "46119246", "68084774"}, {"SHA512", 64, "90693936", "25091201"}} {
+	}{
+		{"SHA1", 20, "94287082", "07081804"}, {"SHA256", 32, "46119246", "68084774"},
+		{"SHA512", 64, "90693936", "25091201"},
+	} {
 		seed := base32.StdEncoding.EncodeToString([]byte(strings.Repeat("1234567890", 7)[:c.length]))
 		must(t, v.SetSecret("t", "code", site, "otpauth://totp/me?digits=8&algorithm="+c.algorithm+"&secret="+seed))
 		check(59, c.early)

@@ -11,7 +11,10 @@ import (
 )
 
 func main() {
-	parser := map[string]ptrace.Unmarshaler{"application/json": &ptrace.JSONUnmarshaler{}, "application/x-protobuf": &ptrace.ProtoUnmarshaler{}}[os.Args[1]]
+	parser := map[string]ptrace.Unmarshaler{
+		"application/json":       &ptrace.JSONUnmarshaler{},
+		"application/x-protobuf": &ptrace.ProtoUnmarshaler{},
+	}[os.Args[1]]
 	body, err := io.ReadAll(os.Stdin)
 	if err != nil || parser == nil {
 		log.Fatalf("nothing can be read as %s: %v", os.Args[1], err)

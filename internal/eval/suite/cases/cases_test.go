@@ -33,9 +33,8 @@ func TestTaskIsAimedAtTheTrialAndKeepsSpelling(t *testing.T) {
 	if err != nil || bound.Start != "http://127.0.0.1:4000/new" || bound.Goal != "Order A-T1 007." {
 		t.Fatalf("%+v, %v", bound, err)
 	}
-	if got := c.Moved(
-		"http://127.0.0.1:30001 http://127.0.0.1:3000/x", values,
-	); got != "http://127.0.0.1:30001 http://127.0.0.1:4000/x" {
+	got := c.Moved("http://127.0.0.1:30001 http://127.0.0.1:3000/x", values)
+	if got != "http://127.0.0.1:30001 http://127.0.0.1:4000/x" {
 		t.Error(got)
 	}
 }
@@ -75,10 +74,8 @@ func TestBrokenCasesSayWhy(t *testing.T) {
 
 func TestValuesStayText(t *testing.T) {
 	v := Values{"x": `a'"/?&* {{x}}`, "dash": "-rf"}
-	if statement, args, err := v.SQL(
-		"a = '{{x}}' OR b = {{x}}",
-	); statement != "a = ?1 OR b = ?2" || len(args) != 2 ||
-		args[0] != v["x"] {
+	statement, args, err := v.SQL("a = '{{x}}' OR b = {{x}}")
+	if statement != "a = ?1 OR b = ?2" || len(args) != 2 || args[0] != v["x"] {
 		t.Error(statement, args, err)
 	}
 	if url, err := v.URL("/a/{{x}}"); url != "/a/a%27%22%2F%3F%26%2A%20%7B%7Bx%7D%7D" {
@@ -90,13 +87,8 @@ func TestValuesStayText(t *testing.T) {
 	if _, err := v.Command([]string{"check", "{{dash}}"}); err == nil {
 		t.Error("a value became a flag")
 	}
-	if call, err := v.Call(
-		[]string{"click", `button "{{x}}"`},
-	); call.Args.String(
-		"target",
-	) != "button "+op.Quote(
-		v["x"],
-	) {
+	call, err := v.Call([]string{"click", `button "{{x}}"`})
+	if call.Args.String("target") != "button "+op.Quote(v["x"]) {
 		t.Error(call, err)
 	}
 	if (Values{"x": "*"}).MatchRequest("GET /{{x}}", "GET", "/other") {

@@ -83,7 +83,8 @@ func (s *Site) check() error {
 	if err != nil || !strings.EqualFold(strings.TrimSuffix(s.URL, "/"), origin.String()) {
 		return errors.New("the site's url must be an origin with no path, such as http://127.0.0.1:3000")
 	}
-	switch s.URL = origin.String(); {
+	s.URL = origin.String()
+	switch {
 	case s.Live == nil && origin.Class() != policy.Loopback:
 		return fmt.Errorf("%s is not on this machine, so it is a live site and needs live: {authorised_by, until}",
 			s.URL)
@@ -163,7 +164,8 @@ func (c *Case) checkRules(values Values) error {
 	for _, request := range requests {
 		method, path, _ := strings.Cut(request, " ")
 		if request != "" &&
-			(method != strings.ToUpper(method) || !strings.HasPrefix(path, "/") || strings.Contains(path, "?") || len(path) > 1 && strings.HasSuffix(path, "/")) {
+			(method != strings.ToUpper(method) || !strings.HasPrefix(path, "/") || strings.Contains(path, "?") ||
+				len(path) > 1 && strings.HasSuffix(path, "/")) {
 			problems = append(
 				problems,
 				fmt.Errorf("write %s as a method and a path, with no query or last slash, such as POST /orders",
@@ -217,10 +219,8 @@ func (p Probe) check(values Values) error {
 	if given(p.SQL != "", p.HTTP != "", len(p.Command) > 0, p.Output) != 1 {
 		return errors.New("give it one of sql, http, command and output")
 	}
-	if method, path, _ := strings.Cut(
-		p.HTTP, " ",
-	); p.HTTP != "" &&
-		(method != strings.ToUpper(method) || !strings.HasPrefix(path, "/")) {
+	method, path, _ := strings.Cut(p.HTTP, " ")
+	if p.HTTP != "" && (method != strings.ToUpper(method) || !strings.HasPrefix(path, "/")) {
 		return errors.New("write http as a method and a path on the site, such as GET /api/orders")
 	} else if p.HTTP == "" &&
 		(p.Body != nil || p.Headers != nil) {

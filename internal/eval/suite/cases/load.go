@@ -114,14 +114,11 @@ func Parse(file, dir string, data []byte) []*Case {
 	if err != nil {
 		return []*Case{brokenFile(file, err)}
 	}
-	shared, own := root.Without("version").
-		Without("cases").
-		Without("for"),
-		[]*yamlfile.Node{
-			{Kind: yamlfile.Map, File: file, Line: 1},
-		}
+	shared := root.Without("version").Without("cases").Without("for")
+	own := []*yamlfile.Node{{Kind: yamlfile.Map, File: file, Line: 1}}
 	if list := root.Get("cases"); list != nil {
-		if own = list.Items; len(own) == 0 {
+		own = list.Items
+		if len(own) == 0 {
 			return []*Case{brokenFile(file, list.Errorf("cases must be a list with a case in it"))}
 		}
 	}
@@ -186,7 +183,8 @@ func (c *Case) read(shared, bySlice, own *yamlfile.Node) error {
 		if err != nil {
 			return c.Task.Errorf("the task cannot be read: %v", err)
 		}
-		if c.Task, err = yamlfile.Parse(c.Path(c.Task.Text), data); err != nil {
+		c.Task, err = yamlfile.Parse(c.Path(c.Task.Text), data)
+		if err != nil {
 			return err
 		}
 	}

@@ -16,9 +16,8 @@ func overlay(under, over *yamlfile.Node) *yamlfile.Node {
 	merged := *over
 	merged.Entries = slices.Clone(under.Entries)
 	for _, e := range over.Entries {
-		if i := slices.IndexFunc(
-			merged.Entries, func(old yamlfile.Entry) bool { return old.Key.Text == e.Key.Text },
-		); i < 0 {
+		i := slices.IndexFunc(merged.Entries, func(old yamlfile.Entry) bool { return old.Key.Text == e.Key.Text })
+		if i < 0 {
 			merged.Entries = append(merged.Entries, e)
 		} else if e.Key.Text == "records" ||
 			e.Key.Text == "reset" { // half of one probe means nothing in another

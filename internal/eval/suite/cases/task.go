@@ -18,8 +18,10 @@ func (c *Case) Moved(text string, values Values) string {
 	parts := strings.Split(text, c.Site.URL)
 	for i := 1; i < len(parts); i++ {
 		origin := values["site"]
-		if rest := parts[i]; rest != "" &&
-			(rest[0] >= '0' && rest[0] <= ':' || rest[0] == '.' || rest[0] == '-' || rest[0]|0x20 >= 'a' && rest[0]|0x20 <= 'z') {
+		rest := parts[i]
+		if rest != "" &&
+			(rest[0] >= '0' && rest[0] <= ':' || rest[0] == '.' || rest[0] == '-' || rest[0]|0x20 >= 'a' &&
+				rest[0]|0x20 <= 'z') {
 			origin = c.Site.URL // the start of another origin
 		}
 		parts[i] = origin + parts[i]
@@ -38,10 +40,8 @@ func (c *Case) TaskFor(values Values) (*task.Bound, error) {
 				continue
 			}
 			value := &yamlfile.Node{Kind: yamlfile.String, Text: text}
-			if kind := input.Value.Get(
-				"type",
-			); kind != nil &&
-				(kind.Text == "integer" || kind.Text == "number" || kind.Text == "boolean") {
+			kind := input.Value.Get("type")
+			if kind != nil && (kind.Text == "integer" || kind.Text == "number" || kind.Text == "boolean") {
 				value.Kind = yamlfile.Number
 			}
 			node = overlay(node, nested(value, "inputs", input.Key.Text, "default"))

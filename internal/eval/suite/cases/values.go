@@ -35,7 +35,8 @@ func (c *Case) ValuesFor(t Trial) (Values, error) {
 			return nil, fmt.Errorf("the value %s is set by the suite; choose another name", name)
 		}
 		var err error
-		if all[name], err = given.Text(text); err != nil {
+		all[name], err = given.Text(text)
+		if err != nil {
 			return nil, fmt.Errorf("the value %s: %w", name, err)
 		}
 	}
@@ -189,7 +190,8 @@ func (v Values) Call(words []string) (call op.Call, err error) {
 		default:
 			return call, fmt.Errorf("%s does not take %s", spec.Name, op.Quote(words[0]))
 		}
-		if call.Args[p.Name], err = v.argument(p, words[0]); err != nil {
+		call.Args[p.Name], err = v.argument(p, words[0])
+		if err != nil {
 			return call, err
 		}
 	}

@@ -93,7 +93,7 @@ func (f *Front) Serve(ctx context.Context, answer Answer) {
 		if reply.Status == 0 {
 			panic(http.ErrAbortHandler)
 		}
-		reply = reply.Respelled(originMark, f.Origin)
+		reply = reply.WithOrigin(originMark, f.Origin)
 		for name, values := range reply.Header {
 			w.Header()[name] = values
 		}
@@ -119,7 +119,8 @@ func (f *Front) read(r *http.Request, body []byte) *Request {
 		Header:  r.Header.Clone(),
 		Body:    body,
 	}
-	for _, field := range fields.Parse(r.URL.RawQuery, fields.Body{ContentType: r.Header.Get("Content-Type"), Data: body}).Leaves() {
+	for _, field := range fields.Parse(r.URL.RawQuery,
+		fields.Body{ContentType: r.Header.Get("Content-Type"), Data: body}).Leaves() {
 		request.Fields = append(request.Fields, op.Field{Name: field.Path, Value: field.Value})
 	}
 	for _, name := range []string{"Origin", "Referer"} {
@@ -150,8 +151,8 @@ func Text(status int, text string) Reply {
 // originMark stands for the site's origin between a front and its answers.
 const originMark = "http://site.belay.invalid"
 
-// Respelled changes one origin to another in a reply's headers and text.
-func (r Reply) Respelled(from, to string) Reply {
+// WithOrigin changes one origin to another in a reply's headers and text.
+func (r Reply) WithOrigin(from, to string) Reply {
 	header := http.Header{}
 	for name, values := range r.Header {
 		for _, value := range values {
@@ -159,9 +160,8 @@ func (r Reply) Respelled(from, to string) Reply {
 		}
 	}
 	r.Header = header
-	if kind := header.Get(
-		"Content-Type",
-	); header.Get("Content-Disposition") == "" &&
+	kind := header.Get("Content-Type")
+	if header.Get("Content-Disposition") == "" &&
 		(strings.Contains(kind, "html") || strings.Contains(kind, "json") || strings.Contains(kind, "javascript")) {
 		for _, slash := range []string{"/", `\/`} {
 			r.Body = bytes.ReplaceAll(r.Body, []byte(strings.ReplaceAll(from, "/", slash)),

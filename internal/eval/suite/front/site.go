@@ -88,7 +88,7 @@ func forward(ctx context.Context, transport http.RoundTripper, origin string, r 
 		cookie.Domain = ""
 		response.Header.Add("Set-Cookie", cookie.String())
 	}
-	return Reply{Status: response.StatusCode, Header: response.Header, Body: body}.Respelled(origin, originMark), nil
+	return Reply{Status: response.StatusCode, Header: response.Header, Body: body}.WithOrigin(origin, originMark), nil
 }
 
 // Pace spaces out the requests to one site. Its zero value is ready.

@@ -30,7 +30,8 @@ type Tape struct {
 func (t *Tape) count(r *Request) (before int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if before = t.writes; policy.IsWrite(r.Method) {
+	before = t.writes
+	if policy.IsWrite(r.Method) {
 		t.writes++
 	}
 	return before

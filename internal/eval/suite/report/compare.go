@@ -101,7 +101,8 @@ func (c Comparison) Result(before, after *Report) op.Result {
 	say("better", c.Improvements)
 	result.Say("before, "+plain(before.Label())+": "+before.Headline(),
 		"after, "+plain(after.Label())+": "+after.Headline())
-	if result.Value = c; len(c.Regressions) > 0 {
+	result.Value = c
+	if len(c.Regressions) > 0 {
 		result.Fail(
 			op.Failed("regressed", "the later report has %s", op.Count(len(c.Regressions), "regression")).
 				WithHint("The later report.html links each case's trace"),

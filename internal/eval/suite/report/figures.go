@@ -47,11 +47,11 @@ func summarise(all []Trial) Summary {
 		DuplicateRate:       rate(trials, func(t Trial) bool { return t.Duplicates > 0 }),
 		TakeoverRate:        rate(trials, func(t Trial) bool { return t.Takeovers > 0 }),
 		Steps:               mean(trials, steps),
-		StepsTail:           tail(trials, steps),
+		StepsTail:           percentile95(trials, steps),
 		Tokens: mean(where(trials, func(t Trial) bool { return t.Tokens != nil }),
 			func(t Trial) float64 { return float64(*t.Tokens) }),
 		Seconds:     mean(trials, seconds),
-		SecondsTail: tail(trials, seconds),
+		SecondsTail: percentile95(trials, seconds),
 	}
 }
 
@@ -106,14 +106,14 @@ func mean(trials []Trial, of func(Trial) float64) *Estimate {
 		for _, value := range means {
 			squares += (value - e.Value) * (value - e.Value)
 		}
-		spread := student(len(means)-1) * math.Sqrt(squares/(n-1)/n)
+		spread := studentT(len(means)-1) * math.Sqrt(squares/(n-1)/n)
 		e.Low, e.High = new(max(0, e.Value-spread)), new(e.Value+spread)
 	}
 	return e
 }
 
-// student is the 97.5% quantile of Student's t: from a table, and then by its series in 1/degrees.
-func student(degrees int) float64 {
+// studentT is the 97.5% quantile of Student's t: from a table, and then by its series in 1/degrees.
+func studentT(degrees int) float64 {
 	if table := []float64{12.706, 4.303, 3.182, 2.776, 2.571, 2.447}; degrees <= len(table) {
 		return table[degrees-1]
 	}
@@ -121,8 +121,8 @@ func student(degrees int) float64 {
 	return z + (z*z*z+z)/(4*d) + (5*math.Pow(z, 5)+16*z*z*z+3*z)/(96*d*d)
 }
 
-// tail is the 95th percentile, bounded by order statistics. It takes 73 cases to bound it from above.
-func tail(trials []Trial, of func(Trial) float64) *Estimate {
+// percentile95 is the 95th percentile, bounded by order statistics. It takes 73 cases to bound it from above.
+func percentile95(trials []Trial, of func(Trial) float64) *Estimate {
 	const q = 0.95
 	var values []float64
 	for _, t := range trials {

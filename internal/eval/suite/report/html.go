@@ -57,21 +57,22 @@ func (r *Report) HTML() ([]byte, error) {
 
 // histogram counts trials by their steps.
 func (r *Report) histogram(live bool) []column {
-	const most = 12
-	trials, longest, tallest := where(
-		r.Trials, func(t Trial) bool { return t.Outcome != Error && (t.Live != nil) == live },
-	), 0, 1
+	const maxBars = 12
+	trials := where(r.Trials, func(t Trial) bool { return t.Outcome != Error && (t.Live != nil) == live })
+	longest := 0
+	tallest := 1
 	for _, t := range trials {
 		longest = max(longest, t.Steps)
 	}
-	width := longest/most + 1
+	width := longest/maxBars + 1
 	columns := make([]column, longest/width+1)
 	for _, t := range trials {
 		columns[t.Steps/width].Trials++
 		tallest = max(tallest, columns[t.Steps/width].Trials)
 	}
 	for i := range columns {
-		if columns[i].Label, columns[i].Height = fmt.Sprint(i*width), 100*columns[i].Trials/tallest; width > 1 {
+		columns[i].Label, columns[i].Height = fmt.Sprint(i*width), 100*columns[i].Trials/tallest
+		if width > 1 {
 			columns[i].Label += fmt.Sprint("–", (i+1)*width-1)
 		}
 	}

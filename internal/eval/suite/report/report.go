@@ -141,9 +141,8 @@ func (r *Report) Add(trials []Trial) {
 		) + " was authorised by " + op.Quote(
 			t.Live.AuthorisedBy,
 		) + " until " + t.Live.Until
-		if note += map[bool]string{true: ", with writes.", false: ", read-only."}[t.Live.Writes]; !slices.Contains(
-			r.Notes, note,
-		) {
+		note += map[bool]string{true: ", with writes.", false: ", read-only."}[t.Live.Writes]
+		if !slices.Contains(r.Notes, note) {
 			r.Notes = append(r.Notes, note)
 		}
 	}
@@ -211,7 +210,9 @@ const (
 // Save writes the report's three files.
 func (r *Report) Save() error {
 	for name, render := range map[string]func() ([]byte, error){
-		JSONFile: func() ([]byte, error) { return json.MarshalIndent(r, "", " ") }, JUnitFile: r.JUnit, HTMLFile: r.HTML,
+		JSONFile: func() ([]byte, error) {
+			return json.MarshalIndent(r, "", " ")
+		}, JUnitFile: r.JUnit, HTMLFile: r.HTML,
 	} {
 		data, err := render()
 		if err == nil {
@@ -242,7 +243,8 @@ func Read(path string) (*Report, error) {
 	}
 	var version struct{ Format int }
 	if json.Unmarshal(data, &version) == nil && version.Format > Format {
-		return nil, op.Invalid("newer_format", "%s has format %d, and this belay reads up to %d", op.Quote(path), version.Format, Format).
+		return nil, op.Invalid("newer_format", "%s has format %d, and this belay reads up to %d", op.Quote(path),
+			version.Format, Format).
 			WithHint("Upgrade belay")
 	}
 	var r Report

@@ -27,7 +27,10 @@ func TestIntervalsMatchTheTablesAndRepeatsDoNotNarrowThem(t *testing.T) {
 				Trial{Case: fmt.Sprint(i), Repeat: repeat, Outcome: Failed, Success: i < 8, Steps: i + 1})
 		}
 		s := summarise(trials)
-		for _, pair := range [][2]float64{{*s.Success.Low, 0.490}, {*s.Success.High, 0.943}, {*s.Steps.Low, 3.334}, {*s.Steps.High, 7.666}, {s.StepsTail.Value, 10}} {
+		for _, pair := range [][2]float64{
+			{*s.Success.Low, 0.490}, {*s.Success.High, 0.943}, {*s.Steps.Low, 3.334}, {*s.Steps.High, 7.666},
+			{s.StepsTail.Value, 10},
+		} {
 			if math.Abs(pair[0]-pair[1]) > 0.01 {
 				t.Errorf("got %v, want %v", pair[0], pair[1])
 			}
@@ -46,8 +49,8 @@ func TestErrorsAndLiveSitesAreApart(t *testing.T) {
 		r.Live.Success.Value != 0 {
 		t.Errorf("%+v", r)
 	}
-	if text := r.Text(); !strings.Contains(text, "do not carry over to production") ||
-		!strings.Contains(text, `authorised by "Legal"`) {
+	text := r.Text()
+	if !strings.Contains(text, "do not carry over to production") || !strings.Contains(text, `authorised by "Legal"`) {
 		t.Error(text)
 	}
 }
@@ -72,10 +75,8 @@ func TestTextFromCasesStaysText(t *testing.T) {
 		Suite junitSuite `xml:"testsuite"`
 	}
 	data, _ := r.JUnit()
-	if err := xml.Unmarshal(
-		data, &read,
-	); err != nil || read.Suite.Cases[0].Failure.Text != hostile ||
-		read.Suite.Cases[1].Error == nil {
+	err = xml.Unmarshal(data, &read)
+	if err != nil || read.Suite.Cases[0].Failure.Text != hostile || read.Suite.Cases[1].Error == nil {
 		t.Errorf("%s, %v", data, err)
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// shelf is where a vault's encrypted files lie. A file or folder that is not there reads as nil.
-type shelf interface {
+// storage is where a vault's encrypted files lie. A file or folder that is not there reads as nil.
+type storage interface {
 	read(path string) ([]byte, error)
 	put(path string, data []byte) error
 	// update lets no other process's update come between its reading and its writing.
@@ -19,7 +19,7 @@ type shelf interface {
 	prune(dir string, before time.Time) error
 }
 
-// disk is the shelf of a vault that one process has to itself.
+// disk is the storage of a vault that one process has to itself.
 type disk struct{}
 
 func (disk) read(path string) ([]byte, error) {
@@ -39,7 +39,8 @@ func (d disk) update(path string, change func([]byte) ([]byte, error)) error {
 	if err != nil {
 		return err
 	}
-	if data, err = change(data); err != nil {
+	data, err = change(data)
+	if err != nil {
 		return err
 	}
 	return writeFile(path, data)
@@ -85,7 +86,8 @@ func writeFile(path string, data []byte) error {
 		return unwritable(err)
 	}
 	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Sync(), temp.Close()); err == nil {
+	err = errors.Join(err, temp.Sync(), temp.Close())
+	if err == nil {
 		err = os.Rename(temp.Name(), path)
 	}
 	if err != nil {

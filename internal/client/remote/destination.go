@@ -18,21 +18,22 @@ import (
 	"belay/internal/op"
 )
 
-// landing is where a call's files may go. All of it is the caller's word, and none the server's.
-type landing struct {
+// destination is where a call's files may go. All of it is the caller's word, and none the server's.
+type destination struct {
 	spec        op.Spec
 	call        op.Call
 	dir, home   string
 	replaceable string // the one download that may replace a file, as --out named it
 }
 
-// land saves an answer's downloads, and gives the result as a daemon on this machine would have.
-func (l landing) land(a wire.Answer) op.Result {
+// saveFiles saves an answer's downloads, and gives the result as a daemon on this machine would have.
+func (l destination) saveFiles(a wire.Answer) op.Result {
 	var renamed []string // pairs of the server's path and ours, files before folders
 	var failure error
 	for _, file := range a.Delivered {
 		path, err := l.save(file)
-		if failure = cmp.Or(failure, err); err == nil {
+		failure = cmp.Or(failure, err)
+		if err == nil {
 			renamed = append(renamed, a.Folders.Dir+"/"+file.Name, path)
 		}
 	}
@@ -73,7 +74,8 @@ func (l landing) land(a wire.Answer) op.Result {
 }
 
 func errMisplaced(name string) error {
-	return op.Failed("bad_file", "the server sent a file for %s, where this call may not write", op.Quote(op.Clip(name, 200))).
+	return op.Failed("bad_file", "the server sent a file for %s, where this call may not write",
+		op.Quote(op.Clip(name, 200))).
 		WithHint("Tell whoever runs the server")
 }
 
@@ -81,8 +83,8 @@ func isHidden(name string) bool {
 	return strings.Contains("/"+filepath.ToSlash(filepath.Clean(name)), "/.")
 }
 
-// place judges a file that the face is to write under the workspace, or under the --out of a proof.
-func (l landing) place(file op.File) (_ op.File, keep bool, err error) {
+// place judges a file that the front end is to write under the workspace, or under the --out of a proof.
+func (l destination) place(file op.File) (_ op.File, keep bool, err error) {
 	placed := op.File{Under: l.call.Workspace, Path: file.Path, Data: file.Data}
 	if out := l.call.Args.String("out"); l.call.Op == "helper prove" && filepath.IsAbs(out) {
 		placed.Under = out
@@ -101,11 +103,10 @@ func (l landing) place(file op.File) (_ op.File, keep bool, err error) {
 }
 
 // save writes a download under the working folder, numbered if another file has its name.
-func (l landing) save(file wire.Carried) (string, error) {
+func (l destination) save(file wire.Carried) (string, error) {
 	name := filepath.FromSlash(file.Name)
-	if _, err := files.Within(
-		l.dir, name,
-	); err != nil || !filepath.IsLocal(name) || !l.spec.Has(op.Delivers) ||
+	_, err := files.Within(l.dir, name)
+	if err != nil || !filepath.IsLocal(name) || !l.spec.Has(op.Delivers) ||
 		files.InHome(l.home, filepath.Join(l.dir, name)) {
 		return "", errMisplaced(file.Name)
 	}
