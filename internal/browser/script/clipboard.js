@@ -112,10 +112,10 @@ function paste({ text, html }) {
 }
 
 /** @param {{ref: number, clip: Clip}} request */
-export function pasteAtClick({ ref, clip }) {
+export async function pasteAtClick({ ref, clip }) {
   const el = nearest(elementOf(ref), takesText);
   if (!(el instanceof HTMLElement) || isReadOnly(el) || isDisabled(el) || !clip.text) return;
-  enterField({ ref, replace: false });
+  await enterField({ ref, replace: false });
   paste(clip);
 }
 

@@ -6,7 +6,7 @@ import { isNamedBy, matchStep } from "./locate.js";
 import { elementOf, keepRowOf, meanings, Refusal, resolve } from "./refs.js";
 import { INPUT_ROLES, isControl, isEditor, looksClickable, roleOf } from "./role.js";
 import { pressedPart } from "./rules.js";
-import { askPage, offersChoices } from "./settle.js";
+import { askPage, nextFrame, offersChoices } from "./settle.js";
 import { sightOf } from "./sight.js";
 import {
   checkedState,
@@ -33,6 +33,8 @@ const SET_DIRECTLY = /^(date|time|month|week|datetime-local|range|color)$/;
  * @type {WeakMap<Element, Element>}
  */
 const displayFields = new WeakMap();
+/** How long a field that hides on focus has to pass the keyboard on, in milliseconds. */
+const SWAP_TIMEOUT = 1000;
 
 /** The field that el is, labels or alone holds. @param {Element} el @param {(el: Element) => unknown} test */
 export function fieldIn(el, test) {
@@ -89,7 +91,7 @@ function isLayerOver(cover, el) {
  * Gives a field the keyboard, with its text selected or the caret at the end.
  * @param {{ref: number, replace: boolean, secret?: boolean}} request
  */
-export function enterField({ ref, replace, secret }) {
+export async function enterField({ ref, replace, secret }) {
   const target = usable(ref);
   const shown = fieldIn(target, takesText);
   if (!(shown instanceof HTMLElement)) throw new Refusal("not_a_field", { subject: describe(target) });
@@ -99,7 +101,7 @@ export function enterField({ ref, replace, secret }) {
   ensureUncovered(shown);
   if (secret) secretFields.add(shown);
   const hadFocus = focusedElement() === shown;
-  const el = focusField(shown);
+  const el = await focusField(shown);
   if (!el) throw new Refusal("unfocused", { subject });
   if (secretFields.has(shown)) secretFields.add(el);
   const line = el === shown ? subject : describe(el);
@@ -130,20 +132,35 @@ export function enterField({ ref, replace, secret }) {
  * in one input and put another in its place for editing.
  * @param {HTMLElement} shown
  */
-function focusField(shown) {
-  const place = shown.getBoundingClientRect();
-  const x = place.x + scrollX;
-  const y = place.y + scrollY;
+async function focusField(shown) {
+  const place = placeOf(shown);
   shown.focus({ preventScroll: true });
-  const focused = focusedElement();
-  if (draws(shown, focused)) return shown;
-  if (!focused || !isTextField(focused) || shown.checkVisibility({ visibilityProperty: true })) return null;
-  const box = focused.getBoundingClientRect();
-  const isInItsPlace = Math.abs(box.y + scrollY - y) <= place.height && Math.abs(box.x + scrollX - x) <= place.width;
-  if (!isInItsPlace) return null;
+  await Promise.resolve(); // a framework redraws here
+  if (shown.checkVisibility({ visibilityProperty: true })) {
+    return draws(shown, focusedElement()) ? shown : null;
+  }
+  const deadline = performance.now() + SWAP_TIMEOUT;
+  while (!isTextFieldAt(focusedElement(), place)) {
+    if (performance.now() > deadline) return null;
+    await nextFrame();
+  }
+  const swapped = /** @type {HTMLElement} */ (focusedElement());
   forgetPage();
-  displayFields.set(focused, shown);
-  return focused;
+  displayFields.set(swapped, shown);
+  return swapped;
+}
+
+/** An element's box on the page, whatever that is scrolled to. @param {Element} el */
+function placeOf(el) {
+  const { x, y, width, height } = el.getBoundingClientRect();
+  return new DOMRect(x + scrollX, y + scrollY, width, height);
+}
+
+/** @param {Element | null} el @param {DOMRect} place */
+function isTextFieldAt(el, place) {
+  if (!el || !isTextField(el) || !el.checkVisibility({ visibilityProperty: true })) return false;
+  const { x, y } = placeOf(el);
+  return Math.abs(x - place.x) <= place.width && Math.abs(y - place.y) <= place.height;
 }
 
 /** Whether el only collects keys for a code editor that draws its text elsewhere. @param {Element} el */
