@@ -31,7 +31,7 @@ func workloads() []workload {
 		{"snapshot", "a default snapshot of a large page that is already open", largeSnapshots},
 		{"cold", "from no process to the first snapshot", coldStart},
 		{"click", "one click by ref on the daemon's socket, beside a bare CDP click", oneClick},
-		{"memory", "the daemon's resident size, without Chrome", daemonMemory},
+		{"memory", "the daemon's private memory, without Chrome", daemonMemory},
 		{"sessions", "many sessions at once on the purchasing site, with the headless shell", manySessions},
 		{"shell", "what the headless shell gains", shellGain},
 		{"guards", "belay alone, with its guards and with none", guardCost},

@@ -15,7 +15,8 @@ import (
 	"belay/internal/eval/demo"
 )
 
-// daemonMemory is the resident size of the daemon's own process, after it has done the form flow many times.
+// daemonMemory is the private memory of the daemon's own process, after it has done the form flow many times.
+// Pages of the program's file are left out: every belay process shares them, and the system can drop them.
 func daemonMemory(ctx context.Context, r *rig) error {
 	belay, err := r.newBelay()
 	if err != nil {
@@ -23,7 +24,7 @@ func daemonMemory(ctx context.Context, r *rig) error {
 	}
 	flow := r.belayFlow(belay)
 	var sizes []float64
-	var own float64
+	var resident float64
 	for range r.runs {
 		if _, err := flow.once(ctx); err != nil {
 			return err
@@ -32,17 +33,19 @@ func daemonMemory(ctx context.Context, r *rig) error {
 		if err != nil {
 			return err
 		}
-		size, sizeErr := megabytes(pid, "Rss")
-		own, err = megabytes(pid, "Anonymous")
-		if errors.Join(err, sizeErr) != nil {
-			return errors.Join(err, sizeErr)
+		size, err := megabytes(pid, "Anonymous")
+		if err != nil {
+			return err
+		}
+		if resident, err = megabytes(pid, "Rss"); err != nil {
+			return err
 		}
 		sizes = append(sizes, size)
 	}
 	slices.Sort(sizes)
-	fmt.Printf("  %.1f MB of it is its own data, and the rest is pages of the program's file\n", own)
-	r.claim("The daemon's memory without Chrome, MB",
-		fmt.Sprintf("%.1f (%.1f to %.1f)", median(sizes), sizes[0], sizes[len(sizes)-1]), "", median(sizes), atMost(40))
+	fmt.Printf("  with the shared pages of the program's file, %.1f MB is resident\n", resident)
+	r.claim("The daemon's private memory without Chrome, MB",
+		fmt.Sprintf("%.1f (%.1f to %.1f)", median(sizes), sizes[0], sizes[len(sizes)-1]), "", median(sizes), atMost(25))
 	return nil
 }
 

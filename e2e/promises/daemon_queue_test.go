@@ -54,3 +54,27 @@ func TestRowThatOnlyAPersonCanTellOfIsLeftToOne(t *testing.T) {
 		t.Errorf("the site got %d orders, and was asked %d times", posts, asked)
 	}
 }
+
+func TestRowWithTwoReceiptsIsFlagged(t *testing.T) {
+	t.Parallel()
+	b, site := harness.New(t), newDepot(t)
+	operator, task, rows := b.Operator(), site.task(b, depotDone), b.Write("rows.csv", "ref\nA-1\n")
+	id := operator.Enqueue(task, rows)
+	held := b.AwaitBatch(id, harness.Counts(op.RowWaiting, 1))
+	operator.OK("approve", held.Rows[0].Approval)
+	site.lists("Order O-7, Order O-8")
+	operator.OK("submit", task, rows).Has("row 2 done r1: possible duplicate")
+	operator.OK("alerts").Has("possible_duplicate in r1")
+}
+
+func TestRowThatTheSiteRefusesFailsAtOnce(t *testing.T) {
+	t.Parallel()
+	b, site := harness.New(t), newDepot(t)
+	b.Policy("version: 1\nrecovery: {wait: 1h}")
+	site.status.Store(http.StatusUnprocessableEntity)
+	task, rows := site.task(b, depotDone), b.Write("rows.csv", "ref\nA-1\n")
+	b.Operator().Fails("rows_failed", "submit", task, rows, "--approve").Has("row 2 failed r1").Lacks("in doubt")
+	if site.posts.Load() != 1 {
+		t.Errorf("the site got %d orders", site.posts.Load())
+	}
+}

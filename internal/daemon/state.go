@@ -67,6 +67,7 @@ func (d *Daemon) checkDatabase(spec op.Spec, request wire.Request) error {
 	if theirs == "" || theirs == d.settings.Database || spec.Group == op.Running {
 		return nil
 	}
-	return op.Failed("other_database", "the daemon uses the database %s, and %s names another", d.Store.Name(), home.DatabaseVariable).
+	return op.Failed("other_database", "the daemon uses the database %s, and %s names another", d.Store.Name(),
+		home.DatabaseVariable).
 		WithHint("Run belay daemon stop, or use another BELAY_HOME")
 }

@@ -48,6 +48,9 @@ type BatchRow struct {
 // InDoubtReason is the reason that a row in doubt gives.
 const InDoubtReason = "its write has left, and the queue is asking the site. Do not enter it by hand"
 
+// DuplicateReason is the reason that a done row gives when the site shows several receipts for its key.
+const DuplicateReason = "possible duplicate: the site shows more than one receipt for its key. See belay status RUN"
+
 // ShownState is the row's state as a person reads it. One in doubt must not look as if it had not begun.
 func (r BatchRow) ShownState() string {
 	if r.InDoubt {

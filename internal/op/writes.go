@@ -53,7 +53,8 @@ func (r *Result) AdmitWrites(writes []Write) {
 		path = Clip(parsed.EscapedPath(), 120)
 	}
 	cause := AsError(r.Err())
-	err := Failed(cause.Code, "%s %s was sent, and what followed was stopped: %s", writes[i].Method, path, cause.Message)
+	err := Failed(cause.Code, "%s %s was sent, and what followed was stopped: %s", writes[i].Method, path,
+		cause.Message)
 	if slices.ContainsFunc(writes, func(w Write) bool { return !w.Background && w.Outcome == "unknown" }) {
 		err.Status = StatusUnknown
 	}

@@ -91,7 +91,10 @@ func (a *app) root(args []string) *cobra.Command {
 	for _, spec := range op.Table() {
 		a.addOperation(root, spec)
 	}
-	for _, command := range []*cobra.Command{a.demoCommand(), a.mcpCommand(), a.serveCommand(), a.skillCommand(), a.installCommand(), a.labCommand(), a.suiteCommand(), a.confineCommand(), a.confineStageCommand(), a.workerCommand(), a.doctorCommand()} {
+	for _, command := range []*cobra.Command{
+		a.demoCommand(), a.mcpCommand(), a.serveCommand(), a.skillCommand(), a.installCommand(), a.labCommand(),
+		a.suiteCommand(), a.confineCommand(), a.confineStageCommand(), a.workerCommand(), a.doctorCommand(),
+	} {
 		command.GroupID = string(op.Running)
 		root.AddCommand(command)
 	}

@@ -62,7 +62,8 @@ func examine(ctx context.Context, dir home.Dir) op.Result {
 		findings = append(findings, finding{c.name, err == nil, detail})
 		result.Say(mark + c.name + ": " + detail)
 	}
-	if result.Value = findings; problems > 0 {
+	result.Value = findings
+	if problems > 0 {
 		result.Fail(op.Failed("doctor", "%s found", op.Count(problems, "problem")))
 	}
 	return result

@@ -56,7 +56,8 @@ func loadDrive(approval string) (*drive, error) {
 	}
 	d := &drive{}
 	if json.Unmarshal(data, d) != nil || d.Format != driveFormat {
-		return nil, op.Invalid("newer_format", "the run that waits for %s was kept by another version of belay", op.Quote(approval)).
+		return nil, op.Invalid("newer_format", "the run that waits for %s was kept by another version of belay",
+			op.Quote(approval)).
 			WithHint("Upgrade belay")
 	}
 	return d, nil

@@ -52,7 +52,8 @@ func (a *app) install(changes []install.Change, yes, dryRun bool) op.Result {
 	case isTerminal(os.Stdin) && isTerminal(os.Stderr):
 		fmt.Fprint(os.Stderr, result.Text+"\nAdd this? [y/N] ")
 		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is no
-		if result.Text = ""; !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
+		result.Text = ""
+		if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
 			result.Fail(op.Denied("declined", "nothing was changed"))
 			return result
 		}

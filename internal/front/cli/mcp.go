@@ -114,7 +114,8 @@ func (a *app) serveMCP(ctx context.Context, config mcp.Config, address string) e
 	given := os.Getenv(mcpTokenVariable)
 	operators, _ := os.ReadFile(config.Daemon.Home.Token()) // if there is none yet, this cannot be it
 	if given != "" && (len(given) < minMCPToken || strings.TrimSpace(given) == strings.TrimSpace(string(operators))) {
-		return op.Invalid("bad_token", "%s must have at least %d characters, and not be the operator's token", mcpTokenVariable, minMCPToken).
+		return op.Invalid("bad_token", "%s must have at least %d characters, and not be the operator's token",
+			mcpTokenVariable, minMCPToken).
 			WithHint("Unset it to have one made")
 	}
 	listener, err := mcp.Listen(address)
@@ -129,7 +130,8 @@ func (a *app) serveMCP(ctx context.Context, config mcp.Config, address string) e
 	defer release()
 	token := cmp.Or(given, rand.Text())
 	ready := op.Result{Status: op.StatusOK, URL: "http://" + listener.Addr().String() + mcp.Path}
-	if ready.Say("serving MCP at " + ready.URL + " until Ctrl-C"); given == "" {
+	ready.Say("serving MCP at " + ready.URL + " until Ctrl-C")
+	if given == "" {
 		ready.Say("Authorization: Bearer " + token)
 		ready.Value = map[string]string{"token": token}
 	}

@@ -137,7 +137,8 @@ func (a *app) carryOut(ctx context.Context, d *drive) error {
 		_ = os.Remove(drivePath(person.Home, d.At.Approval)) // a stale one leads only to the run's outcome
 	}
 	if next != nil {
-		if d.At = *next; d.save(person.Home) != nil {
+		d.At = *next
+		if d.save(person.Home) != nil {
 			result.Say(
 				"warning: the run could not be kept for wait. After the approval, end it with belay resume " + next.Run,
 			)
@@ -183,7 +184,8 @@ func (a *app) jobOf(d *drive, person wire.Client) (job agent.Job, err error) {
 	case !d.Operator:
 		bound.Token = nil
 	case !isOperator:
-		return job, op.Denied("operator_only", "the operator started run %s, and only the operator may go on with it", d.At.Run).
+		return job, op.Denied("operator_only", "the operator started run %s, and only the operator may go on with it",
+			d.At.Run).
 			WithHint("Run this at a terminal, or with the operator's token in BELAY_TOKEN")
 	}
 	job.Do = bound.Do
@@ -200,7 +202,9 @@ func (a *app) jobOf(d *drive, person wire.Client) (job agent.Job, err error) {
 			Stdout:  os.Stderr,
 			Stderr:  os.Stderr,
 		}
-		job.Outside = func(ctx context.Context, prompt string) error { return runOutside(ctx, config, d.Call.Session, prompt) }
+		job.Outside = func(ctx context.Context, prompt string) error {
+			return runOutside(ctx, config, d.Call.Session, prompt)
+		}
 		return job, nil
 	}
 	if job.Model, err = model.New(d.Model, os.Getenv); err != nil {

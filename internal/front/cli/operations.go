@@ -212,7 +212,8 @@ func protectText(root *cobra.Command, args []string) []string {
 		}
 		flags = append(flags, rest[i])
 		if flag != nil && flag.NoOptDefVal == "" && !joined {
-			if i++; i == len(rest) {
+			i++
+			if i == len(rest) {
 				return args // cobra words the missing value
 			}
 			flags = append(flags, rest[i])

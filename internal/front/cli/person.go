@@ -23,7 +23,9 @@ func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
 
 // decisionOf is the operation that a person's answer asks for, or "" to decide later.
 func decisionOf(answer string) string {
-	return map[string]string{"y": "approve", "yes": "approve", "n": "reject", "no": "reject"}[strings.ToLower(strings.TrimSpace(answer))]
+	return map[string]string{
+		"y": "approve", "yes": "approve", "n": "reject", "no": "reject",
+	}[strings.ToLower(strings.TrimSpace(answer))]
 }
 
 // askAtHolds has the person at the terminal decide each write that run, call or

@@ -25,8 +25,8 @@ const (
 	askEvery = 200 * time.Millisecond
 	// saveEvery is how far the results file may lag.
 	saveEvery = 2 * time.Second
-	// rideOut is how long the daemon may be away before submit stops following.
-	rideOut = 5 * time.Minute
+	// reconnectTimeout is how long the daemon may be away before submit stops following.
+	reconnectTimeout = 5 * time.Minute
 )
 
 // addSubmitting makes submit follow its batch, and keep the results file.
@@ -142,7 +142,7 @@ func (f *follower) follow(ctx context.Context) error {
 			if f.batch.Ended {
 				return nil
 			}
-		case !mayPass(err) || time.Since(heard) > rideOut:
+		case !isTransient(err) || time.Since(heard) > reconnectTimeout:
 			return err
 		default:
 			f.progress.lost(op.AsError(err).Message)
@@ -157,8 +157,8 @@ func (f *follower) follow(ctx context.Context) error {
 	return nil
 }
 
-// mayPass tells a daemon that is away, or a policy that is being edited, from a refusal.
-func mayPass(err error) bool {
+// isTransient tells a daemon that is away, or a policy that is being edited, from a refusal.
+func isTransient(err error) bool {
 	e := op.AsError(err)
 	return e.Status == op.StatusFailed || e.Status == op.StatusUnknown || e.Code == "bad_policy"
 }
@@ -191,7 +191,8 @@ func (f *follower) hear(result op.Result) error {
 		return op.Failed("bad_reply", "the reply describes no batch").
 			WithHint("Use the same build of belay on both sides")
 	}
-	if f.batch = batch; len(batch.Rows) == 0 {
+	f.batch = batch
+	if len(batch.Rows) == 0 {
 		return nil
 	}
 	failedBefore := f.saveErr != nil

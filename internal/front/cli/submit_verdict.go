@@ -40,7 +40,7 @@ func (f *follower) verdict(cutShort error) op.Result {
 		if row.Earlier && row.State == run.Done {
 			earlier++
 		}
-		if statusOfRow(row.State) == op.StatusOK && !row.InDoubt {
+		if statusOfRow(row.State) == op.StatusOK && !row.InDoubt && row.Reason != op.DuplicateReason {
 			continue
 		}
 		listed++
@@ -117,7 +117,8 @@ func worstOf(b op.Batch, cutShort error) error {
 	}
 	switch worst {
 	case op.StatusFailed:
-		return op.Failed("rows_failed", "%s did not get done", op.Count(counts[op.StatusFailed]+counts[op.StatusDenied], "row")).
+		return op.Failed("rows_failed", "%s did not get done",
+			op.Count(counts[op.StatusFailed]+counts[op.StatusDenied], "row")).
 			WithHint("Mend the cause and submit the file again: that does only what is not done")
 	case op.StatusDenied:
 		return op.Denied("rows_denied", "a person or the policy refused %s", some)

@@ -161,7 +161,8 @@ func (a *app) evaluate(command *cobra.Command, plan suite.Plan) error {
 		return op.AsError(err)
 	}
 	result := op.OK(r.Text())
-	if result.Value = r; r.Passed < r.Cases {
+	result.Value = r
+	if r.Passed < r.Cases {
 		result.Fail(op.Failed("not_passed", "%s", r.Headline()))
 	}
 	a.print(result)
@@ -174,7 +175,8 @@ func showProgress(repeats int, terminal bool) func([]report.Trial, int) {
 	began, kept := time.Now(), -1
 	return func(done []report.Trial, total int) {
 		if kept < 0 {
-			if kept = len(done); kept > 0 {
+			kept = len(done)
+			if kept > 0 {
 				fmt.Fprintf(os.Stderr, "going on after %d of %s\n", kept, op.Count(total, "case"))
 			}
 		}
@@ -221,7 +223,8 @@ func (a *app) suiteListCommand() *cobra.Command {
 				for _, name := range cases.Dimensions() {
 					line += " " + name + "=" + strings.Trim(op.Quote(c.Slices[name]), `"`)
 				}
-				if line += " ends " + strings.Join(c.Ending, " or "); c.Broken != nil {
+				line += " ends " + strings.Join(c.Ending, " or ")
+				if c.Broken != nil {
 					e.Error, line = c.Broken.Error(), "error "+c.Name+": "+c.Broken.Error()
 					result.Fail(op.Invalid("bad_case", "a case is broken"))
 				}

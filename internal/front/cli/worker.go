@@ -31,7 +31,8 @@ func (a *app) workerCommand() *cobra.Command {
 	command.Flags().
 		StringVar(&listen, "listen", "", "an `ADDRESS` at which to answer /healthz, /readyz and /metrics, such as 127.0.0.1:8751")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		if worker.Database = cmp.Or(worker.Database, os.Getenv(home.DatabaseVariable)); worker.Database == "" {
+		worker.Database = cmp.Or(worker.Database, os.Getenv(home.DatabaseVariable))
+		if worker.Database == "" {
 			return op.Invalid("no_database", "a worker needs a PostgreSQL database to share").
 				WithHint("Set %s. With none, belay submit needs no worker", home.DatabaseVariable)
 		}

@@ -34,7 +34,8 @@ func cardOf(w decisions.Waiting) card {
 	c.Object = pick("item", "product", "invoice", "order", "title", "subject", "object", "file", "description")
 	c.Recipient = pick("recipient", "recipients", "payee", "beneficiary", "to", "iban", "supplier", "vendor", "email")
 	c.Account = cmp.Or(c.Account, pick("account", "username", "user"))
-	if c.Amount = pick("total", "amount", "sum", "price"); c.Amount != "" {
+	c.Amount = pick("total", "amount", "sum", "price")
+	if c.Amount != "" {
 		c.Amount = strings.TrimSpace(c.Amount + " " + valuesNamed(w.Fields, []string{"currency"}))
 	}
 	if quantity := valuesNamed(w.Fields, []string{"quantity", "qty"}); quantity != "" && c.Object != "" {

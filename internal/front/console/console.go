@@ -128,8 +128,10 @@ func (c *console) LoginPath(grant string) string { return "/login?code=" + c.log
 
 func (c *console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for name, value := range map[string]string{
-		"Content-Security-Policy": contentPolicy, "X-Frame-Options": "DENY", "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store",
-		"Referrer-Policy": "same-origin", "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Resource-Policy": "same-origin",
+		"Content-Security-Policy": contentPolicy, "X-Frame-Options": "DENY", "X-Content-Type-Options": "nosniff",
+		"Cache-Control":   "no-store",
+		"Referrer-Policy": "same-origin", "Cross-Origin-Opener-Policy": "same-origin",
+		"Cross-Origin-Resource-Policy": "same-origin",
 	} {
 		w.Header().Set(name, value)
 	}
@@ -183,7 +185,7 @@ func serveFile(w http.ResponseWriter, status int, name string) {
 	w.Write(data)
 }
 
-// reply writes an op.Result, as every face does.
+// reply writes an op.Result, as every front end does.
 func reply(w http.ResponseWriter, value any, err error) {
 	result, isResult := value.(op.Result)
 	if err != nil {

@@ -76,7 +76,7 @@ func (a answer) write(w http.ResponseWriter) {
 		w.Header().Set("Retry-After", "1")
 	}
 	_ = http.NewResponseController(w).
-		SetWriteDeadline(time.Now().Add(transferFor))
+		SetWriteDeadline(time.Now().Add(transferTimeout))
 		// it fails only where there are no deadlines
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(a.Status)
@@ -88,11 +88,13 @@ func (a answer) write(w http.ResponseWriter) {
 func (s *server) readBody(w http.ResponseWriter, r request, limit int64) (body []byte, done func(), err error) {
 	tooLarge := op.Invalid("body_too_large", "the request is larger than %d MB", limit>>20).
 		WithHint("Send less at once")
-	if done = func() {}; r.ContentLength > limit {
+	done = func() {}
+	if r.ContentLength > limit {
 		return nil, done, tooLarge
 	}
 	from := http.MaxBytesReader(w, r.Body, limit)
-	if body, err = io.ReadAll(io.LimitReader(from, smallBody)); len(body) == smallBody {
+	body, err = io.ReadAll(io.LimitReader(from, smallBody))
+	if len(body) == smallBody {
 		release, refused := s.limits.bytes.take(r.token, int(cmp.Or(max(r.ContentLength, 0), limit)))
 		if refused != nil {
 			_, _ = io.Copy(io.Discard, from) // a client that is still sending may miss the answer

@@ -14,7 +14,7 @@ import (
 	"belay/internal/op"
 )
 
-const longestCall = 24 * time.Hour
+const maxCallTimeout = 24 * time.Hour
 
 func parseEnvelope(body []byte) (e wire.Envelope, timeout time.Duration, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(body))
@@ -34,7 +34,8 @@ func parseEnvelope(body []byte) (e wire.Envelope, timeout time.Duration, err err
 	if e.Timeout == "" {
 		return e, 0, nil
 	}
-	if timeout, err = time.ParseDuration(e.Timeout); err != nil || timeout <= 0 || timeout > longestCall {
+	timeout, err = time.ParseDuration(e.Timeout)
+	if err != nil || timeout <= 0 || timeout > maxCallTimeout {
 		return e, 0, op.Invalid("bad_request", "timeout cannot be %s", op.Quote(op.Clip(e.Timeout, 40))).
 			WithHint("Write it with a unit, such as 30s, up to 24h")
 	}

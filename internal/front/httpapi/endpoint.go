@@ -123,7 +123,8 @@ func (e *Endpoint) addressOf(r *http.Request) string {
 			address = forwarded
 		}
 	}
-	if address = address.Unmap(); address.Is6() {
+	address = address.Unmap()
+	if address.Is6() {
 		return netip.PrefixFrom(address, 64).Masked().String()
 	}
 	return address.String()

@@ -17,8 +17,8 @@ import (
 
 const (
 	eventsPath = "/v1/events"
-	// eventFor is how long an event can be caught up on.
-	eventFor = 7 * 24 * time.Hour
+	// eventTTL is how long an event can be caught up on.
+	eventTTL = 7 * 24 * time.Hour
 	// lookEvery is how soon what another process did is noticed.
 	lookEvery = 250 * time.Millisecond
 	heartbeat = 15 * time.Second
@@ -43,7 +43,8 @@ func (f *feed) follow(ctx context.Context, d *daemon.Daemon) {
 		if err != nil && !failing && ctx.Err() == nil {
 			slog.Error("events are held up", "error", err)
 		}
-		if failing = err != nil; more {
+		failing = err != nil
+		if more {
 			continue
 		}
 		select {

@@ -37,7 +37,8 @@ func receive(call op.Call, files []wire.Carried) (_ op.Call, remove func(), err 
 		plain := filepath.IsLocal(file.Name) && !strings.ContainsAny(file.Name, `/\`)
 		if !plain || os.Mkdir(filepath.Join(call.Dir, strconv.Itoa(i)), 0o700) != nil ||
 			os.WriteFile(filepath.Join(call.Dir, name), file.Data, 0o600) != nil {
-			return call, remove, op.Invalid("bad_request", "a file cannot be kept as %s", op.Quote(op.Clip(file.Name, 200))).
+			return call, remove, op.Invalid("bad_request", "a file cannot be kept as %s",
+				op.Quote(op.Clip(file.Name, 200))).
 				WithHint("Give it a plain name, with no folder")
 		}
 		names = append(names, name)
@@ -117,7 +118,8 @@ func (p *places) markCarried(dir, path string, carried bool) bool {
 	defer p.mu.Unlock()
 	marks := p.of(dir).carried
 	was := marks[path]
-	if delete(marks, path); carried {
+	delete(marks, path)
+	if carried {
 		marks[path] = true
 	}
 	return was != carried

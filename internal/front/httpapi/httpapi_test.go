@@ -117,9 +117,9 @@ func TestAKeyedCallOutlastsItsCallerOnlyWhileItIsAskedFor(t *testing.T) {
 		go cancelWhenUnwanted(ctx, cancel, left, wanted)
 		time.Sleep(time.Hour)
 		close(left)
-		time.Sleep(graceFor / 2)
+		time.Sleep(gracePeriod / 2)
 		wanted <- struct{}{}
-		if <-ctx.Done(); time.Since(began) != time.Hour+graceFor/2+graceFor {
+		if <-ctx.Done(); time.Since(began) != time.Hour+gracePeriod/2+gracePeriod {
 			t.Errorf("it was cancelled after %s", time.Since(began))
 		}
 	})
@@ -153,7 +153,8 @@ func FuzzEnvelope(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		_, timeout, err := parseEnvelope(body)
 		if err == nil &&
-			(len(bytes.TrimSpace(body)) > 0 && !json.Valid(bytes.TrimSpace(body)) || timeout < 0 || timeout > longestCall) ||
+			(len(bytes.TrimSpace(body)) > 0 && !json.Valid(bytes.TrimSpace(body)) || timeout < 0 ||
+				timeout > maxCallTimeout) ||
 			err != nil && !op.HasCode(err, "bad_request") {
 			t.Errorf("%q gives %v, %v", body, timeout, err)
 		}

@@ -19,11 +19,11 @@ import (
 )
 
 const (
-	// keyFor is how long an idempotency key is remembered.
-	keyFor = 24 * time.Hour
-	// graceFor is how long a keyed call goes on with nobody waiting for it, in case its caller comes back.
-	graceFor   = 10 * time.Second
-	longestKey = 255
+	// keyTTL is how long an idempotency key is remembered.
+	keyTTL = 24 * time.Hour
+	// gracePeriod is how long a keyed call goes on with nobody waiting for it, in case its caller comes back.
+	gracePeriod = 10 * time.Second
+	longestKey  = 255
 	// largestKept bounds an answer that is kept whole.
 	largestKept = 16 << 20
 	sealFormat  = 1
@@ -88,7 +88,8 @@ func (s *server) once(
 	switch {
 	case err != nil: // an earlier call may have had the key
 		return failure(
-			op.Unknown("idempotency_unavailable", "this request was not carried out, as its key cannot be looked up: %v", err).
+			op.Unknown("idempotency_unavailable",
+				"this request was not carried out, as its key cannot be looked up: %v", err).
 				WithHint("Send it again with the same key"),
 		)
 	case earlier != nil && earlier.Digest != digest:
@@ -154,10 +155,10 @@ func cancelWhenUnwanted(ctx context.Context, cancel func(), left, wanted <-chan 
 		case <-ctx.Done():
 			return
 		case <-left:
-			left, grace = nil, time.After(graceFor)
+			left, grace = nil, time.After(gracePeriod)
 		case <-wanted:
 			if left == nil {
-				grace = time.After(graceFor)
+				grace = time.After(gracePeriod)
 			}
 		case <-grace:
 			cancel()

@@ -18,13 +18,13 @@ const (
 
 	callsPerToken   = 256
 	streamsPerToken = 16
-	mostStreams     = 1024
+	maxStreams      = 1024
 	// A body over smallBody counts against these until its call ends, as it is held several times over.
 	smallBody     = 64 << 10
 	bytesPerToken = 64 << 20
-	mostBytes     = 256 << 20
-	// mostTracked bounds the memory that strangers can take.
-	mostTracked = 20_000
+	maxBytes      = 256 << 20
+	// maxTracked bounds the memory that strangers can take.
+	maxTracked = 20_000
 )
 
 type limits struct {
@@ -43,13 +43,13 @@ func newLimits(perSecond int) *limits {
 			each:  callsPerToken,
 			what:  "requests have come with this token",
 		},
-		streams: &limiter{rate: rate.Inf, each: streamsPerToken, all: mostStreams, what: "streams are open"},
-		bytes:   &limiter{rate: rate.Inf, each: bytesPerToken, all: mostBytes, what: "large requests are under way"},
+		streams: &limiter{rate: rate.Inf, each: streamsPerToken, all: maxStreams, what: "streams are open"},
+		bytes:   &limiter{rate: rate.Inf, each: bytesPerToken, all: maxBytes, what: "large requests are under way"},
 		visitors: &limiter{
 			rate:  rate.Limit(perSecond),
 			burst: 2 * burstSeconds * perSecond,
 			each:  64,
-			all:   mostStreams,
+			all:   maxStreams,
 			what:  "requests have come from this address",
 		},
 		guesses: &limiter{rate: rate.Limit(perSecond) / 5, burst: perSecond},
@@ -84,7 +84,7 @@ func (l *limiter) accountOf(key string) *account {
 		l.accounts = map[[sha256.Size]byte]*account{}
 	}
 	if l.accounts[hash] == nil {
-		if len(l.accounts) >= mostTracked {
+		if len(l.accounts) >= maxTracked {
 			maps.DeleteFunc(l.accounts, func(_ [sha256.Size]byte, a *account) bool { return a.open == 0 })
 		}
 		l.accounts[hash] = &account{Limiter: rate.NewLimiter(l.rate, l.burst)}

@@ -122,7 +122,8 @@ func operationOf(spec op.Spec, responses object) object {
 		// The command line reads a file that is named. Here the caller sends it.
 		named := slices.ContainsFunc(spec.Params,
 			func(other op.Param) bool { return other.Name == p.From && other.Required })
-		if args[p.Name] = schemaOfParam(p); p.Required || named {
+		args[p.Name] = schemaOfParam(p)
+		if p.Required || named {
 			required = append(required, p.Name)
 		}
 	}
@@ -171,9 +172,12 @@ func operationOf(spec op.Spec, responses object) object {
 func schemaOfParam(p op.Param) object {
 	schema := map[op.Type]object{
 		op.Text: {"type": "string"}, op.Switch: {"type": "boolean"}, op.Number: {"type": "integer"},
-		op.List: {"type": "array", "items": object{"type": "string"}}, op.Pairs: {"type": "object"}, op.Bytes: base64Text(),
+		op.List: {
+			"type": "array", "items": object{"type": "string"},
+		}, op.Pairs: {"type": "object"}, op.Bytes: base64Text(),
 	}[p.Type]
-	if schema["description"] = p.About; len(p.Choices) > 0 {
+	schema["description"] = p.About
+	if len(p.Choices) > 0 {
 		schema["enum"] = p.Choices
 	}
 	return schema
@@ -181,7 +185,9 @@ func schemaOfParam(p op.Param) object {
 
 func schemaOf[T any]() *jsonschema.Schema {
 	var statuses []any
-	for _, status := range []op.Status{op.StatusOK, op.StatusFailed, op.StatusInvalid, op.StatusDenied, op.StatusWaiting, op.StatusUnknown} {
+	for _, status := range []op.Status{
+		op.StatusOK, op.StatusFailed, op.StatusInvalid, op.StatusDenied, op.StatusWaiting, op.StatusUnknown,
+	} {
 		statuses = append(statuses, status)
 	}
 	schema, _ := jsonschema.For[T](

@@ -21,10 +21,10 @@ import (
 
 const (
 	// A tenant keeps its latest workspaces, each until it has long been unused.
-	mostWorkspaces = 200
-	workspaceFor   = 30 * 24 * time.Hour
-	// folderFor is how long a session that is never closed keeps its working folder.
-	folderFor = 24 * time.Hour
+	maxWorkspaces = 200
+	workspaceTTL  = 30 * 24 * time.Hour
+	// folderTTL is how long a session that is never closed keeps its working folder.
+	folderTTL = 24 * time.Hour
 )
 
 // places are the folders that stand in for remote callers' own. No name in them is a caller's choice.
@@ -149,7 +149,7 @@ func thin(shelf string) error {
 	}
 	slices.SortFunc(kept, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for i, info := range kept {
-		if i >= mostWorkspaces || time.Since(info.ModTime()) > workspaceFor {
+		if i >= maxWorkspaces || time.Since(info.ModTime()) > workspaceTTL {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(shelf, info.Name())))
 		}
 	}
@@ -160,7 +160,7 @@ func (p *places) sweep() (err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for dir, place := range p.sessions {
-		if time.Since(place.used) > folderFor {
+		if time.Since(place.used) > folderTTL {
 			delete(p.sessions, dir)
 			err = errors.Join(err, os.RemoveAll(dir))
 		}

@@ -1,4 +1,4 @@
-// Package httpapi is the face that other machines call: the table's operations
+// Package httpapi is the front end that other machines call: the table's operations
 // over HTTP, an event stream, and the console. It must never decide what a
 // token may do, let a caller name the server's files, or carry out a keyed call twice.
 package httpapi
@@ -22,12 +22,12 @@ import (
 )
 
 const (
-	// drainFor is how long calls under way may go on once the server is told to stop.
-	drainFor = 25 * time.Second
-	// answerFor is how long a call that was then cancelled has to say what became of it.
-	answerFor = 5 * time.Second
-	// transferFor bounds the reading of a body, and the writing of an answer.
-	transferFor = 2 * time.Minute
+	// drainTimeout is how long calls under way may go on once the server is told to stop.
+	drainTimeout = 25 * time.Second
+	// answerTimeout is how long a call that was then cancelled has to say what became of it.
+	answerTimeout = 5 * time.Second
+	// transferTimeout bounds the reading of a body, and the writing of an answer.
+	transferTimeout = 2 * time.Minute
 	// recheckEvery is how often the token of a call or a stream under way is looked up again.
 	recheckEvery = 500 * time.Millisecond
 )
@@ -85,8 +85,8 @@ func (c Config) Serve(ctx context.Context, d *daemon.Daemon) error {
 	case err = <-failed:
 	case <-ctx.Done():
 	}
-	defer time.AfterFunc(drainFor, cancelCalls).Stop()
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainFor+answerFor)
+	defer time.AfterFunc(drainTimeout, cancelCalls).Stop()
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout+answerTimeout)
 	defer cancel()
 	if web.Shutdown(closing) != nil {
 		err = errors.Join(err, web.Close())
@@ -97,8 +97,8 @@ func (c Config) Serve(ctx context.Context, d *daemon.Daemon) error {
 // sweep drops, every hour, what is too old to be asked for.
 func (s *server) sweep(ctx context.Context) {
 	for ctx.Err() == nil {
-		err := errors.Join(s.daemon.Store.PruneCalls(ctx, time.Now().Add(-keyFor)),
-			s.daemon.Store.PruneEvents(ctx, time.Now().Add(-eventFor)), s.places.sweep())
+		err := errors.Join(s.daemon.Store.PruneCalls(ctx, time.Now().Add(-keyTTL)),
+			s.daemon.Store.PruneEvents(ctx, time.Now().Add(-eventTTL)), s.places.sweep())
 		if err != nil && ctx.Err() == nil {
 			slog.Warn("old calls, events or files were not dropped", "error", err)
 		}
@@ -162,7 +162,7 @@ func (s *server) routes() http.Handler {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		if r.ContentLength != 0 { // a body that nobody reads is waited for too
 			_ = http.NewResponseController(w).
-				SetReadDeadline(time.Now().Add(transferFor))
+				SetReadDeadline(time.Now().Add(transferTimeout))
 			// it fails only where there are no deadlines
 		}
 		mux.ServeHTTP(w, r)
@@ -207,7 +207,8 @@ func (s *server) authenticated(handle func(http.ResponseWriter, request)) http.H
 			return
 		}
 		var who daemon.Principal
-		var err error = op.Denied("bad_token", "the request has no token").WithHint("Send Authorization: Bearer TOKEN, or set BELAY_TOKEN")
+		var err error = op.Denied("bad_token",
+			"the request has no token").WithHint("Send Authorization: Bearer TOKEN, or set BELAY_TOKEN")
 		if strings.EqualFold(scheme, "Bearer") && token != "" {
 			who, err = s.daemon.Authenticate(r.Context(), token, s.Endpoint.originOf(r))
 		}

@@ -21,8 +21,8 @@ import (
 // Path is where Streamable HTTP is served.
 const Path = "/mcp"
 
-// idleFor ends the connection of a client that has left without saying so.
-const idleFor = 30 * time.Minute
+// idleTimeout ends the connection of a client that has left without saying so.
+const idleTimeout = 30 * time.Minute
 
 // Listen opens a port, or an address and port, of loopback and of nothing else.
 func Listen(address string) (net.Listener, error) {
@@ -49,7 +49,7 @@ func ServeHTTP(ctx context.Context, config Config, listener net.Listener, token 
 	defer cancel()
 	s := newServer(ctx, config)
 	streams := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return s.protocol },
-		&sdk.StreamableHTTPOptions{SessionTimeout: idleFor})
+		&sdk.StreamableHTTPOptions{SessionTimeout: idleTimeout})
 	address := listener.Addr().(*net.TCPAddr)
 	hosts := []string{address.String(), "localhost:" + strconv.Itoa(address.Port)}
 	web := &http.Server{
@@ -89,7 +89,8 @@ func refusal(r *http.Request, hosts []string, token string) (status int, why str
 		return http.StatusForbidden, "Host must be " + hosts[0]
 	case len(origins) > 0 && !slices.Equal(origins, []string{"http://" + r.Host}):
 		return http.StatusForbidden, "web pages may not call this server"
-	case token == "" || !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1:
+	case token == "" || !strings.EqualFold(scheme, "Bearer") ||
+		subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1:
 		return http.StatusUnauthorized, "send the token of belay mcp as Authorization: Bearer TOKEN"
 	case r.URL.Path != Path:
 		return http.StatusNotFound, "MCP is served at " + Path

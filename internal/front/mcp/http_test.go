@@ -23,7 +23,8 @@ func TestOnlyALocalClientWithTheTokenIsServed(t *testing.T) {
 		{"127.0.0.1:9", "null", "Bearer key", http.StatusForbidden},
 	} {
 		r := httptest.NewRequest(http.MethodPost, "http://"+c.host+Path, nil)
-		if r.Header.Set("Authorization", c.authorization); c.origin != "" {
+		r.Header.Set("Authorization", c.authorization)
+		if c.origin != "" {
 			r.Header.Set("Origin", c.origin)
 		}
 		if status, _ := refusal(r, []string{"127.0.0.1:9", "localhost:9"}, "key"); status != c.want {
@@ -43,7 +44,8 @@ func TestItListensOnLoopbackOnly(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if listener.Close(); listener.Addr().String()[:10] != "127.0.0.1:" {
+		listener.Close()
+		if listener.Addr().String()[:10] != "127.0.0.1:" {
 			t.Errorf("%q is served at %s", address, listener.Addr())
 		}
 	}

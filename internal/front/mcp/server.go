@@ -26,7 +26,7 @@ import (
 
 const (
 	progressEvery = time.Second
-	closeFor      = 10 * time.Second
+	closeTimeout  = 10 * time.Second
 )
 
 // Config is what the operator has set for every connection.
@@ -62,7 +62,8 @@ func newServer(ctx context.Context, config Config) *server {
 	instructions := `belay drives Chrome. Call help with no topic to learn it.`
 	if config.Task != nil {
 		instructions += fmt.Sprintf(
-			` You are bound to the task %s: see it with task do="task check", and begin with do="start". Neither needs its name.`,
+			` You are bound to the task %s: see it with task do="task check", `+
+				`and begin with do="start". Neither needs its name.`,
 			op.Quote(config.Task.Path))
 	}
 	s.protocol = sdk.NewServer(&sdk.Implementation{Name: "belay", Version: wire.Version()}, &sdk.ServerOptions{
@@ -124,7 +125,7 @@ func (s *server) connectionOf(client *sdk.ServerSession) *connection {
 	s.closing.Go(func() {
 		_ = client.Wait() // however it ended
 		c.end()
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(s.life), closeFor)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(s.life), closeTimeout)
 		defer cancel()
 		if _, err := daemon.Try(ctx, c.box.Base.With("close", nil)); err != nil && !errors.Is(err, wire.ErrNoDaemon) {
 			slog.Warn("a session was not closed", "session", c.box.Base.Session, "error", err)

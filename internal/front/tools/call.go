@@ -114,7 +114,8 @@ func decode(arguments json.RawMessage) (op.Args, error) {
 			if value == nil { // some models send every property
 				continue
 			}
-			if name = strings.ReplaceAll(strings.TrimPrefix(name, "--"), "-", "_"); flat.Has(name) {
+			name = strings.ReplaceAll(strings.TrimPrefix(name, "--"), "-", "_")
+			if flat.Has(name) {
 				return nil, op.Invalid("bad_argument", "%s was given twice", op.Quote(op.Clip(name, 80))).
 					WithHint("Give it once")
 			}

@@ -65,7 +65,8 @@ func families() []family {
 			name:      "act",
 			common:    []string{"secret", "expect_text"},
 			openWorld: true,
-			about:     `Act, and see what changed. A target is a ref (@e3) or a locator (button "Save", row "Al" > link "Edit"). On "waiting", call wait. On "unknown", never repeat it.`,
+			about: `Act, and see what changed. A target is a ref (@e3) or a locator ` +
+				`(button "Save", row "Al" > link "Edit"). On "waiting", call wait. On "unknown", never repeat it.`,
 		},
 		{
 			name:      "wait",
@@ -160,7 +161,8 @@ func (f family) tool() Tool {
 				own = append(own, p.Name)
 			}
 		}
-		if names = append(names, spec.Name); len(own) > 0 {
+		names = append(names, spec.Name)
+		if len(own) > 0 {
 			usages = append(usages, spec.Name+"("+strings.Join(own, ",")+")")
 		}
 	}
@@ -180,7 +182,8 @@ func (f family) tool() Tool {
 		}
 	}
 	slices.Sort(rare)
-	if rare = slices.Compact(rare); len(rare) > 0 {
+	rare = slices.Compact(rare)
+	if len(rare) > 0 {
 		schema.Properties[argOptions] = Schema{
 			Type:        "object",
 			Description: strings.Join(rare, " "),

@@ -40,7 +40,9 @@ func ownCommands() []op.Spec {
 }
 
 func (b *Box) ownHandler(name string) func(op.Args) (string, error) {
-	return map[string]func(op.Args) (string, error){"list": b.listFiles, "get": b.getFile, "put": b.putFile, "help": help}[name]
+	return map[string]func(op.Args) (string, error){
+		"list": b.listFiles, "get": b.getFile, "put": b.putFile, "help": help,
+	}[name]
 }
 
 func (b *Box) listFiles(op.Args) (string, error) {

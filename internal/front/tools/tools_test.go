@@ -47,7 +47,10 @@ func sample(p op.Param) any {
 	case p.Name == "out":
 		return "new"
 	}
-	return map[op.Type]any{op.Text: "given", op.Bytes: "mine", op.Switch: true, op.Number: 3, op.List: []string{"a"}, op.Pairs: op.Args{"k": 1}}[p.Type]
+	return map[op.Type]any{
+		op.Text: "given", op.Bytes: "mine", op.Switch: true, op.Number: 3, op.List: []string{"a"},
+		op.Pairs: op.Args{"k": 1},
+	}[p.Type]
 }
 
 // asListed spells a call with every parameter, going only by what the list shows a model.
@@ -62,7 +65,8 @@ func asListed(tool Tool, spec op.Spec) (args op.Args, ok bool) {
 	for _, p := range spec.Params {
 		switch {
 		case p.Type == op.Bytes && p.From != op.FromStdin:
-		case properties[p.Name].Type == schemaOf(p).Type && (properties[p.Name].Enum == nil || slices.Equal(properties[p.Name].Enum, p.Choices)):
+		case properties[p.Name].Type == schemaOf(p).Type &&
+			(properties[p.Name].Enum == nil || slices.Equal(properties[p.Name].Enum, p.Choices)):
 			args[p.Name] = sample(p)
 		case slices.Contains(strings.Fields(properties[argOptions].Description), p.Name):
 			options[p.Name] = sample(p)
@@ -167,7 +171,10 @@ func TestFilesStayInTheAgentsFolders(t *testing.T) {
 	r, outside := newRig(t), t.TempDir()
 	_ = os.WriteFile(filepath.Join(outside, "secret"), []byte("mine"), 0o600)
 	for _, dir := range []string{r.Base.Dir, r.Base.Workspace} {
-		for name, to := range map[string]string{"away": outside, "state": r.Home, "git": filepath.Join(r.Base.Workspace, ".git"), "dangling": filepath.Join(outside, "new")} {
+		for name, to := range map[string]string{
+			"away": outside, "state": r.Home, "git": filepath.Join(r.Base.Workspace, ".git"),
+			"dangling": filepath.Join(outside, "new"),
+		} {
 			if err := os.Symlink(to, filepath.Join(dir, name)); err != nil && runtime.GOOS == "windows" {
 				t.Skip("links need a privilege here: ", err)
 			} else if err != nil {
@@ -176,15 +183,20 @@ func TestFilesStayInTheAgentsFolders(t *testing.T) {
 		}
 	}
 	for _, path := range []string{
-		"../../secret", filepath.Join(outside, "secret"), "away/secret", "away/new", "dangling", "state/operator.token", "state/policy.yaml",
+		"../../secret", filepath.Join(outside, "secret"), "away/secret", "away/new", "dangling", "state/operator.token",
+		"state/policy.yaml",
 		filepath.Join(r.Home, "policy.yaml"), "git/config", ".git/hooks/pre-commit", ".mcp.json",
 	} {
 		for _, call := range []struct {
 			tool string
 			args op.Args
 		}{
-			{"file", op.Args{"do": "get", "path": path}}, {"file", op.Args{"do": "put", "path": path, "text": "theirs"}},
-			{"file", op.Args{"do": "pdf", "out": path}}, {"act", op.Args{"do": "download", "out": path}}, {"task", op.Args{"do": "task check", "task": path}},
+			{"file", op.Args{"do": "get", "path": path}}, {
+				"file", op.Args{"do": "put", "path": path, "text": "theirs"},
+			},
+			{"file", op.Args{"do": "pdf", "out": path}}, {"act", op.Args{"do": "download", "out": path}}, {
+				"task", op.Args{"do": "task check", "task": path},
+			},
 		} {
 			if output := r.call(call.tool, call.args); output.Result.Status != op.StatusDenied || len(r.calls) > 0 {
 				t.Fatalf("%v gave %s", call.args, output.Text)

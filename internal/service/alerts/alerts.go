@@ -38,11 +38,14 @@ func KindOf(result op.Result, byHelper bool) string {
 		result.Status == op.StatusWaiting && result.Approval != nil && result.Approval.Kind == "login":
 		return LoginExpired
 	case among("secret_misdirected", "blocked"), slices.Contains([]policy.Reason{
-		policy.ReasonOutsidePolicy, policy.ReasonOutsideAllow, policy.ReasonOutsideTask, policy.ReasonAssetsOnly, policy.ReasonPrivate,
-		policy.ReasonLoopback, policy.ReasonForbiddenAddress, policy.ReasonOwnPort, policy.ReasonScheme, policy.ReasonSiteForbids,
+		policy.ReasonOutsidePolicy, policy.ReasonOutsideAllow, policy.ReasonOutsideTask, policy.ReasonAssetsOnly,
+		policy.ReasonPrivate,
+		policy.ReasonLoopback, policy.ReasonForbiddenAddress, policy.ReasonOwnPort, policy.ReasonScheme,
+		policy.ReasonSiteForbids,
 	}, policy.Reason(result.Error.Code)):
 		return DomainPolicy
-	case byHelper && among("no_match", "ambiguous", "no_option", "not_a_field", "not_a_toggle", "covered", "hidden", "disabled", "check_failed", "expectation", "precondition"):
+	case byHelper && among("no_match", "ambiguous", "no_option", "not_a_field", "not_a_toggle", "covered", "hidden",
+		"disabled", "check_failed", "expectation", "precondition"):
 		return SiteChanged
 	}
 	return ""

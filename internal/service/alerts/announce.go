@@ -145,7 +145,8 @@ func (an *Announcer) eventOf(ctx context.Context, id string) (Event, error) {
 		return event, nil
 	}
 	outcome, err := an.Approvals.Outcome(ctx, id)
-	if op.HasCode(err, "no_approval") || err == nil && (outcome.Stage != approval.Pending || outcome.Approval.ID != id) {
+	if op.HasCode(err, "no_approval") || err == nil &&
+		(outcome.Stage != approval.Pending || outcome.Approval.ID != id) {
 		return Event{}, nil
 	}
 	a := outcome.Approval

@@ -26,7 +26,7 @@ type Alerts struct {
 func (al *Alerts) NoteResult(who auth.Caller, spec op.Spec, owner store.Owner, result op.Result, byHelper bool) {
 	kind := KindOf(result, byHelper)
 	// The queue asks the site about a write in doubt, and raises the alert only if that fails.
-	queueAsks := kind == PossibleDuplicate && who.Job != nil
+	queueAsks := kind == PossibleDuplicate && who.Job != nil && len(result.Duplicates) == 0
 	if kind == "" || spec.Has(op.RaisesNoAlert) || who.Rehearsal || queueAsks {
 		return
 	}

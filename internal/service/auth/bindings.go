@@ -101,7 +101,8 @@ func (bs *Bindings) remember(b *Binding, now time.Time) error {
 	return nil
 }
 
-// dropSilent drops a tenant's bindings that have been silent for ttl, and counts those that it keeps. It needs the lock.
+// dropSilent drops a tenant's bindings that have been silent for ttl, and counts those that it keeps.
+// It needs the lock.
 func (bs *Bindings) dropSilent(tenant string, now time.Time, ttl time.Duration) (kept int) {
 	for id, b := range bs.known {
 		switch silent := now.Sub(b.called); {
@@ -126,7 +127,8 @@ func (bs *Bindings) Narrow(config session.Config) (session.Config, error) {
 	switch {
 	case b == nil && config.Task != nil: // a run from before a restart, whose stored scope has the limits
 	case b == nil:
-		return config, op.Denied("bound", "session %s is a bound agent's, and only that agent can open it", op.Quote(config.Name)).
+		return config, op.Denied("bound", "session %s is a bound agent's, and only that agent can open it",
+			op.Quote(config.Name)).
 			WithHint("Use another --session")
 	case b.Task != "" && config.Task == nil:
 		return config, op.Denied("bound", "this agent is bound to a task, and may open nothing outside it").

@@ -120,7 +120,8 @@ func (dc *Decisions) Reject(ctx context.Context, who auth.Caller, call op.Call) 
 	if err != nil {
 		return op.Result{}, err
 	}
-	reason := dc.Secrets.SessionRedactor(op.Call{Tenant: held.Tenant, Session: held.Session}).Secrets(call.Args.String("reason"))
+	redactor := dc.Secrets.SessionRedactor(op.Call{Tenant: held.Tenant, Session: held.Session})
+	reason := redactor.Secrets(call.Args.String("reason"))
 	if err := dc.Approvals.Reject(ctx, id, who.Name(), reason); err != nil {
 		return op.Result{}, err
 	}

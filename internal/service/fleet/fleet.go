@@ -136,6 +136,7 @@ func CheckUnshared(dir home.Dir) error {
 	if _, err := os.Stat(dir.Member()); err != nil {
 		return nil
 	}
-	return op.Failed("other_database", "%s keeps its state in a PostgreSQL database, and %s is not set", dir, home.DatabaseVariable).
+	return op.Failed("other_database", "%s keeps its state in a PostgreSQL database, and %s is not set", dir,
+		home.DatabaseVariable).
 		WithHint("Set it, or use another BELAY_HOME. To go on without what that database knows, remove %s", dir.Member())
 }

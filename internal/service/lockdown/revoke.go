@@ -176,7 +176,8 @@ func (ld *Lockdown) announceRevocation(ctx context.Context, tenant, account stri
 		return nil
 	}
 	name, _ := json.Marshal([2]string{tenant, account}) // plain values always encode
-	return ld.Store.Folder(revocationsFolder).Update(ctx, string(name), func([]byte) ([]byte, error) { return nil, nil })
+	return ld.Store.Folder(revocationsFolder).Update(ctx, string(name),
+		func([]byte) ([]byte, error) { return nil, nil })
 }
 
 // FollowRevocations ends the sessions of the logins that other processes have revoked. It is for one goroutine.

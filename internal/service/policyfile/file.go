@@ -137,7 +137,8 @@ func parsePolicy(path string, data []byte) (*policy.Policy, []*x509.Certificate,
 		}
 		found := certificatesIn(name)
 		if len(found) == 0 {
-			return nil, nil, op.Invalid("bad_policy", "%s: trust_ca names %s, which is not a readable PEM certificate", path, op.Quote(name)).
+			return nil, nil, op.Invalid("bad_policy", "%s: trust_ca names %s, which is not a readable PEM certificate",
+				path, op.Quote(name)).
 				WithHint("Mend or remove that entry")
 		}
 		roots = append(roots, found...)

@@ -83,7 +83,8 @@ func (bs *Browsers) Check(ctx context.Context, window bool) error {
 // get needs the lock.
 func (bs *Browsers) get(ctx context.Context, window bool) (b *browser.Browser, err error) {
 	window = window && bs.CDP == ""
-	if b = bs.running[window]; b != nil {
+	b = bs.running[window]
+	if b != nil {
 		select {
 		case <-b.Gone():
 			_ = b.Close() // it has exited already; this clears up after it

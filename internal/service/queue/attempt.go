@@ -52,7 +52,9 @@ type jobAttempt struct {
 
 // runAttempt carries out one attempt at a job, unless that attempt is past. Once draining
 // is closed it waits for no person, and when ctx ends it gives the job back at once.
-func (q *Queue) runAttempt(ctx context.Context, draining <-chan struct{}, dispatched store.Attempt, worker string) error {
+func (q *Queue) runAttempt(
+	ctx context.Context, draining <-chan struct{}, dispatched store.Attempt, worker string,
+) error {
 	job, lease, err := q.Store.BeginAttempt(ctx, dispatched, worker)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil

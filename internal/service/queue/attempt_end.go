@@ -31,7 +31,8 @@ func (j *jobAttempt) finishWithoutBrowser(ctx context.Context) (next store.JobOu
 		if err == nil && outcome.Stage == approval.Expired {
 			err = q.Runs.End(ctx, r, run.Stopped, "nobody decided on "+j.job.Approval+" before it expired")
 		}
-		if err := errors.Join(err, q.Decisions.EndIfRejected(ctx, outcome), q.Store.AwaitsPerson(ctx, j.lease, "")); err != nil {
+		err = errors.Join(err, q.Decisions.EndIfRejected(ctx, outcome), q.Store.AwaitsPerson(ctx, j.lease, ""))
+		if err != nil {
 			return next, false, err
 		}
 		if r, err = q.Runs.Load(ctx, r.Tenant, r.ID); err != nil {
@@ -94,23 +95,10 @@ func (j *jobAttempt) conclude(ctx context.Context, result op.Result) (store.JobO
 // isTransient reports whether a failure says nothing about the row, so that another attempt may well succeed.
 func (j *jobAttempt) isTransient(ctx context.Context, result op.Result) bool {
 	transientCodes := []string{
-		"timeout",
-		"busy",
-		"cancelled",
-		"internal",
-		"signed_out",
-		"bad_policy",
+		"timeout", "busy", "cancelled", "internal", "signed_out", "bad_policy",
+		"browser_gone", "session_lost", "crashed", "hung", "chrome_exited",
+		"no_sandbox", "sandbox_ended", "approved_not_sent", "done_unchecked", "not_sent",
 		string(policy.ReasonNoPolicy),
-		"browser_gone",
-		"session_lost",
-		"crashed",
-		"hung",
-		"chrome_exited",
-		"no_sandbox",
-		"sandbox_ended",
-		"approved_not_sent",
-		"done_unchecked",
-		"not_sent",
 	}
 	if result.Error == nil || op.HasCode(result.Err(), "rejected") || op.HasCode(result.Err(), "gave_up") {
 		return false
@@ -121,8 +109,8 @@ func (j *jobAttempt) isTransient(ctx context.Context, result op.Result) bool {
 		j.signedOut(ctx)
 }
 
-// wasHeldBack reports whether a freeze or a bad policy may be what stopped the attempt, by whatever fault its helper met
-// them.
+// wasHeldBack reports whether a freeze or a bad policy may be what stopped the attempt, by whatever fault its helper
+// met them.
 func (j *jobAttempt) wasHeldBack(ctx context.Context, result op.Result) bool {
 	q := j.q
 	if slices.ContainsFunc(q.Freezes.List(), func(f store.Freeze) bool { return f.Session == j.call.Session }) {
@@ -146,6 +134,9 @@ func (j *jobAttempt) wasHeldBack(ctx context.Context, result op.Result) bool {
 func (j *jobAttempt) giveUp(ctx context.Context, r *run.Run, reason string) (store.JobOutcome, error) {
 	err := j.q.Runs.End(ctx, r, run.Failed, reason)
 	j.q.Runs.KeepEvidence(ctx, r)
+	if r.State() == run.Done && len(r.Checkpoint().Done.Duplicates) > 0 {
+		reason = op.DuplicateReason
+	}
 	return store.JobOutcome{EndedAs: r.State(), Run: r.ID, Reason: reason}, err
 }
 
@@ -155,7 +146,9 @@ func (j *jobAttempt) afterJob(end store.JobOutcome) {
 	var err error
 	switch end.EndedAs {
 	case run.NeedsReconciliation:
-		q.Alerts.Raise(store.Owner{Tenant: j.job.Tenant, Session: j.call.Session, Run: end.Run}, alerts.PossibleDuplicate, "",
+		q.Alerts.Raise(store.Owner{
+			Tenant: j.job.Tenant, Session: j.call.Session, Run: end.Run,
+		}, alerts.PossibleDuplicate, "",
 			end.Reason)
 	case run.LoginFailed: // trying it for every row could lock the account
 		err = q.Batches.stopJobs(ctx, j.batch, run.LoginFailed,

@@ -60,7 +60,9 @@ func (j *jobAttempt) awaitDecision(ctx context.Context, held op.Approval) (parke
 
 // approveBeforehand applies the approval that a batch was given to a write that its task foresees.
 // Any other needs a person.
-func (j *jobAttempt) approveBeforehand(ctx context.Context, held op.Approval, batch store.Batch) (decided bool, err error) {
+func (j *jobAttempt) approveBeforehand(
+	ctx context.Context, held op.Approval, batch store.Batch,
+) (decided bool, err error) {
 	if batch.ApprovedBy == "" || !held.Foreseen {
 		return false, nil
 	}

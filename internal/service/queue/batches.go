@@ -100,7 +100,8 @@ func (bt *Batches) pauseOf(ctx context.Context, batch store.Batch, counts map[st
 		return "", nil
 	}
 	if counts[op.RowWaiting] >= store.MaxParked {
-		return op.Count(counts[op.RowWaiting], "run") + " wait for approval, and no more begin until some are decided", nil
+		return op.Count(counts[op.RowWaiting], "run") +
+			" wait for approval, and no more begin until some are decided", nil
 	}
 	if site, err := bt.Store.NextSite(ctx, batch.ID); err == nil && bt.IsFrozen(batch.Tenant, site) {
 		return "writes are frozen. See belay freezes", nil

@@ -30,7 +30,8 @@ func (p picker) pick(board *store.Board) (picked []store.QueuedJob) {
 		}
 	}
 	note := func(job store.QueuedJob) {
-		if served[job.Batch] = job.Served; job.Served.After(tenantServed[job.Tenant]) {
+		served[job.Batch] = job.Served
+		if job.Served.After(tenantServed[job.Tenant]) {
 			tenantServed[job.Tenant] = job.Served
 		}
 	}
@@ -53,12 +54,9 @@ func (p picker) pick(board *store.Board) (picked []store.QueuedJob) {
 			break
 		}
 		job := slices.MinFunc(ready, func(a, b store.QueuedJob) int {
-			return cmp.Or(
-				cmp.Compare(ofTenant[a.Tenant], ofTenant[b.Tenant]),
-				tenantServed[a.Tenant].Compare(tenantServed[b.Tenant]),
-				cmp.Compare(ofBatch[a.Batch], ofBatch[b.Batch]),
-				served[a.Batch].Compare(served[b.Batch]),
-			)
+			return cmp.Or(cmp.Compare(ofTenant[a.Tenant], ofTenant[b.Tenant]),
+				tenantServed[a.Tenant].Compare(tenantServed[b.Tenant]), cmp.Compare(ofBatch[a.Batch], ofBatch[b.Batch]),
+				served[a.Batch].Compare(served[b.Batch]))
 		})
 		ready = slices.DeleteFunc(ready, func(other store.QueuedJob) bool { return other.Job == job.Job })
 		job.Served = p.now.Add(time.Duration(len(picked)) * time.Microsecond)

@@ -41,12 +41,22 @@ func TestPick(t *testing.T) {
 		active, ready [][]store.QueuedJob
 		want          string // the batch of each
 	}{
-		"tenants alternate, whatever their batches":   {"", 6, nil, [][]store.QueuedJob{a, a2, b}, "132313"},
-		"the tenant with fewer under way catches up":  {"", 4, [][]store.QueuedJob{a[:3]}, [][]store.QueuedJob{a[3:], b}, "3331"},
+		"tenants alternate, whatever their batches": {"", 6, nil, [][]store.QueuedJob{a, a2, b}, "132313"},
+		"the tenant with fewer under way catches up": {
+			"", 4, [][]store.QueuedJob{a[:3]}, [][]store.QueuedJob{a[3:], b}, "3331",
+		},
 		"one slot goes to whoever has waited longest": {"", 1, nil, [][]store.QueuedJob{servedLately, b}, "3"},
-		"a tenant's limit":                            {"tenants: {a: {limits: {concurrency: 2}}, b: {}}", 4, [][]store.QueuedJob{a[:1]}, [][]store.QueuedJob{a[1:], b}, "3133"},
-		"a site's limit is shared by tenants":         {"sites: [{origin: " + erp + ", limits: {concurrency: 2}}]", 5, nil, [][]store.QueuedJob{a, a2, b}, "13222"},
-		"a tenant's limit on a site is its own":       {"tenants: {b: {}, a: {sites: [{origin: " + erp + ", limits: {concurrency: 1}}]}}", 4, nil, [][]store.QueuedJob{a, b}, "1333"},
+		"a tenant's limit": {
+			"tenants: {a: {limits: {concurrency: 2}}, b: {}}", 4, [][]store.QueuedJob{a[:1]},
+			[][]store.QueuedJob{a[1:], b}, "3133",
+		},
+		"a site's limit is shared by tenants": {
+			"sites: [{origin: " + erp + ", limits: {concurrency: 2}}]", 5, nil, [][]store.QueuedJob{a, a2, b}, "13222",
+		},
+		"a tenant's limit on a site is its own": {
+			"tenants: {b: {}, a: {sites: [{origin: " + erp + ", limits: {concurrency: 1}}]}}", 4, nil,
+			[][]store.QueuedJob{a, b}, "1333",
+		},
 	} {
 		board := &store.Board{Free: c.free, Meters: map[string]time.Time{}}
 		for _, list := range c.active {

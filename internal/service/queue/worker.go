@@ -172,7 +172,8 @@ func (p *dispatcher) round(ctx context.Context) (more bool, err error) {
 		}
 		p.offered = time.Now()
 	}
-	if more, err = q.Store.HasJobs(ctx, false); !more {
+	more, err = q.Store.HasJobs(ctx, false)
+	if !more {
 		return false, err
 	}
 	rules := q.Policy.Latest()

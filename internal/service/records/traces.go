@@ -124,7 +124,8 @@ func saveArtefact(steps []trace.Step, args op.Args, read func(trace.Artefact) ([
 			return result, nil
 		}
 	}
-	return op.Result{}, op.Failed("no_artefact", "no step refers to a file whose hash starts with %s", op.Quote(args.String("artefact"))).
+	return op.Result{}, op.Failed("no_artefact", "no step refers to a file whose hash starts with %s",
+		op.Quote(args.String("artefact"))).
 		WithHint("Only failed and sampled runs keep screenshots and snapshots")
 }
 

@@ -74,7 +74,8 @@ func (rn *Runner) Learn(ctx context.Context, _ auth.Caller, call op.Call) (op.Re
 		return op.Result{}, err
 	}
 	if r.State() != run.Done {
-		return op.Result{}, op.Invalid("not_done", "run %s is %s, and only one that is done can be learned from", r.ID, r.State()).
+		return op.Result{}, op.Invalid("not_done", "run %s is %s, and only one that is done can be learned from", r.ID,
+			r.State()).
 			WithHint("End it with belay finish")
 	}
 	steps, err := rn.Trace.Steps(ctx, trace.For(call.Tenant, "", r.ID))
@@ -121,8 +122,12 @@ func (rn *Runner) AskHelper(
 		return run.HelperAnswer{}, err
 	}
 	aside.DenyWrites()
-	finding, receipt, err := rn.Helpers.Witness(ctx, helperHost{rn, auth.Caller{Remote: config.Scope.Hosted}}, call, r.ID,
+	finding, receipt, err := rn.Helpers.Witness(ctx, helperHost{
+		rn, auth.Caller{Remote: config.Scope.Hosted},
+	}, call, r.ID,
 		r.Task)
 	_, closeErr := rn.Close(context.WithoutCancel(ctx), auth.Caller{}, call)
-	return run.HelperAnswer{Finding: finding, Receipt: receipt, Unfinished: aside.Unfinished()}, errors.Join(err, closeErr)
+	return run.HelperAnswer{
+		Finding: finding, Receipt: receipt, Unfinished: aside.Unfinished(),
+	}, errors.Join(err, closeErr)
 }

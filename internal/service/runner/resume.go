@@ -105,7 +105,9 @@ func (rn *Runner) evict(ctx context.Context, call op.Call, r *run.Run) error {
 
 // startAgain answers a start whose key an earlier run has had, resuming one that was cut off.
 // It gives nil if a new run may begin.
-func (rn *Runner) startAgain(ctx context.Context, who auth.Caller, call op.Call, bound *task.Bound) (*op.Result, error) {
+func (rn *Runner) startAgain(
+	ctx context.Context, who auth.Caller, call op.Call, bound *task.Bound,
+) (*op.Result, error) {
 	earlier, err := rn.Runs.Earlier(ctx, call.Tenant, bound)
 	if earlier == nil {
 		return nil, err

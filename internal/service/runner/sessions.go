@@ -95,7 +95,8 @@ func (rn *Runner) restoredConfig(
 	ctx context.Context, call op.Call,
 ) (config session.Config, record store.Session, err error) {
 	config = session.Config{Tenant: call.Tenant, Name: call.Session, Window: call.Args.Bool("headed")}
-	if record, err = rn.Pool.Stored(ctx, call); err == nil && len(record.Scope) > 0 {
+	record, err = rn.Pool.Stored(ctx, call)
+	if err == nil && len(record.Scope) > 0 {
 		err = json.Unmarshal(record.Scope, &config.Scope)
 	}
 	if err == nil && record.Run != "" {

@@ -22,7 +22,9 @@ func (rn *Runner) signIn(who auth.Caller, s *session.Session, r *run.Run, call o
 }
 
 // SignInOf is the sign-in of the session's open run, if its task has a login and the call is not part of one.
-func (rn *Runner) SignInOf(ctx context.Context, who auth.Caller, s *session.Session, call op.Call) (in run.SignIn, ok bool) {
+func (rn *Runner) SignInOf(
+	ctx context.Context, who auth.Caller, s *session.Session, call op.Call,
+) (in run.SignIn, ok bool) {
 	if s == nil || s.Run() == "" || call.SigningIn {
 		return in, false
 	}
@@ -35,7 +37,9 @@ func (rn *Runner) SignInOf(ctx context.Context, who auth.Caller, s *session.Sess
 }
 
 // OpenStart signs a new run in and shows its first page.
-func (rn *Runner) OpenStart(ctx context.Context, who auth.Caller, s *session.Session, r *run.Run, call op.Call) op.Result {
+func (rn *Runner) OpenStart(
+	ctx context.Context, who auth.Caller, s *session.Session, r *run.Run, call op.Call,
+) op.Result {
 	if r.Task.Downloads != nil {
 		if _, err := s.Manifest(call.Dir); err != nil {
 			return op.Failure(err)

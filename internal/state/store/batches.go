@@ -112,10 +112,10 @@ func (s *Store) BatchRows(ctx context.Context, batch string) ([]op.BatchRow, err
 		if output != nil {
 			row.Output = output
 		}
-		if row.State == RunDone {
-			row.Reason = ""
-		} else {
+		if row.State != RunDone {
 			row.Receipt, row.Output = nil, nil
+		} else if row.Reason != op.DuplicateReason {
+			row.Reason = ""
 		}
 		if row.InDoubt {
 			row.Reason = op.InDoubtReason
@@ -125,7 +125,8 @@ func (s *Store) BatchRows(ctx context.Context, batch string) ([]op.BatchRow, err
 		}
 		return row, err
 	}, `SELECT b.number, b.row_key, b.earlier, `+rowState+`, `+rowInDoubt+`, j.run, j.approval, r.receipt, r.output,
-		COALESCE(CASE WHEN j.state = 'ended' THEN NULLIF(r.reason, '') END, j.reason, '')`+rowsOfBatch+`
+		COALESCE(CASE WHEN j.state = 'ended' AND r.state <> '`+RunDone+`' THEN NULLIF(r.reason, '') END,
+		j.reason, '')`+rowsOfBatch+`
 			ORDER BY b.number`, parseID(batchPrefix, batch))
 }
 

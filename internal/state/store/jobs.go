@@ -38,7 +38,8 @@ type Job struct {
 	Approval          string
 }
 
-const jobColumns = `id, tenant, business_id, inputs, inputs_hash, site, batch, login, state, reason, turn, mishaps, run, approval`
+const jobColumns = `id, tenant, business_id, inputs, inputs_hash, site, batch, login, state, reason, turn, mishaps,
+	run, approval`
 
 func scanJob(row scanner) (j Job, err error) {
 	err = row.Scan(&j.ID, &j.Tenant, &j.BusinessID, asJSON(&j.Inputs), &j.InputsHash, &j.Site,
@@ -175,7 +176,8 @@ func (in *intake) take(ctx context.Context, rows []SubmittedRow) error {
 			err := row.Scan(&id, &businessID)
 			jobs[businessID] = id
 			return err
-		}, `INSERT INTO jobs (tenant, task, business_id, inputs, inputs_hash, site, batch, login, state, due, updated) VALUES `+values+` RETURNING id, business_id`, args...)
+		}, `INSERT INTO jobs (tenant, task, business_id, inputs, inputs_hash, site, batch, login, state, due, updated)
+			VALUES `+values+` RETURNING id, business_id`, args...)
 		if err != nil {
 			return err
 		}
@@ -224,7 +226,8 @@ func (in *intake) again(ctx context.Context, row SubmittedRow, before earlierJob
 		_, err = in.tx.ExecContext(
 			ctx,
 			`UPDATE jobs SET state = 'queued', ended_as = '', reason = '', mishaps = 0, approval = 0,
-			inputs = $2, inputs_hash = $3, site = $4, batch = $5, login = $6, run = $7, due = $8, updated = $9 WHERE id = $1`,
+			inputs = $2, inputs_hash = $3, site = $4, batch = $5, login = $6, run = $7, due = $8, updated = $9
+			WHERE id = $1`,
 			before.id,
 			string(row.Inputs),
 			row.InputsHash,
@@ -259,7 +262,8 @@ func (s *Store) StopJobs(ctx context.Context, batch, state, reason string) (runs
 			}
 			return err
 		}, `UPDATE jobs SET state = 'ended', ended_as = $2, reason = $3, approval = 0, signing_in = FALSE, updated = $4
-			WHERE (state IN ('queued', 'dispatched', 'parked') OR state = 'running' AND approval <> 0) AND id IN (SELECT job FROM batch_rows WHERE batch = $1)
+			WHERE (state IN ('queued', 'dispatched', 'parked') OR state = 'running' AND approval <> 0)
+			AND id IN (SELECT job FROM batch_rows WHERE batch = $1)
 			AND EXISTS (SELECT 1 FROM batches own, batches stopped WHERE own.id = jobs.batch AND stopped.id = $1
 				AND (stopped.trusted OR NOT own.trusted AND own.submitted_by = stopped.submitted_by)) RETURNING run`,
 			parseID(batchPrefix, batch), state, reason, now())

@@ -90,7 +90,8 @@ func (p *page) prose(text string) {
 func escape(text string) string {
 	var escaped strings.Builder
 	escaped.WriteString(`\&`)
-	for _, r := range strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, `"`, `\(dq`, "`", `\(ga`, "\n", " ").Replace(text) {
+	roff := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, `"`, `\(dq`, "`", `\(ga`, "\n", " ")
+	for _, r := range roff.Replace(text) {
 		if r > '~' {
 			fmt.Fprintf(&escaped, `\[u%04X]`, r)
 		} else {
