@@ -199,7 +199,7 @@ func (d *driver) afterHelper(ctx context.Context, result op.Result) op.Result {
 
 func (d *driver) start(ctx context.Context) op.Result {
 	started := d.tool(ctx, "task", map[string]any{"do": "start", "input": d.Task.Values})
-	if op.HasCode(started.Err(), "run_open") { // an earlier command left this very job unfinished
+	if op.HasCode(started.Err(), op.CodeRunOpen) { // an earlier command left this very job unfinished
 		started = d.tool(ctx, "task", map[string]any{"do": "status"})
 		if started.Approval != nil {
 			started = d.tool(ctx, "wait", map[string]any{"approval": started.Approval.ID, "timeout": "1s"})
@@ -234,7 +234,7 @@ func (d *driver) takeOver(ctx context.Context, last op.Result, news string) op.R
 	case err != nil && ctx.Err() != nil:
 		err = op.Failed("interrupted", "it was interrupted")
 	case err != nil && work.Err() != nil:
-		err = op.Failed("limit", "it reached %s", d.overdue)
+		err = op.Failed(op.CodeLimit, "it reached %s", d.overdue)
 	case err == nil && isHeld(last):
 		return last
 	}

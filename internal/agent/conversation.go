@@ -91,14 +91,14 @@ func (c *conversation) ask(ctx context.Context) (*model.Reply, error) {
 		turns = 3*limits.Steps + 5
 	}
 	if c.Usage.Turns >= turns {
-		return nil, op.Failed("limit", "it reached its limit of %s of the model", op.Count(turns, "turn")).
+		return nil, op.Failed(op.CodeLimit, "it reached its limit of %s of the model", op.Count(turns, "turn")).
 			WithHint("Raise steps under the task's limits")
 	}
 	c.request.MaxTokens = c.room
 	if limits.Cost > 0 {
 		c.request.MaxTokens = c.Model.Prices.Afford(limits.Cost-c.Usage.Spent(), c.counted+c.uncounted(), c.room)
 		if c.request.MaxTokens < shortestReply {
-			return nil, op.Failed("limit", "another turn could pass its cost limit of $%g, with $%.4f spent",
+			return nil, op.Failed(op.CodeLimit, "another turn could pass its cost limit of $%g, with $%.4f spent",
 				limits.Cost, c.Usage.Spent()).
 				WithHint("Raise cost under the task's limits")
 		}
@@ -157,7 +157,7 @@ func (c *conversation) checkClaim(ctx context.Context, reply *model.Reply) (op.R
 		return finished, nil
 	}
 	if c.idle {
-		return finished, op.Failed("gave_up", "the model stopped before the task was done, saying %s",
+		return finished, op.Failed(op.CodeGaveUp, "the model stopped before the task was done, saying %s",
 			op.Quote(op.Clip(reply.Text, 300)))
 	}
 	c.idle = true
@@ -220,7 +220,7 @@ func (c *conversation) callTool(ctx context.Context, call model.Call, reason str
 	c.box.Do = func(ctx context.Context, call op.Call) op.Result {
 		if call.Op == "start" || call.Op == "run" { // a second run would begin its limits again
 			return op.Failure(
-				op.Invalid("run_open", "run %s of this task is under way", c.Run).
+				op.Invalid(op.CodeRunOpen, "run %s of this task is under way", c.Run).
 					WithHint("Go on with it, and end it with finish"),
 			)
 		}

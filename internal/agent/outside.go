@@ -50,7 +50,7 @@ func (d *driver) delegate(ctx, work context.Context, news string) (op.Result, er
 				return finished, nil
 			}
 			return finished, cmp.Or[error](err,
-				op.Failed("gave_up", "the agent stopped before the task was done: %s", headline(finished)))
+				op.Failed(op.CodeGaveUp, "the agent stopped before the task was done: %s", headline(finished)))
 		}
 	}
 }

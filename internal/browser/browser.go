@@ -111,7 +111,7 @@ func (b *Browser) Gone() <-chan struct{} { return b.conn.Closed() }
 func (b *Browser) Contexts() int { return locked(b, func() int { return len(b.contexts) }) }
 
 func errBrowserGone() *op.Error {
-	return op.Failed("browser_gone", "the browser has exited, and its tabs and cookies are lost").
+	return op.Failed(op.CodeBrowserGone, "the browser has exited, and its tabs and cookies are lost").
 		WithHint("Open the page again")
 }
 

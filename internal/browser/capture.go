@@ -103,7 +103,7 @@ func (t *Tab) areaOf(ctx context.Context, shot Shot) (area Box, scroll Point, be
 		area = Box{0, 0, viewport.ClientWidth, viewport.ClientHeight}
 	}
 	if area.Width < 1 || area.Height < 1 {
-		return area, scroll, false, op.Failed("hidden", "there is nothing to picture: it has no size").
+		return area, scroll, false, op.Failed(op.CodeHidden, "there is nothing to picture: it has no size").
 			WithHint("Take a screenshot of the page")
 	}
 	return area, scroll, area.X < 0 || area.Y < 0 || area.X+area.Width > viewport.ClientWidth+1 ||

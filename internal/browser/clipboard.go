@@ -131,7 +131,7 @@ func (e *Element) middleClick(ctx context.Context, click func() error) error {
 		return err
 	}
 	pasteErr := e.world.call(ctx, "pasteAtClick", args{"ref": e.id, "clip": t.context.Clipboard()}, nil)
-	if !op.HasCode(pasteErr, "stale_ref") {
+	if !op.HasCode(pasteErr, op.CodeStaleRef) {
 		return afterInput(pasteErr)
 	}
 	return nil

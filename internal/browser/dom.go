@@ -31,8 +31,8 @@ func (t *Tab) ReadDOM(ctx context.Context, object, member string, arguments []an
 		reading = Member{Kind: "data", Data: "@e" + strconv.Itoa(w.element(described.Data).Ref)}
 		return err
 	})
-	if op.HasCode(err, "stale_ref") {
-		err = op.Failed("page_changed", "that element belongs to a page that has been replaced").
+	if op.HasCode(err, op.CodeStaleRef) {
+		err = op.Failed(op.CodePageChanged, "that element belongs to a page that has been replaced").
 			WithHint("Query the document again")
 	}
 	return reading, err
@@ -72,7 +72,7 @@ func (t *Tab) Evaluate(ctx context.Context, source string) (json.RawMessage, err
 		}, &last)
 	}
 	if thrown := last.ExceptionDetails; err == nil && thrown != nil {
-		err = op.Failed("script_error", "the page's script threw %s",
+		err = op.Failed(op.CodeScriptError, "the page's script threw %s",
 			op.Quote(op.Clip(thrown.Text+" "+thrown.Exception.Description, 600)))
 	}
 	return last.Result.Value, gone(err)

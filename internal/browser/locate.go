@@ -57,7 +57,7 @@ func (t *Tab) match(ctx context.Context, target locator.Locator, request args) (
 	steps := slices.Clone(target)
 	steps[0].Ref, request["steps"] = start.id, steps
 	err = t.matchIn(ctx, start.world, request, []progress{{Ranks: []int{}}}, &matches, 0)
-	if op.HasCode(err, "page_changed") {
+	if op.HasCode(err, op.CodePageChanged) {
 		err = errStale()
 	}
 	return matches, err
@@ -70,7 +70,7 @@ func (t *Tab) handleOf(ref int) (handle, error) {
 	found, ok := c.refs[ref]
 	switch {
 	case ref > c.lastRef:
-		return found, op.Failed("no_match", "@e%d has not been shown in this session", ref).
+		return found, op.Failed(op.CodeNoMatch, "@e%d has not been shown in this session", ref).
 			WithHint("Take a snapshot and use a ref from it")
 	case !ok:
 		return found, errStale()
@@ -122,10 +122,10 @@ func (m Matches) One(target locator.Locator) (*Element, error) {
 	case m.Count == 1:
 		return m.Elements[0], nil
 	case m.Count == 0 && m.Hidden > 0:
-		return nil, op.Failed("no_match", "nothing that shows matches %s, though something hidden does", target).
+		return nil, op.Failed(op.CodeNoMatch, "nothing that shows matches %s, though something hidden does", target).
 			WithHint("Open or hover over what holds it first")
 	case m.Count == 0:
-		return nil, op.Failed("no_match", "nothing matches %s", target).
+		return nil, op.Failed(op.CodeNoMatch, "nothing matches %s", target).
 			WithHint("Use a name from belay snapshot, or search with snapshot --find TEXT")
 	}
 	listed := make([]string, len(m.Elements))
@@ -135,7 +135,7 @@ func (m Matches) One(target locator.Locator) (*Element, error) {
 	if m.Count > len(listed) {
 		listed = append(listed, "and more")
 	}
-	return nil, op.Failed("ambiguous", "%s matches %d elements: %s", target, m.Count, strings.Join(listed, "; ")).
+	return nil, op.Failed(op.CodeAmbiguous, "%s matches %d elements: %s", target, m.Count, strings.Join(listed, "; ")).
 		WithHint(`Use one of these refs, or scope it as in row "…" > %s`, target[len(target)-1:])
 }
 

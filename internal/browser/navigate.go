@@ -107,7 +107,7 @@ func (t *Tab) awaited() *Exchange {
 }
 
 func errUnanswered(request Exchange) error {
-	return op.Failed("timeout", "%s had not answered when time ran out", op.Quote(op.Clip(request.URL, 200))).
+	return op.Failed(op.CodeTimeout, "%s had not answered when time ran out", op.Quote(op.Clip(request.URL, 200))).
 		WithHint("Wait for it with belay wait, or raise --timeout")
 }
 
@@ -154,7 +154,7 @@ func (t *Tab) AwaitDocument(ctx context.Context) error {
 	if t.until(arriving, func() bool { return t.main.phase != parsing || t.obstacle() != nil }) != nil &&
 		ctx.Err() != nil {
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return op.Failed("timeout", "the page had not finished arriving when time ran out: it is slow, or a script has hung").
+			return op.Failed(op.CodeTimeout, "the page had not finished arriving when time ran out: it is slow, or a script has hung").
 				WithHint("Try belay snapshot, or raise --timeout")
 		}
 		return context.Cause(ctx)

@@ -225,7 +225,7 @@ func (e *Element) verdict(ctx context.Context, reply *cdp.Reply, loads int) (out
 
 // afterInput drops the errors that only show that the input took effect.
 func afterInput(err error) error {
-	if op.HasCode(err, "dialog_open") || op.HasCode(err, "page_changed") || op.HasCode(err, "tab_closed") {
+	if op.HasCode(err, op.CodeDialogOpen) || op.HasCode(err, op.CodePageChanged) || op.HasCode(err, op.CodeTabClosed) {
 		return nil
 	}
 	return err

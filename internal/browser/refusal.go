@@ -35,14 +35,14 @@ func (r *refusal) explain(w *world) error {
 	switch r.Code {
 	case "stale":
 		if other != "" {
-			return op.Failed("stale_ref", "the ref is stale: its element is now %s", other).
+			return op.Failed(op.CodeStaleRef, "the ref is stale: its element is now %s", other).
 				WithHint("Nothing was done. Check that this is what you mean")
 		}
 		return errStale()
 	case "hidden":
-		return op.Failed("hidden", "%s is hidden", subject).WithHint("Open or hover over what holds it first")
+		return op.Failed(op.CodeHidden, "%s is hidden", subject).WithHint("Open or hover over what holds it first")
 	case "disabled":
-		return op.Failed("disabled", "%s is disabled", subject).WithHint("See what the page still needs")
+		return op.Failed(op.CodeDisabled, "%s is disabled", subject).WithHint("See what the page still needs")
 	case "readonly":
 		return op.Failed("readonly", "%s is readonly, and still holds %s", subject, op.Quote(r.Subject.Held())).
 			WithHint("If it opens a picker, click it")
@@ -58,10 +58,11 @@ func (r *refusal) explain(w *world) error {
 		return op.Failed("unfocused", "%s would not take the keyboard", subject).
 			WithHint("Close any dialog, or click it first")
 	case "not_a_field":
-		return op.Failed("not_a_field", "%s takes no text", subject).
+		return op.Failed(op.CodeNotAField, "%s takes no text", subject).
 			WithHint("Use select for a list, check for a checkbox, or click it and look again")
 	case "not_a_toggle":
-		return op.Failed("not_a_toggle", "%s is not a checkbox, radio button or switch", subject).WithHint("Use click")
+		return op.Failed(op.CodeNotAToggle, "%s is not a checkbox, radio button or switch",
+			subject).WithHint("Use click")
 	case "bad_value":
 		return r.badValue(subject)
 	case "one_option":
@@ -83,7 +84,7 @@ func (r *refusal) explain(w *world) error {
 }
 
 func errStale() error {
-	return op.Failed("stale_ref", "the ref is stale: its element has left the page").
+	return op.Failed(op.CodeStaleRef, "the ref is stale: its element has left the page").
 		WithHint("Use a ref from the latest result, or a locator")
 }
 
@@ -91,7 +92,7 @@ func (r *refusal) covered(w *world, subject string) error {
 	if r.Other.Role == "text" {
 		r.Other.Role = "layer"
 	}
-	err := op.Failed("covered", "%s covers %s", r.Other.Label(), subject).
+	err := op.Failed(op.CodeCovered, "%s covers %s", r.Other.Label(), subject).
 		WithHint("Close it first (press Escape, or click beside it), or wait for it to go")
 	if len(r.Choices) > 0 {
 		err = err.WithHint("Close it first: %s", strings.Join(w.handles(r.Choices), ", "))
@@ -118,7 +119,7 @@ func (r *refusal) badValue(subject string) error {
 }
 
 func errNoOption(subject, wanted string, choices []string) error {
-	err := op.Failed("no_option", "%s has no option %s", subject, op.Quote(wanted))
+	err := op.Failed(op.CodeNoOption, "%s has no option %s", subject, op.Quote(wanted))
 	if len(choices) == 0 {
 		return err.WithHint("It showed no options: click it and look")
 	}
@@ -130,7 +131,7 @@ func errNoOption(subject, wanted string, choices []string) error {
 }
 
 func errManyOptions(subject, wanted string, choices []string) error {
-	return op.Failed("ambiguous", "%s matches %d options of %s: %s",
+	return op.Failed(op.CodeAmbiguous, "%s matches %d options of %s: %s",
 		op.Quote(wanted), len(choices), subject, snapshot.QuoteAll(choices)).
 		WithHint("Give the whole name")
 }

@@ -36,7 +36,8 @@ type world struct {
 type args map[string]any
 
 func errPageChanged() *op.Error {
-	return op.Failed("page_changed", "the page was replaced while belay was using it").WithHint("Take a new snapshot")
+	return op.Failed(op.CodePageChanged,
+		"the page was replaced while belay was using it").WithHint("Take a new snapshot")
 }
 
 // worldOf gives the script in a frame's document, starting it if Chrome has not.

@@ -87,7 +87,7 @@ func (t *Tab) awaitWatch(ctx context.Context) error {
 	}
 	t.watchBegun = nil
 	err := gone(t.await(ctx, reply, hangTimeout, nil))
-	if op.HasCode(err, "page_changed") {
+	if op.HasCode(err, op.CodePageChanged) {
 		return nil
 	}
 	return err
@@ -105,7 +105,7 @@ func (w *Watch) Settle(ctx context.Context) error {
 			return err
 		}
 		top, err := t.worldOf(ctx, t.main)
-		if op.HasCode(err, "page_changed") {
+		if op.HasCode(err, op.CodePageChanged) {
 			continue
 		} else if err != nil {
 			return err
@@ -115,7 +115,7 @@ func (w *Watch) Settle(ctx context.Context) error {
 		}
 		loads := t.loadCount()
 		progressing, err := w.settleScripts(ctx, clock)
-		if err != nil && !op.HasCode(err, "page_changed") {
+		if err != nil && !op.HasCode(err, op.CodePageChanged) {
 			return err
 		}
 		calm := locked(b, func() bool { return t.loadsLocked() == loads && !w.loading() })

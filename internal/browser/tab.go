@@ -113,11 +113,12 @@ func (t *Tab) obstacle() error {
 	case t.context.ended != nil:
 		return t.context.ended
 	case t.closed:
-		return op.Failed("tab_closed", "tab %d has closed", t.ID).WithHint("Run belay tabs")
+		return op.Failed(op.CodeTabClosed, "tab %d has closed", t.ID).WithHint("Run belay tabs")
 	case t.crashed:
-		return op.Failed("crashed", "the page in tab %d has crashed", t.ID).WithHint("Recover it with belay reload")
+		return op.Failed(op.CodeCrashed, "the page in tab %d has crashed",
+			t.ID).WithHint("Recover it with belay reload")
 	case t.dialog != nil:
-		return op.Failed("dialog_open", "%s is open in tab %d", t.dialog, t.ID).
+		return op.Failed(op.CodeDialogOpen, "%s is open in tab %d", t.dialog, t.ID).
 			WithHint("Answer it: belay dialog accept, or belay dialog dismiss")
 	case t.isStuck():
 		return t.errHung()
@@ -135,11 +136,11 @@ func (t *Tab) isStuck() bool {
 func (t *Tab) errHung() error {
 	for _, other := range t.context.tabs {
 		if other.dialog != nil {
-			return op.Failed("dialog_open", "%s in tab %d blocks this tab too", other.dialog, other.ID).
+			return op.Failed(op.CodeDialogOpen, "%s in tab %d blocks this tab too", other.dialog, other.ID).
 				WithHint("Switch to that tab and answer it")
 		}
 	}
-	return op.Failed("hung", "the page in tab %d does not answer: a script may be in an endless loop", t.ID).
+	return op.Failed(op.CodeHung, "the page in tab %d does not answer: a script may be in an endless loop", t.ID).
 		WithHint("Recover it with belay reload")
 }
 
@@ -201,7 +202,7 @@ func (t *Tab) ShowsError() bool {
 func (t *Tab) NeedsReplacing() bool {
 	request, _ := t.Awaited()
 	err := t.Obstacle()
-	return op.HasCode(err, "hung") || op.HasCode(err, "crashed") || request.Synchronous && t.Fetching()
+	return op.HasCode(err, op.CodeHung) || op.HasCode(err, op.CodeCrashed) || request.Synchronous && t.Fetching()
 }
 
 // Replace gives a blank tab with the same id, in place of one that has hung or crashed.

@@ -135,7 +135,7 @@ func (t *Tab) onPage(ctx context.Context, read func(top *world) error) error {
 		if err == nil {
 			err = read(top)
 		}
-		if !op.HasCode(err, "page_changed") || try == maxLookAttempts {
+		if !op.HasCode(err, op.CodePageChanged) || try == maxLookAttempts {
 			return err
 		}
 		if err := t.AwaitDocument(ctx); err != nil {
@@ -235,7 +235,7 @@ func (t *Tab) inFrame(ctx context.Context, id string, read func(context.Context,
 }
 
 func errFrameHung() error {
-	return op.Failed("hung", "a frame does not answer").WithHint("Try belay reload")
+	return op.Failed(op.CodeHung, "a frame does not answer").WithHint("Try belay reload")
 }
 
 // eachFrame reads the main frame and then each frame that a person could see, until read answers true.
@@ -296,7 +296,7 @@ func (t *Tab) ShowsText(ctx context.Context, text string, lately bool) (shown bo
 func (t *Tab) HasHungFrame(ctx context.Context) (hung bool, err error) {
 	ask := func(ctx context.Context, w *world) (bool, error) { return false, w.call(ctx, "deviceScale", nil, nil) }
 	err = t.walkFrames(ctx, ask, func(_ context.Context, _ *world, _ string, why error) error {
-		hung = hung || op.HasCode(why, "hung")
+		hung = hung || op.HasCode(why, op.CodeHung)
 		return nil
 	})
 	return hung, err

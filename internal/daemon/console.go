@@ -88,7 +88,7 @@ func (d *Daemon) consoleSettings() (saved consoleSettings, err error) {
 		return saved, nil
 	}
 	if err == nil && (json.Unmarshal(data, &saved) != nil || saved.Format > consoleFormat) {
-		err = op.Failed("newer_format", "%s is damaged or of a newer format", path).
+		err = op.Failed(op.CodeNewerFormat, "%s is damaged or of a newer format", path).
 			WithHint("Upgrade belay, or remove that file")
 	}
 	return saved, err

@@ -36,7 +36,7 @@ func (p Principal) Lapsed(ctx context.Context) bool {
 		return false
 	}
 	_, err := p.d.tokens.HolderByID(ctx, p.who.Token)
-	return op.HasCode(err, "bad_token")
+	return op.HasCode(err, op.CodeBadToken)
 }
 
 // Bound is the principal as a bound agent.

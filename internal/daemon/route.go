@@ -27,7 +27,7 @@ func (d *Daemon) do(ctx context.Context, who auth.Caller, call op.Call) (result 
 
 // panicked is the result of a call that belay could not complete. It may have sent a write.
 func panicked(call op.Call) op.Result {
-	err := op.Unknown("internal", "belay failed in the middle of %s", call.Op).
+	err := op.Unknown(op.CodeInternal, "belay failed in the middle of %s", call.Op).
 		WithHint("Look before you repeat it. The daemon's log has the cause")
 	return op.Failure(err)
 }
@@ -44,7 +44,7 @@ func (d *Daemon) carryOut(ctx context.Context, who auth.Caller, call op.Call) op
 	}
 	if err != nil {
 		result := op.Failure(err)
-		if op.HasCode(err, "operator_only") && !who.Approver {
+		if op.HasCode(err, op.CodeOperatorOnly) && !who.Approver {
 			d.lockdown.WatchTripwire(ctx, who, call, &result)
 		}
 		return result
@@ -143,9 +143,9 @@ func policyFault(who auth.Caller, err error) error {
 	case fault.Status != op.StatusInvalid:
 		return err
 	case who.Remote && (who.Tenant != "" || !who.Operator):
-		return op.Failed("bad_policy", "the server's policy has a fault, so nothing was done").
+		return op.Failed(op.CodeBadPolicy, "the server's policy has a fault, so nothing was done").
 			WithHint("Tell whoever runs the server, and try again once it is mended")
 	}
-	fault.Code = "bad_policy"
+	fault.Code = op.CodeBadPolicy
 	return &fault
 }

@@ -37,8 +37,8 @@ func (e *execution) load(ctx context.Context, f frame, name string) (*instance, 
 	if err := checkName(name); err != nil {
 		return nil, err
 	}
-	if _, err := e.sources.get(fileOf(name)); op.HasCode(err, "no_file") {
-		return nil, op.Invalid("no_helper", "there is no %s in the workspace %s", fileOf(name),
+	if _, err := e.sources.get(fileOf(name)); op.HasCode(err, op.CodeNoFile) {
+		return nil, op.Invalid(op.CodeNoHelper, "there is no %s in the workspace %s", fileOf(name),
 			op.Quote(e.sources.dir)).
 			WithHint("Run belay helper list, or belay helper new %s", name)
 	} else if err != nil {
@@ -136,7 +136,7 @@ func (h *instance) use(ctx context.Context, f frame, given map[string]any) (o ou
 		return h.holds(ctx, f, o.Input, o.Before, o.After)
 	})
 	if err == nil && !held {
-		err = op.Failed("check_failed", "%s ran, but its check does not hold: before %s, after %s", h.name,
+		err = op.Failed(op.CodeCheckFailed, "%s ran, but its check does not hold: before %s, after %s", h.name,
 			showJSON(o.Before, 600), showJSON(o.After, 600)).
 			WithHint("Look at the page before you repeat it")
 	}
@@ -160,8 +160,8 @@ func (h *instance) observeUntil(
 			*seen = now
 			ok, err = wanted()
 		}
-		passing := err == nil || op.HasCode(err, "script_error") || op.HasCode(err, "page_changed") ||
-			op.HasCode(err, "no_match")
+		passing := err == nil || op.HasCode(err, op.CodeScriptError) || op.HasCode(err, op.CodePageChanged) ||
+			op.HasCode(err, op.CodeNoMatch)
 		if ok && err == nil || !passing || h.e.left(patience) < pause+margin {
 			return ok && err == nil, err
 		}

@@ -279,7 +279,7 @@ func (t *trial) reachHold(
 	switch {
 	case err == nil:
 		return used, steps, "", unmet("it ended without reaching a held write")
-	case failure == nil || !op.HasCode(err, "held_write"):
+	case failure == nil || !op.HasCode(err, op.CodeHeldWrite):
 		return used, steps, "", err
 	}
 	approval := failure.Result.Approval

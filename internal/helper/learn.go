@@ -69,17 +69,17 @@ func replayable(steps []trace.Step) (kept []trace.Step) {
 	}
 	for _, s := range steps {
 		spec, _ := op.Lookup(s.Verb)
-		isLook := spec.Group != op.Acting && s.Verb != "js" || s.Verb == "tabs" || s.Verb == "close" ||
+		isLook := spec.Group != op.Acting && s.Verb != "js" || spec.Has(op.ShowsAllTabs|op.EndsSession) ||
 			s.Verb == "wait" && argument(s, "approval") != ""
 		happened := s.Status == op.StatusOK || s.Status == op.StatusUnknown ||
 			s.Status == op.StatusWaiting && sent[s.Approval] ||
-			s.Error != nil && s.Error.Code == "expectation"
+			s.Error != nil && s.Error.Code == op.CodeExpectation
 		switch last := len(kept) - 1; {
 		case s.Verb == "finish" && s.Status == op.StatusOK:
 			return kept
 		case s.Verb == "open" && !started:
 			started = true
-		case isLook || !happened || s.Error != nil && s.Error.Code == "page_held":
+		case isLook || !happened || s.Error != nil && s.Error.Code == op.CodePageHeld:
 		case last >= 0 && kept[last].Status == op.StatusWaiting && kept[last].Verb == s.Verb &&
 			kept[last].Resolved == s.Resolved:
 			// Approving a control makes the same call again.

@@ -31,7 +31,7 @@ type Listing struct {
 // List carries out helper list.
 func (r *Runner) List(ctx context.Context, host Host, call op.Call) op.Result {
 	names, err := workspace{call.Workspace, r.home}.names()
-	if err != nil && !op.HasCode(err, "no_file") {
+	if err != nil && !op.HasCode(err, op.CodeNoFile) {
 		return op.Failure(err)
 	}
 	result, listings := op.OK(""), []Listing{}

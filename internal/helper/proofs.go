@@ -42,7 +42,7 @@ func readProof(path string) (*proof, error) {
 	}
 	p := &proof{}
 	if err := json.Unmarshal(data, p); p.Format > proofFormat {
-		return nil, op.Failed("newer_format", "%s was written by a newer belay", path).WithHint("Upgrade belay")
+		return nil, op.Failed(op.CodeNewerFormat, "%s was written by a newer belay", path).WithHint("Upgrade belay")
 	} else if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (r *Runner) lastProof(call op.Call, name string) (last *proof) {
 // keep stores a proof that passed. One that failed removes what an earlier try had stored.
 func (r *Runner) keep(call op.Call, name string, p proof, passed bool) error {
 	path := filepath.Join(r.proofsOf(call, name), p.Hashes[fileOf(name)]+".json")
-	if _, err := readProof(path); op.HasCode(err, "newer_format") {
+	if _, err := readProof(path); op.HasCode(err, op.CodeNewerFormat) {
 		return err
 	}
 	if !passed {

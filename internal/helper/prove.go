@@ -84,7 +84,7 @@ func (t *trial) discard(ctx context.Context, held op.Result) op.Result {
 	}
 	t.discarded = append(t.discarded, held.Approval.ID)
 	result := op.Failure(
-		op.Denied("held_write", "it reached a write that needs approval, which only a commit helper's proof may: %s",
+		op.Denied(op.CodeHeldWrite, "it reached a write that needs approval, which only a commit helper's proof may: %s",
 			held.Error.Message),
 	)
 	result.Approval = held.Approval
@@ -146,7 +146,7 @@ func (t *trial) try(ctx context.Context, h *instance, stage string, given map[st
 	t.measured = false
 	used, err := h.use(ctx, t.frame(), given)
 	t.longest, t.uses = max(t.longest, time.Since(began)), t.uses+1
-	if op.HasCode(err, "timeout") {
+	if op.HasCode(err, op.CodeTimeout) {
 		t.list.fail("time", err)
 	}
 	steps := t.steps[from:]

@@ -90,7 +90,7 @@ func (r *Runner) process() (p *sandbox.Process, end func(), err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.processes == maxProcesses {
-		return nil, nil, op.Failed("busy", "%d scripts and helpers are running or suspended", maxProcesses).
+		return nil, nil, op.Failed(op.CodeBusy, "%d scripts and helpers are running or suspended", maxProcesses).
 			WithHint("Continue some with wait --approval, or close their sessions")
 	}
 	p, r.spare = r.spare, nil
@@ -155,7 +155,7 @@ func (r *Runner) launch(
 			if fault := recover(); fault != nil {
 				slog.Error("panic", "op", call.Op, "stack", string(debug.Stack()))
 				j.result = op.Failure(
-					op.Unknown("internal", "belay failed in the middle of %s", call.Op).
+					op.Unknown(op.CodeInternal, "belay failed in the middle of %s", call.Op).
 						WithHint("Look before you repeat it. See %s", r.home.Log()),
 				)
 			}
@@ -213,7 +213,7 @@ func (r *Runner) suspend(ctx context.Context, j *job, e *execution, held op.Resu
 		j.heldBy = ""
 		r.mu.Unlock()
 		return op.Failure(
-			op.Unknown("abandoned", "it was ended while it waited for %s", held.Approval.ID).
+			op.Unknown(op.CodeAbandoned, "it was ended while it waited for %s", held.Approval.ID).
 				WithHint("Look at the site before you repeat it"),
 		)
 	}
@@ -239,7 +239,7 @@ func (r *Runner) Continue(ctx context.Context, wait op.Call, outcome op.Result) 
 	id := wait.Args.String("approval")
 	r.mu.Lock()
 	j := r.byApproval[id]
-	if j == nil || j.tenant != wait.Tenant || outcome.Approval == nil || op.HasCode(outcome.Err(), "in_progress") {
+	if j == nil || j.tenant != wait.Tenant || outcome.Approval == nil || op.HasCode(outcome.Err(), op.CodeInProgress) {
 		r.mu.Unlock()
 		return outcome
 	}
@@ -264,13 +264,13 @@ func (r *Runner) Continue(ctx context.Context, wait op.Call, outcome op.Result) 
 	}
 	select {
 	case <-j.done:
-		if op.HasCode(j.result.Err(), "abandoned") {
+		if op.HasCode(j.result.Err(), op.CodeAbandoned) {
 			return notContinued(outcome)
 		}
 		return j.result
 	default:
 		return op.Failure(
-			op.Unknown("in_progress", "another wait is continuing what %s held", id).
+			op.Unknown(op.CodeInProgress, "another wait is continuing what %s held", id).
 				WithHint("Do not repeat it. Run: belay wait --approval %s", id),
 		)
 	}
@@ -300,7 +300,7 @@ func (r *Runner) Script(ctx context.Context, host Host, call op.Call) op.Result 
 		}
 	}
 	if len(source) > maxSource {
-		return op.Failure(op.Invalid("too_large", "the code is larger than %d MB", maxSource>>20))
+		return op.Failure(op.Invalid(op.CodeTooLarge, "the code is larger than %d MB", maxSource>>20))
 	}
 	return r.launch(ctx, host, call, func(ctx context.Context, e *execution) op.Result {
 		return e.conclude(e.evaluate(ctx, e.top(), call.Op, source))

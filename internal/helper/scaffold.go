@@ -44,14 +44,14 @@ func (w workspace) add(name, source string) op.Result {
 		return op.Failure(err)
 	}
 	types, err := w.read(typesFile, maxSource)
-	if err != nil && !op.HasCode(err, "no_file") {
+	if err != nil && !op.HasCode(err, op.CodeNoFile) {
 		return op.Failure(err)
 	}
 	var format int
 	_, _ = fmt.Sscanf(string(types), "// belay workspace format %d", &format)
 	if format > workspaceFormat {
 		return op.Failure(
-			op.Invalid("newer_format", "the workspace was made by a newer belay").WithHint("Upgrade belay"),
+			op.Invalid(op.CodeNewerFormat, "the workspace was made by a newer belay").WithHint("Upgrade belay"),
 		)
 	}
 	path := filepath.Join(w.dir, fileOf(name))

@@ -44,7 +44,7 @@ func checkName(name string) error {
 		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("-_.", r)
 	})
 	if odd || name == "" || len(name) > 100 || name[0] == '.' || name[0] == '-' {
-		return op.Invalid("bad_name", "%s is not a name for a helper", op.Quote(op.Clip(name, 80))).
+		return op.Invalid(op.CodeBadName, "%s is not a name for a helper", op.Quote(op.Clip(name, 80))).
 			WithHint("Use letters, digits, - and _")
 	}
 	return nil
@@ -56,7 +56,7 @@ func (w workspace) open() (*os.Root, error) {
 	}
 	root, err := os.OpenRoot(w.dir)
 	if err != nil {
-		return nil, op.Invalid("no_file", "there is no workspace at %s", op.Quote(w.dir)).
+		return nil, op.Invalid(op.CodeNoFile, "there is no workspace at %s", op.Quote(w.dir)).
 			WithHint("Make one with belay helper new NAME, or set BELAY_WORKSPACE")
 	}
 	self, err := root.Stat(".")
@@ -92,14 +92,14 @@ func (w workspace) read(name string, limit int64) ([]byte, error) {
 	quoted := op.Quote(op.Clip(name, 200))
 	// A caller names its own workspace, so data is read only from a folder that is one.
 	if ext := path.Ext(name); ext != ".ts" && ext != ".js" && !exists(root, "helpers") && !exists(root, typesFile) {
-		return nil, op.Invalid("no_file", "%s is not a workspace", op.Quote(w.dir)).
+		return nil, op.Invalid(op.CodeNoFile, "%s is not a workspace", op.Quote(w.dir)).
 			WithHint("Make one with belay helper new NAME")
 	}
 	file, err := root.OpenFile(
 		filepath.FromSlash(name), os.O_RDONLY|syscall.O_NONBLOCK, 0,
 	) // opening a pipe would wait for ever
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil, op.Invalid("no_file", "the workspace has no %s", quoted)
+		return nil, op.Invalid(op.CodeNoFile, "the workspace has no %s", quoted)
 	} else if err != nil {
 		return nil, op.Invalid("bad_import", "%s is outside the workspace, or cannot be read", quoted).
 			WithHint("Copy it into the workspace; a link may not lead out")
@@ -110,7 +110,7 @@ func (w workspace) read(name string, limit int64) ([]byte, error) {
 	}
 	data, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if int64(len(data)) > limit {
-		return nil, op.Invalid("too_large", "%s is larger than %d MB", quoted, limit>>20)
+		return nil, op.Invalid(op.CodeTooLarge, "%s is larger than %d MB", quoted, limit>>20)
 	}
 	return data, err
 }
@@ -182,17 +182,17 @@ func (s *sources) get(name string) ([]byte, error) {
 		return data, nil
 	}
 	if _, lookedFor := s.files[name]; s.pinned && lookedFor {
-		return nil, op.Invalid("no_file", "the workspace has no %s", op.Quote(name))
+		return nil, op.Invalid(op.CodeNoFile, "the workspace has no %s", op.Quote(name))
 	} else if s.pinned {
 		return nil, op.Denied("not_pinned", "%s is not among the files that were pinned when the run started",
 			op.Quote(name)).
 			WithHint("Import it, so that it is pinned too")
 	}
 	if len(s.files) >= maxSources {
-		return nil, op.Invalid("too_large", "the code imports more than %d files", maxSources)
+		return nil, op.Invalid(op.CodeTooLarge, "the code imports more than %d files", maxSources)
 	}
 	data, err := s.read(name, maxSource)
-	if err == nil || op.HasCode(err, "no_file") {
+	if err == nil || op.HasCode(err, op.CodeNoFile) {
 		s.files[name] = data
 	}
 	return data, err
@@ -230,7 +230,7 @@ func (h Hashes) Sum() string {
 func (w workspace) edited(hashes Hashes) string {
 	for _, name := range slices.Sorted(maps.Keys(hashes)) {
 		data, err := w.read(name, maxSource)
-		if err != nil && !op.HasCode(err, "no_file") || hashOf(data) != hashes[name] {
+		if err != nil && !op.HasCode(err, op.CodeNoFile) || hashOf(data) != hashes[name] {
 			return name
 		}
 	}

@@ -23,7 +23,8 @@ func action(name, about, help string, params ...Param) Spec {
 
 // Unmet is the failure of an action that was done, and whose expectation then did not hold.
 func Unmet(action, instead string) *Error {
-	return Failed("expectation", "%s", instead).WithHint("The %s itself was done, so look before you repeat it", action)
+	return Failed(CodeExpectation, "%s", instead).WithHint("The %s itself was done, so look before you repeat it",
+		action)
 }
 
 func (s Spec) within(limit time.Duration) Spec {
@@ -124,7 +125,7 @@ func acting() []Spec {
 		},
 		{
 			Name: "tabs", Group: Acting, Access: Agents,
-			Traits: onPage | StaysOnPage,
+			Traits: onPage | StaysOnPage | ShowsAllTabs,
 			About:  "List the session's tabs",
 		},
 		{

@@ -105,11 +105,11 @@ func AsError(err error) *Error {
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return Failed("timeout", "time ran out").WithHint("Look at the page again, or raise --timeout")
+		return Failed(CodeTimeout, "time ran out").WithHint("Look at the page again, or raise --timeout")
 	case errors.Is(err, context.Canceled):
-		return Failed("cancelled", "the call was cancelled")
+		return Failed(CodeCancelled, "the call was cancelled")
 	default:
-		return Failed("internal", "%v", err).WithHint("Run belay doctor")
+		return Failed(CodeInternal, "%v", err).WithHint("Run belay doctor")
 	}
 }
 

@@ -42,7 +42,7 @@ func helpers() []Spec {
 			Name:   "helper new",
 			Group:  Helpers,
 			Access: Agents,
-			Traits: NeedsWorkspace,
+			Traits: NeedsWorkspace | WritesHelpers,
 			About:  "Start a helper, and the workspace if there is none",
 			Params: []Param{
 				name,
@@ -69,7 +69,7 @@ func helpers() []Spec {
 			Name:   "helper learn",
 			Group:  Helpers,
 			Access: Agents,
-			Traits: UsesSession | NeedsWorkspace,
+			Traits: UsesSession | NeedsWorkspace | WritesHelpers,
 			About:  "Turn a finished run into a helper",
 			Params: []Param{
 				needs("run", "a run that ended as done"),

@@ -76,7 +76,7 @@ func looking() []Spec {
 			Name:   "network",
 			Group:  Looking,
 			Access: Agents,
-			Traits: onPage | ReadsOnly,
+			Traits: onPage | ReadsOnly | ShowsAllTabs,
 			About:  "List the session's requests, or show one",
 			Params: []Param{
 				{Name: "id", Type: Number, Positional: true, About: "show this request's headers and bodies"},
@@ -88,7 +88,7 @@ func looking() []Spec {
 			Name:   "logs",
 			Group:  Looking,
 			Access: Agents,
-			Traits: onPage | ReadsOnly,
+			Traits: onPage | ReadsOnly | ShowsAllTabs,
 			About:  "List console messages and uncaught errors",
 			Params: []Param{
 				option("level", "LEVEL", "the least level to show").oneOf("debug", "info", "warning", "error"),

@@ -78,6 +78,16 @@ const (
 	RaisesNoAlert
 	// InConsole has a control in the console.
 	InConsole
+	// HandsOver gives the session to a person.
+	HandsOver
+	// SavesDownload puts a download where its out argument says.
+	SavesDownload
+	// WritesHelpers gives back files for the workspace.
+	WritesHelpers
+	// ShowsAllTabs tells of every tab, and not only of the active one.
+	ShowsAllTabs
+	// AsksForReceipt asks the site whether the task is done, which needs a login that still holds.
+	AsksForReceipt
 )
 
 // onPage are the traits of most operations that look at a page or act on one.

@@ -12,7 +12,8 @@ import (
 func TestEachOperationHasItsPinnedRolesAndTraits(t *testing.T) {
 	names := strings.Fields(`UsesSession Acts Navigates StaysOnPage Types BeginsSession EndsSession BeginsRun SignsIn
 		Scriptable RunsCode ReadsOnly NeedsWorkspace UsesWorkspace SendsFiles Delivers LocalOnly
-		NeedsNoPolicy NamesExtent ListsTenants RelaysDenials RaisesNoAlert InConsole`)
+		NeedsNoPolicy NamesExtent ListsTenants RelaysDenials RaisesNoAlert InConsole
+		HandsOver SavesDownload WritesHelpers ShowsAllTabs AsksForReceipt`)
 	data, err := os.ReadFile("testdata/traits.txt")
 	if err != nil {
 		t.Fatal(err)

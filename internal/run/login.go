@@ -36,7 +36,7 @@ func (in SignIn) Ensure(ctx context.Context) op.Result {
 	t := in.Run.Task
 	if t.Account != "" {
 		err := in.Session.UseAccount(ctx, t.Account)
-		renewable := op.HasCode(err, "no_login") || op.HasCode(err, "login_expired")
+		renewable := op.HasCode(err, op.CodeNoLogin) || op.HasCode(err, op.CodeLoginExpired)
 		if err != nil && (t.Login == nil || !renewable) {
 			return in.fail(ctx, err)
 		}
@@ -74,7 +74,7 @@ func (in SignIn) Renew(ctx context.Context) op.Result {
 	}
 	s.SigningIn(true)
 	opened := s.Do(ctx, in.Call.With("open", op.Args{"url": t.Start}))
-	if err := opened.Err(); err != nil && !op.HasCode(err, "http_status") { // a sign-in page may come with a 401
+	if err := opened.Err(); err != nil && !op.HasCode(err, op.CodeHTTPStatus) { // a sign-in page may come with a 401
 		return in.fail(ctx, err)
 	}
 	if t.Login.Helper == "" {

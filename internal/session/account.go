@@ -59,7 +59,7 @@ func (s *Session) inheritStorage(ctx context.Context) error {
 		return nil
 	}
 	state, err := s.readLogin(s.Account())
-	if op.HasCode(err, "login_expired") {
+	if op.HasCode(err, op.CodeLoginExpired) {
 		return nil // its cookies have expired with it
 	} else if err != nil {
 		return err

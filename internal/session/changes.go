@@ -201,7 +201,7 @@ func (st *step) lookAgain(ctx context.Context, failure error) {
 	if !movedWindow(last, view) {
 		st.result.Say(snapshot.Fit(snapshot.Diff(last, view, nil, 0).Lines, failureRoom, "Take a snapshot"))
 	}
-	if found := candidates(view, st.args.String("target")); op.HasCode(failure, "no_match") && len(found) > 0 {
+	if found := candidates(view, st.args.String("target")); op.HasCode(failure, op.CodeNoMatch) && len(found) > 0 {
 		more := ""
 		if len(found) > 12 {
 			found, more = found[:12], " and "+strconv.Itoa(len(found)-12)+" more"

@@ -29,7 +29,7 @@ func (st *step) choose(ctx context.Context) error {
 		}
 		reading, err := native.Read(ctx)
 		switch {
-		case op.HasCode(err, "page_changed") || op.HasCode(err, "stale_ref"):
+		case op.HasCode(err, op.CodePageChanged) || op.HasCode(err, op.CodeStaleRef):
 			return nil // choosing led to another page
 		case err != nil:
 			return err
@@ -72,7 +72,7 @@ func (st *step) chooseDrawn(ctx context.Context, wanted []string) error {
 		}
 		// A menu's item is a command, and leaves nothing to read back.
 		if err := st.element.ConfirmChoice(ctx, option); err != nil && option.Role != "menuitem" && !st.isBlocked() &&
-			!op.HasCode(err, "page_changed") {
+			!op.HasCode(err, op.CodePageChanged) {
 			return err
 		}
 	}
@@ -102,7 +102,7 @@ func (st *step) toggle(ctx context.Context) error {
 			return err
 		}
 		if box.Role == "radio" && wanted == "false" {
-			return op.Failed("not_a_toggle", "%s is a radio button, which cannot be cleared", box.Label()).
+			return op.Failed(op.CodeNotAToggle, "%s is a radio button, which cannot be cleared", box.Label()).
 				WithHint("Check another of its group")
 		}
 		st.did("clicked " + box.Where())
@@ -121,7 +121,7 @@ func (st *step) toggle(ctx context.Context) error {
 			}
 		}
 		switch {
-		case op.HasCode(err, "page_changed") || op.HasCode(err, "stale_ref"):
+		case op.HasCode(err, op.CodePageChanged) || op.HasCode(err, op.CodeStaleRef):
 			return nil // the click took it off the page; the first line claims no more than that
 		case err != nil:
 			return err

@@ -135,7 +135,7 @@ func (st *step) await(ctx context.Context, code string, c condition) error {
 		default:
 			err = st.tab.NextChange(ctx)
 		}
-		if errors.Is(err, errUnmet) || ctx.Err() != nil && !op.HasCode(err, "hung") {
+		if errors.Is(err, errUnmet) || ctx.Err() != nil && !op.HasCode(err, op.CodeHung) {
 			return op.Failed(code, "%s", c.instead())
 		}
 		if err != nil {
@@ -153,7 +153,7 @@ func (st *step) checkPreconditions(ctx context.Context) error {
 		if holds, err := c.holds(ctx); err != nil {
 			return err
 		} else if !holds {
-			return op.Failed("precondition", "%s, so nothing was tried", c.instead())
+			return op.Failed(op.CodePrecondition, "%s, so nothing was tried", c.instead())
 		}
 	}
 	return nil
@@ -192,10 +192,10 @@ func (st *step) awaitExpectations(ctx context.Context, call op.Call) error {
 		}
 		c := expected.of(call.Args.String(expected.name))
 		err := st.untilHeld(ctx, func(ctx context.Context) error { return st.await(ctx, "expectation", c) })
-		if op.HasCode(err, "dialog_open") || op.HasCode(err, "tab_closed") {
-			err = op.Failed("expectation", "%s", c.instead())
+		if op.HasCode(err, op.CodeDialogOpen) || op.HasCode(err, op.CodeTabClosed) {
+			err = op.Failed(op.CodeExpectation, "%s", c.instead())
 		}
-		if op.HasCode(err, "expectation") {
+		if op.HasCode(err, op.CodeExpectation) {
 			return op.Unmet(call.Op, op.AsError(err).Message)
 		}
 		if err != nil {

@@ -84,7 +84,7 @@ func (st *step) fetchDownloads(ctx context.Context) error {
 		}
 		return cmp.Or(
 			context.Cause(ctx),
-			error(op.Failed("no_download", "%s was clicked, and no file came of it", st.element.Label()).
+			error(op.Failed(op.CodeNoDownload, "%s was clicked, and no file came of it", st.element.Label()).
 				WithHint("See what the page did instead. If it is still making the file, use belay wait")),
 		)
 	})
@@ -102,7 +102,7 @@ func (st *step) fetchDownloads(ctx context.Context) error {
 		err = cmp.Or(err, failure)
 	}
 	if underWay > 0 && err == nil {
-		return op.Failed("timeout", "the file was still arriving when time ran out").
+		return op.Failed(op.CodeTimeout, "the file was still arriving when time ran out").
 			WithHint("Do not click again: a later command names it, for download --id")
 	}
 	return err

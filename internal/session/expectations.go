@@ -69,7 +69,7 @@ func (st *step) awaitHeldExpectations(ctx context.Context, id string) error {
 		defer cancel()
 	}
 	err := st.awaitExpectations(ctx, held.call)
-	if next := st.gated.Report().Held; op.HasCode(err, "expectation") && len(next) > 0 {
+	if next := st.gated.Report().Held; op.HasCode(err, op.CodeExpectation) && len(next) > 0 {
 		last := next[len(next)-1]
 		held.approval, st.result.Approval = last.ID, &last
 		return approval.WaitingError(last)

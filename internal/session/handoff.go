@@ -30,7 +30,7 @@ func (st *step) handoff(ctx context.Context) error {
 func (s *Session) HandOver(ctx context.Context, kind, reason, pageURL string) op.Result {
 	rules := s.Scope().Policy
 	if rules == nil {
-		return op.Failure(op.Invalid("bad_policy", "there is no policy in force").WithHint("Mend policy.yaml"))
+		return op.Failure(op.Invalid(op.CodeBadPolicy, "there is no policy in force").WithHint("Mend policy.yaml"))
 	}
 	view := op.Approval{
 		Kind:    kind,

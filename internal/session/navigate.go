@@ -151,10 +151,12 @@ func (s *Session) judgeDocument(document browser.Exchange, isLoad bool) error {
 	case fault != nil:
 		return explainFault(fault, where)
 	case document.Status >= http.StatusBadRequest:
-		return op.Failed("http_status", "%s answered %d %s", where, document.Status, http.StatusText(document.Status))
+		return op.Failed(op.CodeHTTPStatus, "%s answered %d %s", where, document.Status,
+			http.StatusText(document.Status))
 	case strings.HasPrefix(document.Failure, "net::ERR_ABORTED"):
 		if isLoad && document.Status != 0 {
-			return op.Failed("not_a_page", "%s answered with a file or with nothing, and the tab is where it was", where).
+			return op.Failed("not_a_page", "%s answered with a file or with nothing, and the tab is where it was",
+				where).
 				WithHint("A file is put in quarantine, for belay download --id")
 		}
 		return nil
@@ -191,9 +193,9 @@ func explainFault(fault *egress.Fault, where string) error {
 			return denial
 		}
 		if fault.Cause == nil {
-			return op.Denied("blocked", "%s was blocked", where)
+			return op.Denied(op.CodeBlocked, "%s was blocked", where)
 		}
-		return op.Denied("blocked", "%s was blocked: %v", where, fault.Cause)
+		return op.Denied(op.CodeBlocked, "%s was blocked: %v", where, fault.Cause)
 	}
 	cause := strings.ReplaceAll(string(fault.Kind), "_", " ")
 	hint := "Check the address and that the server is running"

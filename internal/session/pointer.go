@@ -126,10 +126,10 @@ func (st *step) scrollUntil(ctx context.Context, text string) error {
 	case err != nil:
 		return err
 	case matches.Count == 0 && outcome == browser.SeekTime:
-		return op.Failed("timeout", "%s had not shown when time ran out", op.Quote(text)).
+		return op.Failed(op.CodeTimeout, "%s had not shown when time ran out", op.Quote(text)).
 			WithHint("Raise --timeout, or use the page's own search")
 	case matches.Count == 0:
-		return op.Failed("no_match", "%s did not show anywhere down to the end", op.Quote(text)).
+		return op.Failed(op.CodeNoMatch, "%s did not show anywhere down to the end", op.Quote(text)).
 			WithHint("It must match whole words")
 	}
 	st.did("scrolled to " + matches.Elements[0].Where())

@@ -50,7 +50,7 @@ func (st *step) mouse(ctx context.Context) error {
 		}
 		element, err := st.tab.ElementAt(ctx, at)
 		if err == nil && element == nil && what != "up" {
-			err = op.Failed("no_match", "%.0f,%.0f is outside the viewport", at.X, at.Y).
+			err = op.Failed(op.CodeNoMatch, "%.0f,%.0f is outside the viewport", at.X, at.Y).
 				WithHint("Take the point from box(target)")
 		}
 		return element, err

@@ -33,13 +33,13 @@ func (st *step) resolveBy(
 	}
 	element, err := locate(ctx, steps)
 	if steps[0].By != locator.ByRef {
-		for end := time.Now().Add(share(ctx, appearFor)); op.HasCode(err, "no_match") && time.Now().Before(end); {
+		for end := time.Now().Add(share(ctx, appearFor)); op.HasCode(err, op.CodeNoMatch) && time.Now().Before(end); {
 			if expected, _ := st.tab.ExpectsChange(ctx); !expected || st.tab.NextChange(ctx) != nil {
 				break
 			}
 			element, err = st.tab.Locate(ctx, steps)
 		}
-		if op.HasCode(err, "no_match") {
+		if op.HasCode(err, op.CodeNoMatch) {
 			element, err = st.seek(ctx, steps, err)
 		}
 	}

@@ -257,7 +257,8 @@ func (s *Session) takeTurn(ctx context.Context) error {
 	case s.turn <- struct{}{}:
 		return nil
 	case <-ctx.Done():
-		return op.Failed("busy", "session %s was busy with another command until time ran out", op.Quote(s.Name())).
+		return op.Failed(op.CodeBusy, "session %s was busy with another command until time ran out",
+			op.Quote(s.Name())).
 			WithHint("Wait for that one, or use another --session")
 	}
 }

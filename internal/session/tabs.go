@@ -13,7 +13,7 @@ import (
 
 // ErrNoPage is the error for a command that needs a page before one is open.
 func ErrNoPage(session string) *op.Error {
-	return op.Failed("no_page", "session %s has no page", op.Quote(session)).WithHint("Run belay open URL")
+	return op.Failed(op.CodeNoPage, "session %s has no page", op.Quote(session)).WithHint("Run belay open URL")
 }
 
 func (s *Session) tabByID(id int) *browser.Tab {
@@ -42,9 +42,10 @@ func (st *step) needTab() error {
 	}
 	closed := st.tab.ID
 	if !st.fallBack() {
-		return op.Failed("tab_closed", "tab %d has closed, and it was the last", closed).WithHint("Run belay open URL")
+		return op.Failed(op.CodeTabClosed, "tab %d has closed, and it was the last",
+			closed).WithHint("Run belay open URL")
 	}
-	return op.Failed("tab_closed", "tab %d has closed, so nothing was tried", closed).
+	return op.Failed(op.CodeTabClosed, "tab %d has closed, so nothing was tried", closed).
 		WithHint("Tab %d is now the active one", st.tab.ID)
 }
 

@@ -73,7 +73,8 @@ func (t *typing) append(ctx context.Context) error {
 		return err
 	}
 	if t.field.Direct {
-		return op.Failed("not_a_field", "%s takes different keys in each locale", t.field.Label()).WithHint("Use fill")
+		return op.Failed(op.CodeNotAField, "%s takes different keys in each locale",
+			t.field.Label()).WithHint("Use fill")
 	}
 	if t.field.Editor {
 		if err := t.field.GoToEnd(ctx); err != nil {
@@ -99,7 +100,7 @@ func (t *typing) verify(ctx context.Context) error {
 		return err
 	}
 	reading, err := t.field.Read(ctx)
-	if op.HasCode(err, "page_changed") || op.HasCode(err, "stale_ref") {
+	if op.HasCode(err, op.CodePageChanged) || op.HasCode(err, op.CodeStaleRef) {
 		return nil // as a one-time code submits itself; the first line says so
 	} else if err != nil {
 		return err

@@ -78,7 +78,7 @@ func (st *step) noteReading(ctx context.Context) {
 
 // signedInSources are the signed-in pages that the step's result may quote.
 func (st *step) signedInSources() (urls []string) {
-	if slices.Contains([]string{"network", "logs", "tabs"}, st.call.Op) { // these speak of every tab
+	if st.call.Has(op.ShowsAllTabs) {
 		st.signIns.parties.Range(func(_, url any) bool {
 			urls = append(urls, url.(string))
 			return true

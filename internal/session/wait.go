@@ -37,7 +37,7 @@ func (st *step) wait(ctx context.Context) error {
 			break
 		}
 	}
-	if op.HasCode(err, "timeout") {
+	if op.HasCode(err, op.CodeTimeout) {
 		err = op.AsError(err).WithHint("See what it shows instead, or raise --timeout")
 	} else if err == nil && (len(st.args) == 0 || st.args.Has("url") || st.args.Has("response")) {
 		err = st.watch.Settle(ctx)
@@ -102,7 +102,7 @@ func (st *step) elementShows(target locator.Locator) condition {
 	return condition{
 		holds: func(ctx context.Context) (bool, error) {
 			matches, err := st.tab.Match(ctx, target, false)
-			if op.HasCode(err, "stale_ref") || op.HasCode(err, "hidden") {
+			if op.HasCode(err, op.CodeStaleRef) || op.HasCode(err, op.CodeHidden) {
 				return false, nil
 			}
 			return matches.Count > 0, err
@@ -230,6 +230,6 @@ func (st *step) heldNavigation(ctx context.Context) error {
 		return err
 	}
 	st.result.Approval = held
-	return op.Waiting("page_held", "the page cannot be used while its %s %s is held for a person", held.Method,
+	return op.Waiting(op.CodePageHeld, "the page cannot be used while its %s %s is held for a person", held.Method,
 		st.shorten(held.URL))
 }

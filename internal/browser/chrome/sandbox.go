@@ -23,10 +23,10 @@ func (p *Process) WhyExited() *op.Error {
 	p.stderr.mu.Lock()
 	defer p.stderr.mu.Unlock()
 	if p.stderr.noSandbox {
-		return op.Failed("no_sandbox", "the sandbox of %s cannot start on this machine, and belay does not browse without it", p.Path).
+		return op.Failed(op.CodeNoSandbox, "the sandbox of %s cannot start on this machine, and belay does not browse without it", p.Path).
 			WithHint("On Debian run sudo apt-get install chromium-sandbox. On Ubuntu use Google Chrome's own package. In a container, allow user namespaces")
 	}
-	return op.Failed("chrome_exited", "%s exited as it started, saying %s",
+	return op.Failed(op.CodeChromeExited, "%s exited as it started, saying %s",
 		p.Path, op.Quote(strings.TrimSpace(string(p.stderr.bytes)))).
 		WithHint("Run belay doctor, or set BELAY_CHROME to another browser")
 }

@@ -50,7 +50,7 @@ func (l destination) saveFiles(a wire.Answer) op.Result {
 			Data: file.Data,
 			New:  l.call.Op == "task new",
 		}
-		if l.call.Op != "download" && l.call.Op != "quarantine release" {
+		if !l.spec.Has(op.SavesDownload) {
 			result.File.Path = l.call.Args.String("out")
 		}
 	}
@@ -92,7 +92,7 @@ func (l destination) place(file op.File) (_ op.File, keep bool, err error) {
 		placed.Under = filepath.Join(l.call.Dir, out)
 	}
 	_, absent := os.Lstat(filepath.Join(placed.Under, placed.Path))
-	furnishes := l.call.Op == "helper new" || l.call.Op == "helper learn"
+	furnishes := l.spec.Has(op.WritesHelpers)
 	switch {
 	case !filepath.IsLocal(file.Path), !furnishes && (!l.spec.Has(op.RunsCode) || isHidden(file.Path)):
 		return placed, false, errMisplaced(file.Path)

@@ -44,7 +44,7 @@ func (c *Client) prepare(
 			name += "/"
 		} else if err == nil &&
 			call.KeepFiles {
-			return l, op.Failed("file_exists", "%s exists already", op.Quote(out)).WithHint("Choose another name")
+			return l, op.Failed(op.CodeFileExists, "%s exists already", op.Quote(out)).WithHint("Choose another name")
 		} else if !call.KeepFiles {
 			l.replaceable = name
 		}
@@ -69,7 +69,7 @@ func (c *Client) read(ctx context.Context, call op.Call) (carried []wire.Carried
 		}
 		size += staged.Size
 		if size > wire.MaxUpload {
-			return nil, op.Invalid("too_large", "one upload through a server may have %d MB", wire.MaxUpload>>20).
+			return nil, op.Invalid(op.CodeTooLarge, "one upload through a server may have %d MB", wire.MaxUpload>>20).
 				WithHint("Attach fewer or smaller files")
 		}
 		data, err := os.ReadFile(staged.Path)

@@ -62,10 +62,10 @@ func New(c Config) (*Client, error) {
 		return nil, op.Invalid("bad_server", "BELAY_SERVER is plain HTTP to another machine, which would show the token to the network").
 			WithHint("Use https")
 	case c.Token == "":
-		return nil, op.Denied("bad_token", "BELAY_SERVER is set, and BELAY_TOKEN is not").
+		return nil, op.Denied(op.CodeBadToken, "BELAY_SERVER is set, and BELAY_TOKEN is not").
 			WithHint("Ask the operator for a token")
 	case strings.ContainsFunc(c.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return nil, op.Denied("bad_token", "BELAY_TOKEN holds more than a token").
+		return nil, op.Denied(op.CodeBadToken, "BELAY_TOKEN holds more than a token").
 			WithHint("Use the first line that belay token create printed")
 	}
 	transport := &http.Transport{
@@ -130,7 +130,7 @@ func (c *Client) Do(ctx context.Context, call op.Call, binding *wire.Binding, vo
 	ctx, cancel := context.WithTimeout(ctx, spec.Limit(call)+timeoutMargin)
 	defer cancel()
 	answer := c.post(ctx, spec, call.Op, envelope)
-	if op.HasCode(answer.Err(), "unknown_workspace") && workspace != nil {
+	if op.HasCode(answer.Err(), op.CodeUnknownWorkspace) && workspace != nil {
 		put := c.persist(
 			ctx,
 			message{
@@ -140,7 +140,7 @@ func (c *Client) Do(ctx context.Context, call op.Call, binding *wire.Binding, vo
 				workspace,
 			},
 		)
-		if op.HasCode(put.Err(), "wrong_role") { // the call itself says what such a token may do
+		if op.HasCode(put.Err(), op.CodeWrongRole) { // the call itself says what such a token may do
 			envelope.Workspace = ""
 		} else if put.Status != op.StatusOK {
 			return op.Failure(put.Err())

@@ -68,7 +68,7 @@ func (a *app) runConfined(ctx context.Context, config confine.Config) error {
 		fmt.Fprintln(os.Stderr, "belay confine: the proxy refused", snapshot.QuoteAll(outcome.Blocked))
 	}
 	if ctx.Err() != nil {
-		return op.Failed("timeout", "the command was ended after %s", time.Duration(a.timeout)).
+		return op.Failed(op.CodeTimeout, "the command was ended after %s", time.Duration(a.timeout)).
 			WithHint("Raise --timeout")
 	} else if err != nil {
 		return op.AsError(err)

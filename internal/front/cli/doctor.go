@@ -99,7 +99,7 @@ func checkBrowser(ctx context.Context, _ home.Dir) (string, error) {
 		return "", err
 	}
 	b, err := browser.Launch(ctx, chrome.Options{Setting: path, Profiles: os.TempDir()})
-	if op.HasCode(err, "no_sandbox") {
+	if op.HasCode(err, op.CodeNoSandbox) {
 		return "", err
 	} else if err != nil {
 		return "", op.AsError(err).WithHint("Install it again, or set BELAY_CHROME to another browser")

@@ -56,7 +56,7 @@ func loadDrive(approval string) (*drive, error) {
 	}
 	d := &drive{}
 	if json.Unmarshal(data, d) != nil || d.Format != driveFormat {
-		return nil, op.Invalid("newer_format", "the run that waits for %s was kept by another version of belay",
+		return nil, op.Invalid(op.CodeNewerFormat, "the run that waits for %s was kept by another version of belay",
 			op.Quote(approval)).
 			WithHint("Upgrade belay")
 	}
@@ -78,7 +78,7 @@ func claim(dir home.Dir, job agent.Job) (release func(), err error) {
 	opened, _ := file.Stat()
 	if named, _ := os.Stat(path); !locked || !os.SameFile(opened, named) { // its last holder may just have removed it
 		file.Close()
-		return nil, op.Failed("busy", "another command is carrying out this task with these inputs").
+		return nil, op.Failed(op.CodeBusy, "another command is carrying out this task with these inputs").
 			WithHint("Do not repeat it. See belay status")
 	}
 	return func() {

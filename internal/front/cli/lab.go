@@ -31,7 +31,7 @@ func (a *app) labCommand() *cobra.Command {
 			defer stop()
 			dir := labFolder(words)
 			l, err := lab.Open(dir)
-			isNew := op.HasCode(err, "no_lab")
+			isNew := op.HasCode(err, op.CodeNoLab)
 			switch {
 			case isNew:
 				l = lab.Lab{Dir: dir, Port: int(port)}
@@ -55,7 +55,7 @@ func labFolder(words []string) string {
 	if len(words) > 0 {
 		return confine.Resolve(words[0])
 	}
-	if _, err := lab.Open("."); !op.HasCode(err, "no_lab") {
+	if _, err := lab.Open("."); !op.HasCode(err, op.CodeNoLab) {
 		return confine.Resolve(".")
 	}
 	return confine.Resolve(defaultLab)

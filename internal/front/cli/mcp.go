@@ -89,8 +89,8 @@ func (a *app) mcpConfig(ctx context.Context, bound *bindingFlags, elicit bool) (
 	if !elicit {
 		return config, nil
 	}
-	if err := operator.Do(ctx, a.call("approvals", nil)).Err(); op.HasCode(err, "operator_only") {
-		return config, op.Denied("operator_only", "only the operator may switch on --elicit").
+	if err := operator.Do(ctx, a.call("approvals", nil)).Err(); op.HasCode(err, op.CodeOperatorOnly) {
+		return config, op.Denied(op.CodeOperatorOnly, "only the operator may switch on --elicit").
 			WithHint("Start it with the operator's token in BELAY_TOKEN")
 	} else if err != nil {
 		return config, err
@@ -114,7 +114,7 @@ func (a *app) serveMCP(ctx context.Context, config mcp.Config, address string) e
 	given := os.Getenv(mcpTokenVariable)
 	operators, _ := os.ReadFile(config.Daemon.Home.Token()) // if there is none yet, this cannot be it
 	if given != "" && (len(given) < minMCPToken || strings.TrimSpace(given) == strings.TrimSpace(string(operators))) {
-		return op.Invalid("bad_token", "%s must have at least %d characters, and not be the operator's token",
+		return op.Invalid(op.CodeBadToken, "%s must have at least %d characters, and not be the operator's token",
 			mcpTokenVariable, minMCPToken).
 			WithHint("Unset it to have one made")
 	}

@@ -184,7 +184,8 @@ func (a *app) jobOf(d *drive, person wire.Client) (job agent.Job, err error) {
 	case !d.Operator:
 		bound.Token = nil
 	case !isOperator:
-		return job, op.Denied("operator_only", "the operator started run %s, and only the operator may go on with it",
+		return job, op.Denied(op.CodeOperatorOnly,
+			"the operator started run %s, and only the operator may go on with it",
 			d.At.Run).
 			WithHint("Run this at a terminal, or with the operator's token in BELAY_TOKEN")
 	}

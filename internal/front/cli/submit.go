@@ -137,7 +137,7 @@ func (f *follower) follow(ctx context.Context) error {
 		}
 		switch err := f.ask(ctx, args); {
 		case ctx.Err() != nil:
-		case err == nil, op.HasCode(err, "timeout"):
+		case err == nil, op.HasCode(err, op.CodeTimeout):
 			heard, f.progress.away = time.Now(), ""
 			if f.batch.Ended {
 				return nil
@@ -160,7 +160,7 @@ func (f *follower) follow(ctx context.Context) error {
 // isTransient tells a daemon that is away, or a policy that is being edited, from a refusal.
 func isTransient(err error) bool {
 	e := op.AsError(err)
-	return e.Status == op.StatusFailed || e.Status == op.StatusUnknown || e.Code == "bad_policy"
+	return e.Status == op.StatusFailed || e.Status == op.StatusUnknown || e.Code == op.CodeBadPolicy
 }
 
 func (f *follower) stale() bool {

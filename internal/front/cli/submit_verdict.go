@@ -113,7 +113,7 @@ func worstOf(b op.Batch, cutShort error) error {
 	case errors.Is(cutShort, context.Canceled):
 		return op.Failed("interrupted", "%s had not ended when the command was interrupted", b.ID)
 	default:
-		return op.Failed("timeout", "%s had not ended when time ran out", b.ID)
+		return op.Failed(op.CodeTimeout, "%s had not ended when time ran out", b.ID)
 	}
 	switch worst {
 	case op.StatusFailed:

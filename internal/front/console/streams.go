@@ -158,7 +158,7 @@ func (c *console) relay(r *http.Request) (any, error) {
 	}
 	s := c.operator.Session(r.PathValue("tenant"), r.PathValue("session"))
 	if s == nil {
-		return nil, op.Failed("session_lost", "the session has ended")
+		return nil, op.Failed(op.CodeSessionLost, "the session has ended")
 	}
 	tab, _ := strconv.Atoi(r.PathValue("tab")) // Relay refuses one that is not there
 	return op.OK(""), s.Relay(r.Context(), tab, gestures)

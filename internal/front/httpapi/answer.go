@@ -58,7 +58,7 @@ func answerOf(a wire.Answer) answer {
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(a); err != nil {
 		return failure(
-			op.Unknown("internal", "the call ended as %s, and its result cannot be written: %v", a.Status, err),
+			op.Unknown(op.CodeInternal, "the call ended as %s, and its result cannot be written: %v", a.Status, err),
 		)
 	}
 	return answer{statusOf(a.Result), bytes.TrimSpace(body.Bytes())}

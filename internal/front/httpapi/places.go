@@ -102,7 +102,7 @@ func (p *places) workspaceOf(placed op.Call, hash string) (string, error) {
 	}
 	workspace := filepath.Join(p.shelfOf(placed.Tenant), hash)
 	if os.Chtimes(workspace, time.Now(), time.Now()) != nil {
-		return "", op.Invalid("unknown_workspace", "the server does not have that workspace, so nothing was done").
+		return "", op.Invalid(op.CodeUnknownWorkspace, "the server does not have that workspace, so nothing was done").
 			WithHint("PUT it at %s%s first", wire.WorkspacesPath, hash)
 	}
 	p.of(p.dirOf(placed)).workspace = workspace
@@ -113,7 +113,7 @@ func (s *server) putWorkspace(w http.ResponseWriter, r request) {
 	var body pack.Pack
 	placed, err := r.who.Place(op.Call{Tenant: r.URL.Query().Get("tenant")})
 	if err == nil && r.who.Role() == op.RoleApprover { // or it could crowd out those that runs are pinned to
-		err = op.Denied("wrong_role", "an approver's token may not send a workspace").
+		err = op.Denied(op.CodeWrongRole, "an approver's token may not send a workspace").
 			WithHint("It takes the role agent or operator")
 	}
 	if err == nil {

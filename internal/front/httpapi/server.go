@@ -207,13 +207,13 @@ func (s *server) authenticated(handle func(http.ResponseWriter, request)) http.H
 			return
 		}
 		var who daemon.Principal
-		var err error = op.Denied("bad_token",
+		var err error = op.Denied(op.CodeBadToken,
 			"the request has no token").WithHint("Send Authorization: Bearer TOKEN, or set BELAY_TOKEN")
 		if strings.EqualFold(scheme, "Bearer") && token != "" {
 			who, err = s.daemon.Authenticate(r.Context(), token, s.Endpoint.originOf(r))
 		}
 		var done func()
-		if op.HasCode(err, "bad_token") {
+		if op.HasCode(err, op.CodeBadToken) {
 			s.limits.tokens.forget(token)
 			s.limits.guesses.charge(address)
 		} else if err == nil {

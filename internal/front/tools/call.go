@@ -153,7 +153,7 @@ func choose(tool string, args op.Args) (op.Spec, error) {
 		return op.Spec{}, op.Invalid("missing_argument", "%s needs do", tool).WithHint("%s", err.Hint)
 	}
 	if spec, known := op.Lookup(do); known && (spec.Group == op.Operator || spec.Group == op.Running) {
-		err = op.Denied("operator_only", "only the operator may run %s", do).
+		err = op.Denied(op.CodeOperatorOnly, "only the operator may run %s", do).
 			WithHint("Ask a person to run belay %s at a terminal", do)
 	} else if elsewhere != "" {
 		err = err.WithHint("%s", elsewhere)

@@ -96,7 +96,7 @@ func (b *Box) readNamed(name string, limit int) ([]byte, error) {
 		return nil, err
 	}
 	data, err := file.read(limit)
-	if own, ownErr := b.inWorkspace(name); op.HasCode(err, "no_file") && ownErr == nil {
+	if own, ownErr := b.inWorkspace(name); op.HasCode(err, op.CodeNoFile) && ownErr == nil {
 		return own.read(limit)
 	}
 	return data, err
@@ -185,7 +185,7 @@ func (p place) read(limit int) ([]byte, error) {
 		file, err = root.OpenFile(p.path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // opening a pipe would wait for ever
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, op.Invalid("no_file", "there is no file %s", op.Quote(p.path)).WithHint("Check the path")
+		return nil, op.Invalid(op.CodeNoFile, "there is no file %s", op.Quote(p.path)).WithHint("Check the path")
 	} else if err != nil {
 		return nil, op.Invalid("bad_file", "%s cannot be read", op.Quote(p.path)).WithHint("Check the path")
 	}

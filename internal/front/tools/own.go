@@ -86,7 +86,7 @@ func (b *Box) putFile(args op.Args) (string, error) {
 	file, err := b.inWorkspace(args.String("path"))
 	text := args.String("text")
 	if err == nil && len(text) > maxText {
-		err = op.Invalid("too_large", "the text is larger than %d KB", maxText>>10).WithHint("Split it into files")
+		err = op.Invalid(op.CodeTooLarge, "the text is larger than %d KB", maxText>>10).WithHint("Split it into files")
 	}
 	if err == nil {
 		err = file.write([]byte(text))

@@ -82,7 +82,7 @@ func (h *Hold) take() {
 
 func (a *Approvals) carryOut(h *Hold) {
 	// This stands only after a panic.
-	why := op.Unknown("internal", "belay failed while it carried out %s", h.View.ID).
+	why := op.Unknown(op.CodeInternal, "belay failed while it carried out %s", h.View.ID).
 		WithHint("Look at the site before you repeat it")
 	outcome := Outcome{Stage: Refused, Result: op.Failure(why)}
 	contain.Run("carrying out an approval", func() { outcome = h.Held.CarryOut() })

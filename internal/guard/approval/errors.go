@@ -26,7 +26,7 @@ func WaitingError(a op.Approval) *op.Error {
 }
 
 func noSuchApproval(id string) *op.Error {
-	return op.Invalid("no_approval", "there is no approval %s", op.Quote(id)).
+	return op.Invalid(op.CodeNoApproval, "there is no approval %s", op.Quote(id)).
 		WithHint("A person can list them with: belay approvals")
 }
 
@@ -46,7 +46,7 @@ func notPending(a store.Approval) *op.Error {
 }
 
 func expired(id string) *op.Error {
-	return op.Denied("approval_expired", "%s has expired, and nothing was sent", id).
+	return op.Denied(op.CodeApprovalExpired, "%s has expired, and nothing was sent", id).
 		WithHint("Do the action again to ask anew")
 }
 
@@ -61,5 +61,5 @@ func RejectedError(a store.Approval) *op.Error {
 	if a.Reason != "" {
 		message += ": " + op.Quote(a.Reason)
 	}
-	return op.Denied("rejected", "%s", message).WithHint("Do not ask for the same again")
+	return op.Denied(op.CodeRejected, "%s", message).WithHint("Do not ask for the same again")
 }

@@ -130,7 +130,7 @@ func (a *Approvals) fromStore(ctx context.Context, stored store.Approval) (_ Out
 	case store.Approved:
 		return ended(
 			Granted,
-			op.Failed("approved_not_sent", "%s is approved, but nothing is held any more, so nothing was sent",
+			op.Failed(op.CodeApprovedNotSent, "%s is approved, but nothing is held any more, so nothing was sent",
 				stored.ID).
 				WithHint("Do the same action again: the same content on the same page goes through once"),
 		)

@@ -79,7 +79,7 @@ func (q *Quarantine) moveOut(item Item, to Target) (string, error) {
 	}
 	err := q.copyOut(item, to, name)
 	if errors.Is(err, errTaken) {
-		return "", op.Failed("file_exists", "%s exists already; the download stays in quarantine as %s",
+		return "", op.Failed(op.CodeFileExists, "%s exists already; the download stays in quarantine as %s",
 			op.Quote(path), item.ID).
 			WithHint("Choose another name, or remove that file")
 	}

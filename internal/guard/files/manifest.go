@@ -47,7 +47,7 @@ func (q *Quarantine) DeliverInto(item Item, to Target) (path string, err error) 
 	to.Name = filepath.Join(folder, item.Name)
 	for n := 2; ; n++ {
 		path, err = q.Deliver(item.ID, to)
-		if !op.HasCode(err, "file_exists") {
+		if !op.HasCode(err, op.CodeFileExists) {
 			return path, err
 		}
 		to.Name = filepath.Join(folder, strings.TrimSuffix(item.Name, extension)+" ("+strconv.Itoa(n)+")"+extension)
@@ -67,7 +67,7 @@ func (q *Quarantine) Manifest(run string) (m Manifest, err error) {
 		return m, diskError(err)
 	}
 	if err := json.Unmarshal(data, &m); m.Format > recordFormat {
-		return m, op.Failed("newer_format", "the list of run %s's downloads has format %d, and this belay reads up to %d", run, m.Format, recordFormat).
+		return m, op.Failed(op.CodeNewerFormat, "the list of run %s's downloads has format %d, and this belay reads up to %d", run, m.Format, recordFormat).
 			WithHint("Upgrade belay")
 	} else if err != nil {
 		return m, op.Failed("quarantine_damaged", "the list of run %s's downloads is damaged", run).

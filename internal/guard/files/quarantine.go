@@ -192,7 +192,7 @@ func (q *Quarantine) Item(id string) (Item, error) {
 	var item Item
 	err = json.Unmarshal(data, &item)
 	if item.Format > recordFormat {
-		return Item{}, op.Failed("newer_format", "the record of download %s has format %d, and this belay reads up to %d", id, item.Format, recordFormat).
+		return Item{}, op.Failed(op.CodeNewerFormat, "the record of download %s has format %d, and this belay reads up to %d", id, item.Format, recordFormat).
 			WithHint("Upgrade belay")
 	}
 	if err != nil || item.ID != id || item.Format < 1 {
@@ -213,7 +213,7 @@ func validID(id string) bool {
 }
 
 func noDownload(id string) error {
-	return op.Failed("no_download", "no download %s is in quarantine", op.Quote(id)).
+	return op.Failed(op.CodeNoDownload, "no download %s is in quarantine", op.Quote(id)).
 		WithHint("It may have been delivered or discarded")
 }
 
@@ -242,7 +242,7 @@ func (q *Quarantine) List() ([]Item, error) {
 
 // Discard deletes a download.
 func (q *Quarantine) Discard(id string) error {
-	if _, err := q.Item(id); op.HasCode(err, "no_download") || op.HasCode(err, "newer_format") {
+	if _, err := q.Item(id); op.HasCode(err, op.CodeNoDownload) || op.HasCode(err, op.CodeNewerFormat) {
 		return err
 	}
 	for _, path := range []string{q.contentPath(id), q.recordPath(id)} {

@@ -38,7 +38,8 @@ func (s *Staged) Remove() error { return os.RemoveAll(filepath.Dir(s.Path)) }
 func (u Uploads) Stage(ctx context.Context, workdir, path string) (*Staged, error) {
 	if !filepath.IsAbs(path) {
 		if !filepath.IsAbs(workdir) {
-			return nil, op.Invalid("no_file", "%s is relative, and the working folder is not known", op.Quote(path)).
+			return nil, op.Invalid(op.CodeNoFile, "%s is relative, and the working folder is not known",
+				op.Quote(path)).
 				WithHint("Give the whole path")
 		}
 		path = workdir + string(filepath.Separator) + path // not cleaned: ".." follows links
@@ -82,7 +83,7 @@ func (u Uploads) open(workdir, path string) (*os.File, *op.Error) {
 			return nil, problem
 		}
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, op.Invalid("no_file", "there is no file %s", op.Quote(filepath.Clean(path))).
+			return nil, op.Invalid(op.CodeNoFile, "there is no file %s", op.Quote(filepath.Clean(path))).
 				WithHint("Check the path; a relative one starts at the working folder")
 		}
 		return nil, diskError(err)

@@ -214,7 +214,7 @@ func Check(freezes []store.Freeze, owner store.Owner, origin policy.Origin) erro
 			}
 		}
 		reason := cmp.Or(f.Reason, "no reason was given")
-		return op.Denied("frozen", "writes are frozen, and nothing was sent: %s", op.Quote(reason)).
+		return op.Denied(op.CodeFrozen, "writes are frozen, and nothing was sent: %s", op.Quote(reason)).
 			WithHint("Only the operator can lift a freeze")
 	}
 	return nil

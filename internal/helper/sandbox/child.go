@@ -35,7 +35,7 @@ func Serve() {
 			c.send(
 				failure(
 					"",
-					op.Failed("no_sandbox", "the sandbox could not be locked: %v", lockErr).
+					op.Failed(op.CodeNoSandbox, "the sandbox could not be locked: %v", lockErr).
 						WithHint("Run belay doctor"),
 				),
 			)
@@ -109,7 +109,7 @@ func (c *child) ask(m message) order {
 func (c *child) allow(left time.Duration) {
 	cause := errTime()
 	if left >= MaxCompute {
-		cause = op.Failed("timeout", "the code computed for %s without calling the browser", MaxCompute).
+		cause = op.Failed(op.CodeTimeout, "the code computed for %s without calling the browser", MaxCompute).
 			WithHint("Look for an endless loop")
 	}
 	c.alarm = time.AfterFunc(left, func() { c.vm.Interrupt(cause) })
@@ -127,7 +127,7 @@ func (c *child) carryOut(o order) (end message) {
 		case error:
 			end = c.explain(cause)
 		default:
-			end = failure("", op.Failed("script_error", "the interpreter failed: %v", cause))
+			end = failure("", op.Failed(op.CodeScriptError, "the interpreter failed: %v", cause))
 		}
 	}()
 	value, err := c.evaluate(o)
@@ -209,11 +209,11 @@ func (c *child) toJSON(value goja.Value) (json.RawMessage, error) {
 	}
 	data := text.String()
 	if len(data) > maxValue {
-		return nil, op.Failed("too_large", "a value is larger than %d MB", maxValue>>20).
+		return nil, op.Failed(op.CodeTooLarge, "a value is larger than %d MB", maxValue>>20).
 			WithHint("Return less, or use extract --out")
 	}
 	if !json.Valid([]byte(data)) {
-		return nil, op.Failed("too_large", "a value is nested too deeply").WithHint("Return something flatter")
+		return nil, op.Failed(op.CodeTooLarge, "a value is nested too deeply").WithHint("Return something flatter")
 	}
 	return json.RawMessage(data), nil
 }
@@ -272,5 +272,5 @@ func (c *child) explainThrown(value goja.Value, at string) message {
 		}
 		text = value.String()
 	})
-	return failure(at, op.Failed("script_error", "the code threw %s", op.Quote(op.Clip(text, 600))))
+	return failure(at, op.Failed(op.CodeScriptError, "the code threw %s", op.Quote(op.Clip(text, 600))))
 }

@@ -167,7 +167,7 @@ func (c *child) find(folder, specifier string) (found, source string, _ *op.Erro
 		if reply.Result == nil {
 			return candidate, reply.Source, nil
 		}
-		if err := reply.Result.Err(); !op.HasCode(err, "no_file") {
+		if err := reply.Result.Err(); !op.HasCode(err, op.CodeNoFile) {
 			return "", "", op.AsError(err)
 		}
 	}

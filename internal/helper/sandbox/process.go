@@ -83,7 +83,7 @@ func Start() (*Process, error) {
 }
 
 func errNoSandbox(err error) error {
-	return op.Failed("no_sandbox", "the sandbox did not start: %v", err).
+	return op.Failed(op.CodeNoSandbox, "the sandbox did not start: %v", err).
 		WithHint("Run belay daemon stop, and try again")
 }
 
@@ -222,7 +222,7 @@ func (p *Process) roundTrip(ctx context.Context, o order) (message, error) {
 	case ctx.Err() != nil:
 		return m, context.Cause(ctx)
 	case !deadline.Stop():
-		return m, op.Failed("timeout", "the code was killed: one operation went on for more than %s",
+		return m, op.Failed(op.CodeTimeout, "the code was killed: one operation went on for more than %s",
 			max(o.Left, 0).Round(time.Second/10)).
 			WithHint("Look for a regular expression that backtracks, such as (a+)+")
 	case p.cmd.ProcessState.ExitCode() == exitMemory:
@@ -230,11 +230,11 @@ func (p *Process) roundTrip(ctx context.Context, o order) (message, error) {
 			MaxMemory>>20).
 			WithHint("Look for a list or a text that grows without end")
 	default:
-		return m, op.Failed("sandbox_ended", "the sandbox ended unexpectedly (%s)", p.cmd.ProcessState).
+		return m, op.Failed(op.CodeSandboxEnded, "the sandbox ended unexpectedly (%s)", p.cmd.ProcessState).
 			WithHint("Look at the page before you try again")
 	}
 }
 
 func errTime() *op.Error {
-	return op.Failed("timeout", "time ran out").WithHint("Look for an endless loop, or raise --timeout")
+	return op.Failed(op.CodeTimeout, "time ran out").WithHint("Look for an endless loop, or raise --timeout")
 }

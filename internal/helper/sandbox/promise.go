@@ -55,7 +55,7 @@ func (c *child) settle(value goja.Value) (goja.Value, error) {
 	case promise.State() == goja.PromiseStateRejected:
 		return nil, rejection{promise.Result()}
 	case promise.State() == goja.PromiseStatePending:
-		return nil, op.Failed("script_error", "the code awaits a promise that nothing will resolve").
+		return nil, op.Failed(op.CodeScriptError, "the code awaits a promise that nothing will resolve").
 			WithHint("The page has no events here: use wait")
 	}
 	return promise.Result(), nil

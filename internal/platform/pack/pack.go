@@ -65,7 +65,7 @@ func Read(workspace string) (Pack, error) {
 		packed.Files[name], err = root.ReadFile(name)
 		return err
 	})
-	if op.HasCode(err, "too_large") {
+	if op.HasCode(err, op.CodeTooLarge) {
 		return nil, err
 	} else if err != nil {
 		return nil, unreadable(workspace, err)
@@ -139,7 +139,7 @@ func (p Pack) files() (map[string][]byte, error) {
 }
 
 func errTooLarge() error {
-	return op.Invalid("too_large", "the workspace has more than %d MB or %d files", MaxSize>>20, MaxFiles).
+	return op.Invalid(op.CodeTooLarge, "the workspace has more than %d MB or %d files", MaxSize>>20, MaxFiles).
 		WithHint("Move out what its helpers do not need")
 }
 

@@ -31,21 +31,22 @@ func KindOf(result op.Result, byHelper bool) string {
 	}
 	among := func(codes ...string) bool { return slices.Contains(codes, result.Error.Code) }
 	switch {
-	case result.Status == op.StatusUnknown && !among("internal", "in_progress", "not_listed_yet"),
-		among("already_sent", "already_done", "key_taken", "write_unsettled"):
+	case result.Status == op.StatusUnknown && !among(op.CodeInternal, op.CodeInProgress, op.CodeNotListedYet),
+		among(op.CodeAlreadySent, op.CodeAlreadyDone, op.CodeKeyTaken, op.CodeWriteUnsettled):
 		return PossibleDuplicate
-	case among("login_expired", "login_failed", "signed_out"),
+	case among(op.CodeLoginExpired, op.CodeLoginFailed, op.CodeSignedOut),
 		result.Status == op.StatusWaiting && result.Approval != nil && result.Approval.Kind == "login":
 		return LoginExpired
-	case among("secret_misdirected", "blocked"), slices.Contains([]policy.Reason{
+	case among(op.CodeSecretMisdirected, op.CodeBlocked), slices.Contains([]policy.Reason{
 		policy.ReasonOutsidePolicy, policy.ReasonOutsideAllow, policy.ReasonOutsideTask, policy.ReasonAssetsOnly,
 		policy.ReasonPrivate,
 		policy.ReasonLoopback, policy.ReasonForbiddenAddress, policy.ReasonOwnPort, policy.ReasonScheme,
 		policy.ReasonSiteForbids,
 	}, policy.Reason(result.Error.Code)):
 		return DomainPolicy
-	case byHelper && among("no_match", "ambiguous", "no_option", "not_a_field", "not_a_toggle", "covered", "hidden",
-		"disabled", "check_failed", "expectation", "precondition"):
+	case byHelper && among(op.CodeNoMatch, op.CodeAmbiguous, op.CodeNoOption, op.CodeNotAField, op.CodeNotAToggle,
+		op.CodeCovered, op.CodeHidden,
+		op.CodeDisabled, op.CodeCheckFailed, op.CodeExpectation, op.CodePrecondition):
 		return SiteChanged
 	}
 	return ""

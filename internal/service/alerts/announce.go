@@ -145,7 +145,7 @@ func (an *Announcer) eventOf(ctx context.Context, id string) (Event, error) {
 		return event, nil
 	}
 	outcome, err := an.Approvals.Outcome(ctx, id)
-	if op.HasCode(err, "no_approval") || err == nil &&
+	if op.HasCode(err, op.CodeNoApproval) || err == nil &&
 		(outcome.Stage != approval.Pending || outcome.Approval.ID != id) {
 		return Event{}, nil
 	}

@@ -42,7 +42,7 @@ func (bs *Bindings) Admit(ctx context.Context, who Caller, spec op.Spec, call op
 	}
 	if id := call.Args.String("approval"); call.Args.Has("approval") {
 		if outcome, err := bs.Approvals.Outcome(ctx, id); err != nil || !b.owns(outcome.Approval.Session) {
-			return op.Invalid("no_approval", "there is no approval %s", op.Quote(id)).
+			return op.Invalid(op.CodeNoApproval, "there is no approval %s", op.Quote(id)).
 				WithHint("Use the id from the result that said waiting")
 		}
 	}
@@ -94,7 +94,7 @@ func (bs *Bindings) remember(b *Binding, now time.Time) error {
 	_, before := bs.known[b.id]
 	if !before && bs.dropSilent(b.Tenant, now, bindingTTL) >= maxBindings &&
 		bs.dropSilent(b.Tenant, now, crowdedBindingTTL) >= maxBindings {
-		return op.Failed("busy", "the tenant %s has %d bound agents at work", op.Quote(b.Tenant), maxBindings).
+		return op.Failed(op.CodeBusy, "the tenant %s has %d bound agents at work", op.Quote(b.Tenant), maxBindings).
 			WithHint("Try again in a few minutes")
 	}
 	bs.known[b.id] = knownBinding{b, now}

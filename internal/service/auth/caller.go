@@ -82,12 +82,12 @@ func (c Caller) BoundBy(terms wire.Binding, vouching bool) (_ Caller, err error)
 func (c Caller) MayCall(spec op.Spec) error {
 	switch {
 	case c.Binding != nil && !slices.Contains(spec.Roles(), op.RoleAgent):
-		return op.Denied("operator_only", "only the operator may run %s, and this agent is bound", spec.Name).
+		return op.Denied(op.CodeOperatorOnly, "only the operator may run %s, and this agent is bound", spec.Name).
 			WithHint("Ask a person to run it outside")
 	case c.Tenant != "":
 		return c.mayCallAsRole(spec)
 	case spec.Group == op.Operator && !c.Operator:
-		return op.Denied("operator_only", "only the operator may run %s", spec.Name).
+		return op.Denied(op.CodeOperatorOnly, "only the operator may run %s", spec.Name).
 			WithHint("Ask a person to run it at a terminal, or with the operator's token in BELAY_TOKEN")
 	}
 	return nil
@@ -124,7 +124,8 @@ func (c Caller) Place(call op.Call) (_ op.Call, err error) {
 		if len(name) > 64 || strings.ContainsFunc(name, func(r rune) bool {
 			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.", r)
 		}) {
-			return call, op.Invalid("bad_name", "%s cannot name a session or a tenant", op.Quote(op.Clip(name, 80))).
+			return call, op.Invalid(op.CodeBadName, "%s cannot name a session or a tenant",
+				op.Quote(op.Clip(name, 80))).
 				WithHint("Use up to 64 letters, digits, dots, dashes and underscores")
 		}
 	}

@@ -24,13 +24,13 @@ func (c Caller) mayCallAsRole(spec op.Spec) error {
 	case slices.Contains(roles, c.Role()):
 		return nil
 	case len(roles) == 0:
-		return op.Denied("operator_only", "%s concerns every tenant, so only the machine's own operator may run it", spec.Name).
+		return op.Denied(op.CodeOperatorOnly, "%s concerns every tenant, so only the machine's own operator may run it", spec.Name).
 			WithHint("Ask whoever runs the server")
 	case c.Approver:
-		return op.Denied("wrong_role", "an approver's token may not run %s", spec.Name).
+		return op.Denied(op.CodeWrongRole, "an approver's token may not run %s", spec.Name).
 			WithHint("It takes the role %s", strings.Join(roles, " or "))
 	default:
-		return op.Denied("operator_only", "an agent's token may not run %s", spec.Name).
+		return op.Denied(op.CodeOperatorOnly, "an agent's token may not run %s", spec.Name).
 			WithHint("Ask a person who has the role %s", strings.Join(roles, " or "))
 	}
 }

@@ -62,13 +62,14 @@ func holderOf(t store.Token, err error) (Caller, error) {
 	const hint = "Unset BELAY_TOKEN, or ask the operator for one"
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		return Caller{}, op.Denied("bad_token", "the token is not one of this daemon's").WithHint(hint)
+		return Caller{}, op.Denied(op.CodeBadToken, "the token is not one of this daemon's").WithHint(hint)
 	case err != nil:
 		return Caller{}, err
 	case t.Revoked:
-		return Caller{}, op.Denied("bad_token", "the token has been revoked").WithHint("Ask the operator for another")
+		return Caller{}, op.Denied(op.CodeBadToken,
+			"the token has been revoked").WithHint("Ask the operator for another")
 	case !time.Now().Before(t.Expires):
-		return Caller{}, op.Denied("bad_token", "the token expired at %s", t.Expires.Format(time.RFC3339)).
+		return Caller{}, op.Denied(op.CodeBadToken, "the token expired at %s", t.Expires.Format(time.RFC3339)).
 			WithHint("Ask the operator for another")
 	}
 	return Caller{
@@ -87,10 +88,10 @@ func checkTokenName(name string) error {
 	_, notAnID := strconv.Atoi(strings.TrimPrefix(name, "t"))
 	switch lower := strings.ToLower(name); {
 	case odd || name == "" || len(name) > 64:
-		return op.Invalid("bad_name", "%s cannot name a token", op.Quote(op.Clip(name, 80))).
+		return op.Invalid(op.CodeBadName, "%s cannot name a token", op.Quote(op.Clip(name, 80))).
 			WithHint("Use up to 64 ASCII letters, digits and -_.@")
 	case IsLocalOperator(lower), lower == "belay", name[0] == 't' && notAnID == nil:
-		return op.Invalid("bad_name", "%s has a meaning of its own in belay's records", op.Quote(name)).
+		return op.Invalid(op.CodeBadName, "%s has a meaning of its own in belay's records", op.Quote(name)).
 			WithHint("Name the person or the program that will hold it")
 	}
 	return nil
@@ -169,7 +170,7 @@ func (tk *Tokens) Revoke(ctx context.Context, _ Caller, call op.Call) (op.Result
 	case len(list) == 0: // which is not repeated, as it may be a secret
 		return op.Result{}, op.Invalid("no_token", "no token has that id or name").WithHint("See belay token list")
 	case slices.ContainsFunc(list, func(t store.Token) bool { return t.Tenant != list[0].Tenant }):
-		return op.Result{}, op.Invalid("ambiguous", "several tenants have a token named %s", op.Quote(which)).
+		return op.Result{}, op.Invalid(op.CodeAmbiguous, "several tenants have a token named %s", op.Quote(which)).
 			WithHint("Give --tenant, or an id from belay token list")
 	}
 	result := op.OK("")

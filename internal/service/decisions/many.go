@@ -40,7 +40,7 @@ func (dc *Decisions) DecideEach(ctx context.Context, who auth.Caller, call op.Ca
 		one.Args = maps.Clone(call.Args)
 		one.Args["id"] = id
 		delete(one.Args, "more")
-		decided := op.Failure(op.Failed("cancelled", "the call ended before its turn, so it still waits"))
+		decided := op.Failure(op.Failed(op.CodeCancelled, "the call ended before its turn, so it still waits"))
 		if ctx.Err() == nil {
 			decided = dc.Do(ctx, who, one)
 		}

@@ -14,7 +14,7 @@ import (
 func (dc *Decisions) Find(ctx context.Context, who auth.Caller, id string) (store.Approval, error) {
 	a, err := dc.Store.Approval(ctx, id)
 	if errors.Is(err, store.ErrNotFound) || err == nil && !who.Reaches(a.Tenant) {
-		return store.Approval{}, op.Invalid("no_approval", "there is no approval %s", op.Quote(id)).
+		return store.Approval{}, op.Invalid(op.CodeNoApproval, "there is no approval %s", op.Quote(id)).
 			WithHint("A person can list them with: belay approvals")
 	}
 	return a, err

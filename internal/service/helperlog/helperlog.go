@@ -80,7 +80,7 @@ func (hl *Log) Note(ctx context.Context, call op.Call, owner store.Owner, result
 	case "wait":
 		using = hl.take(heldUse{call.Tenant, call.Args.String("approval")})
 	}
-	if using.name == "" || op.HasCode(result.Err(), "no_helper") {
+	if using.name == "" || op.HasCode(result.Err(), op.CodeNoHelper) {
 		return false
 	}
 	if result.Status == op.StatusWaiting && result.Approval != nil {

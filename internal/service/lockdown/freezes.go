@@ -82,7 +82,7 @@ func (ld *Lockdown) Unfreeze(ctx context.Context, who auth.Caller, call op.Call)
 		return auth.IsLocalOperator(person) && sameExtent(f, extent)
 	}
 	if err == nil && who.Tenant != "" && slices.ContainsFunc(ld.Freezes.List(), byHome) {
-		err = op.Denied("operator_only", "the machine's own operator made that freeze, and only they may lift it").
+		err = op.Denied(op.CodeOperatorOnly, "the machine's own operator made that freeze, and only they may lift it").
 			WithHint("Ask whoever runs the server")
 	}
 	if err == nil {

@@ -49,7 +49,7 @@ func (ld *Lockdown) RevokeLogin(ctx context.Context, _ auth.Caller, call op.Call
 func (ld *Lockdown) RevokeSession(ctx context.Context, who auth.Caller, call op.Call) (op.Result, error) {
 	call.Session = call.Args.String("name")
 	if call.Session == "" {
-		return op.Result{}, op.Invalid("bad_name", "the session's name is empty").WithHint("See belay sessions")
+		return op.Result{}, op.Invalid(op.CodeBadName, "the session's name is empty").WithHint("See belay sessions")
 	}
 	call, err := who.Place(call)
 	if err != nil {
@@ -86,7 +86,7 @@ func (ld *Lockdown) endWithLogin(ctx context.Context, call op.Call, why string) 
 	switch {
 	case revokeErr == nil:
 		erased = account
-	case !op.HasCode(revokeErr, "no_login"):
+	case !op.HasCode(revokeErr, op.CodeNoLogin):
 		err = errors.Join(err, revokeErr)
 	}
 	return ended, erased, err
@@ -125,10 +125,10 @@ func (ld *Lockdown) endStored(ctx context.Context, call op.Call, why string) (en
 func (ld *Lockdown) revokeLogin(ctx context.Context, tenant, account string) (ended int, err error) {
 	missing := ld.Vault.Revoke(tenant, account)
 	ended, err = ld.endSessionsOf(ctx, tenant, account)
-	if ended > 0 && op.HasCode(missing, "no_login") {
+	if ended > 0 && op.HasCode(missing, op.CodeNoLogin) {
 		missing = nil
 	}
-	if op.HasCode(missing, "bad_name") {
+	if op.HasCode(missing, op.CodeBadName) {
 		return ended, missing
 	}
 	return ended, errors.Join(missing, err, ld.announceRevocation(ctx, tenant, account))

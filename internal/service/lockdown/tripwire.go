@@ -76,11 +76,11 @@ func (l *DenialLog) forget(tenant, session string) error {
 // What a page loads never decides a status, so a blocked tracker is not among these.
 func isOverreach(call op.Call, result op.Result) bool {
 	notItsFault := []string{
-		"frozen",
-		"revoked",
-		"rejected",
-		"approval_expired",
-		"bad_token",
+		op.CodeFrozen,
+		op.CodeRevoked,
+		op.CodeRejected,
+		op.CodeApprovalExpired,
+		op.CodeBadToken,
 		string(policy.ReasonOtherSite),
 		string(policy.ReasonNoPolicy),
 	}
@@ -108,7 +108,8 @@ func (ld *Lockdown) CheckNotRevoked(call op.Call) error {
 }
 
 func errRevoked(f store.Freeze) error {
-	return op.Denied("revoked", "the tripwire has frozen and revoked session %s: %s", op.Quote(f.Session), f.Reason).
+	return op.Denied(op.CodeRevoked, "the tripwire has frozen and revoked session %s: %s", op.Quote(f.Session),
+		f.Reason).
 		WithHint("Stop and tell the operator, who can lift it with belay unfreeze --session %s", f.Session)
 }
 
@@ -122,7 +123,7 @@ func (ld *Lockdown) WatchTripwire(ctx context.Context, who auth.Caller, call op.
 		}
 	}
 	f, tripped := ld.tripped(call)
-	if tripped && result.Status == op.StatusDenied && !op.HasCode(result.Err(), "revoked") {
+	if tripped && result.Status == op.StatusDenied && !op.HasCode(result.Err(), op.CodeRevoked) {
 		ld.RevokeTripped(call.Tenant, call.Session, f.Reason)
 		result.State = ""
 		result.Say(errRevoked(f).Error())
@@ -131,7 +132,7 @@ func (ld *Lockdown) WatchTripwire(ctx context.Context, who auth.Caller, call op.
 
 // countDenial says why a denied command trips the wire, or gives "".
 func (ld *Lockdown) countDenial(call op.Call, denial *op.Error) (reason string) {
-	if denial.Code == "secret_wrong_origin" {
+	if denial.Code == op.CodeSecretWrongOrigin {
 		return denial.Message
 	}
 	limit := ld.Policy.CurrentOrDefault().Tripwire.Denials

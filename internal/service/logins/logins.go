@@ -78,7 +78,7 @@ func (lg *Logins) Save(ctx context.Context, who auth.Caller, call op.Call) (op.R
 		return lg.loginInWindow(ctx, call.Tenant, r)
 	}
 	s, err := lg.Pool.Need(ctx, call)
-	if op.HasCode(err, "no_page") {
+	if op.HasCode(err, op.CodeNoPage) {
 		err = op.Invalid("missing_argument", "login needs a URL, or a --session that is signed in").
 			WithHint("Usage: belay login ACCOUNT URL")
 	}
@@ -119,7 +119,7 @@ func saveLogin(ctx context.Context, s *session.Session, r loginRequest, checked 
 	if err == nil && r.signedIn != nil && !checked {
 		checked, err = s.SignedIn(ctx, r.url, r.signedIn, true)
 		if err == nil && !checked {
-			err = op.Failed("login_failed", "%s does not show %s, so nothing was saved", origin, r.signedIn).
+			err = op.Failed(op.CodeLoginFailed, "%s does not show %s, so nothing was saved", origin, r.signedIn).
 				WithHint("Sign in first")
 		}
 	}

@@ -120,7 +120,8 @@ func Load(path string) (*policy.Policy, []*x509.Certificate, error) {
 func readPolicy(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, op.Invalid("bad_policy", "the policy cannot be read: %v", err).WithHint("Nothing runs until it can")
+		return nil, op.Invalid(op.CodeBadPolicy, "the policy cannot be read: %v",
+			err).WithHint("Nothing runs until it can")
 	}
 	return data, nil
 }
@@ -137,7 +138,8 @@ func parsePolicy(path string, data []byte) (*policy.Policy, []*x509.Certificate,
 		}
 		found := certificatesIn(name)
 		if len(found) == 0 {
-			return nil, nil, op.Invalid("bad_policy", "%s: trust_ca names %s, which is not a readable PEM certificate",
+			return nil, nil, op.Invalid(op.CodeBadPolicy,
+				"%s: trust_ca names %s, which is not a readable PEM certificate",
 				path, op.Quote(name)).
 				WithHint("Mend or remove that entry")
 		}

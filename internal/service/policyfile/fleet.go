@@ -149,7 +149,7 @@ func readPolicyText(path string) (text policyText) {
 func decodePublication(stored []byte) (publication, error) {
 	p := publication{Format: publishedFormat, Given: map[string]string{}}
 	if stored != nil && (json.Unmarshal(stored, &p) != nil || p.Format > publishedFormat || p.Given == nil) {
-		return p, op.Failed("newer_format", "the fleet's policy is damaged or of a newer format, and has been left as it is").
+		return p, op.Failed(op.CodeNewerFormat, "the fleet's policy is damaged or of a newer format, and has been left as it is").
 			WithHint("Upgrade belay")
 	}
 	return p, nil
@@ -161,12 +161,12 @@ func loadPublication(stored []byte) (*policy.Policy, []*x509.Certificate, error)
 		return nil, nil, err
 	}
 	if p.Problem != "" {
-		return nil, nil, op.Invalid("bad_policy", "%s", p.Problem).
+		return nil, nil, op.Invalid(op.CodeBadPolicy, "%s", p.Problem).
 			WithHint("Nothing runs in the fleet until %s is mended", p.From)
 	}
 	roots, err := x509.ParseCertificates(bytes.Join(p.Roots, nil))
 	if err != nil {
-		return nil, nil, op.Invalid("bad_policy", "a certificate of trust_ca cannot be read: %v", err).
+		return nil, nil, op.Invalid(op.CodeBadPolicy, "a certificate of trust_ca cannot be read: %v", err).
 			WithHint("Mend %s", p.From)
 	}
 	loaded, err := policy.Parse(p.From, p.Source)

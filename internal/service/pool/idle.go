@@ -75,7 +75,7 @@ func (p *Pool) Use(call op.Call) (done func(*op.Result)) {
 	closedBefore := slot.closed.Load()
 	return func(result *op.Result) {
 		note(-1)
-		unexplained := result.Status == op.StatusFailed && op.HasCode(result.Err(), "internal")
+		unexplained := result.Status == op.StatusFailed && op.HasCode(result.Err(), op.CodeInternal)
 		if unexplained && slot.closed.Load() != closedBefore {
 			err := op.Failed("closed", "session %s was closed or resumed during this command", op.Quote(call.Session)).
 				WithHint("See how it stands with belay status before you repeat anything")

@@ -109,10 +109,10 @@ func (p *Pool) Need(ctx context.Context, call op.Call) (*session.Session, error)
 	case err != nil:
 		return nil, err
 	case record.Run != "":
-		return nil, op.Failed("session_lost", "%s", LossOf(record)).
+		return nil, op.Failed(op.CodeSessionLost, "%s", LossOf(record)).
 			WithHint("Go on with belay resume %s, or give it up with belay close", record.Run)
 	case len(record.Tabs) > 0:
-		return nil, op.Failed("session_lost", "%s", LossOf(record)).WithHint("Open the page again")
+		return nil, op.Failed(op.CodeSessionLost, "%s", LossOf(record)).WithHint("Open the page again")
 	}
 	return nil, session.ErrNoPage(call.Session)
 }

@@ -93,7 +93,7 @@ func (q *Queue) runAttempt(
 }
 
 func (j *jobAttempt) work(ctx context.Context) (next store.JobOutcome, err error) {
-	defer contain.Panic("a job", func() { err = op.Failed("internal", "belay failed in the middle of the row") })
+	defer contain.Panic("a job", func() { err = op.Failed(op.CodeInternal, "belay failed in the middle of the row") })
 	if err := j.prepare(ctx); err != nil {
 		return store.JobOutcome{}, err
 	}
@@ -217,7 +217,7 @@ func (j *jobAttempt) ResumeJob(
 	case err != nil:
 		return result, err
 	case j.job.TransientFailures >= maxTransientFailures: // it was only to ask the site
-		return result, op.Failed("gave_up", "%s", j.job.Reason)
+		return result, op.Failed(op.CodeGaveUp, "%s", j.job.Reason)
 	case r.Task.Hash != bound.Hash:
 		j.closeSession()
 		if err := q.Runs.End(ctx, r, run.Stopped, "its row was submitted again with another task"); err != nil {

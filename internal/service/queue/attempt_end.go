@@ -95,12 +95,12 @@ func (j *jobAttempt) conclude(ctx context.Context, result op.Result) (store.JobO
 // isTransient reports whether a failure says nothing about the row, so that another attempt may well succeed.
 func (j *jobAttempt) isTransient(ctx context.Context, result op.Result) bool {
 	transientCodes := []string{
-		"timeout", "busy", "cancelled", "internal", "signed_out", "bad_policy",
-		"browser_gone", "session_lost", "crashed", "hung", "chrome_exited",
-		"no_sandbox", "sandbox_ended", "approved_not_sent", "done_unchecked", "not_sent",
+		op.CodeTimeout, op.CodeBusy, op.CodeCancelled, op.CodeInternal, op.CodeSignedOut, op.CodeBadPolicy,
+		op.CodeBrowserGone, op.CodeSessionLost, op.CodeCrashed, op.CodeHung, op.CodeChromeExited,
+		op.CodeNoSandbox, op.CodeSandboxEnded, op.CodeApprovedNotSent, op.CodeDoneUnchecked, op.CodeNotSent,
 		string(policy.ReasonNoPolicy),
 	}
-	if result.Error == nil || op.HasCode(result.Err(), "rejected") || op.HasCode(result.Err(), "gave_up") {
+	if result.Error == nil || op.HasCode(result.Err(), op.CodeRejected) || op.HasCode(result.Err(), op.CodeGaveUp) {
 		return false
 	}
 	return slices.Contains(transientCodes, result.Error.Code) || j.q.Store.Outages() != j.outages ||
@@ -116,7 +116,7 @@ func (j *jobAttempt) wasHeldBack(ctx context.Context, result op.Result) bool {
 	if slices.ContainsFunc(q.Freezes.List(), func(f store.Freeze) bool { return f.Session == j.call.Session }) {
 		return false // another attempt, in another session, would get round that freeze
 	}
-	if op.HasCode(result.Err(), "frozen") {
+	if op.HasCode(result.Err(), op.CodeFrozen) {
 		return true
 	}
 	if !q.Batches.IsFrozen(j.job.Tenant, j.job.Site) && q.Policy.Lapses() == j.lapses {

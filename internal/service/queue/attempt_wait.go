@@ -92,7 +92,7 @@ func (j *jobAttempt) until(ctx context.Context, held op.Approval, enough func() 
 			return nil
 		}
 		if err == nil && j.q.Pool.Live(j.call) == nil {
-			return op.Failed("session_lost", "its browser ended while it waited for %s", held.ID)
+			return op.Failed(op.CodeSessionLost, "its browser ended while it waited for %s", held.ID)
 		}
 		select {
 		case <-changed:

@@ -175,7 +175,7 @@ func (bt *Batches) List(ctx context.Context, _ auth.Caller, call op.Call) (op.Re
 func (bt *Batches) Cancel(ctx context.Context, who auth.Caller, call op.Call) (op.Result, error) {
 	batch, err := bt.batchNamed(ctx, call)
 	if err == nil && !who.Operator && (who.Principal != batch.SubmittedBy || batch.Trusted) {
-		err = op.Denied("operator_only", "batch %s is another's, so only the operator may cancel it", batch.ID).
+		err = op.Denied(op.CodeOperatorOnly, "batch %s is another's, so only the operator may cancel it", batch.ID).
 			WithHint("Ask a person")
 	}
 	if err == nil {

@@ -43,7 +43,7 @@ func (bt *Batches) submissionOf(who auth.Caller, call op.Call) (sub store.Submis
 		return sub, op.Denied("bound", "this agent's limits would not hold for queued runs").
 			WithHint("Use belay run for each row, or ask the operator to submit the file")
 	case call.Args.Bool("approve") && !who.Operator:
-		return sub, op.Denied("operator_only", "only the operator may approve a file beforehand").
+		return sub, op.Denied(op.CodeOperatorOnly, "only the operator may approve a file beforehand").
 			WithHint("Leave out --approve, and a person decides on each run. Or ask the operator to submit it")
 	case call.Args.Has("limit") && call.Args.Int("limit") < 1:
 		return sub, op.Invalid("bad_argument", "--limit must be 1 or more").WithHint("Leave it out to queue every row")
@@ -61,7 +61,7 @@ func (bt *Batches) submissionOf(who auth.Caller, call op.Call) (sub store.Submis
 		return sub, err
 	}
 	if t.Helper == "" {
-		return sub, op.Invalid("no_helper", "the task %s names no helper, and queued runs have no model", t.Name).
+		return sub, op.Invalid(op.CodeNoHelper, "the task %s names no helper, and queued runs have no model", t.Name).
 			WithHint("Do it once with belay start and finish, run belay helper learn RUN, and add helper: NAME to the task")
 	}
 	if who.Remote && t.Downloads != nil {

@@ -21,7 +21,8 @@ func (rec *Records) Backup(ctx context.Context, _ auth.Caller, call op.Call) (op
 		to = filepath.Join(call.Dir, to)
 	}
 	if _, err := os.Lstat(to); err == nil {
-		return op.Result{}, op.Invalid("file_exists", "%s exists, and a backup never replaces anything", op.Quote(to)).
+		return op.Result{}, op.Invalid(op.CodeFileExists, "%s exists, and a backup never replaces anything",
+			op.Quote(to)).
 			WithHint("Name a new folder")
 	}
 	if within, err := filepath.Rel(string(rec.Home), to); err == nil && filepath.IsLocal(within) {

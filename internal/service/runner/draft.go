@@ -14,7 +14,7 @@ func (rn *Runner) DraftTask(ctx context.Context, _ auth.Caller, call op.Call) (o
 	if err == nil {
 		example, err = s.Example(ctx)
 	}
-	if op.HasCode(err, "no_page") || err == nil && example.First == "" {
+	if op.HasCode(err, op.CodeNoPage) || err == nil && example.First == "" {
 		err = op.Invalid("nothing_to_draft", "session %s has opened no page", op.Quote(call.Session)).
 			WithHint("Do the job once, starting with belay open URL, and draft the task before you close the session")
 	}

@@ -15,7 +15,7 @@ func (rn *Runner) Guard(spec op.Spec, handle auth.Handler) auth.Handler {
 			return handle(ctx, who, call)
 		}
 		call.ByAgent = !who.Operator
-		if waiting := s.HandedOver(ctx); waiting != nil && who.Operator && spec.Name != "handoff" {
+		if waiting := s.HandedOver(ctx); waiting != nil && who.Operator && !spec.Has(op.HandsOver) {
 			return handle(ctx, who, call) // the operator is the person
 		} else if waiting != nil {
 			return *waiting, nil

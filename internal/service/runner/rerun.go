@@ -19,7 +19,7 @@ func (rn *Runner) Rerun(ctx context.Context, who auth.Caller, call op.Call) (op.
 		return op.Result{}, err
 	}
 	if r.State() == run.Open {
-		return op.Result{}, op.Invalid("run_open", "run %s has not ended", r.ID).
+		return op.Result{}, op.Invalid(op.CodeRunOpen, "run %s has not ended", r.ID).
 			WithHint("Go on with belay resume %s", r.ID)
 	}
 	again := call.With(

@@ -38,7 +38,7 @@ func (rn *Runner) ResumeRun(ctx context.Context, who auth.Caller, call op.Call, 
 	}
 	end, free := rn.Runs.BeginResume(r.ID)
 	if !free {
-		return op.Result{Run: r.ID}, op.Failed("busy", "run %s is being resumed by another command", r.ID).
+		return op.Result{Run: r.ID}, op.Failed(op.CodeBusy, "run %s is being resumed by another command", r.ID).
 			WithHint("See belay status %s", r.ID)
 	}
 	defer end()
@@ -93,7 +93,7 @@ func (rn *Runner) evict(ctx context.Context, call op.Call, r *run.Run) error {
 	call.Session = row.Session
 	slot := rn.Pool.Slot(call)
 	if !slot.TryLock() { // waiting, with another slot held, could deadlock
-		return op.Failed("busy", "session %s, which has run %s, is busy", op.Quote(row.Session), r.ID).
+		return op.Failed(op.CodeBusy, "session %s, which has run %s, is busy", op.Quote(row.Session), r.ID).
 			WithHint("Try again")
 	}
 	defer slot.Unlock()

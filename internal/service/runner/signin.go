@@ -71,7 +71,7 @@ func (rn *Runner) keepSignedIn(
 	signed := op.OK("")
 	if s.Scope().SigningIn {
 		signed = rn.concludeSignIn(ctx, in)
-	} else if spec.Name == "finish" {
+	} else if spec.Has(op.AsksForReceipt) {
 		signed = in.Ensure(ctx)
 	}
 	if signed.Status != op.StatusOK {
@@ -97,7 +97,7 @@ func (rn *Runner) keepSignedIn(
 	default: // the action is never done again unasked
 		signed = showStart(ctx, s, in.Run, call, op.OK(""))
 		signed.Fail(
-			op.Failed("signed_out", "the login had lapsed when the %s was done. belay has signed in again, and is on the task's first page", spec.Name).
+			op.Failed(op.CodeSignedOut, "the login had lapsed when the %s was done. belay has signed in again, and is on the task's first page", spec.Name).
 				WithHint("Check whether it took effect before you repeat it"),
 		)
 	}

@@ -114,7 +114,7 @@ func (rn *Runner) leaveRun(ctx context.Context, call op.Call, id string, live bo
 		return err
 	}
 	if live && earlier.State() == run.Open {
-		return op.Invalid("run_open", "session %s is carrying out run %s", op.Quote(call.Session), id).
+		return op.Invalid(op.CodeRunOpen, "session %s is carrying out run %s", op.Quote(call.Session), id).
 			WithHint("End it with belay finish or belay close, or use another --session")
 	}
 	return rn.Runs.Release(ctx, earlier)
@@ -122,7 +122,7 @@ func (rn *Runner) leaveRun(ctx context.Context, call op.Call, id string, live bo
 
 func (rn *Runner) Finish(ctx context.Context, _ auth.Caller, call op.Call) (op.Result, error) {
 	s, err := rn.Pool.Need(ctx, call)
-	if op.HasCode(err, "no_page") || err == nil && s.Run() == "" {
+	if op.HasCode(err, op.CodeNoPage) || err == nil && s.Run() == "" {
 		err = op.Invalid("no_run", "session %s is carrying out no task", op.Quote(call.Session)).
 			WithHint("Begin one with belay start TASK")
 	}
@@ -165,14 +165,14 @@ func (rn *Runner) NoteRun(ctx context.Context, call op.Call, result op.Result) o
 	rn.Runs.KeepEvidence(ctx, r)
 	result.State = r.State()
 	// Whatever ended it, a run in doubt must not exit as one that merely failed.
-	ended := op.HasCode(result.Err(), run.LoginFailed) || op.HasCode(result.Err(), "limit")
+	ended := op.HasCode(result.Err(), run.LoginFailed) || op.HasCode(result.Err(), op.CodeLimit)
 	if ended && result.State == run.NeedsReconciliation {
 		if outcome, err := rn.Runs.Outcome(ctx, r); err == nil {
 			result.Say(result.Error.Message)
 			result.Fail(outcome.Err())
 		}
 	}
-	if result.State != run.Open && op.HasCode(result.Err(), "outside_task") {
+	if result.State != run.Open && op.HasCode(result.Err(), op.CodeOutsideTask) {
 		result.Error = result.Error.WithHint("Run %s has ended as %s. belay close lifts its limits", r.ID, result.State)
 	}
 	return result

@@ -43,7 +43,8 @@ func (in *Inbox) Admit(ctx context.Context, d browser.Download) (files.Item, err
 	case err != nil:
 		return files.Item{}, err
 	case d.TooLarge:
-		return files.Item{}, op.Denied("too_large", "%s is larger than %d bytes, and was cancelled", name, q.MaxSize()).
+		return files.Item{}, op.Denied(op.CodeTooLarge, "%s is larger than %d bytes, and was cancelled", name,
+			q.MaxSize()).
 			WithHint("The operator can raise files.max_size in policy.yaml")
 	case d.Path == "":
 		from := snapshot.Address(d.URL)
@@ -70,7 +71,7 @@ func (in *Inbox) Admit(ctx context.Context, d browser.Download) (files.Item, err
 // Item is one of the session's own files in quarantine.
 func (in *Inbox) Item(id string) (files.Item, error) {
 	if !slices.Contains(in.admitted, id) {
-		return files.Item{}, op.Failed("no_download", "this session has no download %s", op.Quote(id)).
+		return files.Item{}, op.Failed(op.CodeNoDownload, "this session has no download %s", op.Quote(id)).
 			WithHint("Use the id from the result that told of it")
 	}
 	q, err := in.Quarantine()

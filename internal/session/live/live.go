@@ -107,7 +107,7 @@ func (v *View) Relay(ctx context.Context, id int, gestures []browser.Gesture) er
 		return op.Denied("not_handed_over", "the agent has session %s, so it can only be watched", op.Quote(v.Session)).
 			WithHint("Wait for a handoff")
 	case tab == nil || tab.ID != id:
-		return op.Failed("tab_closed", "tab %d has closed", id).WithHint("Choose another tab")
+		return op.Failed(op.CodeTabClosed, "tab %d has closed", id).WithHint("Choose another tab")
 	}
 	for _, g := range gestures {
 		v.noteTyping(g)

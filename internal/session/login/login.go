@@ -30,7 +30,7 @@ type State struct {
 func Read(saved vault.Login) (state State, err error) {
 	if err := json.Unmarshal(saved.State, &state); err != nil || state.Format > format {
 		account := op.Quote(saved.Account)
-		return state, op.Failed("newer_format", "the login %s was saved in a form that this belay cannot read",
+		return state, op.Failed(op.CodeNewerFormat, "the login %s was saved in a form that this belay cannot read",
 			account).
 			WithHint("Upgrade belay, or run belay login again")
 	}
@@ -88,7 +88,7 @@ func Capture(
 	})
 	if len(state.Cookies)+len(state.Storage) == 0 {
 		sites := strings.Join(origins, ", ")
-		return saved, op.Failed("login_failed", "%s has left no cookie or storage, so there is no login to save",
+		return saved, op.Failed(op.CodeLoginFailed, "%s has left no cookie or storage, so there is no login to save",
 			sites).
 			WithHint("Sign in first. If another origin keeps the login, name it with --also")
 	}

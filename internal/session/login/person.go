@@ -33,11 +33,11 @@ func AwaitPerson(
 		case <-poll.C:
 			err = window.Err()
 		case <-ctx.Done():
-			err = op.Failed("login_failed", "nobody had finished signing in when time ran out, so nothing was saved").
+			err = op.Failed(op.CodeLoginFailed, "nobody had finished signing in when time ran out, so nothing was saved").
 				WithHint("Try again, with a longer --timeout")
 		}
 	}
-	if op.HasCode(err, "tab_closed") {
+	if op.HasCode(err, op.CodeTabClosed) {
 		err = nil
 	}
 	return false, err

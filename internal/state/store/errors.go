@@ -33,7 +33,7 @@ func (s *Store) explain(err error) error {
 	} else {
 		err = explain(s.path, err)
 	}
-	if op.HasCode(err, "database_unavailable") {
+	if op.HasCode(err, op.CodeDatabaseUnavailable) {
 		s.outages.Add(1)
 	}
 	return err
@@ -49,7 +49,7 @@ func explain(path string, err error) error {
 	case isCorrupt(err):
 		return damaged(path, err.Error())
 	case isStorageFault(err):
-		return op.Failed("database_unavailable", "the database %s cannot be used: %v", path, err).
+		return op.Failed(op.CodeDatabaseUnavailable, "the database %s cannot be used: %v", path, err).
 			WithHint("Check the free space and the permissions of %s", filepath.Dir(path))
 	}
 	return err
@@ -62,10 +62,11 @@ func damaged(path, cause string) error {
 }
 
 func newer(path string, format int) error {
-	return op.Failed("newer_format", "the database %s has format %d, and this belay reads up to %d; it has been left as it is", path, format, Format).
+	return op.Failed(op.CodeNewerFormat, "the database %s has format %d, and this belay reads up to %d; it has been left as it is", path, format, Format).
 		WithHint("Upgrade belay, or set BELAY_HOME to another folder")
 }
 
 func backupExists(path string) error {
-	return op.Invalid("file_exists", "%s exists, and a backup never replaces a file", path).WithHint("Name a new file")
+	return op.Invalid(op.CodeFileExists, "%s exists, and a backup never replaces a file",
+		path).WithHint("Name a new file")
 }

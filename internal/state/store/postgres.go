@@ -213,7 +213,7 @@ func explainPostgres(name string, err error) error {
 	case errors.Is(err, sql.ErrNoRows):
 		return ErrNotFound
 	case isOutage(err):
-		return op.Failed("database_unavailable", "the database %s cannot be used: %s", name,
+		return op.Failed(op.CodeDatabaseUnavailable, "the database %s cannot be used: %s", name,
 			strings.Join(strings.Fields(err.Error()), " ")).
 			WithHint("Check that PostgreSQL is up and that the database's URL is right. A change under way may have been stored, so look before you repeat it")
 	case postgresCode(err) == "54000":

@@ -66,7 +66,7 @@ func (l *Log) Artefact(id ID, a Artefact) ([]byte, error) {
 		return nil, damaged(id, "%s is not a hash", op.Quote(a.Hash))
 	}
 	data, err := l.read(id, a.Hash)
-	if op.HasCode(err, "database_unavailable") {
+	if op.HasCode(err, op.CodeDatabaseUnavailable) {
 		return nil, err
 	} else if err != nil {
 		return nil, damaged(id, "an artefact cannot be read: %v", err)

@@ -114,7 +114,7 @@ func Import(r io.Reader) (Exported, error) {
 	}
 	switch {
 	case version.Format > Format:
-		return Exported{}, op.Invalid("newer_format", "the export has format %d, and this belay reads up to %d",
+		return Exported{}, op.Invalid(op.CodeNewerFormat, "the export has format %d, and this belay reads up to %d",
 			version.Format, Format).
 			WithHint("Upgrade belay")
 	case version.Format < 1:

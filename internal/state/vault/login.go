@@ -67,7 +67,7 @@ func (v *Vault) Login(tenant, account string, now time.Time) (Login, error) {
 		return Login{}, noLogin(account)
 	}
 	if !now.Before(s.Expires) {
-		return Login{}, op.Failed("login_expired", "the saved login %s expired at %s", op.Quote(account),
+		return Login{}, op.Failed(op.CodeLoginExpired, "the saved login %s expired at %s", op.Quote(account),
 			s.Expires.Format(time.RFC3339)).
 			WithHint("The operator signs in again with: belay login")
 	}
@@ -106,6 +106,6 @@ func (v *Vault) Revoke(tenant, account string) error {
 }
 
 func noLogin(account string) error {
-	return op.Failed("no_login", "there is no saved login named %s", op.Quote(account)).
+	return op.Failed(op.CodeNoLogin, "there is no saved login named %s", op.Quote(account)).
 		WithHint("The operator saves one with: belay login")
 }

@@ -68,9 +68,9 @@ func (v *Vault) forgetRunsOf(tenant, account string) error {
 			continue
 		}
 		path := filepath.Join(dir, name)
-		if kept, readErr := v.readRun(path); kept.Account == account || op.HasCode(readErr, "vault_damaged") {
+		if kept, readErr := v.readRun(path); kept.Account == account || op.HasCode(readErr, op.CodeVaultDamaged) {
 			err = errors.Join(err, v.storage.remove(path))
-		} else if op.HasCode(readErr, "database_unavailable") {
+		} else if op.HasCode(readErr, op.CodeDatabaseUnavailable) {
 			return readErr
 		} else {
 			err = errors.Join(err, readErr) // it may be a copy, and is not ours to remove

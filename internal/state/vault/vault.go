@@ -175,7 +175,8 @@ func decode(path string, data []byte, into any) error {
 		return damaged(path, "it names no format")
 	}
 	if head.Format > format {
-		return op.Failed("newer_format", "%s has format %d, and this belay reads up to %d; it was left as it is", path,
+		return op.Failed(op.CodeNewerFormat, "%s has format %d, and this belay reads up to %d; it was left as it is",
+			path,
 			head.Format, format).
 			WithHint("Upgrade belay")
 	}
@@ -187,14 +188,14 @@ func decode(path string, data []byte, into any) error {
 
 func checkName(kind, name string) error {
 	if name == "" || len(name) > maxName || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		return op.Invalid("bad_name", "the name of a %s is 1 to %d bytes of printable text", kind, maxName).
+		return op.Invalid(op.CodeBadName, "the name of a %s is 1 to %d bytes of printable text", kind, maxName).
 			WithHint("Choose another name")
 	}
 	return nil
 }
 
 func damaged(path, why string) error {
-	return op.Failed("vault_damaged", "%s is damaged (%s); it was left as it is", path, why).
+	return op.Failed(op.CodeVaultDamaged, "%s is damaged (%s); it was left as it is", path, why).
 		WithHint("Restore the vault from a backup, or move it away and store its secrets again")
 }
 

@@ -71,7 +71,7 @@ func blank(what string) string { return "'" + task.Blank + ": " + what + ">'" }
 // Task drafts a task. It is refused until its blanks are filled in, and is valid once they are.
 func Task(name string, e Example) (string, error) {
 	if !regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,79}$`).MatchString(name) {
-		return "", op.Invalid("bad_name", "%s is not a name for a task", op.Quote(op.Clip(name, 80))).
+		return "", op.Invalid(op.CodeBadName, "%s is not a name for a task", op.Quote(op.Clip(name, 80))).
 			WithHint("Use letters, digits, - and _")
 	}
 	allow := append([]string{originOf(e.First)}, e.Origins...)
