@@ -25,7 +25,7 @@ func whoMay(t *testing.T, spec op.Spec) []string {
 		"agent approver operator": "status, batch status, batch list, trace, trace list, trace show, trace verify, trace export, helper list, daemon status",
 		"approver operator":       "approvals, approve, reject, console, sessions, alerts, freezes, quarantine list, helper inspect",
 		"operator": "task trust, secret set, secret list, secret remove, login, logins, revoke, freeze, unfreeze, quarantine release, quarantine discard, " +
-			"alerts resolve, sessions revoke, rerun, reconcile",
+			"alerts resolve, sessions revoke, rerun, reconcile, reads, reads remove",
 		"": "backup, trace prune, daemon stop, token create, token list, token revoke",
 	} {
 		if slices.Contains(strings.Split(names, ", "), spec.Name) {

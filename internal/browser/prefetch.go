@@ -26,6 +26,7 @@ type Prefetched struct {
 	Asked            Prefetch `json:"-"`
 	ActivatedControl ActivatedControl
 	KeyFields        []op.Field
+	Charset          string // as FormCharset gives it
 }
 
 // LocateAndPrefetch is Locate.

@@ -52,9 +52,11 @@ func (d *Daemon) routeTable() map[string]route {
 		"batch list":   {handle: batches.List},
 		"batch cancel": {handle: batches.Cancel},
 
-		"approvals": {handle: d.decisions.List},
-		"approve":   {handle: d.decisions.Approve},
-		"reject":    {handle: d.decisions.Reject},
+		"approvals":    {handle: d.decisions.List},
+		"approve":      {handle: d.decisions.ApproveOrRead},
+		"reads":        {handle: d.decisions.ListReads},
+		"reads remove": {handle: d.decisions.RemoveRead},
+		"reject":       {handle: d.decisions.Reject},
 
 		"trace":              {handle: d.records.ShowOrListTraces},
 		"trace list":         {handle: d.records.ListTraces},

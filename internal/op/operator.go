@@ -21,7 +21,11 @@ func operator() []Spec {
 			Access: Approvers,
 			Traits: InConsole,
 			About:  "Send a held write, once",
-			Params: []Param{id, more}, Timeout: 2 * DefaultTimeout,
+			Params: []Param{
+				id, more,
+				toggle("as-read", "as the operator, also record that this operation on this origin only reads"),
+			},
+			Timeout: 2 * DefaultTimeout,
 		},
 		{
 			Name:   "reject",
@@ -30,6 +34,21 @@ func operator() []Spec {
 			Traits: NeedsNoPolicy | InConsole,
 			About:  "Refuse a held write; it is never sent",
 			Params: []Param{id, more, option("reason", "TEXT", "why, for the agent and the trace")},
+		},
+		{
+			Name: "reads", Group: Operator, Access: Operators,
+			Traits: ReadsOnly,
+			About:  "List the operations that were approved as reads",
+		},
+		{
+			Name:   "reads remove",
+			Group:  Operator,
+			Access: Operators,
+			About:  "Forget that an operation only reads",
+			Params: []Param{
+				needs("operation", "its name, as reads lists it"),
+				takes("origin", "where it was approved; by default, anywhere"),
+			},
 		},
 		{
 			Name:   "task trust",

@@ -55,7 +55,9 @@ type Approval struct {
 	Summary     string    `json:"summary,omitempty"`
 	Method      string    `json:"method,omitempty"`
 	URL         string    `json:"url,omitempty"`
-	Fields      []Field   `json:"fields,omitempty"` // the request's real fields
+	Operations  []string  `json:"operations,omitempty"` // the names of those that write
+	AsRead      []string  `json:"as_read,omitempty"`    // what approve --as-read would record
+	Fields      []Field   `json:"fields,omitempty"`     // the request's real fields
 	PageURL     string    `json:"page_url,omitempty"`
 	PageFields  []Field   `json:"page_fields,omitempty"` // the key fields that the page shows
 	PageVersion string    `json:"page_version,omitempty"`

@@ -12,6 +12,10 @@ type Write struct {
 	Outcome  string `json:"outcome"` // answered, failed (it never left) or unknown
 	Status   int    `json:"status,omitempty"`
 	Approval string `json:"approval,omitempty"`
+	// Operation names those that it asked for, if its protocol has them.
+	Operation string `json:"operation,omitempty"`
+	// Error is the site's own, where a 2xx held one.
+	Error string `json:"error,omitempty"`
 	// Count is how many writes the entry stands for, if more than one.
 	Count int `json:"count,omitempty"`
 	// Background says that no action caused it, as with a page's heartbeat.

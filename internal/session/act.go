@@ -144,18 +144,21 @@ func (st *step) intent(ctx context.Context, a action) (intent gate.Action, err e
 		return intent, nil
 	}
 	st.subject.Store(subject)
-	var reading sync.WaitGroup // the two questions travel together
-	var readErr error
+	var reading sync.WaitGroup // the questions travel together
+	var readErr, charsetErr error
 	if st.prefetched != nil {
-		intent.KeyFields = st.prefetched.KeyFields
+		intent.KeyFields, intent.Charset = st.prefetched.KeyFields, st.prefetched.Charset
 	} else if !a.typing {
 		reading.Go(func() { intent.KeyFields, readErr = st.tab.KeyFields(ctx, subject) })
+	}
+	if st.prefetched == nil {
+		reading.Go(func() { intent.Charset, charsetErr = st.tab.FormCharset(ctx, subject) })
 	}
 	if subject != nil {
 		intent.Control, err = st.controlOf(ctx, subject, a, st.prefetched)
 	}
 	reading.Wait()
-	return intent, cmp.Or(err, readErr)
+	return intent, cmp.Or(err, readErr, charsetErr)
 }
 
 // controlQuestion is what must be asked of the page to name an action's control, or nil if the target says enough.

@@ -12,6 +12,7 @@ import (
 	"belay/internal/browser"
 	"belay/internal/browser/snapshot"
 	"belay/internal/op"
+	"belay/internal/rules/operation"
 	"belay/internal/rules/policy/fields"
 )
 
@@ -124,7 +125,8 @@ func (st *step) showExchange(ctx context.Context, x browser.Exchange) {
 
 // maskedBody is a body as it is, or its fields with the sensitive ones masked if it has any such.
 func maskedBody(contentType, body string) string {
-	set := fields.Parse("", fields.Body{ContentType: contentType, Data: []byte(body)})
+	header := map[string][]string{"Content-Type": {contentType}}
+	set := operation.Read(operation.Request{Header: header, Body: fields.Body{Data: []byte(body)}}).Fields
 	var lines []string
 	sensitive := false
 	for _, field := range set.Masked() {

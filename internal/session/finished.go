@@ -13,6 +13,7 @@ import (
 	"belay/internal/browser"
 	"belay/internal/guard/ledger"
 	"belay/internal/op"
+	"belay/internal/rules/operation"
 	"belay/internal/rules/policy"
 	"belay/internal/rules/policy/fields"
 )
@@ -65,6 +66,9 @@ func (s *Session) awaitFinished(
 		}
 		switch {
 		case open == "" && time.Since(calmSince) >= quiet:
+			if failed == "" {
+				failed = s.errorInside(ctx, tab)
+			}
 			return text, failed, nil
 		case time.Since(began) < limit:
 		case open != "":
@@ -118,6 +122,42 @@ func (s *Session) requestsOf(tab *browser.Tab) (open, failed string) {
 		}
 	}
 	return open, failed
+}
+
+// errorInside describes a call of a page's that was answered 2xx with an error, and not made again, or is "".
+func (s *Session) errorInside(ctx context.Context, tab *browser.Tab) string {
+	requests := tab.Requests()
+	for i, x := range requests {
+		isCall := (x.Type == "XHR" || x.Type == "Fetch") && x.Done && x.Status/100 == 2
+		if !isCall || isBystander(x, tab.URL()) {
+			continue
+		}
+		repeats := func(later browser.Exchange) bool {
+			return sameCall(later, x) && later.Done && failureOf(later) == ""
+		}
+		call := callOf(x)
+		if !call.ReportsErrors() || slices.ContainsFunc(requests[i+1:], repeats) {
+			continue
+		}
+		body, _ := x.Body(ctx) // Chrome does not keep a long one, which is then no mere error
+		words, _ := operation.Failure(call.Outcomes(operation.Reply{Status: x.Status, Header: x.Header, Body: body}))
+		if words != "" {
+			line := ledger.RequestLine(x.Method, s.redactor.Text(x.URL))
+			return "its request " + line + " was answered with the error " + op.Quote(op.Clip(s.redactor.Text(words), 200))
+		}
+	}
+	return ""
+}
+
+// callOf decodes a request that has been sent. A GET's query is read as a form, since GraphQL travels that way too.
+func callOf(x browser.Exchange) operation.Call {
+	request := policy.Request{URL: x.URL, Header: x.RequestHeader, Body: []byte(x.RequestBody)}
+	if x.Method == http.MethodGet {
+		address, query, _ := strings.Cut(x.URL, "?")
+		request = policy.Request{URL: address, Body: []byte(query)}
+		request.Header = http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
+	}
+	return request.Read()
 }
 
 func sameCall(a, b browser.Exchange) bool {

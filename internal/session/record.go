@@ -124,7 +124,7 @@ func (st *step) recordApproval(ctx context.Context) {
 func (st *step) recordNetwork(ctx context.Context, exchanges []browser.Exchange) (err error) {
 	r := &st.record
 	for _, write := range st.result.Writes {
-		sent := trace.Exchange{Method: write.Method, URL: write.URL, Status: write.Status, Outcome: write.Outcome}
+		sent := trace.ExchangeOf(write)
 		r.Network = append(r.Network, slices.Repeat([]trace.Exchange{sent}, max(write.Count, 1))...)
 	}
 	if visit := st.visited.Swap(nil); visit != nil {

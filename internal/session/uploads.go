@@ -8,9 +8,9 @@ import (
 
 	"belay/internal/browser"
 	"belay/internal/guard/files"
-	"belay/internal/guard/gate"
 	"belay/internal/op"
 	"belay/internal/rules/locator"
+	"belay/internal/rules/policy/fields"
 )
 
 // attachment is a checked copy that a page has been given.
@@ -140,12 +140,19 @@ func (st *step) checkNameIsFree(file *files.Staged, others []*files.Staged) erro
 }
 
 // attachedFiles describes the files to the gate, as Chrome leaves their bytes out of a paused request.
-func (st *step) attachedFiles() (list []gate.File) {
+func (st *step) attachedFiles() (list fields.Files) {
+	add := func(one *files.Staged, onPage bool) {
+		file := fields.File{Name: one.Name, Size: one.Size, SHA256: one.SHA256}
+		list.Attached = append(list.Attached, file)
+		if onPage {
+			list.OnPage = append(list.OnPage, file)
+		}
+	}
 	for _, one := range st.attached.all() {
-		list = append(list, gate.File{Name: one.Name, Size: one.Size, SHA256: one.SHA256})
+		add(one.Staged, one.to.In(one.tab))
 	}
 	for _, one := range st.attaching {
-		list = append(list, gate.File{Name: one.Name, Size: one.Size, SHA256: one.SHA256})
+		add(one, true)
 	}
 	return list
 }

@@ -74,9 +74,17 @@ func (st *step) describeWrite(write op.Write) string {
 	}
 	switch {
 	case write.Outcome == "answered" || write.Status != 0:
-		return fmt.Sprintf("%s: %d", line, write.Status)
+		line += fmt.Sprintf(": %d", write.Status)
 	case write.Outcome == "failed":
 		return ""
+	default:
+		line += ": no reply"
 	}
-	return line + ": no reply"
+	if write.Error != "" {
+		line += " with an error"
+	}
+	if write.Operation != "" {
+		line += " (" + write.Operation + ")"
+	}
+	return line
 }

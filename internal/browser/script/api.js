@@ -17,7 +17,7 @@ import {
 } from "./fields.js";
 import { isAsViewed, listenForChanges } from "./freshness.js";
 import { find, hasPhrase, holdersOf, locate, showing } from "./locate.js";
-import { extractRows, keyFields, MAX_READ, readMarkdown } from "./read.js";
+import { extractRows, formCharset, keyFields, MAX_READ, readMarkdown } from "./read.js";
 import { elementOf, listenForEdits, meanings, Refusal, rowMarks } from "./refs.js";
 import { forgetRoles } from "./role.js";
 import { linksNamed } from "./rules.js";
@@ -131,6 +131,7 @@ const methods = {
   locate,
   showsText,
   pageFacts,
+  formCharset,
   keyFields,
   readMarkdown,
   extractRows,

@@ -1,7 +1,7 @@
 // Whether the page is still as it was last viewed, which spares an action one walk of two.
 
 import { controlFacts } from "./fields.js";
-import { keyFields } from "./read.js";
+import { formCharset, keyFields } from "./read.js";
 import { watchEverywhere } from "./settle.js";
 import { frameOwners } from "./tree.js";
 /** @import { Offset } from "./aim.js" */
@@ -68,6 +68,7 @@ export function prefetch(ref, ahead) {
       ? {
           activatedControl: ahead.control && controlFacts({ ref, ...ahead.control }),
           keyFields: ahead.keyFields ? keyFields({ ref }) : null,
+          charset: formCharset({ ref }),
         }
       : null;
   } catch {

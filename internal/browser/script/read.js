@@ -323,3 +323,22 @@ export function keyFields({ ref }) {
   }
   return fields;
 }
+
+/**
+ * The charset in which an element's form is submitted: the first known one that the form accepts, or the page's.
+ * @param {{ref?: number}} request
+ */
+export function formCharset({ ref }) {
+  const element = meanings.get(ref ?? 0)?.element.deref();
+  const owner = element && "form" in element ? element.form : element?.closest("form");
+  const accepted = owner instanceof HTMLFormElement ? Element.prototype.getAttribute.call(owner, "accept-charset") : "";
+  for (const label of [...(accepted ?? "").split(/[\s,]+/), (element?.ownerDocument ?? document).characterSet]) {
+    try {
+      const { encoding } = new TextDecoder(label);
+      return encoding.startsWith("utf-16") ? "utf-8" : encoding;
+    } catch {
+      // The browser passes over a label that it does not know, too.
+    }
+  }
+  return "utf-8";
+}

@@ -8,6 +8,8 @@ interface Result<T = unknown> {
 interface Call { op: string; args?: Record<string, unknown>; tenant?: string; session?: string; shown?: string }
 interface Field { name: string; value: string }
 interface Approval {
+  operations?: string[];
+  as_read?: string[];
   id: string; kind: string; summary: string; method?: string; url?: string; reason?: string; expires: string;
   fields?: Field[]; page_url?: string; page_fields?: Field[]; differences?: string[]; warnings?: string[];
   session: string; tenant: string; run?: string; task?: string;

@@ -11,6 +11,7 @@ import (
 	"belay/internal/guard/approval"
 	"belay/internal/guard/ledger"
 	"belay/internal/op"
+	"belay/internal/rules/policy"
 	"belay/internal/state/store"
 )
 
@@ -119,8 +120,12 @@ func (h *hold) askAgain(ctx context.Context, now page, writes []*write) (approva
 
 func (h *hold) send(ctx context.Context, w *write) (*inflightWrite, error) {
 	// The policy or the session's limits may have tightened while it waited.
-	if err := h.gate.judge(w.Request, w.action, false).Err(); err != nil {
+	now := h.gate.judge(w.Request, w.action, false)
+	if err := now.Err(); err != nil {
 		return nil, err
+	}
+	if now.Verdict == policy.Read { // it has been approved as one
+		w.commits = false
 	}
 	return w.send(ctx, grant{spend: h.View.ID})
 }

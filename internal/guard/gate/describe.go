@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"belay/internal/guard/approval"
 	"belay/internal/guard/ledger"
@@ -22,15 +23,20 @@ func (w *write) describe(ctx context.Context, earlier []store.Approval) op.Appro
 	view := op.Approval{
 		Kind: "write", Summary: w.line(), Method: w.Method, URL: g.redact(w.URL), Fields: w.shownFields(),
 		Reason: g.redact(w.Message), Warnings: repeatWarnings(earlier, w.digest),
+		Operations: w.operations, AsRead: g.redactAll(w.readNames()),
 		Foreseen: w.Foreseen && w.warning == "" && w.follows == nil,
 	}
-	differs := func(a store.Approval) bool { return a.Digest != w.digest && a.State != store.Used }
+	differs := func(a store.Approval) bool {
+		return a.Digest != w.digest && a.State != store.Used && ledger.Overlap(approval.View(a).Operations, w.operations)
+	}
 	if i := slices.IndexFunc(earlier, differs); i >= 0 {
-		view.Differences = changes("since "+earlier[i].ID, approval.View(earlier[i]).Fields, view.Fields)
+		view.Differences = changes("since "+earlier[i].ID,
+			w.content(approval.View(earlier[i]).Fields), w.content(view.Fields))
 	}
 	g.mu.Lock()
-	for _, f := range view.Fields {
-		if was, ok := g.draft[f.Name]; ok && !sameValue(was, f.Value) && !(fields.Field{Path: f.Name}).Under(w.Ignore) {
+	for _, f := range w.content(view.Fields) {
+		was, ok := g.draft[w.draftKey(f)]
+		if ok && !sameValue(was, f.Value) && !(fields.Field{Path: f.Name}).Under(w.Ignore) {
 			view.Differences = append(view.Differences,
 				fmt.Sprintf("%s is %s, but was last sent as %s", op.Token(f.Name), brief(f.Value), brief(was)))
 		}
@@ -47,6 +53,21 @@ func (w *write) describe(ctx context.Context, earlier []store.Approval) op.Appro
 	g.mu.Unlock()
 	view.Warnings = append(view.Warnings, w.warnings(ctx)...)
 	return view
+}
+
+// content leaves out the fields that only number a request.
+func (w *write) content(all []op.Field) []op.Field {
+	return slices.DeleteFunc(slices.Clone(all), func(f op.Field) bool {
+		return fields.Field{Path: f.Name}.Under(w.Call.Counters)
+	})
+}
+
+// draftKey keeps apart the fields of different calls, where params[0] means another thing in each.
+func (w *write) draftKey(f op.Field) string {
+	if w.Call.ReportsErrors() {
+		return strings.Join(w.operations, " ") + " " + f.Name
+	}
+	return f.Name
 }
 
 func (w *write) shownFields() []op.Field {
@@ -94,11 +115,12 @@ func (w *write) warnings(ctx context.Context) []string {
 		warnings = append(warnings,
 			"the once-only promise is weaker here: belay cannot see inside this site's TLS, so the browser may resend if the reply is lost")
 	}
-	warnings = append(warnings, g.earlierWrites(ctx, w.target)...)
+	warnings = append(warnings, g.earlierWrites(ctx, w.ruling)...)
 	unknown, err := g.gates.Store.UnknownWrites(ctx, g.owner.Tenant, w.target)
 	if err != nil {
 		warnings = append(warnings, "the ledger could not be searched for earlier writes")
 	}
+	unknown = slices.DeleteFunc(unknown, func(row store.Write) bool { return !w.mayRepeat(row) })
 	for _, row := range unknown[max(0, len(unknown)-5):] {
 		where := "session " + op.Quote(row.Session)
 		if row.Run != "" {
@@ -115,7 +137,7 @@ func (w *write) warnings(ctx context.Context) []string {
 
 // earlierWrites tells an approver of the guarded writes to a target that have left for the same key.
 // With no key, they are those of the run, or the session's own since its latest action.
-func (g *Gate) earlierWrites(ctx context.Context, target string) (warnings []string) {
+func (g *Gate) earlierWrites(ctx context.Context, next ruling) (warnings []string) {
 	const maxTold = 5
 	var rows []store.Write
 	var err error
@@ -137,7 +159,7 @@ func (g *Gate) earlierWrites(ctx context.Context, target string) (warnings []str
 	}
 	for _, row := range rows {
 		guarded := row.Once || row.Commits || row.Approval != ""
-		if !guarded || row.State == store.Failed || row.Target != target && !row.Once {
+		if !guarded || row.State == store.Failed || !next.mayRepeat(row) && !row.Once {
 			continue
 		}
 		warning := fmt.Sprintf("%s has left before %s, as %s, and was %s", ledger.Line(row), whose, row.ID,
@@ -197,7 +219,7 @@ func (g *Gate) rememberDraft(w *inflightWrite) {
 	}
 	for _, f := range shown {
 		if len(g.draft) < maxDraftFields && len(f.Value) <= longest && !fields.Sensitive(f.Name) {
-			g.draft[f.Name] = f.Value
+			g.draft[w.draftKey(f)] = f.Value
 		}
 	}
 }

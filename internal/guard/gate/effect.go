@@ -95,7 +95,7 @@ func (g *Gate) Hold(ctx context.Context, e Effect, perform Performer) op.Result 
 	q.describe = func(earlier []store.Approval) op.Approval {
 		return op.Approval{
 			Kind: e.Kind, Summary: p.line(), Reason: g.redact(e.Reason), Fields: g.masked(e.Fields),
-			Warnings: append(repeatWarnings(earlier, p.digest), g.earlierWrites(ctx, p.line())...),
+			Warnings: append(repeatWarnings(earlier, p.digest), g.earlierWrites(ctx, ruling{target: p.line()})...),
 			Foreseen: e.foreseen,
 		}
 	}

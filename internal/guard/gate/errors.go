@@ -10,7 +10,9 @@ import (
 	"belay/internal/state/store"
 )
 
-func (w *write) line() string { return ledger.RequestLine(w.Method, w.gate.redact(w.URL)) }
+func (w *write) line() string {
+	return ledger.Named(ledger.RequestLine(w.Method, w.gate.redact(w.URL)), w.gate.redactAll(w.labels()))
+}
 
 func withoutFragment(rawURL string) string {
 	before, _, _ := strings.Cut(rawURL, "#")

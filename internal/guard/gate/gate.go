@@ -45,6 +45,10 @@ type Config struct {
 	// ShowsAbsent asks whether the site has had its time to list the run's writes, and proves
 	// that nothing was committed. It is called when a once write that was answered is tried again.
 	ShowsAbsent func(ctx context.Context) (bool, error)
+	// WantsReply is asked about each write, and each call of a script's, just before it is sent. If it
+	// says yes, Replied is given the reply before the page is. A write's reply comes before its outcome is recorded.
+	WantsReply func(Exchange) bool
+	Replied    func(Exchange)
 	// ReadPage reads a tab again. It is not ok while a navigation is held.
 	ReadPage func(ctx context.Context, tab int) (url string, keyFields []op.Field, ok bool)
 	// SecretOrigin returns the only origin that may receive one of the

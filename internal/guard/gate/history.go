@@ -80,6 +80,7 @@ func (w *write) checkClear(ctx context.Context, guarded bool) error {
 		ofEarlierAttempt := row.Run != "" && row.Attempt < g.config.Attempt
 		wasGuarded := row.Once || row.Commits || row.Approval != ""
 		switch {
+		case !w.mayRepeat(row):
 		case ofEarlierAttempt && !guarded && !wasGuarded && w.signsIn():
 			// A resumed run could otherwise never ask the site about anything.
 		case mine && !row.Released:
@@ -98,7 +99,7 @@ func (w *write) twinInFlight(guarded bool) (store.Write, bool) {
 	g := w.gate
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if i := slices.IndexFunc(g.unrecorded, func(row store.Write) bool { return row.Target == w.target }); i >= 0 {
+	if i := slices.IndexFunc(g.unrecorded, w.mayRepeat); i >= 0 {
 		return g.unrecorded[i], true
 	}
 	for _, f := range g.inflight {

@@ -18,6 +18,8 @@ const (
 	maxHolds = 50
 	// maxCopies is how many requests with the same content wait behind one approval.
 	maxCopies = 4
+	// maxAlikeHolds is how many calls of one operation, made by the page itself, may wait at once.
+	maxAlikeHolds = 10
 	// The most that the bodies of held requests may weigh together: in one session, and in all.
 	maxSessionHeldBytes, maxHeldBytes = 128 << 20, 512 << 20
 )
@@ -37,6 +39,7 @@ type hold struct {
 // question is one piece of content on one page, to be put to a person.
 type question struct {
 	target, digest string
+	operations     []string
 	onceKeys       []string
 	origin         policy.Origin
 	page           page     // as it was before the action, which doing the action again reproduces
@@ -94,6 +97,7 @@ func (w *write) reserveBody() error {
 func (w *write) question(ctx context.Context) question {
 	g := w.gate
 	q := question{target: w.target, digest: w.digest, onceKeys: w.onceKeys, origin: w.origin, background: w.step == nil}
+	q.operations = w.operations
 	if w.Kind != Page {
 		q.pageAtHold = g.readPage(ctx, w.Tab)
 	}
@@ -138,6 +142,7 @@ func (g *Gate) ask(ctx context.Context, q question, attach func(*hold)) (granted
 		return "", nil, err
 	}
 	var outdated []store.Approval
+	alike := 0
 	for _, a := range earlier {
 		same, open := a.Digest == q.digest, a.State == store.Pending || a.State == store.Approved
 		held := holdOf(locked.Hold(a.ID))
@@ -158,7 +163,12 @@ func (g *Gate) ask(ctx context.Context, q question, attach func(*hold)) (granted
 			return "", held, nil
 		case q.background && a.State == store.Rejected && same:
 			return "", nil, approval.RejectedError(a)
-		case q.background && a.State == store.Pending && held != nil && held.background:
+		case q.background && a.State == store.Pending && held != nil && held.background &&
+			slices.Equal(held.operations, q.operations):
+			alike++
+			if len(q.operations) > 0 && alike < maxAlikeHolds {
+				continue
+			}
 			return "", nil, op.Denied("background_write", "the page sent another write like the one that waits as %s", a.ID).
 				WithHint("To let such writes pass, add a rule for them")
 		}

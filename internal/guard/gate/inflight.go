@@ -29,6 +29,11 @@ type inflightWrite struct {
 	recorded chan struct{}       // closed at the first outcome
 	followed chan *inflightWrite // the request that its 307 or 308 led to
 
+	sent   Exchange
+	wanted bool              // a hook has asked for its reply
+	heard  chan struct{}     // closed once the browser has told of the reply, and its body has been read
+	inside store.ErrorInside // set before heard is closed
+
 	recording sync.Mutex  // keeps outcomes in order; taken before the gate's lock
 	row       store.Write // changed under both locks
 }
@@ -72,20 +77,38 @@ func (f *inflightWrite) watch() {
 	}
 	f.ticket.Withdraw()
 	<-ticketDone
+	if f.awaitsBody() {
+		select {
+		case <-f.heard:
+		case <-f.Gone:
+		case <-f.gate.ctx.Done():
+		}
+	}
 	f.recordTicket()
+}
+
+// awaitsBody reports whether the proxy has seen a 2xx, whose body may yet say that the write failed.
+func (f *inflightWrite) awaitsBody() bool {
+	o := f.ticket.Outcome()
+	return f.readsReply() && o.Fate == egress.Answered && o.Status/100 == 2 && !wake.Closed(f.heard)
 }
 
 // answered takes the browser's account, which counts where the proxy has none.
 func (f *inflightWrite) answered(status int, header http.Header, netError string) {
 	proxy := f.gate.proxy
+	fromSite := status != 0 && proxy.FaultOf(f.URL, header) == nil
+	if fromSite {
+		f.inside = f.readOutcome(status, header)
+	}
+	close(f.heard)
 	switch {
-	case f.ticket != nil && status != 0 && proxy.FaultOf(f.URL, header) == nil && !wake.Closed(f.ticket.Done()):
+	case f.ticket != nil && fromSite && !wake.Closed(f.ticket.Done()):
 		// The site answered a request that came without its ticket.
 		f.recordOutcome(store.Outcome{State: store.Answered, Status: status, Location: header.Get("Location")})
 		f.ticket.Withdraw()
 	case f.ticket != nil:
 		f.ticket.Withdraw()
-	case status != 0 && proxy.FaultOf(f.URL, header) == nil:
+	case fromSite:
 		f.recordOutcome(store.Outcome{State: store.Answered, Status: status, Location: header.Get("Location")})
 	case neverConnected(netError, proxy.LastFault(f.URL)):
 		f.recordOutcome(store.Outcome{State: store.Failed, Detail: netError})
@@ -130,7 +153,7 @@ func (g *Gate) recordAnswered() {
 	inflight := slices.Clone(g.inflight)
 	g.mu.Unlock()
 	for _, f := range inflight {
-		if f.ticket != nil && wake.Closed(f.ticket.Done()) {
+		if f.ticket != nil && wake.Closed(f.ticket.Done()) && !f.awaitsBody() {
 			f.recordTicket()
 		}
 	}
@@ -146,6 +169,9 @@ func (f *inflightWrite) recordOutcome(o store.Outcome) {
 	}
 	if o.State == store.Answered && o.Status >= 500 && f.guarded() {
 		o.State, o.Detail = store.Unknown, "the server failed, perhaps after committing"
+	}
+	if o.State == store.Answered && wake.Closed(f.heard) {
+		o.ErrorInside = f.inside
 	}
 	g := f.gate
 	o.Location, o.Detail = g.redact(o.Location), g.redact(o.Detail)

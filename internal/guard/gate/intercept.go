@@ -49,7 +49,7 @@ func (g *Gate) Intercept(r Request) {
 		g.interceptWrite(&r)
 		return
 	}
-	_ = r.Continue(nil, nil) // it can only fail for a request that has gone
+	g.passGet(&r)
 }
 
 // denyUnjudged keeps a request that breaks a parser or a rule from stopping every session.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/guard/ledger"
 	"belay/internal/rules/policy"
 	"belay/internal/rules/policy/fields"
 	"belay/internal/state/trace"
@@ -15,13 +16,15 @@ import (
 // ruling is the policy's answer about a write, with the names by which the ledger knows it.
 type ruling struct {
 	policy.Ruling
-	origin   policy.Origin
-	target   string // method, origin and path
-	digest   string // of what an approval covers
-	exact    string // of the very bytes, whatever a rule ignores
-	once     bool
-	onceKeys []string
-	commits  bool // if it is guarded, it takes the run's key
+	origin policy.Origin
+	target string // method, origin and path
+	// operations are the names of those that write. There are none if one has no name.
+	operations []string
+	digest     string // of what an approval covers
+	exact      string // of the very bytes, whatever a rule ignores
+	once       bool
+	onceKeys   []string
+	commits    bool // if it is guarded, it takes the run's key
 }
 
 // judge asks the policy about a write that action caused. With no verb, the page did.
@@ -31,6 +34,14 @@ func (g *Gate) judge(r *Request, action Action, controlApproved bool) ruling {
 	request.Control.Approved = controlApproved
 	j := ruling{Ruling: scope.Write(request)}
 	j.origin, _ = policy.ParseOrigin(r.URL)
+	mayBeRead := func(o policy.Judged) bool { return o.Verdict != policy.Read && o.ReadName != "" }
+	if j.Reason != policy.ReasonOwnApp && slices.ContainsFunc(j.Operations, mayBeRead) {
+		request.KnownReads = g.knownReads(j.origin)
+	}
+	if len(request.KnownReads) > 0 {
+		j.Ruling = scope.Write(request)
+	}
+	j.operations = g.redactAll(j.WriteNames())
 	j.target = g.redact(r.Method + " " + j.origin.String() + normalPath(r.URL))
 	body := sha256.Sum256(r.Body)
 	j.digest = g.gates.digest(j.Digest)
@@ -43,11 +54,15 @@ func (g *Gate) judge(r *Request, action Action, controlApproved bool) ruling {
 }
 
 func policyRequest(r *Request, action Action) policy.Request {
-	return policy.Request{
+	request := policy.Request{
 		Method: r.Method, URL: r.URL, Header: r.Header, Body: r.Body, Incomplete: r.BodyIncomplete,
-		Navigation: r.Kind == Page || r.Kind == Frame, Attached: action.Files,
+		Navigation: r.Kind == Page || r.Kind == Frame, Files: action.Files,
 		Cause: causeOf(action), Control: action.Control.forPolicy(), Risk: policy.Risk(action.Risk),
 	}
+	if request.Navigation { // a script's requests are UTF-8
+		request.Charset = action.Charset
+	}
+	return request
 }
 
 func (c Control) forPolicy() policy.Control {
@@ -114,7 +129,7 @@ func (j ruling) notable() bool {
 
 // shape is what a page's heartbeats have in common: all but counters, times and ids.
 func (w *write) shape() string {
-	parts := []string{w.target}
+	parts := append([]string{w.target}, w.operations...)
 	for _, f := range w.Fields.Leaves() {
 		parts = append(parts, f.Path)
 		if !strings.ContainsAny(f.Value, "0123456789") {
@@ -127,7 +142,7 @@ func (w *write) shape() string {
 func (w *write) decision() *trace.Decision {
 	g := w.gate
 	decision := &trace.Decision{
-		Subject: g.subject(w.Method, w.URL),
+		Subject: ledger.Named(g.subject(w.Method, w.URL), g.redactAll(w.labels())),
 		Verdict: string(w.Verdict),
 		Code:    string(w.Reason),
 		Reason:  g.redact(w.Message),

@@ -137,13 +137,13 @@ func (s *Step) Report() Report {
 func (e event) stopsCopyOf(writes []*inflightWrite) bool {
 	return (e.denial.Code == "already_sent" || e.denial.Code == "write_unsettled") &&
 		slices.ContainsFunc(writes, func(f *inflightWrite) bool {
-			return f.target == e.target && f.row.State != store.Failed
+			return e.denied != nil && e.denied.mayRepeat(f.row) && f.row.State != store.Failed
 		})
 }
 
 // retriedBy reports whether later repeats f and succeeds, as after a page renews its token.
 func (f *inflightWrite) retriedBy(later *inflightWrite) bool {
-	same := later.row.Digest == f.row.Digest || f.once && later.once && f.target == later.target
+	same := later.row.Digest == f.row.Digest || f.once && later.once && later.mayRepeat(f.row)
 	return same && later.row.State == store.Answered && later.err() == nil
 }
 

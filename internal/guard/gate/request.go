@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"net/http"
 	"sync/atomic"
 
@@ -44,6 +45,8 @@ type Request struct {
 	// of the response or the network error.
 	Continue func(extra http.Header, answered func(status int, header http.Header, netError string)) error
 	Abort    func() error
+	// ReplyBody gives the response's body, if it is whole and within limit. It works only inside answered.
+	ReplyBody func(ctx context.Context, limit int) (body []byte, ok bool)
 
 	decided *atomic.Bool
 }
@@ -83,9 +86,10 @@ type Action struct {
 	Risk      string     // as the caller declared it
 	PageURL   string
 	KeyFields []op.Field
-	Aside     bool   // belay takes it for itself, in a tab of its own
-	ReadOnly  bool   // a read helper takes it
-	Files     []File // attached to the page's fields
+	Aside     bool // belay takes it for itself, in a tab of its own
+	ReadOnly  bool // a read helper takes it
+	Files     fields.Files
+	Charset   string // in which the page submits its form
 }
 
 // Control is the element that an action works.
@@ -94,9 +98,6 @@ type Control struct {
 	Matches    []string // the rules' control locators that match it
 	IsLink     bool
 }
-
-// File is an attached file. Chrome leaves its bytes out of a paused body.
-type File = fields.File
 
 // looks reports whether the action only observes, and so causes no request.
 func (a Action) looks() bool {

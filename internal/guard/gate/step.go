@@ -18,7 +18,7 @@ type event struct {
 	decision   *trace.Decision
 	held       *hold
 	denial     *op.Error
-	target     string // of the write that was denied
+	denied     *write
 	blocked    string // an origin; denial says why
 	outcome    *inflightWrite
 	siteChange string

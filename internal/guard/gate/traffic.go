@@ -12,7 +12,7 @@ import (
 // The bounds on what is remembered. A page's heartbeat must not crowd out the write that matters.
 const (
 	maxOrigins, maxWrites, maxAlike = 200, 200, 10
-	maxFields                       = 200
+	maxReads                        = 500
 )
 
 // traffic is what a session has reached and sent, for drafting a task. It is never stored.
@@ -20,6 +20,7 @@ type traffic struct {
 	mu    sync.Mutex
 	seen  draft.Traffic
 	alike map[string]int
+	reads int // how many of seen.Writes are
 }
 
 func (t *traffic) reached(r *Request) {
@@ -50,27 +51,27 @@ func (t *traffic) sent(w *write) {
 	if t.alike == nil {
 		t.alike = map[string]int{}
 	}
-	if len(t.seen.Writes) == maxWrites || t.alike[w.target] == maxAlike {
-		t.seen.Partial = true
-		return
-	}
-	t.alike[w.target]++
 	seen := draft.Write{
 		Method:     w.Method,
 		URL:        w.URL,
-		Read:       w.Verdict == policy.Read,
 		Tracking:   w.Analytics || w.Kind == Beacon,
 		Unprompted: w.step == nil && w.Kind != Page,
 	}
-	if w.Fields.Unreadable == "" && len(w.Fields.Fields) <= maxFields {
-		seen.Fields = w.Fields.Masked()
-	}
-	for i, f := range seen.Fields {
-		if len(f.Value) > draft.MaxValue {
-			seen.Fields[i].Value = draft.Withheld
+	for _, o := range w.Operations {
+		kind := w.target + " " + o.Name()
+		isRead := o.Verdict == policy.Read
+		switch {
+		case isRead && t.alike[kind] > 0: // one says all that a rule needs
+		case t.alike[kind] == maxAlike, isRead && t.reads == maxReads, len(t.seen.Writes)-t.reads == maxWrites:
+			t.seen.Partial = true
+		default:
+			t.alike[kind]++
+			t.seen.Writes = append(t.seen.Writes, seen.Of(o, w.Fields))
+			if isRead {
+				t.reads++
+			}
 		}
 	}
-	t.seen.Writes = append(t.seen.Writes, seen)
 }
 
 // Traffic is what the session has reached and sent since it was opened, redacted.
@@ -83,7 +84,7 @@ func (g *Gate) Traffic() (seen draft.Traffic, since time.Time) {
 	seen.Writes = slices.Clone(seen.Writes)
 	for i := range seen.Writes {
 		w := &seen.Writes[i]
-		w.URL, w.Fields = g.redact(w.URL), slices.Clone(w.Fields)
+		w.URL, w.Operations, w.Fields = g.redact(w.URL), g.redactAll(w.Operations), slices.Clone(w.Fields)
 		for j, f := range w.Fields {
 			w.Fields[j].Path, w.Fields[j].Value = g.redact(f.Path), g.redact(f.Value)
 		}

@@ -4,11 +4,14 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"belay/internal/op"
 	"belay/internal/platform/faults"
 	"belay/internal/rules/policy"
+	"belay/internal/rules/policy/fields"
 )
 
 // checkSecrets trips the wire if a request carries a secret to another origin than its own.
@@ -25,7 +28,25 @@ func (g *Gate) checkSecrets(r *Request) *op.Error {
 	}
 	text.WriteByte('\n')
 	text.Write(r.Body)
-	for _, name := range g.config.Redactor.FindAll(text.String()) {
+	return g.checkText(r, text.String())
+}
+
+// checkDecoded looks again in what only decoding shows: a compressed body, or encodings nested deep.
+func (g *Gate) checkDecoded(w *write) *op.Error {
+	isEncoded := func(f fields.Field) bool { return f.Encoded }
+	if g.config.SecretOrigin == nil || faults.Off("tripwire") ||
+		utf8.Valid(w.Body) && !slices.ContainsFunc(w.Fields.Fields, isEncoded) {
+		return nil
+	}
+	var text strings.Builder
+	for _, f := range w.Fields.Leaves() {
+		text.WriteString(f.Path + "\n" + f.Value + "\n")
+	}
+	return g.checkText(w.Request, text.String())
+}
+
+func (g *Gate) checkText(r *Request, text string) *op.Error {
+	for _, name := range g.config.Redactor.FindAll(text) {
 		home := g.config.SecretOrigin(name)
 		own, _ := policy.ParseOrigin(home)
 		if to, _ := policy.ParseOrigin(r.URL); home != "" && (own != to || own.Host == "") {

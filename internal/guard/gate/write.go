@@ -81,7 +81,7 @@ func (g *Gate) newWrite(r *Request, step *Step) *write {
 	case r.Kind == Beacon && !w.notable():
 		w.step = nil
 	}
-	if w.Analytics || w.step != nil && w.isBackground() {
+	if w.Analytics || w.Upkeep && !w.notable() || w.step != nil && w.isBackground() {
 		w.step = nil
 	}
 	if w.step != nil && w.Verdict != policy.Read {
@@ -115,6 +115,9 @@ func (w *write) findCause() {
 		w.action = last.action
 	case last != nil:
 		w.action = Action{Files: last.action.Files}
+		if last.action.PageURL == w.PageURL {
+			w.action.Charset = last.action.Charset
+		}
 	}
 }
 
@@ -134,13 +137,16 @@ func (g *Gate) recurs(shape string, outside bool) bool {
 // admit sends or holds the write, or says why not.
 func (w *write) admit(ctx context.Context) error {
 	g := w.gate
+	if err := g.checkDecoded(w); err != nil {
+		return err
+	}
 	if err := w.Err(); err != nil {
 		return err
 	}
 	if w.Verdict == policy.Read {
 		g.tell(event{decision: w.decision()})
 		g.traffic.sent(w)
-		_ = w.Continue(nil, nil) // it can only fail for a request that has gone
+		g.passRead(w.Request, w.Ruling)
 		return nil
 	}
 	if err := g.checkReading(w.line(), w.action); err != nil {
@@ -194,6 +200,7 @@ func (w *write) send(ctx context.Context, by grant) (*inflightWrite, error) {
 		write:    w,
 		approval: by.spend + by.inherited,
 		recorded: make(chan struct{}),
+		heard:    make(chan struct{}),
 		followed: make(chan *inflightWrite, 1),
 	}
 	if err := f.claim(ctx, by.spend); err != nil {
@@ -235,16 +242,17 @@ func (f *inflightWrite) claim(ctx context.Context, spend string) error {
 		return err
 	}
 	f.row = store.Write{
-		Owner:    g.owner,
-		Attempt:  g.config.Attempt,
-		Approval: spend,
-		Method:   f.Method,
-		URL:      g.redact(f.URL),
-		Target:   f.target,
-		Digest:   f.digest,
-		Once:     f.once,
-		Commits:  f.commits && f.guarded(),
-		Outcome:  store.Outcome{State: store.Claimed},
+		Owner:      g.owner,
+		Attempt:    g.config.Attempt,
+		Approval:   spend,
+		Method:     f.Method,
+		URL:        g.redact(f.URL),
+		Target:     f.target,
+		Operations: f.operations,
+		Digest:     f.digest,
+		Once:       f.once,
+		Commits:    f.commits && f.guarded(),
+		Outcome:    store.Outcome{State: store.Claimed},
 	}
 	if !faults.Off("ledger") {
 		faults.Crash("before-claim")
@@ -261,6 +269,8 @@ func (f *inflightWrite) claim(ctx context.Context, spend string) error {
 			f.ticket = g.proxy.Issue()
 		}
 	}
+	f.sent = Exchange{Method: f.Method, URL: f.URL, Ruling: f.Ruling, Write: f.row.ID}
+	f.wanted = g.wantsReply(f.sent)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.inflight = append(g.inflight, f)
@@ -278,7 +288,7 @@ func (w *write) refuse(why *op.Error) {
 	why = w.gate.redactError(why)
 	decision := w.decision()
 	decision.Verdict, decision.Code, decision.Reason = string(policy.Deny), why.Code, why.Message
-	w.gate.tell(event{step: w.step, denial: why, decision: decision, target: w.target})
+	w.gate.tell(event{step: w.step, denial: why, decision: decision, denied: w})
 	w.abort()
 }
 

@@ -6,6 +6,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
 
 	"belay/internal/op"
 	"belay/internal/state/store"
@@ -14,7 +18,42 @@ import (
 // Refused reports whether the site's own reply shows that it did not act on a write, which may then go again.
 func Refused(row store.Write) bool {
 	return row.State == store.Answered &&
-		row.Status >= http.StatusBadRequest && row.Status < http.StatusInternalServerError
+		(row.Refused || row.Status >= http.StatusBadRequest && row.Status < http.StatusInternalServerError)
+}
+
+// Overlap reports whether two writes to one target may do the same thing. One with no named operation may do anything.
+func Overlap(a, b []string) bool {
+	return len(a) == 0 || len(b) == 0 || slices.ContainsFunc(a, func(name string) bool {
+		return slices.ContainsFunc(b, func(other string) bool { return strings.EqualFold(name, other) })
+	})
+}
+
+// Names lists operations briefly, each as one token.
+func Names(operations []string) string {
+	const maxNames = 3
+	var shown []string
+	for _, name := range operations[:min(len(operations), maxNames)] {
+		name = op.Clip(name, 120)
+		if !plainName().MatchString(name) {
+			name = op.Quote(name)
+		}
+		shown = append(shown, name)
+	}
+	if more := len(operations) - maxNames; more > 0 {
+		shown = append(shown, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(shown, ", ")
+}
+
+// plainName matches what cannot pass for other text: one word, perhaps after a method.
+var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([A-Z|]+ )?[\w.$/:|()'=-]+$`) })
+
+// Named adds the names of operations, if there are any, to a line about their request.
+func Named(line string, operations []string) string {
+	if len(operations) == 0 {
+		return line
+	}
+	return line + " (" + Names(operations) + ")"
 }
 
 // Unsettled reports whether a write has left, and no reply says what became of it.
@@ -33,7 +72,7 @@ func RequestLine(method, rawURL string) string {
 }
 
 // Line names a row's request.
-func Line(row store.Write) string { return RequestLine(row.Method, row.URL) }
+func Line(row store.Write) string { return Named(RequestLine(row.Method, row.URL), row.Operations) }
 
 // Shown is a row as a result lists it.
 func Shown(row store.Write) op.Write {
@@ -42,12 +81,14 @@ func Shown(row store.Write) op.Write {
 		state = store.Unknown
 	}
 	return op.Write{
-		ID:       row.ID,
-		Method:   row.Method,
-		URL:      row.URL,
-		Outcome:  string(state),
-		Status:   row.Status,
-		Approval: row.Approval,
+		ID:        row.ID,
+		Method:    row.Method,
+		URL:       row.URL,
+		Outcome:   string(state),
+		Status:    row.Status,
+		Approval:  row.Approval,
+		Operation: Names(row.Operations),
+		Error:     row.Error,
 	}
 }
 
@@ -62,6 +103,8 @@ func Fate(row store.Write) string {
 		return "sent and not committed"
 	case row.State == store.Answered && row.Status == 0: // a control, which has no reply
 		return "carried out"
+	case row.Error != "":
+		return fmt.Sprintf("answered %d with the error %s", row.Status, op.Quote(row.Error))
 	case row.Status != 0:
 		return fmt.Sprintf("answered %d", row.Status)
 	}
@@ -83,6 +126,12 @@ func Err(row store.Write) *op.Error {
 	case row.State == store.Answered && row.Status >= http.StatusBadRequest:
 		return op.Failed("write_refused", "%s was answered %d", line, row.Status).
 			WithHint("Read the page for the reason")
+	case row.State == store.Answered && row.Refused:
+		return op.Failed("write_refused", "%s was %s", line, Fate(row)).
+			WithHint("Nothing was changed. Correct it and try again")
+	case row.State == store.Answered && row.Error != "":
+		return op.Failed("write_error", "%s was %s", line, Fate(row)).
+			WithHint("Some of it may have been done. Look on the site before you repeat it")
 	case row.State == store.Answered:
 		return nil
 	case row.Status != 0:

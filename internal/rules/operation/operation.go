@@ -47,7 +47,7 @@ const maxName = 300
 type Request struct {
 	Path, Query string // as sent
 	Header      map[string][]string
-	Body        fields.Body // Read takes its ContentType from Header
+	Body        fields.Body // Read sets its ContentType and Labels
 }
 
 // Operation is one thing that a request asks for.
@@ -138,6 +138,17 @@ func headerValues(header map[string][]string, name string) []string {
 	return values
 }
 
+// labels are where an upload with no form around it names its file.
+func (m *message) labels() string {
+	labels := []string{m.Path, m.Query, strings.ReplaceAll(m.Query, "+", " ")}
+	for name, values := range m.Header {
+		if !strings.EqualFold(name, "Referer") && !strings.EqualFold(name, "Cookie") {
+			labels = append(labels, values...)
+		}
+	}
+	return fields.Unescape(strings.Join(labels, "\n"))
+}
+
 // pathHas reports whether a word of the request's path is one of those given.
 func (m *message) pathHas(words ...string) bool {
 	path := strings.ToLower(fields.Unescape(m.Path))
@@ -149,6 +160,9 @@ func Read(r Request) Call {
 	m := &message{Request: r}
 	m.Body.ContentType = strings.Join(m.header("Content-Type"), ", ")
 	m.mediaType, m.params, _ = mime.ParseMediaType(m.Body.ContentType)
+	if m.Body.Incomplete {
+		m.Body.Labels = m.labels()
+	}
 	m.set = fields.Parse(m.Query, m.Body)
 	var call Call
 	var err error

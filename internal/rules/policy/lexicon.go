@@ -75,13 +75,16 @@ const (
 		log_out two_factor 2fa mfa otp totp sso saml`
 	analyticsRequests lexicon = `analytics telemetry beacon rum metrics collect track tracking pageview
 		pageviews vitals heartbeat ping csp_report cspreport log_event envelope`
-	preferenceOps lexicon = `options preferences prefs`
+	channelRequests lexicon = `bus longpoll long_poll longpolling long_polling polling comet cometd listen`
+	preferenceOps   lexicon = `options preferences prefs`
 )
 
 // Field names.
 const (
 	operationFields lexicon = `action op operation operation_name cmd command do method intent
 		descriptor`
+	channelFields lexicon = `channel channels topic topics last since cursor timeout client connection session token
+		seq ack`
 	moneyFields   lexicon = `amount total card iban payee recipient beneficiary cvv cvc`
 	contentFields lexicon = `content body message comment subject summary description textbox textarea
 		text`

@@ -90,8 +90,6 @@ func (s subject) fieldsFor(r Rule) fields.Set {
 type Judged struct {
 	operation.Operation
 	Verdict Verdict
-	// Upkeep marks what a page does for itself, such as saving its layout.
-	Upkeep bool
 	// ReadName is what the operator records to say that it only reads, or "" if a rule decides on it.
 	ReadName string
 }
@@ -154,6 +152,8 @@ func judgeCall(s subject) Ruling {
 		return risky("send a file", "its fields")
 	case meaning == signingIn:
 		return harmless(Allow, "a sign-in")
+	case meaning == signalling:
+		return Ruling{Verdict: Read, Reason: ReasonUpkeep, Message: "it looks like a heartbeat"}
 	case meaning == keepingLayout:
 		return Ruling{Verdict: Allow, Reason: ReasonUpkeep, Message: "it looks like saving the page's layout"}
 	}

@@ -45,10 +45,10 @@ type Request struct {
 	URL    string
 	Header map[string][]string
 	Body   []byte
-	// Charset, Incomplete and Attached are as in fields.Body.
+	// Charset, Incomplete and Files are as in fields.Body.
 	Charset    string
 	Incomplete bool
-	Attached   []fields.File
+	Files      fields.Files
 	// Navigation marks a form that loads a page, as opposed to a script's request.
 	Navigation bool
 	Cause      Cause
@@ -62,7 +62,7 @@ type Request struct {
 func (r Request) Read() operation.Call {
 	_, _, rest := splitURL(r.URL)
 	path, query, _ := strings.Cut(rest, "?")
-	body := fields.Body{Data: r.Body, Charset: r.Charset, Incomplete: r.Incomplete, Attached: r.Attached}
+	body := fields.Body{Data: r.Body, Charset: r.Charset, Incomplete: r.Incomplete, Files: r.Files}
 	return operation.Read(operation.Request{Path: path, Query: query, Header: r.Header, Body: body})
 }
 
@@ -117,6 +117,8 @@ type Ruling struct {
 	Reported Verdict `json:"reported,omitempty"`
 	// Analytics marks what the default judgement takes for analytics, where no rule has spoken.
 	Analytics bool `json:"analytics,omitempty"`
+	// Upkeep marks what it takes for the page's own business: a long poll, a heartbeat, saving its layout.
+	Upkeep bool `json:"-"`
 	// Foreseen says that a rule of the task matches all of it, with its require met.
 	Foreseen bool `json:"-"`
 	// Digest identifies what an approval covers: method, origin, path, and all fields not ignored.

@@ -25,6 +25,8 @@ type evidence struct {
 	names     phrase // of the body's fields
 	passwords int
 	files     bool
+	// unlikePoll says that the body has a field that a long poll would not.
+	unlikePoll bool
 }
 
 // action is the value of a field that may say what the request is for.
@@ -69,6 +71,9 @@ func gather(r Request, s subject) evidence {
 			continue
 		}
 		names.WriteString(string(name))
+		if !e.unlikePoll && channelRequests.is(e.last) {
+			e.unlikePoll = !channelFields.has(newPhrase(f.Path))
+		}
 		e.files = e.files || f.File != nil
 		if lexicon("password passwd pass pwd retype").has(name) {
 			e.passwords++
@@ -219,6 +224,12 @@ func (e evidence) isAnalytics() bool {
 		!submits.has(e.parent)
 }
 
+// isLongPoll reports whether the request goes to a channel, and says only what it listens to.
+func (e evidence) isLongPoll() bool {
+	return !e.Navigation && channelRequests.is(e.last) && len(e.actions) == 0 && !e.unlikePoll &&
+		!pays.has(e.path) && !deletes.has(e.path)
+}
+
 func (e evidence) signsIn() bool {
 	named := signInRequests.has(e.last) || lexicon("saml_response saml_request id_token wresult").has(e.names) ||
 		e.anyAction(func(a action) bool { return a.inBody && (a.sense == signingIn || signInRequests.has(a.words)) })
@@ -237,6 +248,8 @@ func (e evidence) harmlessRequest(s subject) (Ruling, bool) {
 	plainPath := senseOf(string(e.last)) != writing || lexicon("validate").starts(e.last)
 	switch {
 	case e.files, mixed:
+	case e.isLongPoll():
+		return Ruling{Verdict: Read, Reason: ReasonUpkeep, Message: "it looks like a long poll"}, true
 	case reads:
 		return harmless(Read, "a read or a preview"), true
 	case !asks && !e.Navigation && e.anyAction(func(a action) bool { return a.inBody && preferenceOps.is(a.words) }):

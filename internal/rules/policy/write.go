@@ -32,19 +32,21 @@ func (s Scope) Write(r Request) Ruling {
 	var ceiling, task Ruling
 	operations := make([]Judged, len(call.Operations))
 	foreseen, analytics := call.Fields.Unreadable == "", call.Fields.Unreadable == ""
+	upkeep := analytics
 	for _, subject := range subjects(call, shares, t, r.Control) {
 		byDefault := sync.OnceValue(func() Ruling { return judgeByDefault(r, subject) })
 		c, k := s.judge(sites, r, subject, byDefault)
 		foreseen = foreseen && k.Foreseen
 		ceiling, task = stricter(ceiling, c), stricter(task, k)
 		analytics = analytics && byDefault().Reason == ReasonAnalytics
+		upkeep = upkeep && byDefault().Reason == ReasonUpkeep
 		if subject.operationIndex >= 0 {
 			operations[subject.operationIndex].add(subject, s.combine(c, k, r))
 		}
 	}
 	ruling = s.combine(denyRepeats(ceiling), denyRepeats(task), r)
 	ruling.Fields, ruling.Call, ruling.Operations = call.Fields, call, operations
-	ruling.Foreseen, ruling.Analytics = foreseen, analytics && ruling.Rule == nil
+	ruling.Foreseen, ruling.Analytics, ruling.Upkeep = foreseen, analytics && ruling.Rule == nil, upkeep
 	content := call.Fields.Digest(slices.Concat(ruling.Ignore, call.Counters))
 	ruling.Digest = digest(strings.Join(t.methods, " "), origin.String(), t.path, content)
 	return ruling
@@ -77,7 +79,7 @@ func (j *Judged) add(s subject, ruling Ruling) {
 	if j.Verdict != "" && j.Verdict.rank() >= ruling.Verdict.rank() {
 		return
 	}
-	*j = Judged{Operation: s.Operation, Verdict: ruling.Verdict, Upkeep: ruling.Reason == ReasonUpkeep}
+	*j = Judged{Operation: s.Operation, Verdict: ruling.Verdict}
 	if ruling.Rule == nil && s.share.Unreadable == "" && ruling.Reason != ReasonDeclared {
 		j.ReadName = s.readName()
 	}
@@ -172,7 +174,7 @@ func (s Scope) judge(sites []Site, r Request, o subject, byDefault func() Ruling
 	case !ownApp:
 		ceiling = stricter(ceiling, byDefault())
 	case s.Task != nil:
-	case o.speaksForItself() && (byDefault().Verdict == Read || byDefault().Reason == ReasonUpkeep):
+	case o.speaksForItself() && byDefault().Verdict == Read, byDefault().Reason == ReasonUpkeep:
 		ceiling = stricter(ceiling, byDefault())
 	default:
 		ceiling = stricter(ceiling, Ruling{Verdict: Allow, Reason: ReasonOwnApp, Message: "writes to loopback pass"})

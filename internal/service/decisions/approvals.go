@@ -10,6 +10,7 @@ import (
 
 	"belay/internal/browser/snapshot"
 	"belay/internal/guard/approval"
+	"belay/internal/guard/ledger"
 	"belay/internal/op"
 	"belay/internal/platform/wake"
 	"belay/internal/run"
@@ -50,7 +51,7 @@ func (dc *Decisions) List(ctx context.Context, who auth.Caller, _ op.Call) (op.R
 func describeApproval(a op.Approval) string {
 	what := a.Summary
 	if a.Method != "" {
-		what = a.Method + " " + snapshot.Address(a.URL)
+		what = ledger.Named(a.Method+" "+snapshot.Address(a.URL), a.Operations)
 	}
 	whose := "session " + a.Session + ", tenant " + a.Tenant
 	if a.Run != "" {
@@ -168,8 +169,7 @@ func (dc *Decisions) Record(ctx context.Context, who auth.Caller, call op.Call, 
 		Error:    result.Error,
 	}
 	for _, write := range result.Writes {
-		step.Network = append(step.Network,
-			trace.Exchange{Method: write.Method, URL: write.URL, Status: write.Status, Outcome: write.Outcome})
+		step.Network = append(step.Network, trace.ExchangeOf(write))
 	}
 	redactor := dc.Secrets.SessionRedactor(op.Call{Tenant: held.Tenant, Session: held.Session})
 	// The decision stands even if its record fails, and its outcome must reach the approver.

@@ -78,7 +78,7 @@ const (
 	rowInDoubt = `CASE WHEN j.state = 'ended' OR r.id IS NULL OR r.state = '` + RunDone + `' THEN FALSE
 		ELSE r.state = '` + RunInDoubt + `' OR EXISTS (SELECT 1 FROM ledger l
 			WHERE l.tenant = j.tenant AND l.run = j.run AND (l.once OR l.commits OR l.state = 'unknown')
-			AND l.state NOT IN ('failed', 'absent') AND l.status NOT BETWEEN 400 AND 499) END`
+			AND l.state NOT IN ('failed', 'absent') AND l.status NOT BETWEEN 400 AND 499 AND NOT l.refused) END`
 	rowsOfBatch = ` FROM batch_rows b LEFT JOIN jobs j ON j.id = b.job LEFT JOIN runs r ON r.id = j.run
 		WHERE b.batch = $1`
 )

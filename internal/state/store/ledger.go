@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -33,9 +34,11 @@ type Write struct {
 	Approval    string // the approval that it spends, if any
 	Method, URL string
 	Target      string // method, origin and path
-	Digest      string // of its content
-	Once        bool   // it falls under a once rule
-	Commits     bool   // it takes its run's key
+	// Operations are the names of those that write. With none, it stands for any at its target.
+	Operations []string
+	Digest     string // of its content
+	Once       bool   // it falls under a once rule
+	Commits    bool   // it takes its run's key
 	Outcome
 	Released bool // it was outside any run, and its session has been closed
 	Created  time.Time
@@ -48,15 +51,27 @@ type Outcome struct {
 	Status   int    // the reply's, if there was one
 	Location string // where the reply redirected to
 	Detail   string // the cause, or who settled it and how
+	ErrorInside
+}
+
+// ErrorInside is a protocol's own error, inside a 2xx.
+type ErrorInside struct {
+	Error   string // in the site's words
+	Refused bool   // it proves that nothing was done
 }
 
 const selectWrites = `SELECT id, tenant, session, run, attempt, approval, method, url, target, digest, once, commits,
-	state, status, location, detail, released, created, updated FROM ledger `
+	state, status, location, detail, released, created, updated, operations, error, refused FROM ledger `
 
 func scanWrite(row scanner) (w Write, err error) {
+	var operations json.RawMessage
 	err = row.Scan(idColumn{writePrefix, &w.ID}, &w.Tenant, &w.Session, idColumn{runPrefix, &w.Run}, &w.Attempt,
 		idColumn{approvalPrefix, &w.Approval}, &w.Method, &w.URL, &w.Target, &w.Digest, &w.Once, &w.Commits,
-		&w.State, &w.Status, &w.Location, &w.Detail, &w.Released, timeColumn{&w.Created}, timeColumn{&w.Updated})
+		&w.State, &w.Status, &w.Location, &w.Detail, &w.Released, timeColumn{&w.Created}, timeColumn{&w.Updated},
+		asJSON(&operations), &w.Error, &w.Refused)
+	if err == nil && operations != nil {
+		err = json.Unmarshal(operations, &w.Operations)
+	}
 	return w, err
 }
 
@@ -73,6 +88,10 @@ func (s *Store) Claim(ctx context.Context, w Write, onceKeys ...string) (Write, 
 	w.Outcome, w.Created = Outcome{State: Claimed}, time.UnixMilli(now()).UTC()
 	w.Updated = w.Created
 	onceKeys = slices.Sorted(slices.Values(onceKeys)) // so that two claims cannot wait for each other
+	var operations []byte
+	if len(w.Operations) > 0 {
+		operations, _ = json.Marshal(w.Operations) // strings always encode
+	}
 	err := s.write(ctx, s.durable, func(tx *sql.Tx) error {
 		if run != 0 {
 			if err := s.admitRun(ctx, tx, run, w); err != nil {
@@ -85,10 +104,10 @@ func (s *Store) Claim(ctx context.Context, w Write, onceKeys ...string) (Write, 
 			}
 		}
 		err := tx.QueryRowContext(ctx, `INSERT INTO ledger (tenant, session, run, attempt, approval, method, url,
-			target, digest, once, commits, state, created, updated, claimant)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 'claimed', $12, $12, $13) RETURNING id`,
+			target, digest, once, commits, state, created, updated, claimant, operations)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 'claimed', $12, $12, $13, $14) RETURNING id`,
 			w.Tenant, w.Session, run, w.Attempt, parseID(approvalPrefix, w.Approval), w.Method, w.URL,
-			w.Target, w.Digest, w.Once, w.Commits, w.Created.UnixMilli(), s.claimant).
+			w.Target, w.Digest, w.Once, w.Commits, w.Created.UnixMilli(), s.claimant, string(operations)).
 			Scan(idColumn{writePrefix, &w.ID})
 		for i := 0; i < len(onceKeys) && err == nil; i++ {
 			_, err = tx.ExecContext(ctx, `INSERT INTO once_keys (tenant, once_key, ledger) VALUES ($1, $2, $3)`,
@@ -131,8 +150,8 @@ func (s *Store) Resolve(ctx context.Context, id string, o Outcome) error {
 		}
 		var run int64
 		err := tx.QueryRowContext(ctx, `UPDATE ledger SET state = $2, status = $3, location = $4, detail = $5,
-			updated = $6 WHERE id = $1 AND state IN ('claimed', 'unknown') RETURNING run`,
-			parseID(writePrefix, id), string(o.State), o.Status, o.Location, o.Detail, now()).
+			updated = $6, error = $7, refused = $8 WHERE id = $1 AND state IN ('claimed', 'unknown') RETURNING run`,
+			parseID(writePrefix, id), string(o.State), o.Status, o.Location, o.Detail, now(), o.Error, o.Refused).
 			Scan(&run)
 		if errors.Is(err, sql.ErrNoRows) {
 			return ErrSettled

@@ -54,6 +54,8 @@ func (s Step) String() string {
 		if e.Status != 0 {
 			fmt.Fprintf(&b, " %d", e.Status)
 		}
+		line("operation", e.Operation)
+		line("its error", e.Error)
 	}
 	if s.MoreRequests > 0 {
 		b.WriteString("\n  and " + op.Count(s.MoreRequests, "more request"))

@@ -54,6 +54,16 @@ type Exchange struct {
 	URL     string `json:"url"`
 	Status  int    `json:"status,omitempty"`
 	Outcome string `json:"outcome,omitempty"`
+	// Operation and Error are as in op.Write.
+	Operation string `json:"operation,omitempty"`
+	Error     string `json:"error,omitempty"`
+}
+
+// ExchangeOf is a write as the trace keeps it.
+func ExchangeOf(w op.Write) Exchange {
+	return Exchange{
+		Method: w.Method, URL: w.URL, Status: w.Status, Outcome: w.Outcome, Operation: w.Operation, Error: w.Error,
+	}
 }
 
 // The longest text that a step keeps in one field. More belongs in an artefact.
@@ -78,7 +88,7 @@ func (s Step) redacted(redact func(string) string) Step {
 		clean(&s.Decisions[i].Subject, &s.Decisions[i].Reason)
 	}
 	for i := range s.Network {
-		clean(&s.Network[i].Method, &s.Network[i].URL)
+		clean(&s.Network[i].Method, &s.Network[i].URL, &s.Network[i].Operation, &s.Network[i].Error)
 	}
 	if s.Error != nil {
 		s.Error = new(*s.Error)

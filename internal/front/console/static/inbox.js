@@ -106,7 +106,7 @@ function drawCard(card, delivered) {
     const now = await ask(pathTo("approvals", card.id));
     if (!settled && !deciding && !now.error) settle(fate(card.id, now.value));
   };
-  const decide = async (/** @type {string} */ op, /** @type {Record<string, string>} */ args) => {
+  const decide = async (/** @type {string} */ op, /** @type {Record<string, string | boolean>} */ args) => {
     if (deciding) return;
     deciding = true;
     fill(told, op === "approve" && !card.handoff && notice("plain", "Sending…"));
@@ -122,6 +122,7 @@ function drawCard(card, delivered) {
   const offer = () => fill(controls,
     card.handoff && !brief && link(pathTo("live", card.tenant, card.session), "Take over", "button primary"),
     button(card.handoff ? "Hand back" : "Approve", () => decide("approve", {}), card.handoff && !brief ? "" : "primary"),
+    card.as_read && operatorButton("Approve as a read", () => decide("approve", { "as-read": true })),
     button("Reject…", askWhy));
   function askWhy() {
     const reason = el("input", { required: "", maxlength: "500", autocomplete: "off" });
@@ -142,7 +143,8 @@ function drawCard(card, delivered) {
     doubts("bad", "What differs", card.differences), doubts("warn", "Take care", card.warnings),
     !(brief && card.handoff) && el("div", card.handoff ? "" : "halves",
       el("div", "stack",
-        facts([["Object", card.object], ["Amount", card.amount && el("strong", "", card.amount)], ["Recipient", card.recipient], ["Site", card.site],
+        facts([["Operation", card.operations?.join(", ")], ["Object", card.object],
+          ["Amount", card.amount && el("strong", "", card.amount)], ["Recipient", card.recipient], ["Site", card.site],
           ["Account", card.account ?? el("span", "muted", "No saved login")], ["Task", card.task ?? el("span", "muted", "None")],
           ["Session", card.session + (card.tenant === "default" ? "" : " in " + card.tenant)]]),
         card.goal && facts([["The task’s goal", card.goal]], "facts wide"),

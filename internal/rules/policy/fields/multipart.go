@@ -6,7 +6,6 @@ import (
 	"io"
 	"mime"
 	"mime/multipart"
-	"slices"
 
 	"golang.org/x/text/encoding"
 )
@@ -40,13 +39,17 @@ func readMultipart(data []byte, boundary string, body Body, charset *encoding.De
 			continue
 		}
 		file := File{name, int64(len(content)), hash(content)}
-		attached, isAttached := lastNamed(body.Attached, name)
+		attached, isAttached := body.named(name)
 		switch {
 		case len(content) > 0:
 		case isAttached:
 			file, explained = attached, true
-		case body.Incomplete:
-			return form, errors.New("the browser did not show a file in it")
+		case body.Incomplete: // a script has given it another name
+			attached, err = body.hidden("")
+			if err != nil {
+				return form, err
+			}
+			file.Size, file.SHA256, explained = attached.Size, attached.SHA256, true
 		}
 		form.Add(params["name"], Value{Kind: Upload, File: &file})
 	}
@@ -54,13 +57,4 @@ func readMultipart(data []byte, boundary string, body Body, charset *encoding.De
 		return form, errIncomplete
 	}
 	return form, nil
-}
-
-func lastNamed(files []File, name string) (File, bool) {
-	for _, f := range slices.Backward(files) {
-		if f.Name == name {
-			return f, true
-		}
-	}
-	return File{}, false
 }

@@ -28,9 +28,9 @@ type Body struct {
 	Charset string
 	// Incomplete says that the browser left some of the body out of Data.
 	Incomplete bool
-	// Attached are the files given to the page from disk. Chrome leaves their
-	// bytes out of a paused request, so an empty part is looked up here by name.
-	Attached []File
+	Files
+	// Labels are the texts of the request, outside its body, that may name a file.
+	Labels string
 }
 
 const formType = "application/x-www-form-urlencoded"
@@ -48,6 +48,7 @@ func Parse(query string, body Body) Set {
 	} else {
 		set = Of(queryValue, bodyValue)
 	}
+	body.markEmbedded(set.Fields)
 	if err := cmp.Or(charsetErr, queryErr, bodyErr); err != nil {
 		set.Unreadable = err.Error()
 	}
@@ -150,6 +151,17 @@ var errIncomplete = errors.New("the browser did not show all of it")
 
 // readBody returns what it has read so far beside any error.
 func readBody(body Body) (v Value, opaque bool, err error) {
+	if file, isFile := body.withContent(body.Data); isFile && !body.Incomplete {
+		return Value{Kind: Upload, File: &file}, false, nil
+	}
+	isHiddenFile := body.Incomplete && len(body.Data) == 0 && !strings.HasPrefix(body.ContentType, "multipart/")
+	if isHiddenFile && len(body.OnPage) > 0 {
+		file, err := body.hidden(body.Labels)
+		if err != nil {
+			return v, false, err
+		}
+		return Value{Kind: Upload, File: &file}, false, nil
+	}
 	data, err := decompress(body.Data)
 	if err != nil {
 		return v, false, err

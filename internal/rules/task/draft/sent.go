@@ -14,7 +14,6 @@ const maxFields = 200
 // Of returns the write as one of its operations, with what a rule could require of that.
 func (w Write) Of(o policy.Judged, request fields.Set) Write {
 	w.Operations, w.Read = o.Names, o.Verdict == policy.Read
-	w.Unprompted = w.Unprompted || o.Upkeep
 	if w.Read || request.Unreadable != "" {
 		return w
 	}
