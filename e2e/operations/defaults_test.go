@@ -40,7 +40,8 @@ func TestOneHeldOperationDropsNoOther(t *testing.T) {
 
 func TestABatchIsAsStrictAsItsStrictestPart(t *testing.T) {
 	a := newApp(t, `<script>const batch = (...lines) => post("/odata/$batch", "multipart/mixed;boundary=b",
-			lines.map((line) => "--b\r\nContent-Type: application/http\r\n\r\n" + line + " HTTP/1.1\r\n\r\n\r\n").join("") +
+			lines.map((line) => "--b\r\nContent-Type: application/http\r\n\r\n" + line +
+				" HTTP/1.1\r\n\r\n\r\n").join("") +
 			"--b--\r\n")</script>
 		<button onclick="batch('GET Orders?$top=20')">Go</button>
 		<button onclick="batch('GET Orders', 'DELETE Orders(4711)')">Tidy</button>

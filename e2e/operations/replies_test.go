@@ -35,6 +35,14 @@ func TestAnErrorInsideA200FailsTheStep(t *testing.T) {
 	a.clickIs(op.StatusFailed, "OData").Has("423 Locked")
 }
 
+func TestASignInThatAsksForAPasswordHasNotFailed(t *testing.T) {
+	a := newApp(t, `<button onclick="rpc('db.login', 'ada')">Next</button>`).open()
+	a.answer("db.login", `{"error":["LoginException",["password","Password for ada"]]}`)
+	a.click("Next")
+	a.answer("db.login", `{"error":{"message":"Wrong password"}}`)
+	a.clickIs(op.StatusFailed, "Next").Has("Wrong password")
+}
+
 func TestTheApproverHearsOfAnErrorInsideA200(t *testing.T) {
 	a := newApp(t, `<button onclick="rpc('order.create')">Save</button>`).remote("").open()
 	a.answer("order.create", closed)

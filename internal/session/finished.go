@@ -143,7 +143,8 @@ func (s *Session) errorInside(ctx context.Context, tab *browser.Tab) string {
 		words, _ := operation.Failure(call.Outcomes(operation.Reply{Status: x.Status, Header: x.Header, Body: body}))
 		if words != "" {
 			line := ledger.RequestLine(x.Method, s.redactor.Text(x.URL))
-			return "its request " + line + " was answered with the error " + op.Quote(op.Clip(s.redactor.Text(words), 200))
+			return "its request " + line + " was answered with the error " +
+				op.Quote(op.Clip(s.redactor.Text(words), 200))
 		}
 	}
 	return ""

@@ -37,7 +37,8 @@ func TestHeldWriteIsShownThenSentOnce(t *testing.T) {
 	var approvers sync.WaitGroup
 	for range 4 {
 		approvers.Go(func() {
-			if outcome, err := w.shared.Approvals.Approve(t.Context(), a.ID, "ana"); err == nil && outcome.Write.Status == 200 {
+			if outcome, err := w.shared.Approvals.Approve(t.Context(), a.ID, "ana"); err == nil &&
+				outcome.Write.Status == 200 {
 				approved.Add(1)
 			} else if !op.HasCode(err, "already_decided") {
 				t.Error(outcome, err)
@@ -82,7 +83,8 @@ func TestExpiredApprovalIsRefused(t *testing.T) {
 	w := newWorld(t, approveOrders)
 	w.policy.Approvals.Expire = time.Millisecond
 	request := w.open(Config{}).post("/orders", "item=desk")
-	if outcome := must(w.shared.Approvals.Await(t.Context(), "a1")); outcome.Stage != approval.Expired || <-request.ended != "aborted" {
+	if outcome := must(w.shared.Approvals.Await(t.Context(), "a1")); outcome.Stage != approval.Expired ||
+		<-request.ended != "aborted" {
 		t.Errorf("outcome: %+v", outcome)
 	}
 	if _, err := w.shared.Approvals.Approve(t.Context(), "a1", "ana"); !op.HasCode(err, "approval_expired") {
@@ -143,7 +145,8 @@ func TestChangedPageNeedsANewApproval(t *testing.T) {
 	wantMention(t, second.Approval.Differences, `from "640" to "6400"`)
 	w.wantCommits()
 	w.approve(second.Approval.ID)
-	if outcome := must(w.shared.Approvals.Await(t.Context(), first.ID)); outcome.Stage != approval.Sent || outcome.Approval.ID == first.ID {
+	if outcome := must(w.shared.Approvals.Await(t.Context(), first.ID)); outcome.Stage != approval.Sent ||
+		outcome.Approval.ID == first.ID {
 		t.Errorf("awaiting the first should give the second's outcome: %+v", outcome)
 	}
 	w.wantCommits("/orders cart=7")
@@ -253,7 +256,8 @@ func TestEffectApprovedAfterARestartIsPerformedOnce(t *testing.T) {
 	wantResult(t, again, op.StatusWaiting, "")
 	check(t, w.gates[1].Close())
 	check(t, w.shared.Approvals.Forget(t.Context(), "default", "main"))
-	if outcome := must(w.shared.Approvals.Await(t.Context(), again.Approval.ID)); outcome.Stage != approval.Withdrawn || performed != 1 {
+	if outcome := must(w.shared.Approvals.Await(t.Context(),
+		again.Approval.ID)); outcome.Stage != approval.Withdrawn || performed != 1 {
 		t.Errorf("performed %d times; after closing: %+v", performed, outcome)
 	}
 }

@@ -67,13 +67,15 @@ func disagreements(sent, shown []op.Field) []string {
 		for _, p := range shown {
 			switch {
 			case !namesAlike(f.Name, p.Name):
-			case isNumber && slices.ContainsFunc(numbersIn(p.Value), func(n string) bool { return sameValue(n, f.Value) }),
+			case isNumber && slices.ContainsFunc(numbersIn(p.Value),
+				func(n string) bool { return sameValue(n, f.Value) }),
 				isAddress &&
 					slices.Contains(
 						strings.FieldsFunc(strings.ToLower(p.Value), separatesAddresses), strings.ToLower(f.Value),
 					):
 				agreed = true
-			case other == nil && (isNumber && len(numbersIn(p.Value)) > 0 || isAddress && strings.Contains(p.Value, "@")):
+			case other == nil &&
+				(isNumber && len(numbersIn(p.Value)) > 0 || isAddress && strings.Contains(p.Value, "@")):
 				other = &p
 			}
 		}
@@ -114,7 +116,8 @@ func namesAlike(path, label string) bool {
 func numbersIn(text string) []string {
 	text = strings.NewReplacer("\u00a0", "", "\u202f", "", "'", "").Replace(text)
 	var numbers []string
-	for run := range strings.FieldsFuncSeq(text, func(r rune) bool { return !strings.ContainsRune("0123456789.,-", r) }) {
+	for run := range strings.FieldsFuncSeq(text,
+		func(r rune) bool { return !strings.ContainsRune("0123456789.,-", r) }) {
 		run = strings.TrimRight(strings.TrimLeft(run, ".,"), ".,-")
 		for _, marks := range [][2]string{{",", "."}, {".", ","}} {
 			whole, fraction, hasFraction := strings.Cut(run, marks[1])

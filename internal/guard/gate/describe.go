@@ -27,7 +27,8 @@ func (w *write) describe(ctx context.Context, earlier []store.Approval) op.Appro
 		Foreseen: w.Foreseen && w.warning == "" && w.follows == nil,
 	}
 	differs := func(a store.Approval) bool {
-		return a.Digest != w.digest && a.State != store.Used && ledger.Overlap(approval.View(a).Operations, w.operations)
+		return a.Digest != w.digest && a.State != store.Used &&
+			ledger.Overlap(approval.View(a).Operations, w.operations)
 	}
 	if i := slices.IndexFunc(earlier, differs); i >= 0 {
 		view.Differences = changes("since "+earlier[i].ID,

@@ -20,7 +20,8 @@ func withoutFragment(rawURL string) string {
 }
 
 func stillUnknown(line string, earlier store.Write) *op.Error {
-	return op.Denied("write_unsettled", "%s was not sent: the outcome of an earlier one (%s) is unknown", line, earlier.ID).
+	return op.Denied("write_unsettled", "%s was not sent: the outcome of an earlier one (%s) is unknown", line,
+		earlier.ID).
 		WithHint("%s", ledger.HowToSettle(earlier))
 }
 

@@ -169,7 +169,8 @@ func (g *Gate) ask(ctx context.Context, q question, attach func(*hold)) (granted
 			if len(q.operations) > 0 && alike < maxAlikeHolds {
 				continue
 			}
-			return "", nil, op.Denied("background_write", "the page sent another write like the one that waits as %s", a.ID).
+			return "", nil, op.Denied("background_write", "the page sent another write like the one that waits as %s",
+				a.ID).
 				WithHint("To let such writes pass, add a rule for them")
 		}
 	}

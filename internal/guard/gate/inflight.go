@@ -241,7 +241,8 @@ func (f *inflightWrite) redirects() bool {
 
 // takeRedirected removes and returns the write to url that waits to be sent on, or nil. It needs the gate's lock.
 func (g *Gate) takeRedirected(url string) *inflightWrite {
-	i := slices.IndexFunc(g.redirected, func(f *inflightWrite) bool { return withoutFragment(f.URL) == withoutFragment(url) })
+	i := slices.IndexFunc(g.redirected,
+		func(f *inflightWrite) bool { return withoutFragment(f.URL) == withoutFragment(url) })
 	if i < 0 {
 		return nil
 	}

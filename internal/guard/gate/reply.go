@@ -107,7 +107,7 @@ func (f *inflightWrite) readOutcome(status int, header http.Header) (inside stor
 	x.Outcomes = f.Call.Outcomes(g.readReply(f.Request, status, header))
 	var ofWrites []operation.Outcome
 	for i, o := range f.Operations {
-		if o.Verdict != policy.Read || f.onlyReads() {
+		if (o.Verdict != policy.Read || f.onlyReads()) && !o.IsChallenge(x.Outcomes[i].Error) {
 			ofWrites = append(ofWrites, x.Outcomes[i])
 		}
 	}

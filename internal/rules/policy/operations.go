@@ -94,6 +94,17 @@ type Judged struct {
 	ReadName string
 }
 
+// IsChallenge reports whether the error in the reply to a sign-in only asks for the next credential.
+func (j Judged) IsChallenge(words string) bool {
+	const (
+		credentials lexicon = `password passcode passphrase code otp totp mfa 2fa factor`
+		refusals    lexicon = `wrong invalid incorrect bad fail failed failure denied expired locked unknown not no
+			mismatch too`
+	)
+	said := newPhrase(words)
+	return senseOf(j.Name()) == signingIn && credentials.has(said) && !refusals.has(said)
+}
+
 // readName is the name under which an operation can be known to read. One that has none goes by method and path.
 func (s subject) readName() string {
 	if len(s.Names) > 0 {
