@@ -103,7 +103,7 @@ func (st *step) findFileField(ctx context.Context) (err error) {
 		return err
 	}
 	st.element, err = st.resolve(ctx, st.target())
-	if !op.HasCode(err, "no_match") {
+	if !op.HasCode(err, op.CodeNoMatch) {
 		return err
 	}
 	target, _ := locator.Parse(st.target()) // resolve has parsed it

@@ -183,7 +183,7 @@ func (h *hold) rowOf(f *inflightWrite) (row store.Write, redirects bool) {
 func (h *hold) Progress() approval.Outcome {
 	f := h.inflight.Load()
 	if f == nil {
-		why := op.Unknown("in_progress", "%s is approved and is being carried out", h.View.ID).
+		why := op.Unknown(op.CodeInProgress, "%s is approved and is being carried out", h.View.ID).
 			WithHint("Do not repeat it. Run: belay wait --approval %s", h.View.ID)
 		return approval.Outcome{Stage: approval.Sent, Result: op.Failure(why)}
 	}

@@ -20,13 +20,14 @@ func withoutFragment(rawURL string) string {
 }
 
 func stillUnknown(line string, earlier store.Write) *op.Error {
-	return op.Denied("write_unsettled", "%s was not sent: the outcome of an earlier one (%s) is unknown", line,
+	return op.Denied(op.CodeWriteUnsettled, "%s was not sent: the outcome of an earlier one (%s) is unknown", line,
 		earlier.ID).
 		WithHint("%s", ledger.HowToSettle(earlier))
 }
 
 func alreadySent(g *Gate, line string, earlier store.Write) *op.Error {
-	err := op.Denied("already_sent", "%s may be sent only once, and %s was %s", line, earlier.ID, ledger.Fate(earlier))
+	err := op.Denied(op.CodeAlreadySent, "%s may be sent only once, and %s was %s", line, earlier.ID,
+		ledger.Fate(earlier))
 	if earlier.Run != "" && earlier.Run != g.owner.Run {
 		return err.WithHint("Ask the site with: belay resume %s", earlier.Run)
 	}
@@ -39,7 +40,7 @@ func readOnly(line string) *op.Error {
 }
 
 func keyTaken(line string, run string) *op.Error {
-	return op.Denied("key_taken", "%s was not sent: run %s has already sent this task's write for the same key", line, run).
+	return op.Denied(op.CodeKeyTaken, "%s was not sent: run %s has already sent this task's write for the same key", line, run).
 		WithHint("Get its receipt with: belay resume %s", run)
 }
 
@@ -55,7 +56,7 @@ func claimError(g *Gate, line string, err error) *op.Error {
 	}
 	switch {
 	case errors.Is(err, store.ErrRepeated), errors.Is(err, store.ErrRunDone):
-		return op.Denied("already_sent", "%s may be sent only once, and has been", line).
+		return op.Denied(op.CodeAlreadySent, "%s may be sent only once, and has been", line).
 			WithHint("Do not repeat it. Look for its result on the site")
 	case errors.Is(err, store.ErrNotGranted):
 		return op.Denied("approval_lapsed", "%s was not sent: its approval is used or has expired", line).

@@ -148,7 +148,7 @@ func (g *Gate) ask(ctx context.Context, q question, attach func(*hold)) (granted
 		held := holdOf(locked.Hold(a.ID))
 		switch {
 		case same && open && held != nil && !held.Waits():
-			return "", nil, op.Denied("already_sent", "the same content is being sent under %s", a.ID).
+			return "", nil, op.Denied(op.CodeAlreadySent, "the same content is being sent under %s", a.ID).
 				WithHint("belay wait --approval %s", a.ID)
 		case same && open && a.PageVersion != q.page.version:
 			outdated = append(outdated, a)

@@ -57,7 +57,7 @@ func (g *Gate) denyUnjudged(r *Request) {
 	why := op.Denied("not_judged", "a request was not sent, as belay failed while judging it").
 		WithHint("The daemon's log has the details")
 	if r.decided.Load() {
-		why = op.Unknown("internal", "belay failed while it sent a request").WithHint("Look before you repeat it")
+		why = op.Unknown(op.CodeInternal, "belay failed while it sent a request").WithHint("Look before you repeat it")
 	}
 	g.tell(event{step: g.acting(), denial: why})
 	r.abort()

@@ -64,6 +64,6 @@ func (g *Gate) trip(reason string) *op.Error {
 	if g.config.Tripped != nil && g.tripped.CompareAndSwap(false, true) {
 		go g.config.Tripped(reason) // it may close this gate, or wait for the step
 	}
-	return op.Denied("secret_misdirected", "%s", reason).
+	return op.Denied(op.CodeSecretMisdirected, "%s", reason).
 		WithHint("Nothing was sent, and the session is frozen. Tell the operator")
 }

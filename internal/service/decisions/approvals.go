@@ -184,8 +184,8 @@ func (dc *Decisions) Record(ctx context.Context, who auth.Caller, call op.Call, 
 func (dc *Decisions) Await(ctx context.Context, who auth.Caller, call op.Call) (op.Result, error) {
 	id := call.Args.String("approval")
 	outcome, err := dc.Approvals.Outcome(ctx, id)
-	if op.HasCode(err, "no_approval") || err == nil && outcome.Approval.Tenant != call.Tenant {
-		err = op.Invalid("no_approval", "there is no approval %s", op.Quote(id)).
+	if op.HasCode(err, op.CodeNoApproval) || err == nil && outcome.Approval.Tenant != call.Tenant {
+		err = op.Invalid(op.CodeNoApproval, "there is no approval %s", op.Quote(id)).
 			WithHint("Use the id from the result that said waiting")
 	}
 	if err == nil {

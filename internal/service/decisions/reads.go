@@ -22,7 +22,7 @@ func (dc *Decisions) ApproveOrRead(ctx context.Context, who auth.Caller, call op
 	}
 	id := call.Args.String("id")
 	if !who.Operator {
-		return op.Result{}, op.Denied("operator_only", "only an operator may say that an operation reads").
+		return op.Result{}, op.Denied(op.CodeOperatorOnly, "only an operator may say that an operation reads").
 			WithHint("Approve it without --as-read")
 	}
 	if err := dc.mayApprove(ctx, who, id); err != nil {
