@@ -51,6 +51,9 @@ func TestWalkThroughs(t *testing.T) {
 	pages := readPages(t)
 	first := pages[setUp].transcripts()[0]
 	for path, p := range pages {
+		if path == invoicesGuide { // it has sites, and so a test, of its own
+			continue
+		}
 		steps := slices.Concat(p.transcripts()...)
 		want, listed := requestsMade[path]
 		if listed != (len(steps) > 0) {

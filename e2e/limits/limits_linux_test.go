@@ -350,7 +350,7 @@ func rowsOf(text string) func() error {
 	return func() error {
 		parsed, err := task.Parse("t.yaml", []byte(taskHead+"output: {}\ninputs: {a: {type: string}}"))
 		if err == nil {
-			_, err = rows.Parse("rows.csv", []byte(text), parsed)
+			_, err = rows.Parse(rows.Source{Name: "rows.csv", Data: []byte(text)}, parsed)
 		}
 		return err
 	}

@@ -68,13 +68,17 @@ func batches() []Spec {
 			Access: Agents,
 			Traits: NeedsWorkspace,
 			About:  "Queue one run of a task for each row of a file",
-			Help: "ROWS is CSV with a header that names the task's inputs, or JSON Lines. Every row is checked before any is queued.\n" +
+			Help: "ROWS is CSV or a workbook with a header that names the task's inputs, or JSON Lines. - is standard input.\n" +
+				"Every row is checked before any is queued. If the task has a list, rows with one key are one run.\n" +
 				"Submitting the same file again does only what is not done.\n" +
 				"The command follows the rows to their end, unless --no-wait, and writes their results beside ROWS or to --out FILE.",
 			Params: append(
 				taskFile(),
-				needs("rows", "the CSV or JSON Lines file"),
+				needs("rows", "the CSV, .xlsx or JSON Lines file"),
 				Param{Name: "data", Type: Bytes, From: "rows", About: "the file of rows", Limit: 8 << 20},
+				option("sheet", "NAME", "the workbook's sheet (default: the one that has the task's columns)"),
+				option("encoding", "NAME", "a text file's code page, such as GBK, CP949 or Shift_JIS"),
+				option("column", "HEADER=INPUT", "the input that a column holds").repeated(),
 				number("limit", "queue only the first N rows that are not done"),
 				toggle("approve", "as the operator, approve each write that meets its own row's require"),
 			),

@@ -204,12 +204,15 @@ func (st *step) deliverDownload(ctx context.Context, item files.Item) error {
 	}
 	to, err := files.Within(st.call.Dir, cmp.Or(out, "."))
 	move := func(context.Context) op.Result {
-		to.Approved = true
+		to.Approved, to.Reuse = true, st.call.KeepFiles
 		info, err := os.Stat(filepath.Join(to.Folder, to.Name))
 		if err == nil && info.IsDir() || strings.HasSuffix(filepath.ToSlash(out), "/") {
 			return delivered(item)(q.DeliverInto(item, to))
 		}
 		to.Overwrite = !st.call.KeepFiles
+		if task := st.config.Task; task != nil && st.call.KeepFiles {
+			to.Owner = fmt.Sprintf("%q %q %q", task.Name, task.Key, task.Inputs)
+		}
 		return delivered(item)(q.Deliver(item.ID, to))
 	}
 	var result op.Result

@@ -38,6 +38,7 @@ type app struct {
 	session, tenant string
 	timeout         duration
 	exit            int
+	output          *outputFile // of run --out
 }
 
 // Main runs a command line and gives its exit code.
@@ -99,6 +100,7 @@ func (a *app) root(args []string) *cobra.Command {
 		root.AddCommand(command)
 	}
 	a.addDriving(root)
+	a.addOutputFile(root)
 	a.addSubmitting(root)
 	parentOf(root, "daemon", op.Running).AddCommand(daemonCommand())
 	parentOf(root, "suite", op.Running).AddCommand(a.miniwobCommand())

@@ -155,7 +155,7 @@ func readInputs(spec op.Spec, args op.Args) error {
 
 func readInput(p op.Param, path string, secret bool) ([]byte, error) {
 	source := os.Stdin
-	if p.From != op.FromStdin {
+	if p.From != op.FromStdin && (p.From != "rows" || path != op.FromStdin) {
 		file, err := os.Open(path)
 		if err != nil {
 			return nil, err

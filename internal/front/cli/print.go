@@ -11,7 +11,13 @@ import (
 
 // print writes a result and makes its status the exit code. Failures go to standard
 // output too: they hold what the page showed, and agents often read only that stream.
-func (a *app) print(result op.Result) { a.printTo(os.Stdout, result) }
+func (a *app) print(result op.Result) {
+	if a.output == nil {
+		a.printTo(os.Stdout, result)
+		return
+	}
+	a.printTo(a.output.report(), a.output.save(result))
+}
 
 func (a *app) printTo(out io.Writer, result op.Result) {
 	a.exit = result.Status.ExitCode()

@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -17,7 +16,7 @@ import (
 
 	"belay/internal/op"
 	"belay/internal/rules/rows"
-	"belay/internal/rules/task"
+	"belay/internal/run"
 )
 
 const (
@@ -44,11 +43,17 @@ func (a *app) addSubmitting(root *cobra.Command) {
 		if err != nil {
 			return err
 		}
-		results, err := newResultsFile(*out, args.String("rows"), args.String("task"))
+		if len(file.Rows) == 0 {
+			a.print(op.OK("standard input has no rows, so nothing was queued"))
+			return nil
+		}
+		results, err := resultsFor(file, *out, args)
 		if err != nil {
 			return err
 		}
-		daemon, err := client(isTerminal(os.Stdin))
+		// A person who pipes the rows in has their terminal only on standard error.
+		piped := args.String("rows") == op.FromStdin
+		daemon, err := client(isTerminal(os.Stdin) || piped && isTerminal(os.Stderr))
 		if err != nil {
 			return err
 		}
@@ -60,15 +65,20 @@ func (a *app) addSubmitting(root *cobra.Command) {
 
 // readRows reads the file as the daemon will, since the results repeat each row's cells.
 func readRows(args op.Args) (*rows.File, error) {
-	content := func(name string) []byte {
-		data, _ := base64.StdEncoding.DecodeString(args.String(name)) // readInputs has just encoded it
-		return data
-	}
-	t, err := task.Parse(args.String("task"), content("source"))
+	t, err := run.Parse(args)
 	if err != nil {
 		return nil, err
 	}
-	return rows.Parse(args.String("rows"), content("data"), t)
+	source, err := rows.SourceOf(args)
+	if err != nil {
+		return nil, err
+	}
+	source.MayBeEmpty = args.String("rows") == op.FromStdin
+	if source.MayBeEmpty && len(source.Data) == 0 {
+		return nil, op.Invalid("bad_rows", "standard input is empty, so nothing was queued").
+			WithHint("See why the command that feeds it wrote nothing")
+	}
+	return rows.Parse(source, t)
 }
 
 // follower is one submit, from queueing to its verdict.
@@ -97,13 +107,7 @@ func (f *follower) submit(ctx context.Context, args op.Args, wait bool) op.Resul
 	} else if err := f.hear(queued); err != nil {
 		return op.Failure(err)
 	}
-	if len(f.file.Unused) > 0 {
-		f.progress.say(
-			"note: these columns are no input of the task, and are only copied to the results: " + op.Quote(
-				op.Clip(strings.Join(f.file.Unused, ", "), 300),
-			),
-		)
-	}
+	f.sayWhatIsLeftOut()
 	var cutShort error
 	if wait {
 		following, cancel := ctx, func() {}
@@ -123,6 +127,17 @@ func (f *follower) submit(ctx context.Context, args op.Args, wait bool) op.Resul
 		}
 	}
 	return f.verdict(cutShort)
+}
+
+func (f *follower) sayWhatIsLeftOut() {
+	if len(f.file.Unused) > 0 {
+		columns := op.Quote(op.Clip(strings.Join(f.file.Unused, ", "), 300))
+		f.progress.say("note: these columns are no input of the task, and are only copied to the results: " + columns)
+	}
+	if len(f.file.Totals) > 0 {
+		numbers := op.Clip(strings.Trim(fmt.Sprint(f.file.Totals), "[]"), 300)
+		f.progress.say("note: these rows are totals, and are left out: " + numbers)
+	}
 }
 
 // follow returns nil when the batch has ended, and otherwise why it stopped following.
@@ -201,7 +216,7 @@ func (f *follower) hear(result op.Result) error {
 	for i, row := range shown {
 		shown[i].State = row.ShownState()
 	}
-	f.saveErr = f.results.write(f.file.Results(shown))
+	f.saveErr = f.results.save(f.file, shown)
 	if f.saveErr != nil && !failedBefore {
 		f.progress.say(fmt.Sprintf("the results cannot be saved just now: %v", f.saveErr))
 	}

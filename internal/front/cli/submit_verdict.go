@@ -63,7 +63,7 @@ func (f *follower) verdict(cutShort error) op.Result {
 	} else if !b.Ended {
 		result.Say("the batch goes on. Submit the file again to follow it, or stop it with: belay batch cancel " + b.ID)
 	}
-	if f.saveErr == nil {
+	if f.saveErr == nil && f.results.path != "" {
 		path, _ := filepath.Abs(f.results.path)
 		result.File = &op.File{Path: path}
 		result.Say("results: " + path)

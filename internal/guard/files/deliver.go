@@ -25,6 +25,10 @@ type Target struct {
 	Overwrite bool
 	// Approved lets a Sensitive file through: a person or a task has said yes.
 	Approved bool
+	// Reuse takes a file that is there already, with the same bytes, for the delivery.
+	Reuse bool `json:"-"`
+	// Owner names the work that wants the file. A later try at it may replace what an earlier one delivered.
+	Owner string `json:"-"`
 }
 
 // Deliver moves a download that passed out of quarantine, and returns its path.
@@ -77,7 +81,7 @@ func (q *Quarantine) moveOut(item Item, to Target) (string, error) {
 		return "", op.Denied("file_not_allowed", "%s is in belay's own folder", op.Quote(path)).
 			WithHint("Deliver it to another folder")
 	}
-	err := q.copyOut(item, to, name)
+	err := q.place(item, to, name)
 	if errors.Is(err, errTaken) {
 		return "", op.Failed(op.CodeFileExists, "%s exists already; the download stays in quarantine as %s",
 			op.Quote(path), item.ID).

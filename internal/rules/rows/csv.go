@@ -13,10 +13,7 @@ type dialect struct {
 	declared  bool // by a first line such as sep=;
 }
 
-const (
-	separators = ",;\t|"
-	maxTitle   = 30 // rows above the header
-)
+const separators = ",;\t|"
 
 func (f *File) readCSV(text string, wrong *faults) error {
 	f.dialect = &dialect{}
@@ -30,30 +27,15 @@ func (f *File) readCSV(text string, wrong *faults) error {
 	if err != nil {
 		return err
 	}
-	names := filled(header.cells)
-	kept := withoutResults(names)
-	columns, ok := f.columns(header.number, names, kept, wrong)
+	t, ok := f.tableUnder(header, wrong)
 	if !ok {
 		return wrong.err()
 	}
-	var data []record
-	for r := range records(text, f.dialect.separator) {
-		switch {
-		case r.err != nil:
-			wrong.row(r.number, "%v", r.err)
-		case r.number < header.number:
-			if readsAsData(r, columns) {
-				wrong.row(r.number, "it looks like data, but stands above the header in row %d; move or delete it",
-					header.number)
-			}
-		// the header, and again where files were joined
-		case slices.EqualFunc(filled(r.cells), names, func(a, b string) bool { return fold(a) == fold(b) }):
-		case len(data) == MaxRows:
-			return tooMany(wrong)
-		default:
-			data = append(data, r)
-		}
+	data, err := t.data(records(text, f.dialect.separator), wrong)
+	if err != nil {
+		return err
 	}
+	names, columns := t.names, t.columns
 	even := !slices.ContainsFunc(data, func(r record) bool { return len(r.cells) != len(data[0].cells) })
 	for i, r := range data {
 		switch {
@@ -69,10 +51,9 @@ func (f *File) readCSV(text string, wrong *faults) error {
 					"If the cell is meant to hold those lines, use another separator or JSON Lines",
 			)
 		case i > 0 && i == len(data)-1 && isTotal(r):
-			wrong.row(r.number, "it looks like a row of totals; delete it")
+			wrong.row(r.number, totalsRow)
 		default:
-			f.Rows = append(f.Rows,
-				Row{Number: r.number, Cells: cellsOf(r, kept, columns), sentAs: sentAs(r, names, kept)})
+			f.Rows = append(f.Rows, t.row(r))
 		}
 	}
 	return nil
@@ -92,7 +73,7 @@ func (f *File) findHeader(text, candidates string, wrong *faults) (record, error
 				}
 				break
 			}
-			if n := f.inputs.named(r.cells); n > bestCount {
+			if n := len(f.inputs.named(r.cells)); n > bestCount {
 				header, bestCount, f.dialect.separator = r, n, separator
 			}
 		}
@@ -102,46 +83,13 @@ func (f *File) findHeader(text, candidates string, wrong *faults) (record, error
 		if broken.err != nil && broken.number == 1 {
 			return header, wrong.whole("row 1: %v", broken.err).WithHint("Correct the file and submit it again")
 		}
-		return header, wrong.whole("has no header that names the task's inputs; it begins %s", shown(first)).
-			WithHint("Put a row above the data with the column names: %s", f.inputs)
+		return header, noHeader(f.inputs, first, wrong)
 	}
 	// One column shows no separator, and a spreadsheet that uses semicolons leaves 1,5 unquoted.
 	if len(header.cells) == 1 && !f.dialect.declared && f.inputs.find(header.cells[0]).kind.numeric() {
 		f.dialect.separator = ';'
 	}
 	return header, nil
-}
-
-func cellsOf(r record, kept []int, columns []Cell) []Cell {
-	cells := make([]Cell, len(kept))
-	for i, at := range kept {
-		cells[i] = columns[at]
-		if at < len(r.cells) {
-			cells[i].Text = r.cells[at]
-		}
-	}
-	return cells
-}
-
-// readsAsData tells a row that was sorted above the header from a title.
-func readsAsData(r record, columns []Cell) bool {
-	fitting := 0
-	for at, cell := range columns {
-		if cell.input == nil {
-			continue
-		}
-		if at < len(r.cells) {
-			cell.Text = r.cells[at]
-		}
-		switch value, err := cell.value(notation{decimal: '.'}); {
-		case value == nil && err == nil && cell.input.Optional():
-		case value == nil || cell.input.Check(value) != nil || strings.HasSuffix(trim(cell.Text), ":"):
-			return false
-		default:
-			fitting++
-		}
-	}
-	return fitting > 1
 }
 
 // splitsNumber reports whether a row may be too long because 1,5 was written with no quotes.
@@ -178,26 +126,4 @@ func (d *dialect) swallowsRows(r record, width int, columns []Cell) bool {
 		}
 	}
 	return true
-}
-
-func isTotal(r record) bool {
-	label := r.cells[slices.IndexFunc(r.cells, func(cell string) bool { return !blank(cell) })]
-	return slices.Contains(
-		[]string{
-			"total",
-			"totals",
-			"grandtotal",
-			"subtotal",
-			"sum",
-			"summe",
-			"gesamt",
-			"gesamtergebnis",
-			"totaal",
-			"totale",
-			"totalgénéral",
-			"合計",
-			"合计",
-		},
-		fold(label),
-	)
 }

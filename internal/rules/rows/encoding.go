@@ -6,19 +6,49 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/ianaindex"
+	unicodeencoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"belay/internal/op"
 	"belay/internal/rules/charset"
 )
 
-// decode returns the file as UTF-8 with LF line ends, and notes how it was saved.
-func (f *File) decode(data []byte, wrong *faults) (string, error) {
-	const saveAs = `Save it as "CSV UTF-8"`
-	starts := func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }
-	switch {
-	case len(data) > MaxSize:
-		return "", wrong.whole("is larger than %d MB", MaxSize>>20).WithHint("Split it, and submit each part")
-	case starts("PK\x03\x04"), starts("\xd0\xcf\x11\xe0"):
-		return "", wrong.whole("is a workbook (.xlsx, .xls, .ods) or an archive, not CSV").
-			WithHint(`Save the sheet as "CSV UTF-8"`)
+const saveAs = `Save it as "CSV UTF-8", or name its code page, as in --encoding GBK`
+
+// windowsNames are Windows's names for the code pages that the registries list under others.
+const windowsNames = "cp932=shift_jis sjis=shift_jis cp936=gbk cp949=euc-kr ms949=euc-kr cp950=big5 cp874=windows-874"
+
+// encodingNamed looks in the web's list, which has the variants that Windows writes, and then in IANA's.
+func encodingNamed(name string) (encoding.Encoding, error) {
+	label := strings.ToLower(strings.TrimSpace(name))
+	for pair := range strings.FieldsSeq(windowsNames) {
+		if listed, ok := strings.CutPrefix(pair, label+"="); ok {
+			label = listed
+		}
+	}
+	named, _ := htmlindex.Get(label)
+	if named == nil || named == encoding.Replacement {
+		named, _ = ianaindex.IANA.Encoding(label)
+	}
+	if named == nil {
+		return nil, op.Invalid("bad_argument", "--encoding %s names no encoding that belay reads", shown(name)).
+			WithHint("Give a name such as GBK, Big5, CP949, Shift_JIS, Windows-1251 or CP850")
+	}
+	return named, nil
+}
+
+// text reads a file in the encoding that was named, unless it has a byte-order mark, or else as charset does.
+func (f *File) text(data []byte, wrong *faults) (string, error) {
+	if f.named != nil {
+		text, _, err := transform.Bytes(unicodeencoding.BOMOverride(f.named.NewDecoder()), data)
+		if good, _, bad := bytes.Cut(text, []byte("\uFFFD")); bad || err != nil {
+			return "", wrong.whole("line %d is not in the encoding that --encoding names", bytes.Count(good, []byte("\n"))+1).
+				WithHint(`Name another, or save it as "CSV UTF-8"`)
+		}
+		return string(text), nil
 	}
 	f.charset = charset.Of(data)
 	text, err := f.charset.Decode(data)
@@ -26,7 +56,16 @@ func (f *File) decode(data []byte, wrong *faults) (string, error) {
 		return "", wrong.whole("is damaged UTF-16").WithHint(saveAs)
 	}
 	if f.charset == charset.Windows1252 && isGarbled(data, text) {
-		text = string(data) // so that its first line that is not UTF-8 is named below
+		return string(data), nil // so that its first line that is not UTF-8 is named
+	}
+	return text, nil
+}
+
+// decode returns the file as UTF-8 with LF line ends, and notes how it was saved.
+func (f *File) decode(data []byte, wrong *faults) (string, error) {
+	text, err := f.text(data, wrong)
+	if err != nil {
+		return "", err
 	}
 	if strings.Contains(text, "\r\n") {
 		f.newline = "\r\n"
@@ -44,10 +83,6 @@ func (f *File) decode(data []byte, wrong *faults) (string, error) {
 			return "", wrong.whole("line %d is in an encoding that is not UTF-8, UTF-16 or Windows-1252, or the file mixes two", number).
 				WithHint(saveAs)
 		}
-	}
-	if strings.TrimSpace(text) == "" {
-		return "", wrong.whole("is empty").
-			WithHint("Write a header that names the inputs (%s), and one row for each run", f.inputs)
 	}
 	return text, nil
 }
@@ -82,6 +117,17 @@ func looksWestern(text string) bool {
 }
 
 // encode saves a text as the file was saved, or as UTF-8 if that cannot spell it.
+func (f *File) encode(text string) []byte {
+	if f.named == nil {
+		return encode(f.charset, text)
+	}
+	data, err := f.named.NewEncoder().Bytes([]byte(text))
+	if err != nil {
+		return []byte(charset.BOM + text)
+	}
+	return data
+}
+
 func encode(saved charset.Charset, text string) []byte {
 	data, err := saved.Encode(text)
 	misread := saved == charset.Windows1252 && (isGarbled(data, text) || utf8.Valid(data) && string(data) != text)

@@ -13,6 +13,7 @@ const maxListed = 20
 // faults gathers what is wrong with a file, so that one attempt shows it all.
 type faults struct {
 	file   string
+	sheet  string // in a workbook, once it is chosen
 	count  int
 	listed []fault // those of the first rows
 }
@@ -24,7 +25,11 @@ type fault struct {
 
 // whole is a fault of the file itself, after which no row is worth reading.
 func (f *faults) whole(format string, args ...any) *op.Error {
-	return op.Invalid("bad_rows", "%s %s", op.Printable(f.file), fmt.Sprintf(format, args...))
+	place := op.Printable(f.file)
+	if f.sheet != "" {
+		place += ", sheet " + shown(f.sheet) + ","
+	}
+	return op.Invalid("bad_rows", "%s %s", place, fmt.Sprintf(format, args...))
 }
 
 func (f *faults) row(number int, format string, args ...any) {

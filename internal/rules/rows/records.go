@@ -7,11 +7,12 @@ import (
 	"strings"
 )
 
-// record is one row of a CSV file, before it is known to be a title, the header or data.
+// record is one row of a CSV file or a sheet, before it is known to be a title, the header or data.
 type record struct {
 	number int
 	cells  []string
-	err    error // set on the last record, if the rest cannot be read
+	stored map[int]*stored // in a sheet, for the cells that are more than text
+	err    error           // set on the last record, if the rest cannot be read
 }
 
 // records splits CSV text, and leaves out empty rows. encoding/csv does not count those,

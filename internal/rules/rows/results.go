@@ -58,25 +58,27 @@ func sentAs(r record, names []string, kept []int) (fingerprint string) {
 			fingerprint = trim(cell)
 		}
 	}
-	if slices.Contains(
-		[]string{"failed", "login_failed", "stopped", "rejected", "site_forbids", op.RowSkipped}, state,
-	) {
+	uncommitted := []string{"failed", "login_failed", "stopped", "rejected", "site_forbids", op.RowSkipped}
+	if slices.Contains(uncommitted, state) {
 		return ""
 	}
 	return fingerprint
 }
 
-// Results returns the file with each row's state, run, receipt and reason after its
-// own cells, in the form in which it was read. It can be submitted again.
-func (f *File) Results(states []op.BatchRow) []byte {
+// Results returns the file with each row's state, run, receipt and reason after its own cells, in the
+// form in which it was read. Every row of a run has that run's. It can be submitted again.
+func (f *File) Results(states []op.BatchRow) ([]byte, error) {
 	byNumber := map[int]op.BatchRow{}
 	for _, state := range states {
 		byNumber[state.Row] = state
 	}
-	if f.dialect == nil {
-		return encode(f.charset, f.resultLines(byNumber))
+	switch {
+	case f.sheet != nil:
+		return f.sheet.write(f.resultTable(byNumber))
+	case f.dialect != nil:
+		return f.encode(f.dialect.write(f.resultTable(byNumber), f.newline)), nil
 	}
-	return encode(f.charset, f.resultTable(byNumber))
+	return f.encode(f.resultLines(byNumber)), nil
 }
 
 // namer returns a function that gives each added column a name of its own.
@@ -94,7 +96,13 @@ func (f *File) namer(cells []Cell) func(string) string {
 	}
 }
 
-func (f *File) resultTable(states map[int]op.BatchRow) string {
+// line is one row to write: cells that were read from a file, and then text that may be a page's.
+type line struct {
+	own   []Cell
+	added []string
+}
+
+func (f *File) resultTable(states map[int]op.BatchRow) []line {
 	captures, hasOutput := map[string]bool{}, false
 	for _, state := range states {
 		hasOutput = hasOutput || state.Output != nil
@@ -104,29 +112,30 @@ func (f *File) resultTable(states map[int]op.BatchRow) string {
 	}
 	receipt := slices.Sorted(maps.Keys(captures))
 
-	var text strings.Builder
-	if f.dialect.declared {
-		text.WriteString("sep=" + string(f.dialect.separator) + f.newline)
-	}
-	w := csv.NewWriter(&text)
-	w.Comma, w.UseCRLF = rune(f.dialect.separator), f.newline == "\r\n"
-	write := func(own []Cell, pick func(Cell) string, added []string) {
-		var cells []string
-		for _, cell := range own {
-			cells = append(cells, inert(pick(cell)))
+	lines := []line{f.resultHeader(receipt, hasOutput)}
+	for _, row := range f.Rows {
+		state := states[row.first]
+		added := []string{state.State, state.Run}
+		for _, capture := range receipt {
+			added = append(added, state.Receipt[capture])
 		}
-		for _, cell := range added {
-			cells = append(cells, inertThroughout(cell))
+		if hasOutput {
+			added = append(added, asText(state.Output))
 		}
-		_ = w.Write(cells) // a strings.Builder takes everything
+		lines = append(lines, line{row.Cells, append(added, row.fingerprint(), state.Reason)})
 	}
+	return lines
+}
 
+func (f *File) resultHeader(receipt []string, hasOutput bool) (header line) {
+	for _, cell := range f.Rows[0].Cells {
+		header.own = append(header.own, Cell{Text: cell.Column})
+	}
 	name := f.namer(f.Rows[0].Cells)
 	added, last := []string{name("state"), name("run")}, []string{name(fingerprintColumn), name("reason")}
+	reserved := []string{"state", "run", fingerprintColumn, "reason"}
 	for _, capture := range receipt {
-		if slices.Contains(
-			[]string{"state", "run", fingerprintColumn, "reason"}, strings.ReplaceAll(capture, ours, ""),
-		) {
+		if slices.Contains(reserved, strings.ReplaceAll(capture, ours, "")) {
 			capture = "receipt_" + capture
 		}
 		added = append(added, name(capture))
@@ -134,19 +143,26 @@ func (f *File) resultTable(states map[int]op.BatchRow) string {
 	if hasOutput {
 		added = append(added, name("output"))
 	}
-	write(f.Rows[0].Cells, func(c Cell) string { return c.Column }, append(added, last...))
-	for _, row := range f.Rows {
-		state := states[row.Number]
-		added := []string{state.State, state.Run}
-		for _, capture := range receipt {
-			added = append(added, state.Receipt[capture])
+	header.added = append(added, last...)
+	return header
+}
+
+func (d *dialect) write(lines []line, newline string) string {
+	var text strings.Builder
+	if d.declared {
+		text.WriteString("sep=" + string(d.separator) + newline)
+	}
+	w := csv.NewWriter(&text)
+	w.Comma, w.UseCRLF = rune(d.separator), newline == "\r\n"
+	for _, l := range lines {
+		var cells []string
+		for _, cell := range l.own {
+			cells = append(cells, inert(cell.Text))
 		}
-		if output, isText := state.Output.(string); hasOutput && (isText || state.Output == nil) {
-			added = append(added, output)
-		} else if hasOutput {
-			added = append(added, asJSON(state.Output))
+		for _, cell := range l.added {
+			cells = append(cells, inertThroughout(cell))
 		}
-		write(row.Cells, func(c Cell) string { return c.Text }, append(added, row.fingerprint(), state.Reason))
+		_ = w.Write(cells) // a strings.Builder takes everything
 	}
 	w.Flush()
 	return text.String()
@@ -163,9 +179,8 @@ func inert(cell string) string {
 // inertThroughout is for text from pages. A spreadsheet that expects another separator
 // ignores the quotes and splits inside the cell, so no part of it may be a formula.
 func inertThroughout(cell string) string {
-	cell = strings.ReplaceAll(
-		strings.ToValidUTF8(cell, "\uFFFD"), "\x00", "\uFFFD",
-	) // or the file could not be read again
+	// The file could not be read again with these.
+	cell = strings.ReplaceAll(strings.ToValidUTF8(cell, "\uFFFD"), "\x00", "\uFFFD")
 	var text strings.Builder
 	for {
 		end := strings.IndexAny(cell, separators+"\n\r")
@@ -198,7 +213,7 @@ func (f *File) resultLines(states map[int]op.BatchRow) string {
 		for _, cell := range row.Cells {
 			members = append(members, asJSON(cell.Column)+":"+string(cell.JSON))
 		}
-		state := states[row.Number]
+		state := states[row.first]
 		add := func(column string, value any) { members = append(members, names[column]+":"+asJSON(value)) }
 		add("state", state.State)
 		add("run", state.Run)
@@ -212,6 +227,14 @@ func (f *File) resultLines(states map[int]op.BatchRow) string {
 		text.WriteString("{" + strings.Join(members, ",") + "}" + f.newline)
 	}
 	return text.String()
+}
+
+// asText is a JSON value as one cell holds it.
+func asText(value any) string {
+	if text, isText := value.(string); isText || value == nil {
+		return text
+	}
+	return asJSON(value)
 }
 
 func asJSON(value any) string {

@@ -30,11 +30,11 @@ func TestResultsKeepTheFilesForm(t *testing.T) {
 			`{"ref":12345678901234567890,"unit_price":2,"state":"failed","run":"r2","reason":"no;@SUM(A1)"}` + "\n",
 	} {
 		for range 2 { // the results of the results are the same
-			f, err := Parse("rows", []byte(given), orders(t))
+			f, err := parse("rows", []byte(given), orders(t))
 			if err != nil {
 				t.Fatal(err)
 			}
-			given = string(f.Results(states(f)))
+			given = string(resultsOf(t, f, states(f)))
 			if given != want {
 				t.Fatalf("got\n%s\nwant\n%s", given, want)
 			}
@@ -43,7 +43,7 @@ func TestResultsKeepTheFilesForm(t *testing.T) {
 }
 
 func TestEveryLineNamesItsResultsAlike(t *testing.T) {
-	f, err := Parse(
+	f, err := parse(
 		"rows.jsonl",
 		[]byte(
 			`{"ref":"a","unit_price":1,"urgent":null}`+"\n"+`{"ref":"b","unit_price":1,"urgent":null,"state":"Ohio"}`,
@@ -53,34 +53,34 @@ func TestEveryLineNamesItsResultsAlike(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := string(f.Results([]op.BatchRow{{Row: 1, State: "done"}, {Row: 2, State: "done"}}))
+	got := string(resultsOf(t, f, []op.BatchRow{{Row: 1, State: "done"}, {Row: 2, State: "done"}}))
 	if strings.Count(got, `"belay_state":"done"`) != 2 {
 		t.Fatal(got)
 	}
 }
 
 func TestAReceiptThatWindows1252CannotSpellIsKept(t *testing.T) {
-	f, err := Parse("rows.csv", []byte("ref,unit_price\nM\xfcller,1\n"), orders(t))
+	f, err := parse("rows.csv", []byte("ref,unit_price\nM\xfcller,1\n"), orders(t))
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := string(f.Results([]op.BatchRow{{Row: 2, State: "done", Receipt: map[string]string{"n": "第1"}}}))
+	got := string(resultsOf(t, f, []op.BatchRow{{Row: 2, State: "done", Receipt: map[string]string{"n": "第1"}}}))
 	if want := "\ufeffref,unit_price,state,run,n,fingerprint,reason\nMüller,1,done,,第1,ka7842989,\n"; got != want {
 		t.Fatalf("got %q", got)
 	}
 }
 
 func TestResultsThatASpreadsheetRewroteSendNothingTwice(t *testing.T) {
-	f, err := Parse("rows.csv", []byte("ref,unit_price\n007,1\n008,1\n"), orders(t))
+	f, err := parse("rows.csv", []byte("ref,unit_price\n007,1\n008,1\n"), orders(t))
 	if err != nil {
 		t.Fatal(err)
 	}
-	results := string(f.Results([]op.BatchRow{{Row: 2, State: "done"}, {Row: 3, State: "failed"}}))
-	_, err = Read("r.csv", []byte(strings.Replace(results, "007,", "7,", 1)), orders(t))
+	results := string(resultsOf(t, f, []op.BatchRow{{Row: 2, State: "done"}, {Row: 3, State: "failed"}}))
+	_, err = read("r.csv", []byte(strings.Replace(results, "007,", "7,", 1)), orders(t))
 	if err == nil || !strings.Contains(err.Error(), "row 2: it was submitted with another key") {
 		t.Errorf("a row that was done, under a new key, gives %v", err)
 	}
-	if _, err := Read("r.csv", []byte(strings.Replace(results, "008,", "009,", 1)), orders(t)); err != nil {
+	if _, err := read("r.csv", []byte(strings.Replace(results, "008,", "009,", 1)), orders(t)); err != nil {
 		t.Errorf("a row that failed cannot be corrected: %v", err)
 	}
 }
@@ -120,7 +120,7 @@ func FuzzRead(f *testing.F) {
 	}
 	tk := orders(f)
 	f.Fuzz(func(t *testing.T, data []byte, fromPage string) {
-		file, err := Parse("rows", data, tk)
+		file, err := parse("rows", data, tk)
 		if err != nil {
 			if !op.HasCode(err, "bad_rows") ||
 				strings.ContainsFunc(err.Error(), func(r rune) bool { return r != '\n' && op.Unprintable(r) }) {
@@ -128,8 +128,8 @@ func FuzzRead(f *testing.F) {
 			}
 			return
 		}
-		results := file.Results(
-			[]op.BatchRow{
+		results := resultsOf(
+			t, file, []op.BatchRow{
 				{
 					Row:     file.Rows[0].Number,
 					State:   "done",
@@ -138,7 +138,7 @@ func FuzzRead(f *testing.F) {
 				},
 			},
 		)
-		again, err := Parse("rows", results, tk)
+		again, err := parse("rows", results, tk)
 		if err != nil || values(again.Rows) != values(file.Rows) {
 			t.Fatalf("%q were %s, and read as %v, %v", results, values(file.Rows), again, err)
 		}

@@ -1,13 +1,16 @@
-// Package rows reads a file of rows, CSV or JSON Lines, into one bound task for
-// each, and writes their results in the same form. It touches no file. It never
-// guesses at a value that can be read two ways, and never writes a formula.
+// Package rows reads a file of rows, CSV, JSON Lines or a workbook, into one bound task for each
+// run, and writes their results in the same form. It is given bytes, never a path. It never guesses
+// at a value that can be read two ways, and never writes a formula.
 package rows
 
 import (
-	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"path"
+	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding"
 
 	"belay/internal/op"
 	"belay/internal/rules/charset"
@@ -16,17 +19,19 @@ import (
 
 // The limits on one file.
 const (
-	MaxRows    = 10_000
-	MaxSize    = 8 << 20
-	MaxColumns = 500
+	MaxRows     = 10_000
+	MaxSize     = 8 << 20
+	MaxColumns  = 500
+	MaxUnpacked = 32 << 20 // of a workbook
 )
 
-// Row is one row of a file, and the task as that row fills it in.
+// Row is one row of a file, and the task as its run fills it in.
 type Row struct {
 	Number int // as a spreadsheet or an editor numbers it
 	Bound  *task.Bound
 	Cells  []Cell // as given, less the results of an earlier batch
 
+	first  int    // the number of its run's first row
 	sentAs string // in a results file: the fingerprint that the row had, if it may have been sent
 }
 
@@ -36,7 +41,8 @@ type Cell struct {
 	Text   string
 	JSON   json.RawMessage // in JSON Lines only
 
-	input *input // nil if the column is no input
+	input  *input  // nil if the column is no input
+	stored *stored // in a workbook, if the cell is more than text
 }
 
 // File is a file of rows that have all been checked.
@@ -44,51 +50,110 @@ type File struct {
 	Rows []Row
 	// Unused names the columns that are no input. They are copied to the results.
 	Unused []string
+	// Totals numbers the rows of a sheet that only add up others, and were left out.
+	Totals []int
 
 	inputs  inputs
+	filled  inputs // those of them that this file's columns fill
+	list    *input // the input that has one row for each item, or nil
 	charset charset.Charset
+	named   encoding.Encoding // in place of charset, if one was named
 	newline string
-	dialect *dialect // nil for JSON Lines
+	dialect *dialect // for CSV
+	sheet   *sheet   // for a workbook
 }
 
-// Read checks every row and binds it. The file's name is used in errors, and its
-// extension can say that it is JSON Lines.
-func Read(name string, data []byte, t *task.Task) ([]Row, error) {
-	f, err := Parse(name, data, t)
+// Source is a file of rows, and how to read it.
+type Source struct {
+	// Name is used in errors, and its extension can say that it is JSON Lines.
+	Name     string
+	Data     []byte
+	Sheet    string
+	Encoding string
+	Columns  []string // each HEADER=INPUT
+	// MayBeEmpty lets it have no rows, as when a program has found nothing to do.
+	MayBeEmpty bool
+}
+
+// SourceOf gives the file in the arguments of submit.
+func SourceOf(args op.Args) (Source, error) {
+	data, err := base64.StdEncoding.DecodeString(args.String("data"))
 	if err != nil {
-		return nil, err
+		return Source{}, op.Invalid("bad_argument", "the rows' data is not base64")
 	}
-	return f.Rows, nil
+	s := Source{Name: args.String("rows"), Data: data}
+	s.Sheet, s.Encoding, s.Columns = args.String("sheet"), args.String("encoding"), args.Strings("column")
+	if s.Name == op.FromStdin {
+		s.Name = "standard input"
+	}
+	return s, nil
 }
 
-// Parse is Read for a caller that will also write the results.
-func Parse(name string, data []byte, t *task.Task) (*File, error) {
-	wrong := &faults{file: name}
+// Parse checks every row, and binds each run.
+func Parse(s Source, t *task.Task) (*File, error) {
+	wrong := &faults{file: s.Name}
 	if len(t.Inputs) == 0 {
 		return nil, wrong.whole("cannot be used: the task %s takes no inputs, so every row would be the same", t.Name).
 			WithHint("Declare inputs in the task, or use belay run")
 	}
 	f := &File{inputs: inputsOf(t), newline: "\n"}
-	text, err := f.decode(data, wrong)
-	if err != nil {
+	if err := f.inputs.rename(s.Columns); err != nil {
 		return nil, err
 	}
-	if isJSON(name, text) {
-		err = f.readLines(text, wrong)
-	} else {
-		err = f.readCSV(text, wrong)
-	}
-	if err != nil {
+	if err := f.read(s, wrong); err != nil {
 		return nil, err
+	}
+	if f.list != nil && (t.Key == "" || f.list.inKey) {
+		return nil, wrong.whole("has one row for each item of %s, and the task has no key that says which rows are one run", f.list.Name).
+			WithHint(`Give the task a key made of its other inputs, such as key: "{{ref}}"`)
 	}
 	f.bind(t, wrong)
 	if err := wrong.err(); err != nil {
 		return nil, err
 	}
-	if len(f.Rows) == 0 {
+	if len(f.Rows) == 0 && !s.MayBeEmpty {
 		return nil, wrong.whole("has a header and no rows").WithHint("Add one row for each run")
 	}
 	return f, nil
+}
+
+// Runs returns the first row of each run.
+func (f *File) Runs() []Row {
+	return slices.DeleteFunc(slices.Clone(f.Rows), func(r Row) bool { return r.first != r.Number })
+}
+
+// IsWorkbook reports whether the file, and so its results, are a workbook.
+func (f *File) IsWorkbook() bool { return f.sheet != nil }
+
+func (f *File) read(s Source, wrong *faults) (err error) {
+	switch {
+	case len(s.Data) > MaxSize:
+		return wrong.whole("is larger than %d MB", MaxSize>>20).WithHint("Split it, and submit each part")
+	case isWorkbook(s.Data) && s.Encoding != "":
+		return wrong.whole("is a workbook, which needs no --encoding").WithHint("Leave it out")
+	case isWorkbook(s.Data):
+		return f.readWorkbook(s, wrong)
+	case s.Sheet != "":
+		return wrong.whole("is no workbook, so it has no sheet %s", shown(s.Sheet)).WithHint("Leave out --sheet")
+	case s.Encoding != "":
+		f.named, err = encodingNamed(s.Encoding)
+		if err != nil {
+			return err
+		}
+	}
+	text, err := f.decode(s.Data, wrong)
+	switch {
+	case err != nil:
+		return err
+	case strings.TrimSpace(text) == "" && s.MayBeEmpty:
+		return nil
+	case strings.TrimSpace(text) == "":
+		return wrong.whole("is empty").
+			WithHint("Write a header that names the inputs (%s), and one row for each run", f.inputs)
+	case isJSON(s.Name, text):
+		return f.readLines(text, wrong)
+	}
+	return f.readCSV(text, wrong)
 }
 
 func isJSON(name, text string) bool {
@@ -100,70 +165,4 @@ func isJSON(name, text string) bool {
 
 func tooMany(wrong *faults) error {
 	return wrong.whole("has more than %d rows", MaxRows).WithHint("Split it, and submit each part")
-}
-
-func (f *File) bind(t *task.Task, wrong *faults) {
-	notation := f.notation()
-	first := map[string]int{}
-	for i := range f.Rows {
-		row := &f.Rows[i]
-		row.Bound = row.bind(t, notation, wrong)
-		if row.Bound == nil {
-			continue
-		}
-		if row.sentAs != "" && row.sentAs != row.fingerprint() {
-			wrong.row(
-				row.Number,
-				"it was submitted with another key, so it would be sent a second time; a spreadsheet may have dropped leading zeros. "+
-					"Submit the original file, or empty this row's %s if it is meant to be new",
-				fingerprintColumn,
-			)
-		}
-		if earlier, twice := first[row.Bound.Key]; twice {
-			wrong.row(row.Number, "it has the same key as row %d, %s, and one key commits only once", earlier,
-				shown(row.Bound.Key))
-		} else if row.Bound.Key != "" {
-			first[row.Bound.Key] = row.Number
-		}
-	}
-}
-
-// identity is what makes a row the same row when it is submitted again.
-func (r *Row) identity() string { return cmp.Or(r.Bound.Key, r.Bound.InputsHash) }
-
-// bind returns nil if it has found a fault.
-func (r *Row) bind(t *task.Task, h notation, wrong *faults) *task.Bound {
-	given, before := map[string]any{}, wrong.count
-	for _, cell := range r.Cells {
-		if cell.input == nil {
-			continue
-		}
-		switch value, err := cell.value(h); {
-		case err != nil:
-			wrong.cell(r.Number, cell.Column, "%v", err)
-		case value != nil:
-			given[cell.input.Name] = value
-		case !cell.input.Optional():
-			wrong.cell(r.Number, cell.Column, "it is empty, and the task needs a value")
-		}
-	}
-	bound, err := t.Bind(given)
-	if err != nil { // Bind names one input, by its line in the task. Name each, by its cell.
-		for _, cell := range r.Cells {
-			if cell.input == nil || given[cell.input.Name] == nil {
-				continue
-			}
-			if err := cell.input.Check(given[cell.input.Name]); err != nil {
-				wrong.cell(r.Number, cell.Column, "%s does not fit %s: %s", shown(cell.Text),
-					op.Clip(string(cell.input.JSON), 120), op.Printable(err.Error()))
-			}
-		}
-		if wrong.count == before {
-			wrong.row(r.Number, "%s", op.AsError(err).Message)
-		}
-	}
-	if wrong.count > before {
-		return nil
-	}
-	return bound
 }

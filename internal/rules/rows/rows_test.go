@@ -30,6 +30,27 @@ func orders(t testing.TB) *task.Task {
 		`key: "{{ref}}"`)
 }
 
+func parse(name string, data []byte, t *task.Task) (*File, error) {
+	return Parse(Source{Name: name, Data: data}, t)
+}
+
+func read(name string, data []byte, t *task.Task) ([]Row, error) {
+	f, err := parse(name, data, t)
+	if err != nil {
+		return nil, err
+	}
+	return f.Runs(), nil
+}
+
+func resultsOf(t *testing.T, f *File, states []op.BatchRow) []byte {
+	t.Helper()
+	data, err := f.Results(states)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
 // values spells the inputs of each row, in the task's order.
 func values(rows []Row) string {
 	var all []string
@@ -79,16 +100,16 @@ func TestEveryFormGivesTheSameRuns(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			const want = `"007" 1234.5 true; "Müller" 2 false`
-			f, err := Parse("rows.csv", []byte(text), orders(t))
+			f, err := parse("rows.csv", []byte(text), orders(t))
 			if err != nil || values(f.Rows) != want {
 				t.Fatalf("got %v, %v", f, err)
 			}
-			results := f.Results(
-				[]op.BatchRow{
+			results := resultsOf(
+				t, f, []op.BatchRow{
 					{Row: f.Rows[0].Number, State: "done", Run: "r1", Receipt: map[string]string{"number": "PR-1"}},
 				},
 			)
-			if again, err := Read("rows.results.csv", results, orders(t)); err != nil || values(again) != want {
+			if again, err := read("rows.results.csv", results, orders(t)); err != nil || values(again) != want {
 				t.Fatalf("its results read as %s, %v:\n%s", values(again), err, results)
 			}
 		})
@@ -96,7 +117,7 @@ func TestEveryFormGivesTheSameRuns(t *testing.T) {
 }
 
 func TestRowsAreNumberedAsASpreadsheetShowsThem(t *testing.T) {
-	rows, err := Read("rows.csv", []byte("sep=,\nTitle\n\nref,unit_price\n\"a\nb\",1\n\nc,2\n"), orders(t))
+	rows, err := read("rows.csv", []byte("sep=,\nTitle\n\nref,unit_price\n\"a\nb\",1\n\nc,2\n"), orders(t))
 	if err != nil || rows[0].Number != 4 || rows[1].Number != 6 || rows[0].Bound.Key != "a\nb" {
 		t.Fatalf("got %+v, %v", rows, err)
 	}
@@ -104,7 +125,7 @@ func TestRowsAreNumberedAsASpreadsheetShowsThem(t *testing.T) {
 
 func TestAddressWithACommaIsNoStrayQuote(t *testing.T) {
 	letters := taskWith(t, "ref: {type: string}, address: {type: string}", "")
-	rows, err := Read("rows.csv", []byte("ref,address\na,\"Main St 1\nBerlin, 10115\"\n"), letters)
+	rows, err := read("rows.csv", []byte("ref,address\na,\"Main St 1\nBerlin, 10115\"\n"), letters)
 	if err != nil || len(rows) != 1 {
 		t.Fatalf("got %+v, %v", rows, err)
 	}
@@ -156,7 +177,7 @@ func TestCells(t *testing.T) {
 		for i, cell := range strings.Split(c.cells, "|") {
 			text += fmt.Sprintf("\"%s\"%s%d\n", cell, c.separator, i)
 		}
-		rows, err := Read("rows.csv", []byte(text), taskWith(t, "v: "+c.schema+", id: {type: string}", ""))
+		rows, err := read("rows.csv", []byte(text), taskWith(t, "v: "+c.schema+", id: {type: string}", ""))
 		var got []string
 		for one := range strings.SplitSeq(values(rows), "; ") {
 			got = append(got, one[:max(0, strings.LastIndexByte(one, ' '))])
@@ -170,11 +191,11 @@ func TestCells(t *testing.T) {
 }
 
 func TestOneColumn(t *testing.T) {
-	rows, err := Read("r.csv", []byte("n\n1,5\n\"2,5\"\n"), taskWith(t, "n: {type: number}", ""))
+	rows, err := read("r.csv", []byte("n\n1,5\n\"2,5\"\n"), taskWith(t, "n: {type: number}", ""))
 	if err != nil || values(rows) != "1.5; 2.5" {
 		t.Errorf("got %s, %v", values(rows), err)
 	}
-	rows, err = Read("r.csv", []byte("n\na;b\na;b\n"), taskWith(t, "n: {type: string}", ""))
+	rows, err = read("r.csv", []byte("n\na;b\na;b\n"), taskWith(t, "n: {type: string}", ""))
 	if err != nil || values(rows) != `"a;b"; "a;b"` {
 		t.Errorf("with no key, two like rows give %s, %v", values(rows), err)
 	}
@@ -218,7 +239,7 @@ func TestRefusals(t *testing.T) {
 		`{"ref":1.5e11,"unit_price":1}`:                  `row 1, column "ref": "1.5e11" does not fit`,
 		`{"ref":"a","unit_price":1,"urgnet":true}`:       `column "urgnet": it is no input`,
 	} {
-		rows, err := Read("rows.csv", []byte(text), orders(t))
+		rows, err := read("rows.csv", []byte(text), orders(t))
 		if rows != nil || !op.HasCode(err, "bad_rows") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", shown(text), err, want)
 		}
@@ -232,7 +253,7 @@ func BenchmarkLargestFile(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := Read("rows.csv", data, t); err != nil {
+		if _, err := read("rows.csv", data, t); err != nil {
 			b.Fatal(err)
 		}
 	}

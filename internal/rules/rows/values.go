@@ -24,6 +24,7 @@ const mixed = -1
 func (f *File) notation() notation {
 	var h notation
 	switch {
+	case f.sheet != nil: // a number that was typed as text may be from anywhere
 	case f.dialect == nil, f.dialect.separator == ',':
 		h.usual = '.'
 	case f.dialect.separator == ';':
@@ -39,7 +40,7 @@ func (f *File) notation() notation {
 	for _, row := range f.Rows {
 		for _, cell := range row.Cells {
 			switch {
-			case cell.input == nil, cell.JSON != nil && cell.JSON[0] != '"':
+			case cell.input == nil, cell.stored != nil, cell.JSON != nil && cell.JSON[0] != '"':
 			case cell.input.kind.numeric():
 				note(&h.decimal, decimalMark(plain(cell.Text)))
 			case cell.input.kind == dateKind:
@@ -52,6 +53,11 @@ func (f *File) notation() notation {
 
 // value returns what to bind for a cell, or nil if it is empty.
 func (c Cell) value(h notation) (any, error) {
+	if c.stored != nil {
+		if value, err := c.stored.value(c.Text, c.input.kind); value != nil || err != nil {
+			return value, err
+		}
+	}
 	text := c.Text
 	switch {
 	case c.JSON == nil:
@@ -93,8 +99,8 @@ func (c Cell) value(h notation) (any, error) {
 // the results have too, and the formula of ="007".
 func plain(cell string) string {
 	cell = trim(cell)
-	rest, ok := strings.CutPrefix(cell, "'")
-	if ok && (snapshot.InertCell(rest) != rest || strings.HasPrefix(rest, "0") && digits(rest)) {
+	rest, marked := strings.CutPrefix(cell, "'")
+	if marked && (snapshot.InertCell(rest) != rest || strings.HasPrefix(rest, "0") && digits(rest)) {
 		cell = trim(rest)
 	}
 	if inner, ok := strings.CutPrefix(cell, `="`); ok && inner != "" && strings.IndexByte(inner, '"') == len(inner)-1 {
@@ -106,21 +112,25 @@ func plain(cell string) string {
 // damage recognises what is left of a value that a spreadsheet or a wrong encoding has destroyed.
 func damage(text string, k kind) error {
 	mantissa, exponent, _ := strings.Cut(strings.ToUpper(text), "E+")
+	scientific := digits(exponent) && len(exponent) > 1 && digits(strings.NewReplacer(".", "", ",", "").Replace(mantissa))
+	tooNarrow := len(text) > 3 && strings.Trim(text, "#") == ""
 	switch {
-	case digits(exponent) && len(exponent) > 1 && digits(strings.NewReplacer(".", "", ",", "").Replace(mantissa)) &&
-		(!k.numeric() || exponent >= "11"):
-		return fmt.Errorf(
-			"%s is a long number that a spreadsheet has shortened, and its digits are lost; format the column as text and enter it again",
-			shown(text))
+	case scientific && (!k.numeric() || exponent >= "11"):
+		return shortened(text)
 	case strings.ContainsRune(text, utf8.RuneError):
 		return fmt.Errorf("%s has a character that was lost to a wrong encoding; type it again", shown(text))
 	case strings.ContainsFunc(text, untypable):
 		return fmt.Errorf("%s has a control character; remove it", shown(text))
-	case text[0] == '#' &&
-		(len(text) > 3 && strings.Trim(text, "#") == "" || slices.Contains(strings.Fields(spreadsheetErrors), text)):
+	case tooNarrow, text[0] == '#' && slices.Contains(strings.Fields(spreadsheetErrors), text):
 		return fmt.Errorf("%s is a spreadsheet's error, not a value", shown(text))
 	}
 	return nil
+}
+
+func shortened(text string) error {
+	return fmt.Errorf(
+		"%s is a long number that a spreadsheet has shortened, and its digits are lost; format the column as text and enter it again",
+		shown(text))
 }
 
 func untypable(r rune) bool {

@@ -2,7 +2,6 @@ package queue
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -52,11 +51,11 @@ func (bt *Batches) submissionOf(who auth.Caller, call op.Call) (sub store.Submis
 	if err != nil {
 		return sub, err
 	}
-	data, err := base64.StdEncoding.DecodeString(call.Args.String("data"))
+	source, err := rows.SourceOf(call.Args)
 	if err != nil {
-		return sub, op.Invalid("bad_argument", "the rows' data is not base64")
+		return sub, err
 	}
-	read, err := rows.Read(call.Args.String("rows"), data, t)
+	file, err := rows.Parse(source, t)
 	if err != nil {
 		return sub, err
 	}
@@ -94,7 +93,7 @@ func (bt *Batches) submissionOf(who auth.Caller, call op.Call) (sub store.Submis
 	if call.Args.Bool("approve") {
 		sub.ApprovedBy = who.Name()
 	}
-	sub.Rows, err = jobsOf(read)
+	sub.Rows, err = jobsOf(file.Runs())
 	return sub, err
 }
 

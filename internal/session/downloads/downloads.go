@@ -125,6 +125,7 @@ func (in *Inbox) DeliverForTask(dir string, item files.Item) (string, error) {
 	}
 	to := m.To
 	to.Approved = true // the task has asked for these
+	to.Reuse = true
 	path, err := q.DeliverInto(item, to)
 	if err != nil {
 		return "", err
