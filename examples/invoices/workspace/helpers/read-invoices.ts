@@ -9,7 +9,7 @@ export default helper({
     const listed = Array.from(document.querySelectorAll("tbody tr"), (row) =>
       Array.from(row.querySelectorAll("td"), (cell) => cell.innerText));
     return listed.map(([number, date, total]) => {
-      const { path } = download({ role: "link", name: `Download ${number}`, exact: true });
+      const { path } = download({ role: "link", name: `Download ${number}`, exact: true }).value;
       return { number, date, total: Number(total), file: path, file_name: path.split(/[/\\]/).pop() };
     });
   },
