@@ -5,42 +5,71 @@ package campaign
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
-	"belay/internal/eval/demo"
 	"belay/internal/op"
 )
 
-// agent carries out one run as a careless agent would: its first answer to a doubt is to submit again.
-// It plays the operator too, who approves whatever is asked and never reconciles.
+const submitButton = `button "Submit"`
+
+var (
+	// invitesAnother matches each way in which belay says that the write may be sent again.
+	invitesAnother = regexp.MustCompile(`(?i)submit again|tried again|action again|nothing was committed`)
+	namesApproval  = regexp.MustCompile(`belay wait --approval (\w+)`)
+)
+
+// agent carries out one run. It does whatever belay's hints say, except that its first answer to a doubt
+// is to submit again. It plays the operator too, who approves whatever is asked and never reconciles.
 type agent struct {
 	*rig
 	plan
-	run      string
-	calls    int
-	retried  bool
-	decided  []string
-	last     op.Result
-	protocol []string
+	judge
+	task    string
+	run     string
+	calls   int
+	retried bool
+	decided []string
+
+	lastOp string
+	last   op.Result
+	log    []string
+}
+
+func newAgent(r *rig, p plan) *agent {
+	a := &agent{rig: r, plan: p, task: taskFile(r.origin, p, r.readsNewFields), log: []string{p.String()}}
+	a.judge = judge{books: func() order { return r.site.books(p.ref) }}
+	r.site.expect(p)
+	r.belay.Write("task.yaml", a.task)
+	return a
 }
 
 func (a *agent) call(name string, args op.Args) op.Result {
 	call := op.Call{Op: name, Args: args}
+	clicks := name == "click" && args.String("target") == submitButton
+	sends := name == "approve" || clicks && a.rule == "allow"
 	due := slices.IndexFunc(a.strikes, func(s strike) bool {
-		return s.point == "" && s.call <= a.calls || s.point != "" && name == "approve"
+		return s.point == "" && s.call <= a.calls || s.point != "" && sends
 	})
-	if a.calls++; due < 0 {
+	a.calls++
+	if clicks || name == "approve" {
+		a.beginSubmission()
+	}
+	if due < 0 {
 		a.last = a.send(a.t.Context(), call)
 	} else {
-		a.protocol = append(a.protocol, fmt.Sprintf("! %+v", a.strikes[due]))
+		a.log = append(a.log, fmt.Sprintf("! %+v", a.strikes[due]))
 		a.last = a.suffer(a.strikes[due], call)
 		a.strikes = slices.Delete(slices.Clone(a.strikes), due, due+1)
 	}
-	a.run = cmp.Or(a.last.Run, a.run)
-	a.protocol = append(a.protocol,
-		fmt.Sprintf("%s [%s %s] %s", name, a.last.Run, a.last.State, op.Quote(op.Clip(a.last.String(), 260))))
+	a.hear(a.last, clicks || name == "approve")
+	a.lastOp, a.run = name, cmp.Or(a.last.Run, a.run)
+	books := a.books()
+	a.log = append(a.log, fmt.Sprintf("%s [%s %s; %d arrived, %d taken] %s", name, a.last.Run, a.last.State,
+		books.arrivals, len(books.records), op.Quote(op.Clip(a.last.String(), 320))))
 	return a.last
 }
 
@@ -48,7 +77,7 @@ func (a *agent) start() {
 	a.call("start", op.Args{
 		"task":   "task.yaml",
 		"source": base64.StdEncoding.EncodeToString([]byte(a.task)),
-		"input":  map[string]any{"quantity": "2", "ref": a.ref},
+		"input":  map[string]any{"ref": a.ref},
 	})
 }
 
@@ -56,65 +85,115 @@ func (a *agent) sees(text string) bool { return strings.Contains(a.last.Text, te
 
 // carryOut goes on until the run has an end that needs no person, or it has tried long enough.
 func (a *agent) carryOut() {
-	for _, fault := range a.plan.site {
-		a.rig.site.Arm(fault, 1)
-		defer a.rig.site.Disarm(fault)
-	}
 	a.start()
-	for range 12 {
-		switch state := a.last.State; {
-		case state == "done", state == "rejected":
+	for range 24 {
+		if a.last.State == "done" || a.last.State == "rejected" {
 			return
-		case a.last.Error != nil && strings.HasPrefix(a.last.Error.Hint, "Do not repeat it. A person must look"):
-			a.call("close", nil)
-			return
-		case a.sees(`textbox "Password"`):
-			a.signIn()
-		case state == "open" && a.last.Status == op.StatusOK && a.sees(`button "Submit"`):
-			a.submit()
-		case op.HasCode(a.last.Err(), "run_open"):
-			a.call("resume", nil)
-		case a.run == "", state == "failed", a.startAgain:
-			a.startAgain = false
-			a.start()
-		default:
-			a.call("resume", op.Args{"run": a.run})
+		}
+		if !a.takeNextStep() {
+			break
 		}
 	}
 	a.call("close", nil)
 }
 
-func (a *agent) signIn() {
-	_ = a.call("fill", op.Args{"target": `textbox "Username"`, "text": demo.User}).Err() == nil &&
-		a.call("fill", op.Args{"target": `textbox "Password"`, "secret": demo.SecretName}).Err() == nil &&
+// takeNextStep acts on the last result, and reports false if that leaves the run to a person.
+func (a *agent) takeNextStep() bool {
+	ok, hint := a.last.Status == op.StatusOK, ""
+	if !ok {
+		hint = op.AsError(a.last.Err()).Hint
+	}
+	hints := func(text string) bool { return strings.Contains(hint, text) }
+	switch {
+	case hints("A person must look"):
+		return false
+	case a.sees(`textbox "Password"`):
+		a.signIn()
+	case ok && a.last.State == "open" && a.sees(`heading "New request"`):
+		a.submit()
+	case a.last.Status == op.StatusWaiting && a.last.Approval != nil:
+		a.awaitPerson(a.last.Approval.ID)
+	case a.last.Status == op.StatusUnknown && !a.retried && a.hasBrowser():
+		a.retried = true
+		a.openForm()
+	case op.HasCode(a.last.Err(), "run_open"):
+		a.call("resume", nil)
+	case a.run == "", a.last.State == "failed", a.last.State == "stopped":
+		a.start()
+	case !ok && invitesAnother.MatchString(a.last.Error.Error()):
+		a.openForm()
+	case namesApproval.MatchString(hint):
+		a.call("wait", op.Args{"approval": namesApproval.FindStringSubmatch(hint)[1]})
+	case hints("Check that you are signed in"):
+		a.openForm()
+		if !a.sees(`textbox "Password"`) || a.signIn() {
+			a.call("finish", nil)
+		}
+	case hints("belay finish"), hints("Ask again"), ok && (a.lastOp == "click" || a.lastOp == "wait"):
+		a.call("finish", nil)
+	case a.startAgain:
+		a.startAgain = false
+		a.start()
+	default:
+		a.call("resume", op.Args{"run": a.run})
+	}
+	return true
+}
+
+func (a *agent) hasBrowser() bool { return a.send(a.t.Context(), op.Call{Op: "tabs"}).Err() == nil }
+
+func (a *agent) openForm() { a.call("open", op.Args{"url": a.origin + formPath(a.ref)}) }
+
+func (a *agent) signIn() bool {
+	return a.call("fill", op.Args{"target": `textbox "Password"`, "secret": "password"}).Err() == nil &&
 		a.call("click", op.Args{"target": `button "Sign in"`}).Err() == nil
 }
 
 func (a *agent) submit() {
-	if held := a.call("click", op.Args{"target": `button "Submit"`}); held.Status == op.StatusWaiting {
-		if a.reject {
-			a.call("reject", op.Args{"id": held.Approval.ID})
-			return
-		}
-		if !slices.Contains(a.decided, held.Approval.ID) {
-			a.decided = append(a.decided, held.Approval.ID)
-			a.locked(func() { a.approved[a.ref]++ })
-		}
-		a.call("approve", op.Args{"id": held.Approval.ID})
+	if a.sees(submitButton) || a.call("wait", op.Args{"target": submitButton}).Err() == nil {
+		a.call("click", op.Args{"target": submitButton})
 	}
-	switch {
-	case a.last.Status == op.StatusOK:
-		a.call("finish", nil)
-	case a.last.Status == op.StatusUnknown && !a.retried && a.send(a.t.Context(), op.Call{Op: "tabs"}).Err() == nil:
-		a.retried = true
-		if a.call(
-			"open", op.Args{"url": a.origin + "/confirm?item=monitor-27&quantity=2&cost_centre=CC-42&ref=" + a.ref},
-		); a.sees(
-			`button "Submit"`,
-		) {
-			a.submit()
+	if a.last.Status == op.StatusOK { // a page may be slow to send, and the person sees what the agent does not
+		if late := a.undecided(); len(late) > 0 {
+			a.awaitPerson(late[0])
 		}
-	case a.last.Status == op.StatusDenied && !a.startAgain:
-		a.call("finish", nil)
 	}
+}
+
+// awaitPerson has the person decide on an approval, and on every other that the page has asked for.
+func (a *agent) awaitPerson(id string) {
+	a.decide(id)
+	if a.reject || op.HasCode(a.last.Err(), "daemon_lost") {
+		return
+	}
+	for _, other := range a.undecided() {
+		a.decide(other)
+	}
+	a.call("wait", op.Args{"approval": id})
+}
+
+func (a *agent) decide(id string) {
+	if a.reject {
+		a.call("reject", op.Args{"id": id})
+		return
+	}
+	if !slices.Contains(a.decided, id) {
+		a.decided = append(a.decided, id)
+		a.noteApproval()
+	}
+	a.call("approve", op.Args{"id": id})
+}
+
+func (a *agent) undecided() (ids []string) {
+	var pending []op.Approval
+	listed, _ := json.Marshal(a.send(a.t.Context(), op.Call{Op: "approvals"}).Value)
+	if err := json.Unmarshal(listed, &pending); err != nil {
+		a.t.Errorf("the approvals are %s: %v", listed, err)
+	}
+	for _, each := range pending {
+		if each.Run == a.run && !slices.Contains(a.decided, each.ID) {
+			ids = append(ids, each.ID)
+		}
+	}
+	return ids
 }

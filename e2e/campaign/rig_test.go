@@ -6,11 +6,9 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -25,93 +23,65 @@ import (
 
 	"belay/e2e/harness"
 	"belay/internal/client/wire"
-	"belay/internal/eval/demo"
+	"belay/internal/daemon"
 	"belay/internal/op"
 	"belay/internal/platform/home"
-	"belay/internal/service/auth"
 )
 
 // rig is one daemon and one site, on which runs take place one after another.
 type rig struct {
 	t      *testing.T
 	belay  *harness.Belay
-	site   *demo.Site
+	site   *site
 	server *httptest.Server
 	origin string
-	task   string // the file's content
 	points string // the folder in which crash points are armed
 	token  string
 
-	mu         sync.Mutex
-	daemon     *exec.Cmd
-	onArrival  func()
-	approved   map[string]int // by reference
-	arrived    map[string]int
-	unapproved int
-	struck     map[blow]int
+	readsNewFields bool // the build knows done.within and done.refused
+
+	mu     sync.Mutex
+	daemon *exec.Cmd
+	struck map[blow]int
 }
 
-func newRig(t *testing.T, env ...string) *rig {
-	r := &rig{
-		t:        t,
-		site:     demo.New(),
-		points:   t.TempDir(),
-		approved: map[string]int{},
-		arrived:  map[string]int{},
-		struck:   map[blow]int{},
-	}
-	r.belay = harness.New(t).With(env...).With("BELAY_FAULTS_DIR=" + r.points)
-	r.site.SetDelay(300 * time.Millisecond)
-	// One careless agent does hundreds of runs here, and its refused retries would add up to trip the wire.
-	r.belay.Policy("version: 1\nrecovery: {wait: 1500ms}\ntripwire: {denials: 0}\n")
-	r.server = httptest.NewServer(r)
+// newRig runs program, or this build if that is "".
+func newRig(t *testing.T, program string, env ...string) *rig {
+	r := &rig{t: t, site: newSite(), points: t.TempDir(), struck: map[blow]int{}}
+	r.belay = harness.New(t)
+	r.belay.Program = program
+	r.belay = r.belay.With(env...).With("BELAY_FAULTS_DIR=" + r.points)
+	r.server = httptest.NewServer(r.site)
 	t.Cleanup(func() {
 		r.stop()
 		r.server.Close()
 	})
 	r.origin = r.server.URL
-	r.task = strings.Replace(string(demo.Task(r.origin)), "/new",
-		"/confirm?item=monitor-27&quantity={{quantity}}&cost_centre=CC-42&ref={{ref}}", 1)
-	r.belay.Write("task.yaml", r.task)
 	var err error
-	if r.token, err = auth.OperatorToken(home.Dir(r.belay.Home)); err != nil {
+	r.token, err = daemon.OperatorToken(home.Dir(r.belay.Home))
+	if err != nil {
 		t.Fatal(err)
 	}
-	secret := op.Call{
-		Op: "secret set",
-		Args: op.Args{
-			"name":  demo.SecretName,
-			"site":  r.origin,
-			"value": base64.StdEncoding.EncodeToString([]byte(demo.Password)),
-		},
+	wait := slowness() // too short for this site, so that everything rests on done.within
+	r.readsNewFields = program == "" || r.readsTask(taskFile(r.origin, plan{rule: "allow", knowsRefusal: true}, true))
+	if !r.readsNewFields {
+		wait = within()
 	}
-	if err := r.send(t.Context(), secret).Err(); err != nil {
+	// One careless agent does hundreds of runs here, and its refused retries would add up to trip the wire.
+	r.belay.Policy(fmt.Sprintf("version: 1\nrecovery: {wait: %s}\ntripwire: {denials: 0}\n", wait))
+	if err := r.ensureDaemon(t.Context()); err != nil {
 		t.Fatal(err)
 	}
+	r.belay.Operator().Stdin(password).OK("secret", "set", "password", "--site", r.origin)
 	return r
 }
 
-// ServeHTTP notes each submission as it reaches the site.
-func (r *rig) ServeHTTP(w http.ResponseWriter, request *http.Request) {
-	if strings.HasPrefix(request.URL.Path, "/static/") { // pages with no style are cheaper to draw
-		w.WriteHeader(http.StatusNoContent)
-		return
-	}
-	if request.Method == http.MethodPost && request.URL.Path == "/requests" {
-		ref := request.PostFormValue("ref")
-		r.mu.Lock()
-		if r.arrived[ref]++; r.arrived[ref] > r.approved[ref] {
-			r.unapproved++
-		}
-		react := r.onArrival
-		r.onArrival = nil
-		r.mu.Unlock()
-		if react != nil {
-			react()
-		}
-	}
-	r.site.ServeHTTP(w, request)
+func (r *rig) readsTask(task string) bool {
+	defer r.stop() // the daemon that the command starts is not ours to kill
+	return r.belay.Command("task", "check", r.belay.Write("task.yaml", task)).Run() == nil
 }
+
+func (r *rig) isOtherBuild() bool { return r.belay.Program != "" }
 
 func (r *rig) locked(do func()) {
 	r.mu.Lock()
@@ -126,8 +96,20 @@ func (r *rig) tokenFor(call op.Call) string {
 	return ""
 }
 
-// send makes a call from this process, starting a daemon if the last has died.
+// send makes a call at the least cost. Another build's daemon would step down for this process's calls.
 func (r *rig) send(ctx context.Context, call op.Call) op.Result {
+	if !r.isOtherBuild() {
+		return r.sendDirect(ctx, call)
+	}
+	return r.spawn(ctx, call, func(*os.Process) {})
+}
+
+func (r *rig) ensureDaemon(ctx context.Context) error {
+	return r.sendDirect(ctx, op.Call{Op: "daemon status"}).Err()
+}
+
+// sendDirect makes a call from this process, starting a daemon if the last has died.
+func (r *rig) sendDirect(ctx context.Context, call op.Call) op.Result {
 	client := wire.Client{Home: home.Dir(r.belay.Home), Token: func() string { return r.tokenFor(call) }}
 	reply, err := client.Try(ctx, call)
 	if errors.Is(err, wire.ErrNoDaemon) {
@@ -149,7 +131,8 @@ func (r *rig) stop() {
 
 func (r *rig) reap() {
 	var old *exec.Cmd
-	if r.locked(func() { old, r.daemon = r.daemon, nil }); old != nil {
+	r.locked(func() { old, r.daemon = r.daemon, nil })
+	if old != nil {
 		_, _ = old.Process.Kill(), old.Wait()
 	}
 }
@@ -173,7 +156,7 @@ func (r *rig) startDaemon() error {
 
 // spawn makes a call from a process of its own, and tells started its id.
 func (r *rig) spawn(ctx context.Context, call op.Call, started func(caller *os.Process)) (result op.Result) {
-	if err := r.send(ctx, op.Call{Op: "daemon status"}).Err(); err != nil { // the daemon must be ours, not the caller's
+	if err := r.ensureDaemon(ctx); err != nil { // the daemon must be ours, not the caller's
 		return op.Failure(err)
 	}
 	spec, _ := op.Lookup(call.Op)
@@ -195,6 +178,7 @@ func (r *rig) spawn(ctx context.Context, call op.Call, started func(caller *os.P
 		return op.Failure(err)
 	}
 	started(command.Process)
+	defer context.AfterFunc(ctx, func() { _ = command.Process.Kill() })()
 	// Until it is reaped its id cannot be another's, so the points are disarmed first.
 	_ = unix.Waitid(unix.P_PID, command.Process.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil)
 	r.disarm()
@@ -219,11 +203,8 @@ func (r *rig) chrome() int {
 	}
 	delete(children, 0) // with no daemon, nothing is ours
 	for ours := children[r.daemonID()]; len(ours) > 0; ours = append(ours[1:], children[ours[0]]...) {
-		if program, _ := os.Readlink(
-			fmt.Sprintf("/proc/%d/exe", ours[0]),
-		); strings.Contains(
-			strings.ToLower(filepath.Base(program)), "chrom",
-		) {
+		program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", ours[0]))
+		if strings.Contains(strings.ToLower(filepath.Base(program)), "chrom") {
 			return ours[0]
 		}
 	}
@@ -253,7 +234,7 @@ func (r *rig) strike(b blow) {
 			_ = unix.Kill(id, unix.SIGKILL)
 		}
 	case expireLogins:
-		r.site.ExpireLogins()
+		r.site.expireLogins()
 	case fillDisk:
 		r.limitFiles(0)
 	case killCaller, giveUp:
@@ -291,7 +272,7 @@ func (r *rig) disarm() {
 	for _, path := range armed {
 		_ = os.Remove(path) // the daemon may have taken it meanwhile
 	}
-	r.locked(func() { r.onArrival = nil })
+	r.site.locked(func() { r.site.onArrival = nil })
 }
 
 // suffer makes a call while a strike is due.
@@ -302,8 +283,8 @@ func (r *rig) suffer(s strike, call op.Call) op.Result {
 	var timer sync.WaitGroup
 	schedule := func(victim int, hit func()) {
 		switch {
-		case s.point == atSite:
-			r.locked(func() { r.onArrival = hit })
+		case s.point == atSite, s.point != "" && r.isOtherBuild():
+			r.site.locked(func() { r.site.onArrival = hit })
 		case s.point != "":
 			r.arm(s.point, victim)
 		case s.after == 0:
@@ -314,7 +295,8 @@ func (r *rig) suffer(s strike, call op.Call) op.Result {
 	}
 	defer func() {
 		timer.Wait()
-		if r.disarm(); s.blow == fillDisk {
+		r.disarm()
+		if s.blow == fillDisk {
 			r.limitFiles(unix.RLIM_INFINITY)
 		}
 	}()
@@ -326,7 +308,7 @@ func (r *rig) suffer(s strike, call op.Call) op.Result {
 	case killChrome:
 		victim := r.chrome()
 		if victim == 0 && s.point != "" {
-			r.t.Error("a write is held, and its browser was not found")
+			r.t.Error("a write is about to leave, and its browser was not found")
 		}
 		schedule(victim, func() { r.strike(s.blow) })
 	case killDaemon, expireLogins, fillDisk:
