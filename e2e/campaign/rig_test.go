@@ -23,9 +23,9 @@ import (
 
 	"belay/e2e/harness"
 	"belay/internal/client/wire"
-	"belay/internal/daemon"
 	"belay/internal/op"
 	"belay/internal/platform/home"
+	"belay/internal/service/auth"
 )
 
 // rig is one daemon and one site, on which runs take place one after another.
@@ -58,7 +58,7 @@ func newRig(t *testing.T, program string, env ...string) *rig {
 	})
 	r.origin = r.server.URL
 	var err error
-	r.token, err = daemon.OperatorToken(home.Dir(r.belay.Home))
+	r.token, err = auth.OperatorToken(home.Dir(r.belay.Home))
 	if err != nil {
 		t.Fatal(err)
 	}
