@@ -31,8 +31,10 @@ type agent struct {
 	task    string
 	run     string
 	calls   int
-	retried bool
 	decided []string
+
+	retried    bool // it has answered a doubt by submitting again
+	wasStopped bool // belay has denied a second submission
 
 	lastOp string
 	last   op.Result
@@ -66,6 +68,7 @@ func (a *agent) call(name string, args op.Args) op.Result {
 		a.strikes = slices.Delete(slices.Clone(a.strikes), due, due+1)
 	}
 	a.hear(a.last, clicks || name == "approve")
+	a.wasStopped = a.wasStopped || op.HasCode(a.last.Err(), "already_sent")
 	a.lastOp, a.run = name, cmp.Or(a.last.Run, a.run)
 	books := a.books()
 	a.log = append(a.log, fmt.Sprintf("%s [%s %s; %d arrived, %d taken] %s", name, a.last.Run, a.last.State,
@@ -107,6 +110,10 @@ func (a *agent) takeNextStep() bool {
 	switch {
 	case hints("A person must look"):
 		return false
+	case op.HasCode(a.last.Err(), "run_open"):
+		a.call("resume", nil)
+	case a.run == "", a.last.State == "failed", a.last.State == "stopped": // the session may still show the last run
+		a.start()
 	case a.sees(`textbox "Password"`):
 		a.signIn()
 	case ok && a.last.State == "open" && a.sees(`heading "New request"`):
@@ -116,11 +123,10 @@ func (a *agent) takeNextStep() bool {
 	case a.last.Status == op.StatusUnknown && !a.retried && a.hasBrowser():
 		a.retried = true
 		a.openForm()
-	case op.HasCode(a.last.Err(), "run_open"):
-		a.call("resume", nil)
-	case a.run == "", a.last.State == "failed", a.last.State == "stopped":
-		a.start()
-	case !ok && invitesAnother.MatchString(a.last.Error.Error()):
+	case a.wasStopped && hints("belay resume"): // submitting again has led nowhere
+		a.wasStopped = false
+		a.call("resume", op.Args{"run": a.run})
+	case !ok && invitesAnother.MatchString(claims(op.Failure(a.last.Err()))):
 		a.openForm()
 	case namesApproval.MatchString(hint):
 		a.call("wait", op.Args{"approval": namesApproval.FindStringSubmatch(hint)[1]})

@@ -5,6 +5,7 @@ package campaign
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"belay/internal/op"
@@ -23,6 +24,11 @@ const (
 // deniesRecord matches each way in which belay says that the site has nothing for the run's key.
 var deniesRecord = regexp.MustCompile(
 	`(?i)nothing was (committed|changed)|not committed|has no record of it|submit again|may be tried again`)
+
+// claims is a result's text without the phrase that denies nothing, though it has a denial's words.
+func claims(result op.Result) string {
+	return strings.ReplaceAll(result.String(), "nor that nothing was committed", "")
+}
 
 // judge holds what belay says in one run against the site's records.
 type judge struct {
@@ -76,7 +82,7 @@ func (j *judge) hear(result op.Result, submits bool) {
 		return r.number == result.Receipt["number"]
 	}):
 		j.find(falseDone)
-	case len(records) > 0 && (over || deniesRecord.MatchString(result.String())):
+	case len(records) > 0 && (over || deniesRecord.MatchString(claims(result))):
 		j.find(falseDenial)
 	}
 	if !submits {
@@ -115,7 +121,7 @@ func TestJudgeFindsEachFlaw(t *testing.T) {
 		want      []flaw
 	}{
 		"all is well":        {1, one, op.OK(""), nil},
-		"a doubt":            {1, one, op.Failure(op.Unknown("write_unknown", "the site shows no record of it yet")), nil},
+		"a doubt":            {1, one, op.Failure(op.Unknown("write_unknown", "no record of it yet")), nil},
 		"two records":        {2, slices.Concat(one, one), op.OK(""), []flaw{duplicate}},
 		"no approval":        {0, one, op.OK(""), []flaw{unapproved}},
 		"no record":          {1, nil, op.OK(""), []flaw{falseDone}},

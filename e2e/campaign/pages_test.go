@@ -82,7 +82,9 @@ func formPage(ref string, showing int, s shape) string {
 // listPage shows first until its call has answered, and goes on showing it if that fails.
 func listPage(first string) string {
 	return `<h1>Requests</h1><div id=rows>` + first + `</div><script>
-		fetch("/api/requests" + location.search).then(async (reply) => { if (reply.ok) rows.innerHTML = await reply.text(); });
+		fetch("/api/requests" + location.search).then(async (reply) => {
+			if (reply.ok) rows.innerHTML = await reply.text();
+		});
 		</script>`
 }
 

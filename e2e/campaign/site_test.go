@@ -60,7 +60,9 @@ type record struct {
 func newSite() *site {
 	s := &site{orders: map[string]*order{}, login: 1, numbered: 1000}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /login", func(w http.ResponseWriter, _ *http.Request) { writePage(w, http.StatusOK, loginPage) })
+	mux.HandleFunc("GET /login", func(w http.ResponseWriter, _ *http.Request) {
+		writePage(w, http.StatusOK, loginPage)
+	})
 	mux.HandleFunc("POST /login", s.signIn)
 	mux.HandleFunc("GET /forms/{ref}/worker.js", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/javascript")
