@@ -24,7 +24,8 @@ import (
 const retryingFetch = `
 	const plainFetch = fetch;
 	window.fetch = async (to, options) => {
-		if (options?.method?.toUpperCase() !== "POST" || !String(to).endsWith("/issues/new")) return plainFetch(to, options);
+		const files = options?.method?.toUpperCase() === "POST" && String(to).endsWith("/issues/new");
+		if (!files) return plainFetch(to, options);
 		for (let attempt = 0; attempt < 3; attempt++) {
 			options.body.set("request_id", crypto.randomUUID());
 			try {
@@ -109,7 +110,11 @@ func fileIssueBehindLaggingFront(t *testing.T, rule string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	edits := strings.NewReplacer(gitea.URL, server.URL, "then: approve", "then: "+rule, "done:\n", "done:\n  within: 1h\n")
+	edits := strings.NewReplacer(
+		gitea.URL, server.URL,
+		"then: approve", "then: "+rule,
+		"done:\n", "done:\n  within: 1h\n",
+	)
 	b.Write(gitea.task, edits.Replace(string(task)))
 	b.Operator().Stdin(testbed.Password).OK("secret", "set", "gitea_password", "--site", server.URL)
 
@@ -130,7 +135,7 @@ func fileIssueBehindLaggingFront(t *testing.T, rule string) {
 	front.caughtUp.Store(true)
 	finished := b.OK("finish")
 	if finished.State != "done" || finished.Receipt["number"] != "1" || len(finished.Duplicates) > 0 {
-		t.Errorf("the run is %s with the receipt %v, want done with the number 1 alone", finished.State, finished.Receipt)
+		t.Errorf("finish gave %s, want done with the number 1 alone", finished.Raw)
 	}
 	gitea.wantIssues(title)
 	if copies := front.submissions.Load(); copies != 1 {
