@@ -84,7 +84,8 @@ type Gate struct {
 	opened  time.Time
 	traffic traffic
 
-	claiming sync.Mutex // makes one step of the last checks and the claim
+	onceTurn chan struct{} // held from a once write's question to the site until its claim
+	claiming sync.Mutex    // makes one step of the last checks and the claim
 
 	mu          sync.Mutex
 	step        *Step // under way
@@ -118,6 +119,7 @@ func (gs *Gates) Open(config Config) (*Gate, error) {
 		owner:     store.Owner{Tenant: config.Tenant, Session: config.Session, Run: config.Run},
 		sightings: map[string]int{},
 		draft:     map[string]string{},
+		onceTurn:  make(chan struct{}, 1),
 	}
 	g.guardedSent, _ = lru.New[string, string](maxGuardedSent) // it fails only for a size below 1
 	g.robots, _ = lru.New[policy.Origin, robotsFile](maxRobotsFiles)

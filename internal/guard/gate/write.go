@@ -190,11 +190,11 @@ var errGone = errors.New("the page gave up the request")
 // send claims the write in the ledger, and only then lets it go.
 func (w *write) send(ctx context.Context, by grant) (*inflightWrite, error) {
 	g := w.gate
-	if len(w.onceKeys) > 0 && g.config.BeforeOnce != nil && !faults.Off("ledger") {
-		if err := g.config.BeforeOnce(ctx); err != nil {
-			return nil, err
-		}
+	end, err := w.beginOnce(ctx)
+	if err != nil {
+		return nil, err
 	}
+	defer end()
 	w.announce(ctx, by)
 	f := &inflightWrite{
 		write:    w,

@@ -1,0 +1,37 @@
+package gate
+
+import (
+	"context"
+
+	"belay/internal/op"
+	"belay/internal/platform/faults"
+)
+
+// beginOnce asks the site whether a once write's record is there already. Until end is called, no other once
+// write of the session's is checked: a page's second copy would take the first's record for someone else's,
+// or be given up meanwhile and called safe to try again.
+func (w *write) beginOnce(ctx context.Context) (end func(), err error) {
+	g := w.gate
+	if len(w.onceKeys) == 0 || g.config.BeforeOnce == nil || faults.Off("ledger") {
+		return func() {}, nil
+	}
+	select {
+	case g.onceTurn <- struct{}{}:
+	case <-ctx.Done():
+		stuck := op.Failed("done_unchecked", "%s was not sent: an earlier write was still being checked", w.line())
+		return nil, stuck.WithHint("Run belay finish to see what became of that one")
+	}
+	end = func() { <-g.onceTurn }
+	err = w.checkClear(ctx, true)
+	if err == nil {
+		err = g.checkOnce(ctx, w.line(), w.onceKeys)
+	}
+	if err == nil {
+		err = g.config.BeforeOnce(ctx)
+	}
+	if err != nil {
+		end()
+		return nil, err
+	}
+	return end, nil
+}
