@@ -39,3 +39,33 @@ func TestSecondCopyIsJudgedByTheFirstAndNotByItsRecord(t *testing.T) {
 		})
 	}
 }
+
+// A page gives its write up while belay asks the site about it, and sends another.
+func TestCopyThatThePageGaveUpInvitesNoOther(t *testing.T) {
+	h := newHall(t, `const first = new AbortController();
+		fetch("/rooms", {method: "POST", body: "guest=Ada", signal: first.signal}).catch(() => {});
+		await fetch("/asked");
+		first.abort();
+		await fetch("/aborted");
+		await post().finally(() => say("Over"))`)
+	asked, aborted := make(chan struct{}), make(chan struct{})
+	ask := sync.OnceFunc(func() { close(asked) })
+	await := func(r *http.Request, event <-chan struct{}) {
+		select {
+		case <-event:
+		case <-r.Context().Done():
+		}
+	}
+	h.Handle("/asked", func(_ http.ResponseWriter, r *http.Request) { await(r, asked) })
+	h.Handle("/aborted", func(http.ResponseWriter, *http.Request) { close(aborted) })
+	h.Handle("/list", func(w http.ResponseWriter, r *http.Request) {
+		ask()
+		await(r, aborted)
+		io.WriteString(w, h.rooms())
+	})
+	b := h.start("allow", "")
+	b.Run(reserve...).Lacks("tried again")
+	b.Run("wait", "--text", "Over").Lacks("tried again")
+	b.OK("finish").Has(`room="101"`)
+	h.wantWrites(1)
+}

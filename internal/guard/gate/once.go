@@ -35,3 +35,13 @@ func (w *write) beginOnce(ctx context.Context) (end func(), err error) {
 	}
 	return end, nil
 }
+
+// givenUp is the error for a write that its page abandoned. By the time it is read, a later copy of
+// a once write may have left, so that one is never called safe to try again.
+func (w *write) givenUp() *op.Error {
+	err := op.Failed("not_sent", "%s was given up by the page before it left", w.line())
+	if w.once {
+		return err.WithHint("Before you repeat it, look whether another copy has left")
+	}
+	return err.WithHint("It may be tried again")
+}

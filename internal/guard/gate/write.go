@@ -46,8 +46,7 @@ func (g *Gate) interceptWrite(r *Request) {
 	defer cancel()
 	err := w.admit(ctx)
 	if errors.Is(err, errGone) {
-		err = op.Failed("not_sent", "%s was given up by the page before it left", w.line()).
-			WithHint("It may be tried again")
+		err = w.givenUp()
 	}
 	if err != nil {
 		w.refuse(op.AsError(err))
