@@ -140,7 +140,7 @@ func (s subject) sense() sense {
 }
 
 // judgeCall is the default judgement of a protocol's operation.
-func judgeCall(s subject) Ruling {
+func judgeCall(s subject, cause Cause) Ruling {
 	name := "the operation " + brief(s.Label())
 	if s.Effect == operation.Reads && !slices.ContainsFunc(s.Hints, leadsWithWrite) {
 		return harmless(Read, "a query")
@@ -152,7 +152,7 @@ func judgeCall(s subject) Ruling {
 	switch {
 	case meaning == writing, s.Effect == operation.Writes && (meaning != signingIn || s.Protocol != operation.GraphQL):
 		return risky(cmp.Or(consequence(newPhrase(lastName(s.Name()))), "change something"), name)
-	case meaning == unknownVerb:
+	case meaning == unknownVerb, meaning == validating && cause != CauseTyping:
 		return Ruling{Verdict: Approve, Reason: ReasonUnclassified,
 			Message: "nothing shows " + name + " to be harmless"}
 	case !slices.Equal(s.target.methods, []string{"POST"}):

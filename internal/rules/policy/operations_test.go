@@ -67,6 +67,7 @@ approve | /odata/$batch | {"requests":[{"method":"GET","url":"Orders(1)","header
 read    | /ajax | action=get_purchase&id=1
 read    | /ajax | action=shop_json_search_products&term=a
 allow   | /ajax | action=heartbeat&interval=15
+read    | /ajax | action=Claim.validate&amount=1
 approve | /ajax | action=search_and_replace&id=1
 approve | /search_and_replace | id=1
 read    | /a.aspx | __EVENTTARGET=ctl00$Orders&__EVENTARGUMENT=Page$2
@@ -91,6 +92,13 @@ func TestCallsByDefault(t *testing.T) {
 	unprompted.Cause = CausePage
 	if got := s.Write(unprompted); got.Verdict != Approve {
 		t.Errorf("a form's unknown verb: %s", got.Verdict)
+	}
+	for cause, want := range map[Cause]Verdict{CauseTyping: Read, CauseAction: Approve} {
+		r := post(siteA+"/rpc", rpc("invoice.validate"))
+		r.Cause = cause
+		if got := s.Write(r); got.Verdict != want {
+			t.Errorf("validating, by cause %d: %s", cause, got.Verdict)
+		}
 	}
 	for method, want := range map[string]Verdict{"order.search": Read, "order.create": Allow} {
 		if got := s.Write(post(app+"/rpc", rpc(method))); got.Verdict != want {

@@ -65,7 +65,11 @@ func gather(r Request, s subject) evidence {
 			continue
 		}
 		if strings.Count(f.Path, ".") <= 2 && len(e.actions) < fields.MaxOperations && namesAction(name) {
-			e.actions = append(e.actions, newAction(f, s))
+			a := newAction(f, s)
+			if a.sense == validating && !lexicon("validate confirm").has(e.control) {
+				a.sense = reading
+			}
+			e.actions = append(e.actions, a)
 		}
 		if f.InQuery {
 			continue
@@ -109,7 +113,7 @@ func judgeByDefault(r Request, s subject) Ruling {
 	case slices.Contains(s.target.methods, "DELETE"):
 		return risky("delete", "its method")
 	case s.speaksForItself():
-		return judgeCall(s)
+		return judgeCall(s, r.Cause)
 	}
 	e := gather(r, s)
 	plainPost := slices.Equal(s.target.methods, []string{"POST"})
@@ -245,7 +249,7 @@ func (e evidence) harmlessRequest(s subject) (Ruling, bool) {
 	reads, mixed := e.bodyReads()
 	onlyAction := func(meaning sense) bool { return len(e.actions) == 1 && e.actions[0].sense == meaning }
 	// A path's word does not vouch for a name that does two things.
-	plainPath := senseOf(string(e.last)) != writing || lexicon("validate").starts(e.last)
+	plainPath := senseOf(string(e.last)) != writing
 	switch {
 	case e.files, mixed:
 	case e.isLongPoll():

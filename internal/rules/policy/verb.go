@@ -16,6 +16,7 @@ const (
 	signalling
 	signingIn
 	keepingLayout
+	validating // a form does it to check a field, and a ledger to post a record
 	unknownVerb
 	writing
 )
@@ -33,7 +34,8 @@ const (
 	// previewVerbs work on a change without making it.
 	previewVerbs lexicon = `preview render parse serialize diff compare stash expand markdown markup`
 	// readNouns ask for the thing that they name, if they stand alone.
-	readNouns lexicon = `version info details metadata schema stats statistics capabilities echo whoami`
+	readNouns lexicon = `version info details metadata schema stats statistics capabilities echo whoami help fields
+		resources attachments history summary`
 	// writeVerbs outrank any reading word in the name.
 	writeVerbs lexicon = `create add insert append prepend put post write save store set update upsert modify patch
 		edit change replace rename move copy clone duplicate merge import upload attach detach link unlink assign
@@ -112,6 +114,8 @@ func senseOfClause(clause phrase) sense {
 		return signingIn
 	case signals.is(clause):
 		return signalling
+	case isValidation(clause):
+		return validating
 	case writeVerbs.has(withoutIdioms(clause)) && !readsRecord(clause), consequence(foreign(clause)) != "":
 		return writing
 	case readVerbs.has(clause), leadingReadVerbs.starts(clause), readNouns.is(clause):
@@ -122,6 +126,11 @@ func senseOfClause(clause phrase) sense {
 		return signingIn
 	}
 	return unknownVerb
+}
+
+func isValidation(clause phrase) bool {
+	object, found := strings.CutPrefix(string(clause), " validate ")
+	return found && !readVerbs.has(clause) && !writeVerbs.has(phrase(" "+object))
 }
 
 // readsRecord reports whether the only writing words are the object of a plain reading verb, as in getPost.
