@@ -31,7 +31,9 @@ type execution struct {
 	sources *sources
 	// onHold gives the outcome of a step that waits for a person.
 	onHold func(ctx context.Context, held op.Result) op.Result
-	paused time.Duration // spent in onHold
+	// progress, if set, is that of the run which a done helper is asked about, in a session of no run's.
+	progress *op.Progress
+	paused   time.Duration // spent in onHold
 
 	steps    []step
 	forgery  string // the first try to change the page without real input
@@ -40,6 +42,7 @@ type execution struct {
 	last     op.Result // of the latest action
 	changed  bool
 	writes   []op.Write
+	untold   []op.Write // those that have left since the caller last heard
 	files    []op.File
 	run      string
 }
@@ -134,6 +137,9 @@ func (e *execution) do(ctx context.Context, f frame, asked op.Call, at string) o
 	if err != nil {
 		return op.Failure(err)
 	}
+	if spec.Name == "progress" && e.progress != nil {
+		return op.Result{Status: op.StatusOK, Value: *e.progress}
+	}
 	f = e.within(f, asked.Timeout)
 	if spec.Name == "call" || spec.Name == "js" && !call.Args.Bool("in_page") {
 		return e.nest(ctx, f, call)
@@ -177,7 +183,8 @@ func (e *execution) admit(ctx context.Context, f frame, spec op.Spec, call op.Ca
 	case f.readOnly != "" && acts(spec, call):
 		return op.Failed("read_only", "%s may only read, and it calls %s", f.readOnly, spec.Name).
 			WithHint("Act in run or reset")
-	case len(f.helpers) == 0 || slices.Contains([]string{"call", "js", "tabs", "close", "back", "wait"}, spec.Name):
+	case len(f.helpers) == 0 ||
+		slices.Contains([]string{"call", "js", "tabs", "close", "back", "wait", "progress"}, spec.Name):
 		return nil
 	}
 	d, url := f.helpers[len(f.helpers)-1], e.host.URL(ctx, call)
@@ -253,6 +260,7 @@ func (e *execution) perform(ctx context.Context, call op.Call, at string) op.Res
 
 // collect keeps what the caller must hear of, whatever the code does next.
 func (e *execution) collect(call op.Call, result op.Result) op.Result {
+	e.untold = append(e.untold, result.Writes...)
 	for _, w := range result.Writes {
 		// A write whose reply came late is told twice, and the later word counts.
 		e.writes = slices.DeleteFunc(e.writes, func(told op.Write) bool {
@@ -303,7 +311,7 @@ func (e *execution) conclude(value json.RawMessage, err error) op.Result {
 	if result.Status == op.StatusInvalid && len(e.steps) > 0 && err != nil { // invalid promises that nothing was done
 		result.Status = op.StatusFailed
 	}
-	result.AdmitWrites(e.writes)
+	result.AdmitWrites(e.untold)
 	if err == nil {
 		_, changes, _ := strings.Cut(e.last.Text, "\n")
 		result.Say(op.Clip(changes, op.Budget/4))
@@ -323,12 +331,12 @@ func (e *execution) report(result op.Result) op.Result {
 	text := result.Text
 	result.Text = ""
 	result.Say(append(lastWithin(e.lines, op.Budget/2), text)...)
-	result.Writes, result.Files, result.File = op.Tally(e.writes), e.files, nil
+	result.Writes, result.Files, result.File = slices.Clone(e.writes), e.files, nil
 	result.Page, result.Run = cmp.Or(result.Page, e.last.Page), cmp.Or(result.Run, e.run)
 	if len(e.steps) > 0 {
 		result.Changed = new(e.changed)
 	}
-	e.lines, e.files = nil, nil
+	e.lines, e.files, e.untold = nil, nil, nil
 	return result
 }
 

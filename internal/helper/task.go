@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"belay/internal/helper/sandbox"
 	"belay/internal/op"
 	"belay/internal/platform/home"
 	"belay/internal/rules/policy"
@@ -29,10 +30,22 @@ func (r *Runner) Run(ctx context.Context, host Host, call op.Call) op.Result {
 				WithHint("Name a model with --model. Or do it once with belay start and finish, run belay helper learn RUN, and add helper: NAME to the task"),
 		)
 	}
-	return r.launch(ctx, host, call, func(ctx context.Context, e *execution) op.Result { return e.runTask(ctx, bound) })
+	start := call.With("start",
+		op.Args{"task": call.Args["task"], "source": call.Args["source"], "input": call.Args["input"]})
+	return r.launch(ctx, host, call, func(ctx context.Context, e *execution) op.Result {
+		return e.runTask(ctx, bound, start)
+	})
 }
 
-func (e *execution) runTask(ctx context.Context, t *task.Bound) op.Result {
+// GoOn has the helper of a run that has just been resumed do the steps that are left, and finishes.
+func (r *Runner) GoOn(ctx context.Context, host Host, resume op.Call, t *task.Bound) op.Result {
+	return r.launch(ctx, host, resume, func(ctx context.Context, e *execution) op.Result {
+		return e.runTask(ctx, t, resume.With("open", op.Args{"url": t.Start}))
+	})
+}
+
+// runTask takes start to the task's first page, and then has its helper do the rest.
+func (e *execution) runTask(ctx context.Context, t *task.Bound, start op.Call) op.Result {
 	f := e.top()
 	h, err := e.load(ctx, f, t.Helper)
 	if err != nil {
@@ -43,12 +56,7 @@ func (e *execution) runTask(ctx context.Context, t *task.Bound) op.Result {
 	if _, err := h.bind(inputs); err != nil {
 		return op.Failure(err)
 	}
-	started := e.perform(
-		ctx,
-		e.call.With("start",
-			op.Args{"task": e.call.Args["task"], "source": e.call.Args["source"], "input": e.call.Args["input"]}),
-		"start",
-	)
+	started := e.perform(ctx, start, "start")
 	if started.Status != op.StatusOK || started.Receipt != nil { // its key may have been committed before
 		return e.report(started)
 	}
@@ -84,7 +92,13 @@ func (e *execution) runTask(ctx context.Context, t *task.Bound) op.Result {
 	result.State = e.host.Abandon(ctx, e.call, started.Run, op.AsError(result.Err()))
 	if result.State == "needs_reconciliation" {
 		hint := "Do not repeat it. A person must look: belay reconcile %s"
-		if t.Done != nil && finished.Status == op.StatusUnknown && !op.HasCode(finished.Err(), result.State) {
+		if len(t.Steps()) > 0 {
+			if progress, ok := e.host.Do(ctx, e.call.With("progress", nil)).Value.(op.Progress); ok &&
+				len(progress.Done) > 0 {
+				e.say(progress.String())
+			}
+		}
+		if t.Done != nil && !op.HasCode(finished.Err(), result.State) && !op.HasCode(err, "already_done") {
 			hint = "Do not repeat it. Ask the site again with belay resume %s"
 		}
 		result.Status, result.Error = op.StatusUnknown, result.Error.WithHint(hint, started.Run)
@@ -96,9 +110,10 @@ func (e *execution) runTask(ctx context.Context, t *task.Bound) op.Result {
 
 // mayCommit reports whether a write that left may have been the task's own, and not a sign-in or a draft.
 func mayCommit(t *task.Bound, w op.Write) bool {
-	return w.Approval != "" || w.Outcome == "unknown" || slices.ContainsFunc(t.Writes, func(r policy.Rule) bool {
-		return r.Once.On && isAbout(r, &op.Approval{Method: w.Method, URL: w.URL})
-	})
+	return w.Approval != "" || w.Step != "" || w.Outcome == "unknown" ||
+		slices.ContainsFunc(t.Writes, func(r policy.Rule) bool {
+			return r.Once.On && isAbout(r, &op.Approval{Method: w.Method, URL: w.URL})
+		})
 }
 
 // own are those of a task's inputs that the helper declares.
@@ -144,26 +159,28 @@ func (r *Runner) Pin(
 func (r *Runner) Unpin(run string) { _ = os.Remove(r.pinPath(run)) } // most runs have none
 
 // Witness asks a run's pinned helper whether its task is done, in a session that has no page yet.
-// The helper answers with a receipt, which is an object, or with "absent".
+// The helper answers with a receipt, which is an object, with "absent", or with what partly() gives.
 func (r *Runner) Witness(
-	ctx context.Context, host Host, call op.Call, run string, t *task.Bound,
-) (task.Finding, map[string]string, error) {
+	ctx context.Context, host Host, call op.Call, run string, t *task.Bound, progress op.Progress,
+) (task.Reading, error) {
+	unknown := task.Reading{Finding: task.Neither}
 	var pinned pin
 	data, err := os.ReadFile(r.pinPath(run))
 	if err != nil || json.Unmarshal(data, &pinned) != nil || pinned.Format != proofFormat {
-		return task.Neither, nil, op.Failed("not_pinned", "the helper that was pinned for run %s is not known", run).
+		return unknown, op.Failed("not_pinned", "the helper that was pinned for run %s is not known", run).
 			WithHint("A person must look: belay reconcile %s", run)
 	}
 	call.Workspace = pinned.Workspace
 	e := r.newExecution(host, call.With("call", nil))
+	e.progress = &progress
 	e.onHold = (&trial{execution: e}).discard
 	if edited := e.sources.pin(pinned.Hashes); edited != "" {
-		return task.Neither, nil, op.Failed("helper_changed", "%s has changed since the run started, so it cannot say whether the task is done", op.Quote(edited)).
+		return unknown, op.Failed("helper_changed", "%s has changed since the run started, so it cannot say whether the task is done", op.Quote(edited)).
 			WithHint("Put it back as it was")
 	}
 	h, err := e.load(ctx, e.top(), t.Done.Helper)
 	if err != nil {
-		return task.Neither, nil, err
+		return unknown, err
 	}
 	defer h.end()
 	var used outcome
@@ -171,25 +188,44 @@ func (r *Runner) Witness(
 	if err == nil {
 		used, err = h.use(ctx, e.top(), h.own(t.Values))
 	}
+	if err != nil {
+		return unknown, err
+	}
+	return readAnswer(t, used.Value)
+}
+
+// readAnswer reads what a done helper has returned.
+func readAnswer(t *task.Bound, value json.RawMessage) (task.Reading, error) {
 	var fields map[string]json.RawMessage
-	switch {
-	case err != nil:
-		return task.Neither, nil, err
-	case string(used.Value) == `"absent"`:
-		return task.Absent, nil, nil
-	case json.Unmarshal(used.Value, &fields) != nil || len(fields) == 0:
-		return task.Neither, nil, nil
+	if string(value) == `"absent"` {
+		return task.Reading{Finding: task.Absent}, nil
 	}
-	receipt := map[string]string{}
+	if json.Unmarshal(value, &fields) != nil || len(fields) == 0 {
+		return task.Reading{Finding: task.Neither}, nil
+	}
+	reading := task.Reading{Finding: task.Found, Captures: map[string]string{}}
+	if step, isPartly := fields[sandbox.PartlyKey]; isPartly {
+		delete(fields, sandbox.PartlyKey)
+		reading.Finding, reading.Step = task.Partly, textOf(step)
+		if steps := t.Steps(); !slices.Contains(steps[:max(0, len(steps)-1)], reading.Step) {
+			return task.Reading{Finding: task.Neither},
+				op.Failed("bad_helper", "partly names %s, which is not a step before the task's last",
+					op.Quote(reading.Step)).
+					WithHint("After the last step, return the receipt")
+		}
+	}
 	for name, field := range fields {
-		var text string
-		if json.Unmarshal(field, &text) != nil {
-			text = string(field)
-		}
-		receipt[name] = text
-		if text == "" { // a receipt with a hole is one that was not found
-			return task.Neither, nil, nil
+		reading.Captures[name] = textOf(field)
+		if reading.Captures[name] == "" { // a receipt with a hole is one that was not found
+			return task.Reading{Finding: task.Neither}, nil
 		}
 	}
-	return task.Found, receipt, nil
+	return reading, nil
+}
+
+func textOf(field json.RawMessage) (text string) {
+	if json.Unmarshal(field, &text) != nil {
+		return string(field)
+	}
+	return text
 }

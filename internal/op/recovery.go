@@ -11,7 +11,7 @@ func recovery() []Spec {
 			Name:    "resume",
 			Group:   Tasks,
 			Access:  Agents,
-			Traits:  UsesSession | SignsIn | UsesWorkspace | Delivers | InConsole,
+			Traits:  UsesSession | SignsIn | RunsCode | UsesWorkspace | Delivers | InConsole,
 			About:   "Take up a run in a new browser, and ask the site what became of it",
 			Help:    "With a receipt the run is done. If nothing was committed, it goes on. Otherwise a person must reconcile it.\nIt waits out the task's done.within (default: the policy's recovery.wait) if --timeout leaves time for that.",
 			Params:  []Param{takes("run", "a run's id (default: this session's)"), toggle("headed", "show a window")},

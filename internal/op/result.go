@@ -58,6 +58,9 @@ type Approval struct {
 	Operations  []string  `json:"operations,omitempty"` // the names of those that write
 	AsRead      []string  `json:"as_read,omitempty"`    // what approve --as-read would record
 	Fields      []Field   `json:"fields,omitempty"`     // the request's real fields
+	Show        []Shown   `json:"show,omitempty"`       // what its rule has the approver read first
+	Step        string    `json:"step,omitempty"`       // of the task's transaction
+	Covers      []Covered `json:"covers,omitempty"`     // the later steps that go under it
 	PageURL     string    `json:"page_url,omitempty"`
 	PageFields  []Field   `json:"page_fields,omitempty"` // the key fields that the page shows
 	PageVersion string    `json:"page_version,omitempty"`

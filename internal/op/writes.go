@@ -16,6 +16,7 @@ type Write struct {
 	Operation string `json:"operation,omitempty"`
 	// Error is the site's own, where a 2xx held one.
 	Error string `json:"error,omitempty"`
+	Step  string `json:"step,omitempty"` // of the task's transaction
 	// Count is how many writes the entry stands for, if more than one.
 	Count int `json:"count,omitempty"`
 	// Background says that no action caused it, as with a page's heartbeat.

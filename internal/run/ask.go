@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -23,23 +24,21 @@ const listingTime = 10 * time.Second
 
 // answer is what the site says about a task.
 type answer struct {
-	finding task.Finding
-	receipt map[string]string
-	others  []map[string]string // further receipts for the run's key
-	page    session.Visit
-	asked   time.Time
+	task.Reading
+	others []map[string]string // further receipts for the run's key
+	page   session.Visit
+	asked  time.Time
 }
 
 // HelperAnswer is what a task's done helper says.
 type HelperAnswer struct {
-	Finding    task.Finding
-	Receipt    map[string]string
+	task.Reading
 	Unfinished string // as in session.Visit
 }
 
 // ask puts the task's done to the site. That there is no record is believed only of a page that has finished.
 func (rs *Runs) ask(ctx context.Context, s *session.Session, r *Run, patience session.Patience) (a answer, err error) {
-	a.finding, a.asked = task.Neither, time.Now()
+	a.Finding, a.asked = task.Neither, time.Now()
 	switch {
 	case r.Task.Done == nil:
 	case r.Task.Done.Helper != "":
@@ -47,10 +46,10 @@ func (rs *Runs) ask(ctx context.Context, s *session.Session, r *Run, patience se
 	default:
 		err = rs.askPage(ctx, s, r, patience, &a)
 	}
-	if a.finding == task.Absent && a.page.Unfinished != "" {
-		a.finding = task.Neither
+	if a.Finding != task.Found && a.page.Unfinished != "" {
+		a.Reading = task.Reading{Finding: task.Neither}
 	}
-	return a, err
+	return a, cmp.Or(err, rs.keepCaptures(ctx, r, a.Reading))
 }
 
 // askHelper waits for pages to finish only on a second try, so that a receipt comes at full speed.
@@ -62,7 +61,7 @@ func (rs *Runs) askHelper(
 		said, err = rs.AskHelper(ctx, s, r, patience)
 	}
 	if err == nil {
-		a.finding, a.receipt, a.page.Unfinished = said.Finding, said.Receipt, said.Unfinished
+		a.Reading, a.page.Unfinished = said.Reading, said.Unfinished
 	}
 	return err
 }
@@ -70,7 +69,11 @@ func (rs *Runs) askHelper(
 func (rs *Runs) askPage(
 	ctx context.Context, s *session.Session, r *Run, patience session.Patience, a *answer,
 ) (err error) {
-	done, at := r.Task.Done, r.Task.Done.At
+	l, err := rs.historyOf(ctx, r)
+	if err != nil {
+		return err
+	}
+	done, at := r.Task.Done, r.Task.DoneAt(ledger.ProgressOf(l.writes).Kept)
 	if at == task.Landed {
 		at, err = rs.landing(ctx, s, r)
 	}
@@ -81,12 +84,13 @@ func (rs *Runs) askPage(
 		finding, _ := done.Judge(text)
 		return finding == task.Found
 	})
-	finding, receipt := done.Judge(a.page.Text)
+	reading := r.Task.Read(a.page.Text)
+	finding := reading.Finding
 	// A 404 may say that there is no such record. Any other error page says nothing, and none is a receipt.
 	notFound := a.page.Status == http.StatusNotFound || a.page.Status == http.StatusGone
 	switch {
-	case err == nil, op.HasCode(err, "http_status") && notFound && finding != task.Found:
-		a.finding, a.receipt = finding, receipt
+	case err == nil, op.HasCode(err, "http_status") && notFound && finding == task.Absent:
+		a.Reading = reading
 	case op.HasCode(err, "http_status") && finding != task.Found && a.page.Status < http.StatusInternalServerError:
 	default:
 		return err
@@ -99,7 +103,7 @@ func (rs *Runs) askPage(
 
 // askAbout asks about a run's writes. While the site may yet list one, it asks again as time allows.
 func (rs *Runs) askAbout(ctx context.Context, s *session.Session, l history) (answer, error) {
-	standing, quiet := l.unrefuted(), l.quietAt()
+	standing := l.given(task.Reading{Finding: task.Absent}).unrefuted() // all that any answer could free
 	if len(standing) == 0 {
 		return rs.ask(ctx, s, l.run, session.Brief)
 	}
@@ -109,28 +113,38 @@ func (rs *Runs) askAbout(ctx context.Context, s *session.Session, l history) (an
 	}
 	for pause := time.Second / 2; ; pause = min(2*pause, listingTime) {
 		a, err := rs.ask(ctx, s, l.run, session.Thorough)
-		if err != nil || a.finding == task.Found || !a.asked.Before(quiet) {
+		quiet := l.given(a.Reading).quietAt()
+		if err != nil || a.Finding == task.Found || !a.asked.Before(quiet) {
 			return a, err
 		}
 		next := time.Now().Add(pause)
 		if next.After(quiet) {
 			next = quiet
 		}
-		waitsOut := a.finding == task.Absent && hasTimeUntil(ctx, quiet)
+		waitsOut := a.Finding != task.Neither && hasTimeUntil(ctx, quiet)
 		if !waitsOut && next.After(lastTry) || !sleepUntil(ctx, next) {
 			return a, nil
 		}
 	}
 }
 
-// showsAbsent reports whether the site has had its time to list the run's writes, and shows none.
-func (rs *Runs) showsAbsent(ctx context.Context, s *session.Session, r *Run) (bool, error) {
+// showsAbsent reports whether the site has had its time to list one of the run's writes, and does not.
+func (rs *Runs) showsAbsent(ctx context.Context, s *session.Session, r *Run, write string) (bool, error) {
 	l, err := rs.historyOf(ctx, r)
-	if err != nil || l.effects(time.Now()).canLand {
+	i := slices.IndexFunc(l.writes, func(w store.Write) bool { return w.ID == write })
+	if err != nil || i < 0 || time.Since(l.writes[i].Updated) < l.wait {
 		return false, err
 	}
 	a, err := rs.ask(ctx, s, r, session.Thorough)
-	return a.finding == task.Absent, err
+	l = l.given(a.Reading)
+	return err == nil && a.event(finished).showsAbsent() && !l.passed(l.writes[i]) && !l.effects(a.asked).canLand, err
+}
+
+func (a answer) event(why cause) event { return event{cause: why, finding: a.Finding} }
+
+// report is what follows from the answer.
+func (a answer) report(why cause) report {
+	return report{event: a.event(why), asked: a.asked, step: a.Step, receipt: a.Captures, others: a.others}
 }
 
 // hasTimeUntil reports whether the call could wait that long, and still ask.

@@ -22,11 +22,13 @@ type Checkpoint struct {
 	Fences   []policy.Fence  `json:"fences,omitempty"` // its session's own limits
 	ReadOnly bool            `json:"read_only,omitempty"`
 	session.Place
-	Account string        `json:"account,omitempty"` // the saved login that it uses
-	Key     string        `json:"key,omitempty"`
-	Writes  []NotedWrite  `json:"writes,omitempty"`
-	Landing Landing       `json:"landing,omitzero"`
-	Done    Postcondition `json:"done,omitzero"`
+	Account  string        `json:"account,omitempty"` // the saved login that it uses
+	Key      string        `json:"key,omitempty"`
+	Writes   []NotedWrite  `json:"writes,omitempty"`
+	NextStep string        `json:"next_step,omitempty"` // of a transaction that has begun
+	ByHelper bool          `json:"by_helper,omitempty"` // its latest action was code's
+	Landing  Landing       `json:"landing,omitzero"`
+	Done     Postcondition `json:"done,omitzero"`
 }
 
 // NotedWrite is a side effect of the run. The ledger has the last word on it.
@@ -109,6 +111,7 @@ func (rs *Runs) afterStep(ctx context.Context, s *session.Session, r *Run, step 
 			return err
 		}
 		point.Writes = l.noted()
+		_, point.NextStep = l.nextStep()
 		if w, found := l.lastAnswered(); found && point.Landing.Write != w.ID {
 			if url := landingOf(w, s); url != "" {
 				point.Landing = Landing{Write: w.ID, URL: s.Redactor().Text(url)}
@@ -118,6 +121,10 @@ func (rs *Runs) afterStep(ctx context.Context, s *session.Session, r *Run, step 
 	r.mu.Lock()
 	r.session, r.point.Account = s, cmp.Or(s.Account(), point.Account)
 	r.point.Writes, r.point.Landing = point.Writes, point.Landing
+	r.point.NextStep = point.NextStep
+	if step.Acted {
+		r.point.ByHelper = step.ByCode
+	}
 	r.point.Fences, r.point.ReadOnly = scope.Fences, scope.ReadOnly
 	if step.Place.URL != "" {
 		r.point.Place = step.Place

@@ -26,8 +26,9 @@ func (rs *Runs) beforeOnce(ctx context.Context, s *session.Session, r *Run) erro
 		return op.Failed("done_unchecked", "nothing was sent, as belay could not first check that the record is not there: %s", op.AsError(err).Message).
 			WithHint("Try again when the site answers")
 	}
-	if a.finding != task.Found {
-		return nil
+	l, err := rs.historyOf(ctx, r)
+	if err != nil || a.Finding != task.Found && !l.given(a.Reading).effects(a.asked).unexplained {
+		return err
 	}
 	if rival, err := rs.rivalOf(ctx, r); err != nil || rival != "" {
 		return err // the claim refuses it, naming that run
@@ -88,7 +89,7 @@ func (rs *Runs) finish(ctx context.Context, s *session.Session, r *Run, args op.
 	if err != nil {
 		return err
 	}
-	a := answer{receipt: map[string]string{}}
+	a := answer{Reading: task.Reading{Finding: task.Found, Captures: map[string]string{}}}
 	if r.Task.Done == nil {
 		doubts := l.inDoubt()
 		if i := slices.IndexFunc(doubts, ledger.Unsettled); i >= 0 {
@@ -98,34 +99,43 @@ func (rs *Runs) finish(ctx context.Context, s *session.Session, r *Run, args op.
 		}
 	} else {
 		a, err = rs.askAbout(ctx, s, l)
-		if err != nil || a.finding != task.Found {
+		if err != nil || a.Finding != task.Found {
 			result.Say(excerpt(a.page))
 			return rs.withoutReceipt(ctx, r, a, err)
 		}
 	}
-	found := event{cause: finished, finding: task.Found}
-	return rs.conclude(ctx, r, report{event: found, receipt: a.receipt, others: a.others, output: output})
+	found := a.report(finished)
+	found.output = output
+	return rs.conclude(ctx, r, found)
 }
 
 // withoutReceipt says why finish has none. Only evidence against the run's writes lets it invite another.
 func (rs *Runs) withoutReceipt(ctx context.Context, r *Run, a answer, askErr error) error {
+	if a.Finding == task.Partly {
+		shown := a.report(finished)
+		shown.reason = "the site shows the step " + a.Step
+		if err := rs.apply(ctx, r, shown); err != nil || !r.Resumable() {
+			return err // with no error, the run's state says why
+		}
+	}
 	l, err := rs.historyOf(context.WithoutCancel(ctx), r) // a held write may have left meanwhile
 	if err != nil {
 		return err
 	}
+	l = l.given(a.Reading)
 	cause := noReceipt(a, l)
 	if askErr != nil {
 		cause = op.AsError(askErr)
 	}
 	standing := l.unrefuted()
 	if len(standing) == 0 {
-		if len(l.inDoubt()) > 0 && a.finding == task.Absent {
+		if len(l.inDoubt()) > 0 && a.Finding == task.Absent {
 			return cause.WithHint("The site refused its write. Correct it and submit again")
 		}
 		return cause
 	}
 	if i := slices.IndexFunc(standing, ledger.Unsettled); i >= 0 {
-		if a.finding == task.Absent {
+		if a.event(finished).showsAbsent() {
 			cause.Message = "the site shows no record of it yet"
 		}
 		return op.Unknown("write_unknown", "%s was %s, and %s", standing[i].Target, ledger.Fate(standing[i]),
@@ -135,7 +145,9 @@ func (rs *Runs) withoutReceipt(ctx context.Context, r *Run, a answer, askErr err
 	last := standing[len(standing)-1]
 	sent := ledger.Line(last) + " was " + ledger.Fate(last)
 	switch {
-	case a.finding != task.Absent:
+	case op.HasCode(askErr, "helper_changed"):
+		return cause.WithHint("Do not repeat the write. %s", cause.Hint)
+	case !a.event(finished).showsAbsent():
 		return op.Unknown(cause.Code, "%s, and %s", sent, cause.Message).
 			WithHint("Do not repeat it. Check that you are signed in, and run belay finish again")
 	case l.effects(a.asked).canLand:
@@ -143,11 +155,6 @@ func (rs *Runs) withoutReceipt(ctx context.Context, r *Run, a answer, askErr err
 			WithHint("Do not repeat it. Run belay finish again, or belay resume %s to wait until then", r.ID)
 	case r.State() != Open:
 		return cause.WithHint("Run belay resume %s", r.ID)
-	}
-	evidence := report{event: event{cause: finished, finding: task.Absent}, asked: a.asked}
-	evidence.reason = "the site shows no record of its write"
-	if err := rs.apply(ctx, r, evidence); err != nil {
-		return err
 	}
 	return cause.WithHint("The site has had its %s to list it. Correct it and submit again", l.wait)
 }
@@ -158,17 +165,23 @@ func noReceipt(a answer, l history) *op.Error {
 	switch {
 	case r.Task.Done == nil:
 		return op.Failed("no_receipt", "the task has no done by which to ask the site")
+	case l.describeSteps() != "" && (a.Finding != task.Neither || len(l.unrefuted()) == 0):
+		return op.Failed("not_done", "there is no receipt yet: %s", l.describeSteps()).
+			WithHint("%s. Go on with that step, and repeat no earlier one", hint)
 	case r.Task.Done.Helper != "":
 		where = "the helper " + op.Quote(r.Task.Done.Helper)
+	case a.page.URL == "" && r.Task.Done.At != task.Landed && len(l.inDoubt()) > 0:
+		return op.Failed("no_receipt", "done.at needs a value that no reply has given, so the site cannot be asked").
+			WithHint("%s", hint)
 	case a.page.URL == "":
 		return op.Failed("not_done", "no write of this run has led to a page, so there is no receipt").
 			WithHint("%s", hint)
 	}
 	switch {
-	case a.finding == task.Absent && l.mayListUnguarded(a.asked):
+	case a.Finding == task.Absent && l.mayListUnguarded(a.asked):
 		return op.Failed("not_done", "%s shows no record, though a write that a rule allowed has just left", where).
 			WithHint("%s. The site may list it late, so run belay finish again before you repeat it", hint)
-	case a.finding == task.Absent:
+	case a.Finding == task.Absent:
 		return op.Failed("not_done", "%s shows that nothing was committed", where).WithHint("%s", hint)
 	case a.page.Unfinished != "":
 		return op.Failed("no_receipt", "%s shows no receipt, but its page had not finished: %s", where,

@@ -10,6 +10,7 @@ import (
 
 	"belay/internal/guard/ledger"
 	"belay/internal/rules/policy"
+	"belay/internal/rules/task"
 	"belay/internal/state/store"
 )
 
@@ -17,6 +18,7 @@ import (
 type history struct {
 	run    *Run
 	writes []store.Write
+	shown  task.Reading  // what the site has just shown, if it has been asked
 	wait   time.Duration // until the site must have listed a write
 }
 
@@ -50,7 +52,7 @@ func (l history) mayListUnguarded(asked time.Time) bool {
 // inDoubt lists the writes that only the site or a person can settle.
 func (l history) inDoubt() []store.Write {
 	return slices.DeleteFunc(slices.Clone(l.writes), func(w store.Write) bool {
-		return !l.commits(w) || !w.State.Stands() || w.State == store.Committed
+		return !l.commits(w) || !w.State.Stands() || w.State == store.Committed || l.passed(w)
 	})
 }
 
@@ -71,14 +73,18 @@ func (l history) quietAt() (at time.Time) {
 
 // effects sums the ledger up for a question that was put to the site at a given time.
 func (l history) effects(asked time.Time) effects {
+	_, explained := l.shownWrite()
 	return effects{
 		inDoubt: len(l.inDoubt()) > 0,
 		refused: len(l.inDoubt()) > 0 && len(l.unrefuted()) == 0,
 		canLand: asked.Before(l.quietAt()) ||
 			slices.ContainsFunc(l.inDoubt(), func(w store.Write) bool { return w.State == store.Claimed }),
 		committed: slices.ContainsFunc(l.writes,
-			func(w store.Write) bool { return l.commits(w) && w.State == store.Committed }),
-		stray:  slices.ContainsFunc(l.writes, func(w store.Write) bool { return !l.commits(w) && ledger.Unsettled(w) }),
+			func(w store.Write) bool { return l.commits(w) && w.State == store.Committed && !l.passed(w) }),
+		midway:      slices.ContainsFunc(l.writes, l.passed),
+		unexplained: l.shown.Finding == task.Partly && !explained,
+		stray: slices.ContainsFunc(l.writes,
+			func(w store.Write) bool { return !l.commits(w) && ledger.Unsettled(w) }),
 		needed: slices.ContainsFunc(l.run.Task.Writes, func(rule policy.Rule) bool { return rule.Once.On }),
 	}
 }
@@ -88,6 +94,7 @@ type report struct {
 	event
 	asked   time.Time // when the question was put to the site
 	reason  string
+	step    string // for task.Partly
 	receipt map[string]string
 	others  []map[string]string // further receipts for the same key
 	output  []byte
@@ -114,14 +121,9 @@ func (rs *Runs) apply(ctx context.Context, r *Run, rep report) error {
 		before := stored.standing
 		before.State = row.State
 		point.standing = before
+		l = l.given(task.Reading{Finding: rep.finding, Step: rep.step})
 		after, verdict := next(before, rep.event, l.effects(rep.asked))
-		for i, w := range l.writes {
-			if verdict != unsettled && l.commits(w) && w.State.Stands() && w.State != store.Committed {
-				settled = append(settled,
-					store.Settlement{Write: w.ID, Committed: verdict == committed, Detail: rep.reason})
-				l.writes[i].State = settled[len(settled)-1].State()
-			}
-		}
+		settled = l.settle(verdict, rep)
 		if after == before && len(settled) == 0 && (rep.cause != resumed || before.needsPerson()) {
 			return nil, errNoChange
 		}
@@ -131,6 +133,7 @@ func (rs *Runs) apply(ctx context.Context, r *Run, rep report) error {
 			row.Output, point.Done.Duplicates = rep.output, rep.others
 		}
 		point.standing, point.Writes = after, l.noted()
+		_, point.NextStep = l.nextStep()
 		if rep.finding != "" {
 			point.Done.Finding = rep.finding
 		}
@@ -150,6 +153,7 @@ func (rs *Runs) apply(ctx context.Context, r *Run, rep report) error {
 	}
 	r.mu.Lock()
 	r.point.standing, r.point.Writes, r.point.Done = point.standing, point.Writes, point.Done
+	r.point.NextStep = point.NextStep
 	r.evidenceDue = point.State != Open && point.State != Done
 	r.mu.Unlock()
 	if point.State == Open {
@@ -161,6 +165,30 @@ func (rs *Runs) apply(ctx context.Context, r *Run, rep report) error {
 	return errors.Join(err, rs.Approvals.WithdrawAll(ctx, r.owner(), "the run has ended"))
 }
 
+// settle changes the writes as a verdict says, and lists the changes.
+func (l history) settle(verdict settlement, rep report) (settled []store.Settlement) {
+	steps := l.run.Task.Steps()
+	for _, w := range l.writes {
+		happened := verdict == committed
+		switch {
+		case !l.commits(w) || !w.State.Stands():
+			continue
+		case rep.cause == reconciled && verdict == absent && w.Step != "": // a person has removed what it made
+		case w.State == store.Committed:
+			continue
+		case rep.finding == task.Partly && l.passed(w) && slices.Index(steps, w.Step) <= slices.Index(steps, rep.step):
+			happened = true
+		case verdict == unsettled, verdict == absent && l.passed(w):
+			continue
+		}
+		settled = append(settled, store.Settlement{Write: w.ID, Committed: happened, Detail: rep.reason})
+	}
+	for _, s := range settled {
+		l.writes[slices.IndexFunc(l.writes, func(w store.Write) bool { return w.ID == s.Write })].State = s.State()
+	}
+	return settled
+}
+
 // explain is the reason that is stored with a state.
 func (l history) explain(now standing, rep report) string {
 	switch {
@@ -168,6 +196,8 @@ func (l history) explain(now standing, rep report) string {
 		return ""
 	case now.Unearned:
 		return "the task's done held before its write: the record exists already, or the check is too weak"
+	case now.State == NeedsReconciliation && l.describeSteps() != "" && len(l.unrefuted()) == 0:
+		return l.describeSteps() + ", but " + rep.reason
 	case now.State != NeedsReconciliation || rep.cause != givenUp:
 		return rep.reason
 	case slices.ContainsFunc(l.writes, ledger.Unsettled):

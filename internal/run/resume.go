@@ -39,12 +39,21 @@ type Sent struct {
 	Stands  bool      // one has, or may have, taken effect
 	NoReply bool      // one was never answered
 	QuietAt time.Time // when the site can no longer act on any
+	Midway  bool      // some steps have happened, and no write is in doubt
+	Refused bool      // a person or a rule stopped the run
 }
 
 // Sent reads r's ledger.
 func (rs *Runs) Sent(ctx context.Context, r *Run) (Sent, error) {
 	l, err := rs.historyOf(ctx, r)
-	return Sent{l.effects(time.Now()).unrefuted(), slices.ContainsFunc(l.inDoubt(), ledger.Unsettled), l.quietAt()}, err
+	writes := l.effects(time.Now())
+	return Sent{
+		Stands:  writes.unrefuted() || writes.midway,
+		NoReply: slices.ContainsFunc(l.inDoubt(), ledger.Unsettled),
+		QuietAt: l.quietAt(),
+		Midway:  writes.midway && !writes.unrefuted(),
+		Refused: isRefusal(r.Checkpoint().EndedAs),
+	}, err
 }
 
 // TakeOver moves a run to a session. Its earlier one must be closed, and can claim no write from now on.
@@ -98,7 +107,7 @@ func (rs *Runs) Resume(ctx context.Context, in SignIn) op.Result {
 		return result
 	})
 	switch state := r.State(); {
-	case state == NeedsReconciliation && r.Resumable() && a.finding == task.Neither && a.page.URL != "" &&
+	case state == NeedsReconciliation && r.Resumable() && a.Finding == task.Neither && a.page.URL != "" &&
 		a.page.Unfinished == "":
 		page := s.Do(ctx, call.With("open", op.Args{"url": r.Task.Start}))
 		result.Page = page.Page
@@ -116,19 +125,21 @@ func (rs *Runs) askAndRecord(ctx context.Context, s *session.Session, r *Run) (a
 		return answer{}, err
 	}
 	a, askErr := rs.askAbout(ctx, s, l)
-	rep := report{event: event{cause: resumed, finding: a.finding}, asked: a.asked, receipt: a.receipt,
-		others: a.others}
+	rep := a.report(resumed)
+	l = l.given(a.Reading)
 	switch {
 	case askErr != nil:
 		rep.finding = task.Neither
 		rep.reason = "a write of its has left, and the site could not be asked about it: " + op.AsError(askErr).Message
-	case a.finding == task.Found:
+	case a.Finding == task.Found:
 		rep.owing = r.Task.Output != nil || r.Task.Downloads != nil
 		return a, rs.conclude(ctx, r, rep)
-	case a.finding == task.Neither:
+	case a.Finding == task.Neither:
 		rep.reason = "a write of its has left, and " + noReceipt(a, l).Message
 	case a.asked.Before(l.quietAt()):
 		rep.reason = l.notListedYet()
+	case a.Finding == task.Partly:
+		rep.reason = "the site shows the step " + a.Step + ", and no later one"
 	default:
 		rep.reason = "the site shows no record of its write"
 	}
@@ -156,8 +167,11 @@ func (rs *Runs) goOn(ctx context.Context, s *session.Session, r *Run, call op.Ca
 	}
 	page := result.Text
 	result.Text = "run " + r.ID + " goes on in a new browser, goal " + op.Quote(r.Task.Goal)
-	if a.finding == task.Found {
+	if a.Finding == task.Found {
 		result.Say("the site shows its receipt: deliver what the task asks for, and run belay finish")
+	}
+	if steps := l.describeSteps(); steps != "" && a.Finding != task.Found {
+		result.Say(steps + ": go on from there")
 	}
 	for _, w := range l.writes {
 		if w.State == store.Absent {
@@ -192,7 +206,7 @@ func (rs *Runs) Reconcile(
 	}
 	rep := report{event: event{cause: reconciled, finding: task.Absent}, reason: reason, receipt: receipt}
 	switch writes := l.effects(time.Now()); {
-	case r.State() != NeedsReconciliation && (r.State() != Open || !writes.stand()):
+	case r.State() != NeedsReconciliation && (r.State() != Open || !writes.stand() && !writes.midway):
 		return op.Result{}, op.Failed("not_in_doubt", "run %s is %s, with nothing in doubt", r.ID, r.State()).
 			WithHint("See belay status %s", r.ID)
 	case wasCommitted:

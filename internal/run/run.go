@@ -177,8 +177,8 @@ func (h hooks) BeforeOnce(ctx context.Context, s *session.Session) error {
 	return h.runs.beforeOnce(ctx, s, h.run)
 }
 
-func (h hooks) ShowsAbsent(ctx context.Context, s *session.Session) (bool, error) {
-	return h.runs.showsAbsent(ctx, s, h.run)
+func (h hooks) ShowsAbsent(ctx context.Context, s *session.Session, write string) (bool, error) {
+	return h.runs.showsAbsent(ctx, s, h.run, write)
 }
 
 func (h hooks) AfterStep(ctx context.Context, s *session.Session, step session.Progress) error {

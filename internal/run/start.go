@@ -65,7 +65,7 @@ func (rs *Runs) Earlier(ctx context.Context, tenant string, bound *task.Bound) (
 // Again is the result of starting a task whose key r has had, or nil if r has sent nothing and another may try.
 func (rs *Runs) Again(ctx context.Context, r *Run) (*op.Result, error) {
 	l, err := rs.historyOf(ctx, r)
-	if err != nil || r.State() == Open && !l.effects(time.Now()).stand() {
+	if err != nil || r.State() == Open && !l.effects(time.Now()).stand() && l.describeSteps() == "" {
 		return nil, err
 	}
 	result, err := rs.Outcome(ctx, r)

@@ -36,12 +36,14 @@ func (s standing) needsPerson() bool { return s.Unearned || s.Revoked }
 
 // effects is what the ledger says of a run.
 type effects struct {
-	inDoubt   bool // a write that may commit the task has left, and is not settled
-	refused   bool // but the site answered each such write with a refusal
-	canLand   bool // and the site may yet act on it
-	committed bool // one is known to have committed it
-	stray     bool // some other write has had no reply
-	needed    bool // the task cannot be done without such a write
+	inDoubt     bool // a write that may commit the task has left, and is not settled
+	refused     bool // but the site answered each such write with a refusal
+	canLand     bool // and the site may yet act on it
+	committed   bool // one is known to have committed it
+	midway      bool // some steps of its transaction have happened, which the fields above leave out
+	unexplained bool // the site shows a step for which the run has sent nothing
+	stray       bool // some other write has had no reply
+	needed      bool // the task cannot be done without such a write
 }
 
 func (e effects) stand() bool { return e.inDoubt || e.committed }
@@ -68,6 +70,9 @@ type event struct {
 	owing   bool // the run has yet to deliver its output or files
 }
 
+// showsAbsent reports whether the site has no record of the writes in doubt. A step that it shows is not among them.
+func (e event) showsAbsent() bool { return e.finding == task.Absent || e.finding == task.Partly }
+
 // settlement is what a transition establishes about the writes in doubt.
 type settlement int
 
@@ -91,7 +96,7 @@ func next(now standing, e event, writes effects) (standing, settlement) {
 		return standing{State: cmp.Or(now.EndedAs, Failed)}, absent
 	case e.cause == reconciled, now.needsPerson():
 		return now, unsettled
-	case e.cause == givenUp && (writes.unrefuted() || writes.stray):
+	case e.cause == givenUp && (writes.unrefuted() || writes.stray || writes.midway):
 		if !isRefusal(doubt.EndedAs) {
 			doubt.EndedAs = e.as
 		}
@@ -101,7 +106,8 @@ func next(now standing, e event, writes effects) (standing, settlement) {
 		return standing{State: e.as}, absent
 	case e.cause == givenUp:
 		return standing{State: e.as}, unsettled
-	case e.finding == task.Found && !writes.stand() && (writes.needed || e.cause == foundBefore):
+	case e.finding == task.Found && !writes.stand() && (writes.needed || e.cause == foundBefore),
+		e.finding == task.Partly && writes.unexplained:
 		doubt.Unearned = true
 		return doubt, unsettled
 	case e.cause == foundBefore:
@@ -110,13 +116,11 @@ func next(now standing, e event, writes effects) (standing, settlement) {
 		return standing{State: Open}, committed
 	case e.finding == task.Found:
 		return standing{State: Done}, committed
-	case e.cause == finished && now.State == Open && e.finding == task.Absent && writes.inDoubt && !writes.canLand:
-		return now, absent
 	case e.cause == finished:
 		return now, unsettled
-	case writes.committed, writes.unrefuted() && (e.finding != task.Absent || writes.canLand):
+	case writes.committed, writes.unrefuted() && (!e.showsAbsent() || writes.canLand):
 		return doubt, unsettled
-	case isRefusal(now.EndedAs):
+	case isRefusal(now.EndedAs) && !writes.midway: // a step that was refused is asked about again
 		return standing{State: now.EndedAs}, absent
 	}
 	return standing{State: Open}, absent

@@ -27,8 +27,13 @@ func outcomeOf(row store.Run) op.Result {
 				"Do not repeat it. Ask the site again with belay resume %s, or have a person look: belay reconcile %[1]s",
 				row.ID)
 			var point Checkpoint
-			if decodeJSON(row.Checkpoint, &point) == nil && point.needsPerson() {
+			_ = decodeJSON(row.Checkpoint, &point) // it only chooses the hint
+			if point.needsPerson() {
 				result.Error = result.Error.WithHint("Do not repeat it. A person must look: belay reconcile %s", row.ID)
+			} else if point.NextStep != "" {
+				result.Error = result.Error.WithHint(
+					"It keeps its key. Repeat no step: belay resume %s asks the site, and goes on from %s", row.ID,
+					point.NextStep)
 			}
 		}
 		return result
@@ -99,7 +104,11 @@ func (rs *Runs) Status(ctx context.Context, tenant, id string) (op.Result, error
 	}
 	for _, w := range writes {
 		result.Writes = append(result.Writes, ledger.Shown(w))
-		result.Say(fmt.Sprintf("write %s %s %s: %s", w.ID, w.Method, w.URL, w.State))
+		line := fmt.Sprintf("write %s %s %s: %s", w.ID, w.Method, w.URL, w.State)
+		if w.Step != "" {
+			line += ", step " + w.Step
+		}
+		result.Say(line)
 	}
 	pending, err := rs.Approvals.Pending(ctx, tenant)
 	for _, approval := range pending {

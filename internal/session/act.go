@@ -158,7 +158,7 @@ func (st *step) intent(ctx context.Context, a action) (intent gate.Action, err e
 		intent.Control, err = st.controlOf(ctx, subject, a, st.prefetched)
 	}
 	reading.Wait()
-	return intent, cmp.Or(err, readErr, charsetErr)
+	return intent, cmp.Or(err, readErr, charsetErr, st.learnOptions(ctx))
 }
 
 // controlQuestion is what must be asked of the page to name an action's control, or nil if the target says enough.

@@ -41,6 +41,8 @@ type Progress struct {
 	Place     Place
 	Wrote     bool // a write has left or been answered
 	Requested bool // the site may have set a cookie
+	Acted     bool // it worked a page, other than to sign in
+	ByCode    bool // a helper or a script took it
 }
 
 // keepRecord stores the step in the trace, and has its run keep a checkpoint.
@@ -79,6 +81,8 @@ func (st *step) keepRecord(ctx context.Context, report gate.Report) error {
 	err = errors.Join(err, st.trace.Record(ctx, st.traceID(), *r, st.redactor.Text))
 	if task := st.config.Task; task != nil && st.Err() == nil {
 		progress := Progress{Place: st.place(), Wrote: len(st.result.Writes) > 0, Requested: len(exchanges) > 0}
+		progress.Acted, progress.ByCode = st.element != nil && st.call.Has(op.Acts) &&
+			!st.call.SigningIn, st.call.Unread
 		err = errors.Join(err, task.Hooks.AfterStep(ctx, st.Session, progress))
 	}
 	return err

@@ -73,7 +73,7 @@ type Task struct {
 type RunHooks interface {
 	// BeforeOnce and ShowsAbsent are as in gate.Config. They may be called while a step is under way.
 	BeforeOnce(context.Context, *Session) error
-	ShowsAbsent(context.Context, *Session) (bool, error)
+	ShowsAbsent(ctx context.Context, s *Session, write string) (bool, error)
 	// AfterStep is called at the end of each step, still in its turn.
 	AfterStep(context.Context, *Session, Progress) error
 }

@@ -62,8 +62,8 @@ func (s *Session) Do(ctx context.Context, call op.Call) op.Result {
 }
 
 func (s *Session) do(ctx context.Context, call op.Call, granted gate.Grant) op.Result {
-	if call.Op == "document" {
-		return s.readDocument(ctx, call)
+	if answer := s.query(call.Op); answer != nil {
+		return answer(ctx, call)
 	}
 	handle := handler(call.Op)
 	if handle == nil {

@@ -34,6 +34,7 @@ import {
   setMaskedTexts,
   withSecretsMasked,
 } from "./secrets.js";
+import { namedSelects } from "./selects.js";
 import { settings } from "./settings.js";
 import {
   beginAction,
@@ -132,6 +133,7 @@ const methods = {
   showsText,
   pageFacts,
   formCharset,
+  namedSelects,
   keyFields,
   readMarkdown,
   extractRows,

@@ -26,6 +26,7 @@ func (w *write) describe(ctx context.Context, earlier []store.Approval) op.Appro
 		Operations: w.operations, AsRead: g.redactAll(w.readNames()),
 		Foreseen: w.Foreseen && w.warning == "" && w.follows == nil,
 	}
+	g.describeBusiness(&view, w.Ruling)
 	differs := func(a store.Approval) bool {
 		return a.Digest != w.digest && a.State != store.Used &&
 			ledger.Overlap(approval.View(a).Operations, w.operations)
@@ -160,7 +161,8 @@ func (g *Gate) earlierWrites(ctx context.Context, next ruling) (warnings []strin
 	}
 	for _, row := range rows {
 		guarded := row.Once || row.Commits || row.Approval != ""
-		if !guarded || row.State == store.Failed || !next.mayRepeat(row) && !row.Once {
+		isOtherStep := row.Step != "" && row.Step != next.stepName()
+		if !guarded || isOtherStep || row.State == store.Failed || !next.mayRepeat(row) && !row.Once {
 			continue
 		}
 		warning := fmt.Sprintf("%s has left before %s, as %s, and was %s", ledger.Line(row), whose, row.ID,

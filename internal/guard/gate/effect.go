@@ -29,6 +29,7 @@ type Effect struct {
 
 	onceKeys []string
 	foreseen bool
+	shown    []op.Shown
 }
 
 // pendingEffect is an effect with the means to carry it out.
@@ -96,7 +97,7 @@ func (g *Gate) Hold(ctx context.Context, e Effect, perform Performer) op.Result 
 		return op.Approval{
 			Kind: e.Kind, Summary: p.line(), Reason: g.redact(e.Reason), Fields: g.masked(e.Fields),
 			Warnings: append(repeatWarnings(earlier, p.digest), g.earlierWrites(ctx, ruling{target: p.line()})...),
-			Foreseen: e.foreseen,
+			Foreseen: e.foreseen, Show: g.redactShown(e.shown),
 		}
 	}
 	granted, h, err := g.ask(ctx, q, func(h *hold) { h.effect = p })
@@ -120,7 +121,7 @@ func (g *Gate) Act(ctx context.Context, a Action, perform Performer) op.Result {
 	if len(a.Control.Matches) == 0 || faults.Off("control") {
 		return perform.Now(ctx)
 	}
-	ruling := g.Scope().Act(a.PageURL, a.Control.forPolicy())
+	ruling := g.Scope().Act(a.PageURL, a.Control.forPolicy(), g.facts(a))
 	e := Effect{
 		Kind:      "control",
 		Summary:   a.summary(),
@@ -132,6 +133,7 @@ func (g *Gate) Act(ctx context.Context, a Action, perform Performer) op.Result {
 		Control:   a.Control,
 		onceKeys:  g.scopedOnceKeys(ruling.OnceKeys),
 		foreseen:  ruling.Foreseen,
+		shown:     ruling.Shown,
 	}
 	p := g.pending(e, perform)
 	if ruling.Rule != nil {
@@ -144,7 +146,7 @@ func (g *Gate) Act(ctx context.Context, a Action, perform Performer) op.Result {
 	}
 	switch {
 	case ruling.Err() != nil:
-		return op.Failure(ruling.Err())
+		return op.Failure(g.redactError(op.AsError(ruling.Err())))
 	case ruling.Verdict != policy.Read && g.checkReading(p.line(), a) != nil:
 		return op.Failure(g.checkReading(p.line(), a))
 	case ruling.Verdict == policy.Approve:

@@ -15,7 +15,7 @@ func TestAnsweredOnceWriteGoesAgainOnlyWhenTheRunShowsItAbsent(t *testing.T) {
 	w := newWorld(t, "")
 	absent := false
 	config := w.task("PO-1", onceApproved)
-	config.ShowsAbsent = func(context.Context) (bool, error) { return absent, nil }
+	config.ShowsAbsent = func(context.Context, string) (bool, error) { return absent, nil }
 	b := w.open(config)
 	w.approve(b.held("/orders", "a=1&rid=1").ID)
 	b.want(op.StatusDenied, "already_sent", "/orders", "a=1&rid=2")

@@ -42,13 +42,9 @@ type Config struct {
 	BeforeOnce func(ctx context.Context) error
 	// BeforeGuarded is told of an approved or once write, just before it is claimed.
 	BeforeGuarded func(ctx context.Context, w Leaving)
-	// ShowsAbsent asks whether the site has had its time to list the run's writes, and proves
-	// that nothing was committed. It is called when a once write that was answered is tried again.
-	ShowsAbsent func(ctx context.Context) (bool, error)
-	// WantsReply is asked about each write, and each call of a script's, just before it is sent. If it
-	// says yes, Replied is given the reply before the page is. A write's reply comes before its outcome is recorded.
-	WantsReply func(Exchange) bool
-	Replied    func(Exchange)
+	// ShowsAbsent asks whether the site has had its time to list a write, and proves
+	// that it was not committed. It is called when a once write that was answered is tried again.
+	ShowsAbsent func(ctx context.Context, write string) (bool, error)
 	// ReadPage reads a tab again. It is not ok while a navigation is held.
 	ReadPage func(ctx context.Context, tab int) (url string, keyFields []op.Field, ok bool)
 	// SecretOrigin returns the only origin that may receive one of the
@@ -83,6 +79,7 @@ type Gate struct {
 
 	opened  time.Time
 	traffic traffic
+	names   names
 
 	onceTurn chan struct{} // held from a once write's question to the site until its claim
 	claiming sync.Mutex    // makes one step of the last checks and the claim
@@ -134,7 +131,8 @@ func (gs *Gates) Open(config Config) (*Gate, error) {
 	}
 	g.ctx, g.cancel = context.WithCancel(store.Under(context.Background(), config.Lease))
 	var err error
-	if g.proxy, err = egress.Start(proxy); err != nil {
+	g.proxy, err = egress.Start(proxy)
+	if err != nil {
 		g.cancel()
 		return nil, err
 	}

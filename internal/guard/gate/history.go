@@ -22,6 +22,9 @@ func (w *write) checkHistory(ctx context.Context) error {
 	if err := w.gate.checkOnce(ctx, w.line(), w.onceKeys); err != nil {
 		return err
 	}
+	if err := w.checkOrder(ctx); err != nil {
+		return err
+	}
 	g := w.gate
 	if w.commits && g.config.Key != "" && (w.once || w.Verdict == policy.Approve) {
 		holder, err := g.gates.Store.KeyHolder(ctx, g.owner.Tenant, g.config.Task, g.config.Key)
@@ -143,7 +146,7 @@ func (g *Gate) evidenceAgainst(ctx context.Context, row store.Write) (string, er
 	case g.config.ShowsAbsent == nil:
 		return "", nil
 	}
-	if absent, err := g.config.ShowsAbsent(ctx); err != nil || !absent {
+	if absent, err := g.config.ShowsAbsent(ctx, row.ID); err != nil || !absent {
 		return "", err
 	}
 	return "it was answered, and the site shows no record", nil

@@ -29,8 +29,7 @@ type inflightWrite struct {
 	recorded chan struct{}       // closed at the first outcome
 	followed chan *inflightWrite // the request that its 307 or 308 led to
 
-	sent   Exchange
-	wanted bool              // a hook has asked for its reply
+	wanted bool              // the task keeps values or takes names from its reply
 	heard  chan struct{}     // closed once the browser has told of the reply, and its body has been read
 	inside store.ErrorInside // set before heard is closed
 

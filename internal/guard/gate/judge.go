@@ -31,7 +31,7 @@ type ruling struct {
 func (g *Gate) judge(r *Request, action Action, controlApproved bool) ruling {
 	scope := g.Scope()
 	request := policyRequest(r, action)
-	request.Control.Approved = controlApproved
+	request.Control.Approved, request.Facts = controlApproved, g.facts(action)
 	j := ruling{Ruling: scope.Write(request)}
 	j.origin, _ = policy.ParseOrigin(r.URL)
 	mayBeRead := func(o policy.Judged) bool { return o.Verdict != policy.Read && o.ReadName != "" }

@@ -2,11 +2,13 @@ package gate
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 
 	"belay/internal/op"
+	"belay/internal/rules/policy"
 	"belay/internal/state/store"
 )
 
@@ -31,20 +33,19 @@ func TestAnUnknownRowWithNoOperationBansEveryWrite(t *testing.T) {
 	w.wantCommits(`/rpc {"jsonrpc":"2.0","method":"order.search"}`)
 }
 
-func TestAHookIsGivenTheRepliesThatItAsksFor(t *testing.T) {
-	replies := make(chan Exchange, 3)
-	b := newWorld(t, "").open(Config{
-		WantsReply: func(x Exchange) bool { return strings.HasPrefix(x.Ruling.Call.Operations[0].Name(), "order.") },
-		Replied:    func(x Exchange) { replies <- x },
-	})
-	for _, method := range []string{"note.search", "order.search", "order.create"} {
-		<-b.call(method, `{"result":"`+method+`"}`).ended
+func TestNamesComeOnlyFromTheRepliesThatTheTaskNames(t *testing.T) {
+	w := newWorld(t, "")
+	config := w.task("", `{operation: "*", then: read}`)
+	config.Scope.Task.Names = policy.NameSources{
+		{Kind: "party", Operation: policy.Globs{"party.*"}, Items: "result", ID: "id", Name: "party..name"},
 	}
-	read, write := <-replies, <-replies
-	if string(read.Outcomes[0].JSON) != `{"result":"order.search"}` || read.Write != "" {
-		t.Errorf("the read is %+v", read)
-	}
-	if string(write.Outcomes[0].JSON) != `{"result":"order.create"}` || write.Write == "" {
-		t.Errorf("the write is %+v", write)
+	b := w.open(config)
+	<-b.call("note.read", `{"result": [{"id": 1, "party.": {"name": "Note"}}]}`).ended
+	<-b.call("party.read", `{"result": [{"id": 2, "party.": {"name": "Acme"}}, {"id": 3, "party.": {"name": "A"}}]}`).ended
+	<-b.call("party.search", `{"result": [{"id": 2, "party.": {"name": "Acme"}}, {"id": 3, "party.": {"name": "B"}}]}`).ended
+	for id, want := range map[string]string{"1": "has not told", "2": "Acme", "3": `both "A" and "B"`} {
+		if name, err := b.names.lookUp("party", id); !strings.Contains(fmt.Sprint(name, err), want) {
+			t.Errorf("party %s is %q, %v; want %q", id, name, err, want)
+		}
 	}
 }

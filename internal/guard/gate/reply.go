@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"belay/internal/op"
+	"belay/internal/platform/contain"
 	"belay/internal/rules/operation"
 	"belay/internal/rules/policy"
 	"belay/internal/state/store"
@@ -17,31 +18,13 @@ import (
 // maxSiteWords is the most that is kept of a site's words for an error.
 const maxSiteWords = 300
 
-// Exchange is a request that was sent, for the hooks that read replies. It holds secrets in the clear.
-type Exchange struct {
-	Method, URL string
-	// Ruling is the policy's. A GET has only its Call.
-	Ruling policy.Ruling
-	// Write is its id in the ledger, or "" for a read.
-	Write string
-	// Outcomes has one for each of Ruling.Call.Operations, once the reply has come.
-	Outcomes []operation.Outcome
-}
-
-func (g *Gate) wantsReply(x Exchange) bool {
-	return g.config.WantsReply != nil && g.config.WantsReply(x)
-}
-
-// passRead lets a read go. Its reply is read only if a hook asks for it.
+// passRead lets a read go. Its reply is read only if the task takes names from it.
 func (g *Gate) passRead(r *Request, ruling policy.Ruling) {
-	x := Exchange{Method: r.Method, URL: r.URL, Ruling: ruling}
 	var answered func(int, http.Header, string)
-	if g.wantsReply(x) {
+	if g.givesNames(r, ruling) {
 		answered = func(status int, header http.Header, _ string) {
-			if status != 0 {
-				x.Outcomes = ruling.Call.Outcomes(g.readReply(r, status, header))
-				g.config.Replied(x)
-			}
+			defer contain.Panic("reading a reply", nil)
+			g.learnFromReply(r, ruling, ruling.Call.Outcomes(g.readReply(r, status, header)))
 		}
 	}
 	_ = r.Continue(nil, answered) // it can only fail for a request that has gone
@@ -49,7 +32,7 @@ func (g *Gate) passRead(r *Request, ruling policy.Ruling) {
 
 // passGet is passRead for a request that no rule on writes has judged.
 func (g *Gate) passGet(r *Request) {
-	if g.config.WantsReply == nil || r.Kind != Fetch {
+	if len(g.nameSources()) == 0 || r.Kind != Fetch {
 		_ = r.Continue(nil, nil) // it can only fail for a request that has gone
 		return
 	}
@@ -93,27 +76,29 @@ func isOnePiece(r *Request, header http.Header) bool {
 		strings.HasSuffix(kind, "/json") || strings.HasSuffix(kind, "+json")
 }
 
-// readsReply reports whether the write's outcome depends on the body of its reply, or a hook wants that.
+// readsReply reports whether the write's outcome depends on the body of its reply, or the task needs that.
 func (f *inflightWrite) readsReply() bool {
 	return f.ReplyBody != nil && (f.wanted || f.Kind == Fetch && f.Call.ReportsErrors())
 }
 
-// readOutcome finds the error inside a write's reply, and gives the reply to the hook that asked for it.
+// readOutcome finds the error inside a write's reply, and takes from the reply what the task needs.
 func (f *inflightWrite) readOutcome(status int, header http.Header) (inside store.ErrorInside) {
 	if !f.readsReply() {
 		return inside
 	}
-	g, x := f.gate, f.sent
-	x.Outcomes = f.Call.Outcomes(g.readReply(f.Request, status, header))
+	defer contain.Panic("reading a reply", func() { inside.Error = "belay could not read the reply" })
+	g := f.gate
+	outcomes := f.Call.Outcomes(g.readReply(f.Request, status, header))
 	var ofWrites []operation.Outcome
 	for i, o := range f.Operations {
-		if (o.Verdict != policy.Read || f.onlyReads()) && !o.IsChallenge(x.Outcomes[i].Error) {
-			ofWrites = append(ofWrites, x.Outcomes[i])
+		if (o.Verdict != policy.Read || f.onlyReads()) && !o.IsChallenge(outcomes[i].Error) {
+			ofWrites = append(ofWrites, outcomes[i])
 		}
 	}
 	words, refused := operation.Failure(ofWrites)
-	if f.wanted {
-		g.config.Replied(x)
+	g.learnFromReply(f.Request, f.Ruling, outcomes)
+	if f.keeps() {
+		f.keep(outcomes)
 	}
 	words = strings.Map(printable, op.Clip(g.redact(words), maxSiteWords))
 	return store.ErrorInside{Error: words, Refused: refused}

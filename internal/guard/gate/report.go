@@ -27,6 +27,7 @@ type Report struct {
 	Sent        []op.Write // the step's own that have left, answered or not
 	Deciding    int        // the step's own that are not yet sent, held or refused
 	SiteChanges []string   // each site that a tab moved to from another
+	Remarks     []string   // whatever else the caller should know
 	Decisions   []trace.Decision
 }
 
@@ -85,6 +86,8 @@ func (s *Step) Report() Report {
 			if e.step == s {
 				own = append(own, e.outcome)
 			}
+		case e.note != "":
+			r.Remarks = append(r.Remarks, e.note)
 		case e.siteChange != "":
 			r.SiteChanges = append(r.SiteChanges, e.siteChange)
 		}
@@ -160,7 +163,7 @@ func (r *Report) block(origin string, reason *op.Error) {
 // Notes are lines for a result's text: what Status, Error and Writes leave unsaid.
 func (r Report) Notes() []string {
 	const maxNotes = 5
-	var notes []string
+	notes := slices.Clone(r.Remarks)
 	for _, site := range r.SiteChanges {
 		notes = append(notes, "now on another site: "+site)
 	}

@@ -22,6 +22,7 @@ type event struct {
 	blocked    string // an origin; denial says why
 	outcome    *inflightWrite
 	siteChange string
+	note       string
 }
 
 // Step is one command's view of the gate. A session has one at a time.

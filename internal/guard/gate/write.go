@@ -153,6 +153,7 @@ func (w *write) admit(ctx context.Context) error {
 	}
 	if w.continues() {
 		w.once, w.onceKeys, w.commits = w.follows.once, nil, w.follows.commits
+		w.Steps = w.follows.Steps
 		return w.sendNow(ctx, grant{inherited: w.follows.approval})
 	}
 	if err := w.checkHistory(ctx); err != nil {
@@ -160,6 +161,9 @@ func (w *write) admit(ctx context.Context) error {
 	}
 	if w.Verdict == policy.Allow || w.approvedControl != "" && w.warning == "" || faults.Off("approval") {
 		return w.sendNow(ctx, grant{inherited: w.approvedControl})
+	}
+	if covering := w.coveringApproval(ctx); covering != "" {
+		return w.sendNow(ctx, grant{inherited: covering})
 	}
 	return g.holdWrite(ctx, w)
 }
@@ -249,6 +253,7 @@ func (f *inflightWrite) claim(ctx context.Context, spend string) error {
 		Target:     f.target,
 		Operations: f.operations,
 		Digest:     f.digest,
+		Step:       f.stepName(),
 		Once:       f.once,
 		Commits:    f.commits && f.guarded(),
 		Outcome:    store.Outcome{State: store.Claimed},
@@ -268,8 +273,7 @@ func (f *inflightWrite) claim(ctx context.Context, spend string) error {
 			f.ticket = g.proxy.Issue()
 		}
 	}
-	f.sent = Exchange{Method: f.Method, URL: f.URL, Ruling: f.Ruling, Write: f.row.ID}
-	f.wanted = g.wantsReply(f.sent)
+	f.wanted = f.keeps() || g.givesNames(f.Request, f.Ruling)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.inflight = append(g.inflight, f)

@@ -89,6 +89,7 @@ func Shown(row store.Write) op.Write {
 		Approval:  row.Approval,
 		Operation: Names(row.Operations),
 		Error:     row.Error,
+		Step:      row.Step,
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 // Operations are those that sandboxed code has as functions of the same name.
 func Operations() []op.Spec {
 	return slices.DeleteFunc(slices.Concat(op.Table(), op.Primitives()), func(s op.Spec) bool {
-		wrapped := slices.Contains([]string{"mouse", "keyboard", "document", "viewport"}, s.Name)
+		wrapped := slices.Contains([]string{"mouse", "keyboard", "document", "viewport", "progress"}, s.Name)
 		return wrapped || strings.Contains(s.Name, " ") ||
 			s.Group != op.Looking && s.Group != op.Acting && s.Name != "call"
 	})
@@ -33,6 +33,9 @@ func Exports() []string {
 		"newTab",
 		"waitForLoad",
 		"sleep",
+		"step",
+		"kept",
+		"partly",
 	}
 	for _, spec := range Operations() {
 		names = append(names, spec.Name)
@@ -56,6 +59,9 @@ func (c *child) prepare() {
 	globals := map[string]any{
 		"helper":       func(call goja.FunctionCall) goja.Value { return call.Argument(0) },
 		"sleep":        c.sleep,
+		"step":         c.step,
+		"kept":         c.vm.NewDynamicObject(keptValues{c}),
+		"partly":       c.partly,
 		"setTimeout":   c.setTimeout,
 		"clearTimeout": c.clearTimeout,
 		"newTab":       c.shorthand("tab", "new"),

@@ -36,6 +36,7 @@ const (
 	ReasonRule         Reason = "rule"
 	ReasonNoRule       Reason = "no_rule"
 	ReasonRequire      Reason = "require_unmet"
+	ReasonCheck        Reason = "check_unmet"
 	ReasonOnce         Reason = "once_unmet"
 	ReasonUnreadable   Reason = "unreadable_body"
 	ReasonOwnApp       Reason = "own_app"

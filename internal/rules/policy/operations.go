@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/rules/expr"
 	"belay/internal/rules/operation"
 	"belay/internal/rules/policy/fields"
 	"belay/internal/rules/yamlfile"
@@ -75,6 +76,8 @@ type subject struct {
 	share fields.Set
 	// The places in the request of the operation and of its share.
 	operationIndex, shareIndex int
+	// scope gives what expressions see of it.
+	scope func() expr.Scope
 }
 
 // fieldsFor returns the fields that a rule's conditions name. A rule with an operation sees that operation's own.

@@ -165,6 +165,10 @@ func (s *Site) UnmarshalNode(n *yamlfile.Node) error {
 		if err := rule.Validate(); err != nil {
 			return err
 		}
+		if rule.Step != "" {
+			return (&yamlfile.Node{File: rule.File, Line: rule.Line}).Errorf("only a task has steps").
+				WithHint("The policy's rules may have let, check and show")
+		}
 	}
 	return nil
 }
@@ -178,7 +182,8 @@ func (a *Automation) UnmarshalNode(n *yamlfile.Node) error {
 }
 
 func oneOf[T ~string](n *yamlfile.Node, name string, v *T, choices ...T) error {
-	if *v = T(strings.ToLower(n.Text)); slices.Contains(choices, *v) {
+	*v = T(strings.ToLower(n.Text))
+	if slices.Contains(choices, *v) {
 		return nil
 	}
 	known := make([]string, len(choices))

@@ -56,6 +56,7 @@ type Request struct {
 	Risk       Risk
 	// KnownReads are the operations that the operator has said only read, on this origin.
 	KnownReads []string
+	Facts      Facts
 }
 
 // Read decodes the request.
@@ -129,6 +130,13 @@ type Ruling struct {
 	Call       operation.Call `json:"-"`
 	Operations []Judged       `json:"-"`
 
+	// Shown is what the rules that matched have an approver read first. It is not redacted.
+	Shown []op.Shown `json:"-"`
+	// Steps are those of the task's transaction that the request carries out.
+	Steps []StepUse `json:"-"`
+	// ApprovedWith names the step whose approval covers all that would hold the request, or is "".
+	ApprovedWith string `json:"-"`
+
 	uses []onceUse
 }
 
@@ -172,11 +180,18 @@ func stricter(a, b Ruling) Ruling {
 		return a
 	case a.Verdict == "":
 		return b
+	}
+	shown, steps := slices.Concat(a.Shown, b.Shown), slices.Concat(a.Steps, b.Steps)
+	switch {
 	case b.Verdict.rank() > a.Verdict.rank():
 		a, b = b, a
 	case b.Verdict == a.Verdict:
 		a.Ignore = union(a.Ignore, b.Ignore)
+		if a.ApprovedWith != b.ApprovedWith {
+			a.ApprovedWith = ""
+		}
 	}
+	a.Shown, a.Steps = shown, steps
 	a.OnceKeys, a.uses = union(a.OnceKeys, b.OnceKeys), slices.Concat(a.uses, b.uses)
 	return a
 }

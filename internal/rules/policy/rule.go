@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"belay/internal/op"
+	"belay/internal/rules/expr"
 	"belay/internal/rules/locator"
 	"belay/internal/rules/operation"
 	"belay/internal/rules/policy/fields"
@@ -48,8 +50,17 @@ type Rule struct {
 	Require   Conditions `json:"require,omitempty" yaml:"require"`
 	Once      Once       `json:"once,omitzero"     yaml:"once"`
 	Ignore    []string   `json:"ignore,omitempty"  yaml:"ignore"`
-	File      string     `json:"file,omitempty"`
-	Line      int        `json:"line,omitempty"`
+
+	Let   expr.List   `json:"let,omitempty"   yaml:"let"`
+	Check []expr.Expr `json:"check,omitempty" yaml:"check"`
+	Show  expr.List   `json:"show,omitempty"  yaml:"show"`
+	// Step makes the rule one of a task's transaction. Only a step has ApprovedWith and Keep.
+	Step         string    `json:"step,omitempty"          yaml:"step"`
+	ApprovedWith string    `json:"approved_with,omitempty" yaml:"approved_with"`
+	Keep         expr.List `json:"keep,omitempty"          yaml:"keep"`
+
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
 }
 
 // Once limits a rule to one write, or to one for each value of some fields.
@@ -77,7 +88,11 @@ func (o *Once) UnmarshalNode(n *yamlfile.Node) error {
 func (r *Rule) UnmarshalNode(n *yamlfile.Node) error {
 	type plain Rule
 	r.File, r.Line = n.File, n.Line
-	return n.Decode((*plain)(r))
+	if err := n.Decode((*plain)(r)); err != nil {
+		return err
+	}
+	r.Once.On = r.Once.On || r.Step != ""
+	return cmp.Or(r.checkStep(), r.checkExpressions())
 }
 
 // Validate reports, with its line, a rule that could never do what it says.
@@ -202,7 +217,8 @@ func (r Rule) apply(owner string, s subject) Ruling {
 				"Correct the form and submit again; require is set by the rule at "+r.place())
 		}
 	}
-	if !r.Once.On {
+	ruling = r.evaluate(s, ruling)
+	if !r.Once.On || ruling.Verdict == Deny {
 		return ruling
 	}
 	items, ok := set.Operations(r.Once.Per)
@@ -212,6 +228,9 @@ func (r Rule) apply(owner string, s subject) Ruling {
 	}
 	for _, item := range items {
 		key := []string{owner, r.String()}
+		if r.Step != "" { // it stays the same step if its rule is reworded
+			key = []string{owner, "step", r.Step}
+		}
 		for _, path := range r.Once.Per {
 			value, problem := single(item, path)
 			if problem != "" {

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 )
 
@@ -35,12 +36,14 @@ type Fence struct {
 
 // Contract is the part of a task, with its inputs filled in, that decisions need.
 type Contract struct {
-	Name   string   `json:"name"`
-	Allow  Patterns `json:"allow"`
-	Assets Patterns `json:"assets,omitempty"`
-	Login  Patterns `json:"login,omitempty"`
-	Rules  []Rule   `json:"rules,omitempty"`
-	InPage bool     `json:"in_page,omitempty"`
+	Name   string          `json:"name"`
+	Allow  Patterns        `json:"allow"`
+	Assets Patterns        `json:"assets,omitempty"`
+	Login  Patterns        `json:"login,omitempty"`
+	Rules  []Rule          `json:"rules,omitempty"`
+	InPage bool            `json:"in_page,omitempty"`
+	Inputs json.RawMessage `json:"inputs,omitempty"` // for expressions
+	Names  NameSources     `json:"names,omitempty"`
 	// Trusted says that the operator started the task or trusted its hash.
 	Trusted bool `json:"trusted,omitempty"`
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"belay/internal/rules/expr"
 	"belay/internal/rules/operation"
 	"belay/internal/rules/policy/fields"
 )
@@ -34,6 +35,7 @@ func (s Scope) Write(r Request) Ruling {
 	foreseen, analytics := call.Fields.Unreadable == "", call.Fields.Unreadable == ""
 	upkeep := analytics
 	for _, subject := range subjects(call, shares, t, r.Control) {
+		subject.scope = sync.OnceValue(func() expr.Scope { return s.expressionScope(r.Facts, call, subject.Operation) })
 		byDefault := sync.OnceValue(func() Ruling { return judgeByDefault(r, subject) })
 		c, k := s.judge(sites, r, subject, byDefault)
 		foreseen = foreseen && k.Foreseen
@@ -60,16 +62,16 @@ func subjects(call operation.Call, shares []fields.Set, t target, control Contro
 		before := len(all)
 		for j, o := range call.Operations {
 			if len(shares) == 1 || o.In(share) {
-				all, placed[j] = append(all, subject{o, t, control, share, j, i}), true
+				all, placed[j] = append(all, subject{o, t, control, share, j, i, nil}), true
 			}
 		}
 		if len(all) == before {
-			all = append(all, subject{operation.Operation{}, t, control, share, -1, i})
+			all = append(all, subject{operation.Operation{}, t, control, share, -1, i, nil})
 		}
 	}
 	for j, o := range call.Operations {
 		if !placed[j] {
-			all = append(all, subject{o, t, control, call.Fields, j, len(shares)})
+			all = append(all, subject{o, t, control, call.Fields, j, len(shares), nil})
 		}
 	}
 	return all
@@ -232,6 +234,9 @@ func (s Scope) combine(ceiling, task Ruling, r Request) Ruling {
 		ceiling.Verdict, ceiling.Reason = Allow, ReasonReportOnly
 		ceiling.Message = "the policy only reports: " + ceiling.Message
 	}
+	if s.trusted() && ceiling.Reason == ReasonRule { // the operator has read which steps share an approval
+		ceiling.ApprovedWith = task.ApprovedWith
+	}
 	ruling := stricter(task, ceiling)
 	if r.Cause != CausePage && r.Risk != "" && r.Risk != RiskRead {
 		declared := Ruling{
@@ -288,7 +293,7 @@ func (s Scope) controls(keys bool) []string {
 // Act judges the rules that have only a control, before the action is taken.
 // The URL is that of the document which holds the control. With no such rule
 // the verdict is Read.
-func (s Scope) Act(pageURL string, control Control) Ruling {
+func (s Scope) Act(pageURL string, control Control, facts Facts) Ruling {
 	if s.Policy == nil {
 		_, ruling := s.writable(pageURL)
 		return ruling
@@ -296,7 +301,8 @@ func (s Scope) Act(pageURL string, control Control) Ruling {
 	first := func(owner string, rules []Rule) Ruling {
 		for _, rule := range rules {
 			if rule.beforeAction() && slices.Contains(control.Matches, rule.Control) {
-				return rule.apply(owner, subject{})
+				scope := func() expr.Scope { return s.expressionScope(facts, operation.Call{}, operation.Operation{}) }
+				return rule.apply(owner, subject{scope: scope})
 			}
 		}
 		return Ruling{}

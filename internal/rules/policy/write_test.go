@@ -107,9 +107,8 @@ func TestTaskRules(t *testing.T) {
 		{"/public/a", "_method=delete", Deny, ""},
 		{"/login", "_method=PUT", Approve, ""},
 	} {
-		if got := s.Write(
-			post(app+c.path, c.body),
-		); got.Verdict != c.want || !strings.Contains(got.Message, c.says) ||
+		got := s.Write(post(app+c.path, c.body))
+		if got.Verdict != c.want || !strings.Contains(got.Message, c.says) ||
 			got.Verdict == Deny && got.Remedy == "" {
 			t.Errorf("%s %.80s: %s (%s), want %s (%s)", c.path, c.body, got.Verdict, got.Message, c.want, c.says)
 		}
@@ -144,9 +143,8 @@ func TestOnceKeysAndDigests(t *testing.T) {
 		}
 		return s.Write(post(app+"/aura", aura(invoices...))).OnceKeys
 	}
-	if both := keys(
-		"1", "2",
-	); len(both) != 2 || !slices.Contains(both, keys(`"1.0"`)[0]) ||
+	both := keys("1", "2")
+	if len(both) != 2 || !slices.Contains(both, keys(`"1.0"`)[0]) ||
 		slices.Contains(both, keys("3")[0]) {
 		t.Errorf("keys: %q", both)
 	}
@@ -155,9 +153,8 @@ func TestOnceKeysAndDigests(t *testing.T) {
 	if same := order(app+"/requests", "total=1&csrf_token=b&note=b"); same.Digest != first.Digest {
 		t.Error("an ignored field changed the digest")
 	}
-	if other := order(
-		app+"/requests/", "total=2",
-	); other.Digest == first.Digest || !first.Once() ||
+	other := order(app+"/requests/", "total=2")
+	if other.Digest == first.Digest || !first.Once() ||
 		!slices.Equal(other.OnceKeys, first.OnceKeys) {
 		t.Errorf("another total or spelling: %+v", other)
 	}
@@ -221,11 +218,11 @@ func TestControlRules(t *testing.T) {
 	}
 	using := func(name string) Control { return Control{Matches: []string{`button "` + name + `"`}} }
 	for name, want := range map[string]Verdict{"Keep": Read, "Delete": Deny, "Run": Approve} {
-		if got := s.Act(app, using(name)); got.Verdict != want || got.Once() != (name == "Run") {
+		if got := s.Act(app, using(name), Facts{}); got.Verdict != want || got.Once() != (name == "Run") {
 			t.Errorf("%s: %+v", name, got)
 		}
 	}
-	if s.Narrow(nil, nil, true).Act(app, using("Run")).Verdict != Deny {
+	if s.Narrow(nil, nil, true).Act(app, using("Run"), Facts{}).Verdict != Deny {
 		t.Error("read-only let a control wait")
 	}
 	approved := using("Run")

@@ -76,7 +76,9 @@ func (b *Bound) Contract(trusted bool) *policy.Contract {
 		Rules:   b.Writes,
 		InPage:  b.InPage,
 		Trusted: trusted,
+		Names:   b.Names,
 	}
+	c.Inputs, _ = json.Marshal(b.Values) // they were decoded from JSON
 	if b.Login != nil {
 		c.Login = b.Login.Origins
 	}

@@ -24,6 +24,8 @@ type Done struct {
 	Helper string `yaml:"helper"`
 	// Refused is a pattern by which the page that a write led to says that the site did not act on it.
 	Refused string `yaml:"refused"`
+	// Partly has, for a step, the pattern which shows that it and those before it have happened, and no later one.
+	Partly map[string]string `yaml:"partly"`
 	// Within is how long the site may take to list a record. See Task.Within.
 	Within time.Duration `yaml:"within"`
 }
@@ -35,6 +37,7 @@ type Finding string
 const (
 	Found   Finding = "receipt"
 	Absent  Finding = "absent"
+	Partly  Finding = "partly"
 	Neither Finding = "neither" // also a page that shows both
 )
 
@@ -50,19 +53,49 @@ func (d *Done) Judge(pageText string) (finding Finding, receipt map[string]strin
 	return Neither, nil
 }
 
+// Reading is what a page or a helper says about the task.
+type Reading struct {
+	Finding  Finding
+	Step     string            // for Partly, the latest that has happened
+	Captures map[string]string // the receipt, or what Partly keeps
+}
+
+// Read is Judge for a bound task, whose page may also show that only some steps have happened.
+// A page that shows two such records, or one beside absent, says nothing.
+func (t *Task) Read(pageText string) Reading {
+	finding, receipt := t.Done.Judge(pageText)
+	if finding == Found || captures(t.Done.Text, pageText) != nil {
+		return Reading{Finding: finding, Captures: receipt}
+	}
+	for _, step := range slices.Backward(t.Steps()) {
+		found := distinctCaptures(t.Done.Partly[step], pageText)
+		switch {
+		case len(found) == 0:
+		case len(found) > 1 || finding == Absent:
+			return Reading{Finding: Neither}
+		default:
+			return Reading{Finding: Partly, Step: step, Captures: found[0]}
+		}
+	}
+	return Reading{Finding: finding}
+}
+
 // OtherReceipts lists the receipts on a page that differ from its first.
-func (d *Done) OtherReceipts(pageText string) (others []map[string]string) {
+func (d *Done) OtherReceipts(pageText string) []map[string]string {
+	if all := distinctCaptures(d.Text, pageText); len(all) > 1 {
+		return all[1:]
+	}
+	return nil
+}
+
+func distinctCaptures(pattern, text string) (seen []map[string]string) {
 	const maxMatches = 20
-	var seen []map[string]string
-	for _, m := range matches(d.Text, pageText, maxMatches) {
+	for _, m := range matches(pattern, text, maxMatches) {
 		if !slices.ContainsFunc(seen, func(other map[string]string) bool { return maps.Equal(other, m.named) }) {
 			seen = append(seen, m.named)
 		}
 	}
-	if len(seen) < 2 {
-		return nil
-	}
-	return seen[1:]
+	return seen
 }
 
 // RefusalWords is the part of a text that Refused matches, or "".
@@ -153,7 +186,7 @@ func (t *Task) checkDone() error {
 					WithHint("Add done: {at: PAGE, text: PATTERN}")
 			}
 		}
-	case d.Helper != "" && d.At+d.Text+d.Absent != "":
+	case d.Helper != "" && (d.At+d.Text+d.Absent != "" || len(d.Partly) > 0):
 		return at.Errorf("done has both a helper and a page").WithHint("Keep helper, or keep at, text and absent")
 	case d.Helper == "" && (d.At == "" || d.Text == ""):
 		return at.Errorf("done needs at and text, or a helper").
@@ -169,26 +202,19 @@ func (t *Task) checkDone() error {
 }
 
 func (f *filler) done(d Done, start string) *Done {
-	for _, field := range []struct {
-		name    string
-		pattern *string
-	}{{"text", &d.Text}, {"absent", &d.Absent}, {"refused", &d.Refused}} {
-		if *field.pattern == "" {
-			continue
-		}
-		at := f.task.at("done", field.name)
-		*field.pattern = f.pattern(at, *field.pattern)
-		if captures(*field.pattern, "") != nil {
-			f.fail(at.Errorf("done.%s matches an empty page, so it proves nothing", field.name).
-				WithHint("Match words that the site shows only in that case"))
-		}
+	d.Text, d.Absent = f.donePattern(d.Text, "text"), f.donePattern(d.Absent, "absent")
+	d.Refused, d.Partly = f.donePattern(d.Refused, "refused"), maps.Clone(d.Partly)
+	for step, pattern := range d.Partly {
+		d.Partly[step] = f.donePattern(pattern, "partly", step)
 	}
 	if d.At == Landed || d.Helper != "" {
 		return &d
 	}
 	at := f.task.at("done", "at")
 	whole := absolute(d.At)
-	d.At = f.url(at, d.At)
+	withKept := f.withKept()
+	d.At = withKept.url(at, d.At)
+	f.fail(withKept.err)
 	if whole {
 		return &d
 	}
@@ -206,4 +232,18 @@ func (f *filler) done(d Done, start string) *Done {
 		f.fail(at.Errorf("done.at leaves the origin of start").WithHint("Write it as a whole URL"))
 	}
 	return &d
+}
+
+func (f *filler) donePattern(template string, path ...string) string {
+	if template == "" {
+		return ""
+	}
+	path = append([]string{"done"}, path...)
+	at := f.task.at(path...)
+	pattern := f.pattern(at, template)
+	if captures(pattern, "") != nil {
+		f.fail(at.Errorf("%s matches an empty page, so it proves nothing", strings.Join(path, ".")).
+			WithHint("Match words that the site shows only in that case"))
+	}
+	return pattern
 }

@@ -44,8 +44,17 @@ func (t *Task) Explain() string {
 	say(len(t.Writes) > 0, "Writes, by the first rule that matches:")
 	for _, rule := range t.Writes {
 		say(true, "  %s", explainRule(rule))
+		for _, line := range explainExpressions(rule) {
+			say(true, "    %s", line)
+		}
 	}
 	say(len(t.Writes) > 0, "  Any other write waits for a person's approval.")
+	say(len(t.Steps()) > 0, "The steps go in this order, each once: %s.", strings.Join(t.Steps(), ", "))
+	for _, source := range t.Names {
+		say(true, "A %s is named by %s, beside its %s, in the site's replies to %s.", source.Kind, source.Name,
+			source.ID,
+			policy.Rule{Request: source.Request, Operation: source.Operation})
+	}
 	if d := t.Done; d != nil {
 		page := d.At
 		if page == Landed {
@@ -54,6 +63,9 @@ func (t *Task) Explain() string {
 		say(d.Helper != "", "It is done when the helper %s finds a receipt.", d.Helper)
 		say(d.Helper == "", "It is done when %s shows '%s'.", page, d.Text)
 		say(d.Absent != "", "Nothing was committed if that page shows '%s'.", d.Absent)
+		for _, step := range t.Steps() {
+			say(d.Partly[step] != "", "It goes on after the step %s if that page shows '%s'.", step, d.Partly[step])
+		}
 		say(d.Refused != "", "A write may go again at once if the page that it led to shows '%s'.", d.Refused)
 		say(t.root.Get("done").Get("within") != nil,
 			"The site may take %s to list a record. Only a trusted task may set that below recovery.wait.", d.Within)
@@ -75,12 +87,19 @@ func (t *Task) Explain() string {
 
 func explainRule(rule policy.Rule) string {
 	text := rule.String()
+	if rule.Step != "" {
+		text = "Step " + rule.Step + ": " + text
+	}
 	switch rule.Then {
 	case policy.Read:
 		text += " passes as a read, with no approval"
 	case policy.Allow:
 		text += " is sent with no approval"
 	case policy.Approve:
+		if rule.ApprovedWith != "" {
+			text += " goes under the approval of " + rule.ApprovedWith + ", until that expires"
+			break
+		}
 		text += " waits for a person's approval"
 	default:
 		return text + " is denied."
@@ -97,4 +116,23 @@ func explainRule(rule policy.Rule) string {
 		text += ". These may change after approval: " + strings.Join(rule.Ignore, ", ")
 	}
 	return text + "."
+}
+
+func explainExpressions(rule policy.Rule) (lines []string) {
+	for _, let := range rule.Let {
+		lines = append(lines, "Here "+let.Name+" is "+let.Expr.String())
+	}
+	for i := range rule.Check {
+		lines = append(lines, "It is denied unless "+rule.Check[i].String())
+	}
+	for _, show := range rule.Show {
+		lines = append(lines, "The approver reads "+show.Expr.String()+" as "+op.Quote(show.Name))
+	}
+	for _, keep := range rule.Keep {
+		lines = append(lines, "It keeps "+keep.Expr.String()+" as kept."+keep.Name)
+	}
+	if rule.ApprovedWith != "" {
+		lines = append(lines, "If the policy itself holds it, only a trusted task spares it a second approval.")
+	}
+	return lines
 }

@@ -20,24 +20,25 @@ const Version = 1
 
 // Task is a task file. Its texts still hold {{name}} templates, until Bind.
 type Task struct {
-	Name      string          `yaml:"name"`
-	Goal      string          `yaml:"goal"`
-	Start     string          `yaml:"start"`
-	Allow     policy.Patterns `yaml:"allow"`
-	Assets    policy.Patterns `yaml:"assets"`
-	Inputs    Inputs          `yaml:"inputs"`
-	Key       string          `yaml:"key"`
-	Secrets   []string        `yaml:"secrets"`
-	Writes    []policy.Rule   `yaml:"writes"`
-	Done      *Done           `yaml:"done"`
-	Actions   []string        `yaml:"actions"` // nil: any
-	Account   string          `yaml:"account"`
-	Login     *Login          `yaml:"login"`
-	Output    *Schema         `yaml:"output"`
-	Downloads *Downloads      `yaml:"downloads"`
-	Helper    string          `yaml:"helper"`
-	Limits    Limits          `yaml:"limits"`
-	InPage    bool            `yaml:"in_page"`
+	Name      string             `yaml:"name"`
+	Goal      string             `yaml:"goal"`
+	Start     string             `yaml:"start"`
+	Allow     policy.Patterns    `yaml:"allow"`
+	Assets    policy.Patterns    `yaml:"assets"`
+	Inputs    Inputs             `yaml:"inputs"`
+	Key       string             `yaml:"key"`
+	Secrets   []string           `yaml:"secrets"`
+	Names     policy.NameSources `yaml:"names"`
+	Writes    []policy.Rule      `yaml:"writes"`
+	Done      *Done              `yaml:"done"`
+	Actions   []string           `yaml:"actions"` // nil: any
+	Account   string             `yaml:"account"`
+	Login     *Login             `yaml:"login"`
+	Output    *Schema            `yaml:"output"`
+	Downloads *Downloads         `yaml:"downloads"`
+	Helper    string             `yaml:"helper"`
+	Limits    Limits             `yaml:"limits"`
+	InPage    bool               `yaml:"in_page"`
 
 	// Source is the file as UTF-8 with LF line ends, and Hash is its SHA-256.
 	Source, Hash string
@@ -80,7 +81,7 @@ func Parse(file string, data []byte) (*Task, error) {
 	}
 	t.Hash = hash([]byte(t.Source))
 	for _, check := range []func() error{t.checkBlanks, t.checkRequired, t.checkNames, t.checkLimits, t.checkOrigins,
-		t.checkDone, t.checkTemplates} {
+		t.checkDone, t.checkSteps, t.checkTemplates} {
 		if err := check(); err != nil {
 			return nil, err
 		}

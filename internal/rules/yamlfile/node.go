@@ -29,6 +29,7 @@ const (
 type Node struct {
 	File    string
 	Line    int
+	Column  int // where the text of a scalar begins, or 0 for one that is not spelled on one line
 	Kind    Kind
 	Text    string // a scalar, spelled as in the file
 	Items   []*Node

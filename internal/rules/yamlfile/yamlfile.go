@@ -161,6 +161,13 @@ func syntaxError(name, text string, err error) error {
 		cause = ye.GetMessage()
 		if t := ye.GetToken(); t != nil {
 			at.Line = t.Position.Line
+			switch {
+			case strings.Contains(strings.TrimSpace(t.Origin), "\n"):
+			case t.Type == token.StringType:
+				at.Column = t.Position.Column
+			case t.Type == token.SingleQuoteType, t.Type == token.DoubleQuoteType:
+				at.Column = t.Position.Column + 1
+			}
 		}
 	}
 	hint := `Check the indentation, and put quotes around a value that has ": ", "{{", "[" or a leading "*"`
@@ -181,6 +188,13 @@ func (b *builder) at(n ast.Node) *Node {
 	at := &Node{File: b.file, Line: 1}
 	if t := n.GetToken(); t != nil {
 		at.Line = t.Position.Line
+		switch {
+		case strings.Contains(strings.TrimSpace(t.Origin), "\n"):
+		case t.Type == token.StringType:
+			at.Column = t.Position.Column
+		case t.Type == token.SingleQuoteType, t.Type == token.DoubleQuoteType:
+			at.Column = t.Position.Column + 1
+		}
 	}
 	return at
 }

@@ -53,7 +53,9 @@ func (e attemptEnd) decide() (store.JobOutcome, nextAction) {
 		return retryLater(e.job, e.reason, e.now), keepRun
 	case e.transient && endedUnsent && failures+1 < maxTransientFailures:
 		return retryLater(e.job, e.reason, e.now), beginNewRun
-	case !e.resumable, !e.sent.Stands, !e.canAsk:
+	case e.resumable && e.sent.Midway && !e.sent.Refused && failures+1 < maxTransientFailures:
+		return retryLater(e.job, e.reason, e.now), keepRun // its helper goes on from the next step
+	case !e.resumable, !e.sent.Stands, !e.canAsk, e.sent.Midway:
 		return store.JobOutcome{}, endJob
 	case !e.sentNow && failures >= minAsks && e.now.After(e.sent.QuietAt.Add(askGrace)):
 		return store.JobOutcome{}, endJob

@@ -113,6 +113,10 @@ func (rn *Runner) AskHelper(
 	if err != nil {
 		return run.HelperAnswer{}, err
 	}
+	progress, err := s.Progress(ctx)
+	if err != nil {
+		return run.HelperAnswer{}, err
+	}
 	config.Patience = patience
 	config.Name, config.Task = "done-"+strings.ToLower(rand.Text()[:10]), nil
 	call := op.Call{Tenant: cmp.Or(config.Tenant, policy.DefaultTenant), Session: config.Name}
@@ -122,12 +126,8 @@ func (rn *Runner) AskHelper(
 		return run.HelperAnswer{}, err
 	}
 	aside.DenyWrites()
-	finding, receipt, err := rn.Helpers.Witness(ctx, helperHost{
-		rn, auth.Caller{Remote: config.Scope.Hosted},
-	}, call, r.ID,
-		r.Task)
+	host := helperHost{rn, auth.Caller{Remote: config.Scope.Hosted}}
+	reading, err := rn.Helpers.Witness(ctx, host, call, r.ID, r.Task, progress)
 	_, closeErr := rn.Close(context.WithoutCancel(ctx), auth.Caller{}, call)
-	return run.HelperAnswer{
-		Finding: finding, Receipt: receipt, Unfinished: aside.Unfinished(),
-	}, errors.Join(err, closeErr)
+	return run.HelperAnswer{Reading: reading, Unfinished: aside.Unfinished()}, errors.Join(err, closeErr)
 }

@@ -25,7 +25,15 @@ func (rn *Runner) Resume(ctx context.Context, who auth.Caller, call op.Call) (op
 	if err != nil {
 		return op.Result{}, err
 	}
-	return rn.ResumeRun(ctx, who, call, r)
+	result, err := rn.ResumeRun(ctx, who, call, r)
+	if err != nil || result.Status != op.StatusOK {
+		return result, err
+	}
+	r, err = rn.Runs.Load(ctx, call.Tenant, id)
+	if err != nil || !r.IsMidway() {
+		return result, err
+	}
+	return rn.Helpers.GoOn(ctx, helperHost{rn, who}, call, r.Task), nil
 }
 
 // ResumeRun gives a run a new browser, and asks the site what became of it.

@@ -56,11 +56,14 @@ func scanApproval(row scanner) (a Approval, err error) {
 	err = row.Scan(idColumn{approvalPrefix, &a.ID}, &a.Tenant, &a.Session, idColumn{runPrefix, &a.Run}, &a.Target,
 		asJSON(&a.Content), &a.Digest, &a.PageVersion, &a.State, &a.By, &a.Reason, timeColumn{&a.Created},
 		timeColumn{&a.Expires})
-	if (a.State == Pending || a.State == Approved) && a.Expires.UnixMilli() <= now() {
+	if (a.State == Pending || a.State == Approved) && a.Lapsed() {
 		a.State = Expired
 	}
 	return a, err
 }
+
+// Lapsed reports whether its time is over, even if it has been used.
+func (a Approval) Lapsed() bool { return a.Expires.UnixMilli() <= now() }
 
 // CreateApproval stores a pending approval and returns it with its id. It
 // waits for the disk, so that an id once shown never comes to mean something else.

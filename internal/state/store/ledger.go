@@ -36,9 +36,11 @@ type Write struct {
 	Target      string // method, origin and path
 	// Operations are the names of those that write. With none, it stands for any at its target.
 	Operations []string
-	Digest     string // of its content
-	Once       bool   // it falls under a once rule
-	Commits    bool   // it takes its run's key
+	Digest     string          // of its content
+	Once       bool            // it falls under a once rule
+	Commits    bool            // it takes its run's key
+	Step       string          // of its run's transaction, if it is one
+	Kept       json.RawMessage // an object: what that step keeps for later ones
 	Outcome
 	Released bool // it was outside any run, and its session has been closed
 	Created  time.Time
@@ -61,14 +63,14 @@ type ErrorInside struct {
 }
 
 const selectWrites = `SELECT id, tenant, session, run, attempt, approval, method, url, target, digest, once, commits,
-	state, status, location, detail, released, created, updated, operations, error, refused FROM ledger `
+	state, status, location, detail, released, created, updated, operations, error, refused, step, kept FROM ledger `
 
 func scanWrite(row scanner) (w Write, err error) {
 	var operations json.RawMessage
 	err = row.Scan(idColumn{writePrefix, &w.ID}, &w.Tenant, &w.Session, idColumn{runPrefix, &w.Run}, &w.Attempt,
 		idColumn{approvalPrefix, &w.Approval}, &w.Method, &w.URL, &w.Target, &w.Digest, &w.Once, &w.Commits,
 		&w.State, &w.Status, &w.Location, &w.Detail, &w.Released, timeColumn{&w.Created}, timeColumn{&w.Updated},
-		asJSON(&operations), &w.Error, &w.Refused)
+		asJSON(&operations), &w.Error, &w.Refused, &w.Step, asJSON(&w.Kept))
 	if err == nil && operations != nil {
 		err = json.Unmarshal(operations, &w.Operations)
 	}
@@ -104,10 +106,10 @@ func (s *Store) Claim(ctx context.Context, w Write, onceKeys ...string) (Write, 
 			}
 		}
 		err := tx.QueryRowContext(ctx, `INSERT INTO ledger (tenant, session, run, attempt, approval, method, url,
-			target, digest, once, commits, state, created, updated, claimant, operations)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 'claimed', $12, $12, $13, $14) RETURNING id`,
+			target, digest, once, commits, state, created, updated, claimant, operations, step)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 'claimed', $12, $12, $13, $14, $15) RETURNING id`,
 			w.Tenant, w.Session, run, w.Attempt, parseID(approvalPrefix, w.Approval), w.Method, w.URL,
-			w.Target, w.Digest, w.Once, w.Commits, w.Created.UnixMilli(), s.claimant, string(operations)).
+			w.Target, w.Digest, w.Once, w.Commits, w.Created.UnixMilli(), s.claimant, string(operations), w.Step).
 			Scan(idColumn{writePrefix, &w.ID})
 		for i := 0; i < len(onceKeys) && err == nil; i++ {
 			_, err = tx.ExecContext(ctx, `INSERT INTO once_keys (tenant, once_key, ledger) VALUES ($1, $2, $3)`,
@@ -163,6 +165,13 @@ func (s *Store) Resolve(ctx context.Context, id string, o Outcome) error {
 	})
 }
 
+// Keep stores what a step keeps. Like an outcome, it may be lost with the machine's power.
+func (s *Store) Keep(ctx context.Context, id string, kept json.RawMessage) error {
+	_, err := s.exec(ctx, s.outliving(), `UPDATE ledger SET kept = $2 WHERE id = $1`, parseID(writePrefix, id),
+		string(kept))
+	return err
+}
+
 // lockRunOf keeps a write's run from claiming or being settled until the commit.
 func (s *Store) lockRunOf(ctx context.Context, tx *sql.Tx, write string) error {
 	if !s.shared {
@@ -190,6 +199,7 @@ func (s Settlement) State() WriteState {
 
 // Settle records the truth about a write. One that never left or is settled
 // already gets ErrSettled, and one in flight can only be found committed.
+// A committed step may yet become absent, as when a person deletes the draft that it made.
 func (s *Store) Settle(ctx context.Context, tenant, id string, committed bool, detail string) error {
 	return s.write(ctx, s.durable, func(tx *sql.Tx) error {
 		if err := s.lockRunOf(ctx, tx, id); err != nil {
@@ -203,7 +213,8 @@ func settle(ctx context.Context, tx *sql.Tx, tenant string, s Settlement) error 
 	var run int64
 	err := tx.QueryRowContext(ctx, `UPDATE ledger SET state = $3, detail = $4, updated = $5
 		WHERE id = $1 AND tenant = $2
-		AND (state IN ('answered', 'unknown') OR state = 'claimed' AND $3 = 'committed') RETURNING run`,
+		AND (state IN ('answered', 'unknown') OR state = 'claimed' AND $3 = 'committed'
+			OR state = 'committed' AND step <> '' AND $3 = 'absent') RETURNING run`,
 		parseID(writePrefix, s.Write), tenant, string(s.State()), s.Detail, now()).Scan(&run)
 	if errors.Is(err, sql.ErrNoRows) {
 		return ErrSettled

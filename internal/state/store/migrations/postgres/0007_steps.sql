@@ -1,0 +1,3 @@
+-- The step of a transaction that a write carries out, and the values that it has kept, as JSON.
+ALTER TABLE ledger ADD COLUMN step TEXT COLLATE "C" NOT NULL DEFAULT '';
+ALTER TABLE ledger ADD COLUMN kept TEXT NOT NULL DEFAULT '';
