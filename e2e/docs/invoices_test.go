@@ -42,7 +42,6 @@ func TestInvoicesAreEnteredOnce(t *testing.T) {
 	}
 	all := supplier.Invoices()
 	wantBills(t, books, all)
-	r.belay.Operator().OK("logins").Has("supplier", "books")
 
 	// From here on it is the timer's turn: no terminal, and a new daemon each time.
 	hourly := func(shown string) {

@@ -148,3 +148,26 @@ func TestRecords(t *testing.T) {
 	must(t, q.Discard(id))
 	wantContent(t, q.contentPath(id), "")
 }
+
+func TestADownloadThatIsFetchedAgain(t *testing.T) {
+	out, q := t.TempDir(), quarantine(t, Checks{})
+	for _, content := range []string{"one", "two", "one", "two"} {
+		path, err := q.DeliverInto(admit(t, q, "a.txt", content), Target{Folder: out, Reuse: true})
+		must(t, err)
+		wantContent(t, path, content)
+	}
+	if entries, _ := os.ReadDir(out); len(entries) != 2 {
+		t.Errorf("the folder has %v", entries)
+	}
+
+	mine := Target{Folder: out, Name: "b.txt", Reuse: true, Owner: "row 1"}
+	for _, content := range []string{"one", "two"} {
+		path, err := q.Deliver(admit(t, q, "b.txt", content).ID, mine)
+		must(t, err)
+		wantContent(t, path, content)
+	}
+	edited := write(t, out, "b.txt", "edited by a person")
+	_, err := q.Deliver(admit(t, q, "b.txt", "three").ID, mine)
+	wantCode(t, err, "file_exists")
+	wantContent(t, edited, "edited by a person")
+}

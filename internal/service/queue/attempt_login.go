@@ -46,19 +46,25 @@ func (j *jobAttempt) sharedCookies() (cookies browser.Cookies, err error) {
 
 // lendCookies has a run that is about to be resumed come back with the batch's sign-in.
 func (j *jobAttempt) lendCookies(r *run.Run) error {
+	// A run cannot come back under a login that was never saved. This is asked before the cookies
+	// are read, as revoke erases those first.
+	account := j.account()
+	if _, err := j.q.Vault.Login(j.job.Tenant, account, time.Time{}); op.HasCode(err, op.CodeNoLogin) {
+		account = ""
+	}
 	state, err := j.sharedState()
 	if state == nil {
 		return err
 	}
-	return j.keepCookies(r.ID, state)
+	return j.keepCookies(r.ID, account, state)
 }
 
-func (j *jobAttempt) keepCookies(under string, state []byte) error {
+func (j *jobAttempt) keepCookies(under, account string, state []byte) error {
 	rules := j.q.Policy.Current()
 	if rules == nil {
 		return j.q.Policy.Refresh()
 	}
-	return j.q.Vault.KeepRun(j.job.Tenant, under, j.account(), state, time.Now().Add(rules.Logins.Lifetime))
+	return j.q.Vault.KeepRun(j.job.Tenant, under, account, state, time.Now().Add(rules.Logins.Lifetime))
 }
 
 // loginStamp changes whenever someone signs the job's login in.
@@ -103,7 +109,7 @@ func (j *jobAttempt) Renewed(ctx context.Context, s *session.Session) error {
 	config, err := s.Successor(ctx)
 	if err == nil {
 		state, _ := json.Marshal(config.Cookies) // plain values always encode
-		err = j.keepCookies(j.job.Batch, state)
+		err = j.keepCookies(j.job.Batch, j.account(), state)
 	}
 	if r, err := j.q.Runs.Load(ctx, s.Tenant(), s.Run()); err == nil {
 		sent, _ := j.q.Runs.Sent(ctx, r) // an outage counts as a transient failure by itself
