@@ -50,7 +50,7 @@ func TestInvoicesAreEnteredOnce(t *testing.T) {
 	}
 	all = append(all, sites.Invoice{Number: "INV-0044", Date: "2030-01-28", Total: "0.30"})
 	supplier.List(all[1:]...)
-	hourly("…\nb3: 3 of 3 done\n2 of them had been done before…\n")
+	hourly("…\nb3: 3 of 3 done\n2 of them had been done before…\n…\n")
 	supplier.List()
 	hourly("…\nstandard input has no rows, so nothing was queued\n")
 	wantBills(t, books, all)

@@ -56,7 +56,8 @@ helper: lines
 	operator.OK(submit...).Has("2 of 2 done")
 	submit[2] = "orders.results.xlsx"
 	operator.OK(submit...).Has("2 of them had been done before")
-	operator.Stdin("ref;quantity\n0072;1,0\n").OK("submit", task, "-").Has("1 of them had been done before").Lacks("results")
+	operator.Stdin("ref;quantity\n0072;1,0\n").OK("submit", task, "-").Has("1 of them had been done before").
+		Lacks("results")
 	operator.Stdin("").Want(op.StatusInvalid, "submit", task, "-").Has("standard input is empty")
 
 	wantRecords(t, site, "0071", "0072")

@@ -98,7 +98,8 @@ func (r resultsFile) write(data []byte) error {
 	defer os.Remove(draft.Name())
 	_ = draft.Chmod(r.mode) // some shared drives have no modes
 	_, err = draft.Write(data)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	err = errors.Join(err, draft.Sync(), draft.Close())
+	if err != nil {
 		return err
 	}
 	return os.Rename(draft.Name(), r.path)

@@ -61,7 +61,8 @@ func (f *File) missColumn(row int, in *input, unused []string, wrong *faults) {
 	}
 	switch {
 	case in.headers != nil && f.dialect != nil:
-		wrong.row(row, "no column is named %s, which --column gives for %s", shown(strings.Join(in.headers, " or ")), name)
+		wrong.row(row, "no column is named %s, which --column gives for %s", shown(strings.Join(in.headers, " or ")),
+			name)
 	case !in.needed && len(unused) == 0:
 	case len(unused) == 0:
 		wrong.row(row, "no column is named %s, which the task needs", name)

@@ -51,8 +51,7 @@ func readDate(text string) (byDay, byMonth string) {
 	}
 	day := read(
 		"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2-Jan-2006", "2 Jan 2006", "2 January 2006", "Jan 2, 2006",
-		"January 2, 2006", "2006年1月2日", "2006년 1월 2일", "2006. 1. 2.",
-	)
+		"January 2, 2006", "2006年1月2日", "2006년 1월 2일", "2006. 1. 2.")
 	if day != "" {
 		return day, day
 	}

@@ -45,7 +45,8 @@ func (f *File) text(data []byte, wrong *faults) (string, error) {
 	if f.named != nil {
 		text, _, err := transform.Bytes(unicodeencoding.BOMOverride(f.named.NewDecoder()), data)
 		if good, _, bad := bytes.Cut(text, []byte("\uFFFD")); bad || err != nil {
-			return "", wrong.whole("line %d is not in the encoding that --encoding names", bytes.Count(good, []byte("\n"))+1).
+			return "", wrong.whole("line %d is not in the encoding that --encoding names",
+				bytes.Count(good, []byte("\n"))+1).
 				WithHint(`Name another, or save it as "CSV UTF-8"`)
 		}
 		return string(text), nil

@@ -48,7 +48,8 @@ func TestOutputsOfEveryShape(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"-", "a.csv"} {
-		f, err := Parse(Source{Data: outputOf(t, name, "{items: {properties: {ref: {}, unit_price: {}}}}", "[]"), MayBeEmpty: true}, orders(t))
+		f, err := Parse(Source{Data: outputOf(t, name, "{items: {properties: {ref: {}, unit_price: {}}}}", "[]"),
+			MayBeEmpty: true}, orders(t))
 		if err != nil || len(f.Rows) != 0 {
 			t.Errorf("an empty list as %s is read as %+v, %v", name, f, err)
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -50,7 +51,8 @@ func (f *File) bind(t *task.Task, wrong *faults) {
 			}
 		}
 		if earlier, twice := first[bound.Key]; twice {
-			wrong.row(number, "it has the same key as row %d, %s, and one key commits only once", earlier, shown(bound.Key))
+			wrong.row(number, "it has the same key as row %d, %s, and one key commits only once", earlier,
+				shown(bound.Key))
 		} else if bound.Key != "" {
 			first[bound.Key] = number
 		}
@@ -115,12 +117,18 @@ func (c Cell) entry(h notation) entry {
 	data, err := c.input.Convert(value)
 	if err != nil { // Bind would name it by its line in the task
 		schema := op.Clip(string(c.input.JSON), 120)
-		return entry{same: c.Text, fault: fmt.Errorf("%s does not fit %s: %s", shown(c.Text), schema, op.Printable(err.Error()))}
+		return entry{same: c.Text,
+			fault: fmt.Errorf("%s does not fit %s: %s", shown(c.Text), schema, op.Printable(err.Error()))}
 	}
 	if isField(c.input) { // Bind converts no text inside a list
 		value = json.RawMessage(shortest(data))
 	}
-	return entry{value: value, same: norm.NFC.String(shortest(data)), text: c.Text}
+	return entry{value: value, same: looks(data), text: c.Text}
+}
+
+// looks is the same for two JSON values that a person cannot tell apart.
+func looks(data []byte) string {
+	return strings.ReplaceAll(norm.NFC.String(shortest(data)), "\u00a0", " ")
 }
 
 // shortest spells the JSON number 12.50 as 12.5, so that a run is the same in any form of its file.
@@ -147,7 +155,7 @@ func (given entries) orDefault(in *input) string {
 	if e, has := given[in]; has {
 		return e.same
 	}
-	return norm.NFC.String(shortest(in.Default()))
+	return looks(in.Default())
 }
 
 // goesOnWith reports whether the row below has this run's key, or leaves it empty.

@@ -49,7 +49,8 @@ func wantRuns(t *testing.T, s Source, tk *task.Task, want string) *File {
 func wantRefused(t *testing.T, s Source, tk *task.Task, want string) {
 	t.Helper()
 	f, err := Parse(s, tk)
-	if f != nil || op.AsError(err).Status != op.StatusInvalid || !strings.Contains(err.Error()+op.AsError(err).Hint, want) {
+	if f != nil || op.AsError(err).Status != op.StatusInvalid ||
+		!strings.Contains(err.Error()+op.AsError(err).Hint, want) {
 		t.Errorf("got %v, want %q", err, want)
 	}
 }
@@ -62,6 +63,7 @@ func TestRowsOfOneKeyAreOneRun(t *testing.T) {
 		"only the key":   linesHeader + "007,2030-01-02,Bolt,3,12.5\n007,,Nut,,0.3\n" + tape,
 		"left empty":     linesHeader + "007,2030-01-02,Bolt,3,12.5\n\n,,Nut,1,0.3\n" + tape,
 		"apart":          linesHeader + "007,2030-01-02,Bolt,3,12.5\n" + tape + "007,2.1.2030,Nut,1,0.30\n",
+		"full width":     linesHeader + "007,２０３０年１月２日,Bolt,３,１２．５\n007,,Nut,,0.3\n" + tape,
 		"under headings": linesHeader + "007,2030-01-02,,,\n,,Bolt,3,12.50\n,,Nut,1,.3\n" + tape,
 		"as JSON": "ref,due,lines,product\n" +
 			`007,2030-01-02,"[{""price"":12.5,""product"":""Bolt"",""quantity"":3},{""price"":0.3,""product"":""Nut"",""quantity"":1}]",x` +
@@ -76,7 +78,8 @@ func TestRowsOfOneKeyAreOneRun(t *testing.T) {
 
 func TestEveryRowOfARunHasItsResult(t *testing.T) {
 	f := wantRuns(t, Source{Data: []byte(cleanLines)}, ordersWithLines(t), wantLines)
-	results := string(resultsOf(t, f, []op.BatchRow{{Row: 2, State: "done", Run: "r1"}, {Row: 4, State: "failed", Run: "r2"}}))
+	results := string(resultsOf(t, f,
+		[]op.BatchRow{{Row: 2, State: "done", Run: "r1"}, {Row: 4, State: "failed", Run: "r2"}}))
 	for _, want := range []string{"Bolt,3,12.5,done,r1,", "Nut,1,0.3,done,r1,", "Tape,2,1234.5,failed,r2,"} {
 		if !strings.Contains(results, want) {
 			t.Errorf("%q is not in\n%s", want, results)
@@ -97,7 +100,7 @@ func TestFaultsInLines(t *testing.T) {
 		first + "B,2030-01-02,,,\n":                       "row 3: its run has no lines",
 		linesHeader + ",2030-01-02,Nut,1,1\n":             `row 2, column "ref": it is empty`,
 		"ref,due,product\nA,2030-01-02,Nut\n":             "no column is named lines.price",
-		"ref,due,item,cost\nA,2030-01-02,Nut,1\n":         "with the columns lines.product, lines.quantity, lines.price",
+		"ref,due,item,cost\nA,2030-01-02,Nut,1\n":         "columns lines.product, lines.quantity, lines.price",
 		"ref,due,product,qty,price\nA,2030-01-02,a,2,1\n": `column "qty": it is no input, and the input lines.quantity has no column`,
 	} {
 		wantRefused(t, Source{Data: []byte(text)}, ordersWithLines(t), want)
@@ -108,9 +111,9 @@ func TestFaultsInLines(t *testing.T) {
 
 func TestAKeyOfTwoInputs(t *testing.T) {
 	tk := taskWith(t, "product: {type: string}, n: {type: integer}, "+lineItems, `key: "{{ product }}/{{n}}"`)
-	text := "product,n,lines.product,quantity,price\nA,1,x,,1\n,01,y,,2\nA,2,z,,3\n"
+	text := "product,n,lines.product,quantity,price\nA B,1,x,,1\nA\u00a0B,01,y,,2\nA,2,z,,3\n"
 	wantRuns(t, Source{Data: []byte(text)}, tk,
-		`"A" 1 [{"price":1,"product":"x","quantity":1},{"price":2,"product":"y","quantity":1}]; `+
+		`"A B" 1 [{"price":1,"product":"x","quantity":1},{"price":2,"product":"y","quantity":1}]; `+
 			`"A" 2 [{"price":3,"product":"z","quantity":1}]`)
 }
 
@@ -146,7 +149,8 @@ func TestCodePages(t *testing.T) {
 			data, _ := c.saved.NewEncoder().Bytes([]byte("ref|unit_price\r\n" + c.ref + "|2\r\n"))
 			s, want := Source{Data: data, Encoding: name}, `"`+c.ref+`" 2 false`
 			f := wantRuns(t, s, orders(t), want)
-			s.Data = resultsOf(t, f, []op.BatchRow{{Row: 2, State: "failed", Reason: "🙂"}}) // which none of them can spell
+			s.Data = resultsOf(t, f,
+				[]op.BatchRow{{Row: 2, State: "failed", Reason: "🙂"}}) // which none of them can spell
 			wantRuns(t, s, orders(t), want)
 		})
 	}

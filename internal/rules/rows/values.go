@@ -8,6 +8,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/width"
+
 	"belay/internal/browser/snapshot"
 )
 
@@ -42,9 +44,9 @@ func (f *File) notation() notation {
 			switch {
 			case cell.input == nil, cell.stored != nil, cell.JSON != nil && cell.JSON[0] != '"':
 			case cell.input.kind.numeric():
-				note(&h.decimal, decimalMark(plain(cell.Text)))
+				note(&h.decimal, decimalMark(narrow(plain(cell.Text))))
 			case cell.input.kind == dateKind:
-				note(&h.order, dateOrder(plain(cell.Text)))
+				note(&h.order, dateOrder(narrow(plain(cell.Text))))
 			}
 		}
 	}
@@ -81,11 +83,11 @@ func (c Cell) value(h notation) (any, error) {
 	}
 	switch c.input.kind {
 	case integerKind, numberKind:
-		return number(text, c.input.kind, h)
+		return number(narrow(text), c.input.kind, h)
 	case booleanKind:
 		return boolean(text)
 	case dateKind:
-		return date(text, h)
+		return date(narrow(text), h)
 	}
 	alike := slices.DeleteFunc(slices.Clone(c.input.choices),
 		func(choice string) bool { return !strings.EqualFold(choice, text) })
@@ -94,6 +96,9 @@ func (c Cell) value(h notation) (any, error) {
 	}
 	return text, nil
 }
+
+// narrow spells the full-width digits and marks of Asian keyboards in ASCII.
+func narrow(text string) string { return width.Fold.String(text) }
 
 // plain takes off what keeps a cell text in a spreadsheet: the apostrophe of '=x, which
 // the results have too, and the formula of ="007".
@@ -112,7 +117,8 @@ func plain(cell string) string {
 // damage recognises what is left of a value that a spreadsheet or a wrong encoding has destroyed.
 func damage(text string, k kind) error {
 	mantissa, exponent, _ := strings.Cut(strings.ToUpper(text), "E+")
-	scientific := digits(exponent) && len(exponent) > 1 && digits(strings.NewReplacer(".", "", ",", "").Replace(mantissa))
+	scientific := digits(exponent) && len(exponent) > 1 &&
+		digits(strings.NewReplacer(".", "", ",", "").Replace(mantissa))
 	tooNarrow := len(text) > 3 && strings.Trim(text, "#") == ""
 	switch {
 	case scientific && (!k.numeric() || exponent >= "11"):

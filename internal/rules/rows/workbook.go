@@ -6,6 +6,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -36,7 +37,8 @@ type workbook struct {
 
 func (f *File) readWorkbook(s Source, wrong *faults) (err error) {
 	damaged := func(cause any) error {
-		return wrong.whole("is a workbook or an archive that cannot be read: %s", op.Printable(op.Clip(fmt.Sprint(cause), 200))).
+		return wrong.whole("is a workbook or an archive that cannot be read: %s",
+			op.Printable(op.Clip(fmt.Sprint(cause), 200))).
 			WithHint(saveAsWorkbook)
 	}
 	defer func() {
@@ -199,7 +201,8 @@ func (f *File) chooseSheet(book *workbook, asked string, wrong *faults) (best ca
 	sheets := op.Clip(strings.Join(all, ", "), 300)
 	switch {
 	case len(complete) > 1:
-		return best, wrong.whole("has the task's columns in more than one sheet: %s", op.Clip(strings.Join(complete, ", "), 300)).
+		return best, wrong.whole("has the task's columns in more than one sheet: %s",
+			op.Clip(strings.Join(complete, ", "), 300)).
 			WithHint("Name one with --sheet")
 	case best.name == "" && asked != "":
 		return best, wrong.whole("has no sheet %s", shown(asked)).WithHint("Give --sheet one of: %s", sheets)
@@ -242,6 +245,8 @@ func (f *File) readSheet(c candidate, wrong *faults) error {
 		switch sums := t.addsUp(r); {
 		case sums && (len(typed) == 0 || len(typed) == 1 && saysTotal(typed[0])):
 			f.Totals = append(f.Totals, r.number)
+		case i > 0 && i == len(data)-1 && isTotal(r) && isSumOf(data[:i], r):
+			f.Totals = append(f.Totals, r.number)
 		case sums, i > 0 && i == len(data)-1 && isTotal(r):
 			wrong.row(r.number, totalsRow)
 		case c.hidden[r.number]:
@@ -276,6 +281,30 @@ func (t table) addsUp(r record) bool {
 	}
 	return false
 }
+
+// isSumOf reports whether a row is a label and numbers, of which one is the sum of its column in the rows above.
+func isSumOf(above []record, r record) (found bool) {
+	labels := 0
+	for at, text := range r.cells {
+		total := r.stored[at]
+		if total == nil || !total.isNumber {
+			if !blank(text) {
+				labels++
+			}
+			continue
+		}
+		sum := 0.0
+		for _, earlier := range above {
+			if s := earlier.stored[at]; s != nil {
+				sum += s.number
+			}
+		}
+		found = found || math.Abs(sum-total.number) < halfACent
+	}
+	return found && labels == 1
+}
+
+const halfACent = 0.005
 
 // typed returns the cells that hold something other than a formula.
 func (r record) typed() (cells []string) {

@@ -133,6 +133,7 @@ func TestWorkbooksAsPeopleSaveThem(t *testing.T) {
 		"a note beside":  func(b *book) { b.SetCellValue(tab, "H2", "ask Jo"); b.SetCellValue(tab, "H7", "rate") },
 		"hidden column":  func(b *book) { b.SetColVisible(tab, "A", false) },
 		"totals":         func(b *book) { b.row(6, "Total (EUR)"); b.raw("E6", `><f>SUM($E$2:E5)</f><v>1247.3</v>`) },
+		"pasted totals":  func(b *book) { b.row(5, "Total", nil, nil, nil, 1247.3) },
 		"unnamed totals": func(b *book) { b.raw("D5", `><f>SUBTOTAL(109,Orders[quantity])</f><v>6</v>`) },
 		"subtotals": func(b *book) {
 			b.InsertRows(tab, 4, 1)
@@ -188,7 +189,7 @@ func TestFaultsInAWorkbook(t *testing.T) {
 		`"1.234" can be read two ways`:              func(b *book) { b.SetCellValue(tab, "E4", "1.234") },
 		"row 3: it is hidden":                       func(b *book) { b.SetRowVisible(tab, 3, false) },
 		`row 3, column "price": it is merged`:       func(b *book) { b.MergeCell(tab, "D3", "E3") },
-		"row 5: it looks like a row of totals":      func(b *book) { b.row(5, "Total", nil, nil, 6, 1247.3) },
+		"row 5: it looks like a row of totals":      func(b *book) { b.row(5, "Total", nil, nil, 7, 99) },
 		"row 6: it looks like a row of totals":      func(b *book) { b.row(6, nil, nil, "Razem"); b.raw("E6", `><f>SUM(E2:E4)</f><v>1</v>`) },
 		`more than one sheet: "Orders", "May"`:      func(b *book) { b.sheet("May", "ref", "due", "product", "price") },
 		`sheet "Orders", row 1: no column is named`: func(b *book) { b.SetCellValue(tab, "E1", "cost"); b.sheet("Notes", "ref") },
@@ -263,7 +264,8 @@ func FuzzSheet(f *testing.F) {
 	f.Add(`<row hidden="1"><c r="E5" t="e"><f>SUM(E1:E4)</f><v>#N/A</v></c><c t="s"><v>99</v></c></row>`, "B2:XFD9")
 	clean, tk := saved(f, func(b *book) { b.MergeCell(tab, "A2", "A3") }), ordersWithLines(f)
 	f.Fuzz(func(t *testing.T, rows, merged string) {
-		data := rezip(withRows(clean, rows), func(_, part string) string { return strings.Replace(part, "A2:A3", merged, 1) })
+		data := rezip(withRows(clean, rows),
+			func(_, part string) string { return strings.Replace(part, "A2:A3", merged, 1) })
 		s := Source{Data: data}
 		file, err := Parse(s, tk)
 		if err == nil {
