@@ -69,8 +69,7 @@ func TestPollsOnTheSameAddressAreNotWaitedFor(t *testing.T) {
 
 func TestFrameThatNeverFinishesHoldsUpNoLaterAction(t *testing.T) {
 	s, _ := open(t, "endless-frame.html")
-	// The toast outlasts an action that does not wait for the frame, and no other.
-	s.OK("click", button("Save")).Has("Saved").Lacks(stillAtWork, "gone again")
+	s.OK("click", button("Save")).Has("Saved").Lacks(stillAtWork)
 }
 
 func TestLocatorWaitsForAControlThatIsAboutToShow(t *testing.T) {

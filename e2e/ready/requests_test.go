@@ -27,7 +27,8 @@ func TestActionsOwnWriteDecidesItsStatusWhateverItsName(t *testing.T) {
 func TestWriteQueuedBehindAnEarlierRequestIsTheActions(t *testing.T) {
 	s, _ := open(t, "background.html")
 	s.OK("click", button("Block the queue"))
-	s.Want(op.StatusFailed, "click", button("Queue a write"), "--timeout", "20s", "--expect-text", "Queue done").Has("422")
+	s.Want(op.StatusFailed, "click", button("Queue a write"), "--timeout", "20s", "--expect-text", "Queue done").
+		Has("422")
 }
 
 func TestPagesOwnWriteIsHeldLikeAnyOther(t *testing.T) {

@@ -64,9 +64,8 @@ func (b *Browser) NewContext(ctx context.Context, options ContextOptions) (*Cont
 	b.contexts[c.id] = c
 	b.mu.Unlock()
 	c.directDownloads()
-	b.conn.Send(
-		"", "Browser.grantPermissions", cdp.Params{"permissions": []string{}, "browserContextId": c.id},
-	) // and so refuses the rest
+	// Granting none refuses them all.
+	b.conn.Send("", "Browser.grantPermissions", cdp.Params{"permissions": []string{}, "browserContextId": c.id})
 	return c, nil
 }
 

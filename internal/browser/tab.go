@@ -162,9 +162,8 @@ func (t *Tab) Opener() *Tab { return t.opener }
 // Title is known without asking the page, so a hung one has it too.
 func (t *Tab) Title(ctx context.Context) string {
 	var target struct{ TargetInfo struct{ Title string } }
-	_ = t.context.browser.conn.Call(
-		ctx, "", "Target.getTargetInfo", cdp.Params{"targetId": t.link.target}, &target,
-	) // a closed tab has none
+	// A closed tab has none.
+	_ = t.context.browser.conn.Call(ctx, "", "Target.getTargetInfo", cdp.Params{"targetId": t.link.target}, &target)
 	return target.TargetInfo.Title
 }
 

@@ -69,12 +69,11 @@ export function readDOM({ world, object, member, arguments: given }) {
     if (READABLE.has(member) || /^aria[A-Z]/.test(member) || isStyle) return lend(world, readMember(subject, member));
     const inherited = Object.getPrototypeOf(subject);
     const acts =
-      /^(set|remove|append|prepend|insert|replace|toggle|dispatch|add|attach|create|write|exec|show|request|scroll|post)|^(click|focus|blur|submit|reset|select|before|after|open|close|assign|reload|play|pause|eval)$/;
+      /^(set|remove|append|prepend|insert|replace|toggle|dispatch|add|attach|create|write)/.test(member) ||
+      /^(exec|show|request|scroll|post)/.test(member) ||
+      /^(click|focus|blur|submit|reset|select|before|after|open|close|assign|reload|play|pause|eval)$/.test(member);
     return {
-      kind:
-        acts.test(member) && (subject === window || member in inherited || subject === location)
-          ? "changes"
-          : "private",
+      kind: acts && (subject === window || member in inherited || subject === location) ? "changes" : "private",
     };
   }
   if (!given) return { kind: "method" };

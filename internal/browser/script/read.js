@@ -296,7 +296,8 @@ export function keyFields({ ref }) {
   const scope = around ?? (isLargePage() ? undefined : document);
   if (!scope) return fields;
   const candidates = scope.querySelectorAll(
-    "input,select,textarea,output,dt,th:first-child:nth-last-child(2),td:first-child:nth-last-child(2),[id*=total i],[class*=total i],[id*=amount i],[class*=amount i]",
+    "input,select,textarea,output,dt,th:first-child:nth-last-child(2),td:first-child:nth-last-child(2)," +
+      "[id*=total i],[class*=total i],[id*=amount i],[class*=amount i]",
   );
   for (let i = 0; i < Math.min(candidates.length, 200) && fields.length < 40; i++) {
     const el = candidates[i],

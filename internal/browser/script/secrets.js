@@ -5,6 +5,7 @@ import { elementOf, Refusal } from "./refs.js";
 import { glimpses } from "./settle.js";
 import { describe, isSecretField, isTextField, valueOf } from "./state.js";
 import { draws, focusedElement, queryDeep, shadowOf, squash, usedShadowHosts } from "./tree.js";
+import { wordSet } from "./words.js";
 
 /**
  * Text of this document that the daemon has called secret, each with what stands in for it.
@@ -17,6 +18,8 @@ let offers = 0;
 const toldValues = new Set();
 /** @type {WeakSet<EventTarget>} */
 const typedInto = new WeakSet();
+const TEXTLESS_METHODS = wordSet(`aim disarm throughFrame beginAction observePage twoFrames setMaskedTexts offerText
+  controlFacts isAsViewed commitField expectsChange`);
 const MAX_TOLD = 2000;
 const MAYBE_CARD = /\d{4}(?:(?:%20|\D{0,6})\d{4,6}){2}/;
 const PARTIAL_MATCH = /\[(?:[^\]|=]*\|)?([^\]=|]+?)[\^$*~|]=/g;
@@ -72,9 +75,7 @@ function noticeStorage() {
  */
 export function mayEchoSecrets(method) {
   if (method === "settle") return window !== top;
-  return !/^(aim|disarm|throughFrame|beginAction|observePage|twoFrames|setMaskedTexts|offerText|controlFacts|isAsViewed|commitField)$/.test(
-    method,
-  );
+  return !TEXTLESS_METHODS.has(method);
 }
 
 /** Runs before each answer, so that the daemon knows a secret by the time it reads an echo of it. */

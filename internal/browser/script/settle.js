@@ -207,9 +207,8 @@ export function endAction() {
 function saysLoading(text) {
   return (
     text.length < 40 &&
-    /^(loading|please wait|wird geladen|chargement|cargando|加载中|正在加载|読み込み中|로딩|불러오는)|^(saving|checking|searching|submitting|processing|fetching|validating)\b.*(…|\.\.\.)$/i.test(
-      text,
-    )
+    (/^(loading|please wait|wird geladen|chargement|cargando|加载中|正在加载|読み込み中|로딩|불러오는)/i.test(text) ||
+      /^(saving|checking|searching|submitting|processing|fetching|validating)\b.*(…|\.\.\.)$/i.test(text))
   );
 }
 
@@ -220,7 +219,8 @@ function placeholders() {
       (el) => el.ariaBusy === "true" || (!el.firstElementChild && saysLoading(squash(el.textContent ?? ""))),
     );
   const marked = document.querySelectorAll(
-    "[aria-busy=true],[class*=skeleton i],[class*=spinner i],[class*=shimmer i],.loading,.loader,.placeholder,[role=progressbar]:not([aria-valuenow])",
+    "[aria-busy=true],[class*=skeleton i],[class*=spinner i],[class*=shimmer i]," +
+      ".loading,.loader,.placeholder,[role=progressbar]:not([aria-valuenow])",
   );
   const signs = [...marked].slice(0, 50).filter((el) => el.ariaBusy === "true" || !/\S/.test(el.textContent ?? ""));
   const walker = document.createTreeWalker(document, NodeFilter.SHOW_TEXT);

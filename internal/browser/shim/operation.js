@@ -1,5 +1,8 @@
 // What a request asks for, as far as timing needs to know. The gate reads requests for itself.
 
+// A page may use these names for something of its own.
+const { FormData, URLSearchParams } = window;
+
 const MAX_COMPARED = 2000;
 /** What differs between two copies of one request: its own id, a timestamp, a random number. */
 const VOLATILE = /^\{("jsonrpc":"2.0",)?"id":[^,]*|"id":[^,{}]*\}$|\d{10,}|\b0\.\d{8,}/g;

@@ -26,6 +26,9 @@ const BEACON_TIMEOUT = 50;
 /** How often a chain may use one operation, as in reading page after page. */
 const MAX_REPEATS = 12;
 
+// A page may use these names for something of its own.
+const { Request, XMLHttpRequest } = window;
+
 export function trackRequests() {
   trackFetch();
   trackXHR();
