@@ -89,11 +89,8 @@ func (p *Plan) turns() (turns []turn) {
 			)
 		}
 	}
-	rand.New(rand.NewPCG(uint64(p.Seed), 0)).
-		Shuffle(len(turns), func(i, j int) {
-			turns[i] = turns[j]
-			turns[j] = turns[i]
-		})
+	random := rand.New(rand.NewPCG(uint64(p.Seed), 0))
+	random.Shuffle(len(turns), func(i, j int) { turns[i], turns[j] = turns[j], turns[i] })
 	return turns
 }
 
