@@ -1,4 +1,4 @@
-.PHONY: fleet build suite demo test test-apps test-faults campaign fuzz lint bench release try-install need-go need-chromium
+.PHONY: fleet build suite demo test test-slow test-race test-apps test-faults campaign fuzz lint bench release try-install need-go need-chromium
 
 # One setting for the binary, the tests and the linter, so that they share a build cache.
 export CGO_ENABLED = 0
@@ -9,18 +9,31 @@ build: need-go
 demo: build need-chromium
 	bin/belay demo
 
-test: need-go need-chromium
-	go test -timeout 20m ./...
-	go test -tags faults ./e2e/hostile
+# The packages that would take make test past five minutes on two cores.
+SLOW = belay/e2e/agents belay/e2e/limits belay/e2e/queue
 
-# Tests against PostgreSQL, Gitea, MediaWiki, JupyterLab, clamd and npm widgets.
+test: need-go need-chromium
+	go test -timeout 20m $(filter-out $(SLOW),$(shell go list ./...))
+
+test-slow: need-go need-chromium
+	go test -timeout 20m $(SLOW)
+
+# The end-to-end tests with the most going on at once, and belay built with the race detector, which needs a C compiler.
+# SQLite is translated C, whose pointer arithmetic the detector's pointer check would refuse.
+RACE = go test -race -gcflags='modernc.org/...=-d=checkptr=0' -timeout 20m
+RACE_TESTS = FramesAndWorkers|ApprovalCovers|FreezeStops|TestLedger|Racing|LostReply|ThroughAServer$$|TakesOver|Cancels|TenFirst|KeyedCall|QueuedRunsWait
+test-race: export CGO_ENABLED = 1
+test-race: need-go need-chromium
+	$(RACE) -run '$(or $(ONLY),$(RACE_TESTS))' ./e2e/boundary ./e2e/frontends ./e2e/queue ./e2e/tasks
+
+# Tests against PostgreSQL, Gitea, MediaWiki, JupyterLab, Tryton, clamd and npm widgets.
 test-apps: need-go need-chromium
 	@scripts/install-testbeds
 	go test -timeout 20m -tags 'apps faults' ./e2e/apps/... ./e2e/fleet ./e2e/load ./internal/state/store
 
 # A slice of the campaign, and the tests that switch a guard off.
 test-faults: need-go need-chromium
-	go test -tags faults ./e2e/campaign ./internal/guard/gate ./internal/platform/faults
+	go test -tags faults ./e2e/campaign ./e2e/hostile ./internal/guard/gate ./internal/platform/faults
 
 # 1,000 runs under faults, judged by the site's records, and the control with the ledger off.
 campaign: need-go need-chromium
