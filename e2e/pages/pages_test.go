@@ -127,7 +127,7 @@ func TestPopupsAreNamedAndNeverTakeOver(t *testing.T) {
 
 func TestHungPageIsRecoveredAndOthersGoOn(t *testing.T) {
 	site, _ := openPage(t, "hangs.html")
-	site.Fails("hung", "click", `button "Spin"`, "--timeout", "3s")
+	site.Want(op.StatusUnknown, "click", `button "Spin"`, "--timeout", "3s").Code("hung")
 	site.Fails("hung", "snapshot").Has("reload")
 	harness.Shared(t).OK("open", site.URL+"/names.html")
 	site.OK("reload").Has(`button "Spin"`, "tab 1")
