@@ -15,7 +15,8 @@ const (
 		const xhr = (body) => { const x = new XMLHttpRequest; x.open("PUT", "/files?order=17"); x.send(body) };
 		const put = (body) => fetch("/files?order=17", {method: "PUT", body});
 		const parts = (...name) => { const data = new FormData; data.append("doc", f.files[0], ...name); return data };
-		const read = (then) => { const r = new FileReader; r.onload = () => then(r.result); r.readAsDataURL(f.files[0]) };
+		const read = (then) => { const r = new FileReader; r.onload = () => then(r.result);
+			r.readAsDataURL(f.files[0]) };
 		</script>
 		<button onclick="xhr(f.files[0])">XHR</button> <button onclick="put(f.files[0])">Fetch</button>
 		<button onclick="xhr(parts())">Form</button> <button onclick="put(parts('renamed.txt'))">Renamed</button>

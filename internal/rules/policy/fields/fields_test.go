@@ -25,7 +25,8 @@ func show(list []Field) string {
 func upload(boundary, content string) Body {
 	return Body{ContentType: "multipart/form-data; boundary=" + boundary, Data: []byte(strings.ReplaceAll(
 		"--B\r\nContent-Disposition: form-data; name=\"note\"\r\n\r\nhi\r\n"+
-			"--B\r\nContent-Disposition: form-data; name=\"doc\"; filename=\"a.txt\"\r\n\r\n"+content+"\r\n--B--\r\n", "--B", "--"+boundary))}
+			"--B\r\nContent-Disposition: form-data; name=\"doc\"; filename=\"a.txt\"\r\n\r\n"+
+			content+"\r\n--B--\r\n", "--B", "--"+boundary))}
 }
 
 func zipped(data string) string {
