@@ -51,6 +51,7 @@ func (st *step) act(ctx context.Context, a action) error {
 		st.lookAgain(ctx, err)
 		return err
 	}
+	intent.Edits, intent.Selection = slices.Clone(st.editsHere().changed), st.selection(before)
 	return st.guard(ctx, a, intent, func(ctx context.Context) error { return st.perform(ctx, a, intent, before) })
 }
 
@@ -246,6 +247,7 @@ func (st *step) perform(ctx context.Context, a action, intent gate.Action, befor
 	if unreadable := st.tellChanges(ctx, before, err); unreadable != nil && err == nil && a.leaves {
 		st.result.Text, err = "", unreadable // a load is for the page, and there is none to show
 	}
+	st.noteEdit(before)
 	st.result.Say(meanwhile)
 	if err == nil && st.tab != nil && st.tab.Dialog() == nil {
 		return st.awaitWrites(ctx)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 
-	"belay/internal/browser"
 	"belay/internal/guard/gate"
 	"belay/internal/op"
 	"belay/internal/session/live"
@@ -50,15 +49,3 @@ func (s *Session) handoffID(ctx context.Context) string {
 	}
 	return ""
 }
-
-// These stay until their callers use Live.
-func (s *Session) Portrait(id string) live.Screenshot { return s.live.Screenshot(id) }
-func (s *Session) Screen(ctx context.Context, id int) (live.Screen, *browser.Tab, <-chan struct{}) {
-	return s.live.Screen(ctx, id)
-}
-func (s *Session) Relay(ctx context.Context, id int, g []browser.Gesture) error {
-	return s.live.Relay(ctx, id, g)
-}
-
-type Screen = live.Screen
-type Portrait = live.Screenshot

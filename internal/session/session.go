@@ -116,6 +116,7 @@ type Session struct {
 	origin      string                          // of the active tab, at its last result
 	suspended   *suspension
 	since       int // the last request from before the latest action
+	edits       edits
 	heldActions []*heldAction
 	landings    *simplelru.LRU[string, landing] // by the write's URL
 	recorded    int                             // the last request that the trace has

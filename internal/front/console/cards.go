@@ -38,6 +38,14 @@ func cardOf(w decisions.Waiting) card {
 	if c.Amount != "" {
 		c.Amount = strings.TrimSpace(c.Amount + " " + valuesNamed(w.Fields, []string{"currency"}))
 	}
+	if len(w.Show) > 0 && w.Step != "" { // a guess from field names must not stand beside what the rule says
+		var shown []op.Field
+		for _, s := range w.Show {
+			shown = append(shown, op.Field{Name: s.Label, Value: s.Value})
+		}
+		c.Object, c.Amount = "", valuesNamed(shown, []string{"total", "amount", "sum"})
+		c.Recipient = valuesNamed(shown, []string{"recipient", "payee", "supplier", "vendor"})
+	}
 	if quantity := valuesNamed(w.Fields, []string{"quantity", "qty"}); quantity != "" && c.Object != "" {
 		c.Object = quantity + " × " + c.Object
 	}
@@ -120,7 +128,7 @@ func (c *console) approval(r *http.Request) (any, error) {
 func (c *console) picture(r *http.Request) (any, error) {
 	stored, err := c.operator.Decision(r.Context(), r.PathValue("id"))
 	if s := c.operator.Session(stored.Tenant, stored.Session); err == nil && s != nil {
-		if p := s.Portrait(stored.ID); p.PNG != nil {
+		if p := s.Live().Screenshot(stored.ID); p.PNG != nil {
 			return map[string]any{"png": p.PNG, "mark": []float64{p.Mark.X, p.Mark.Y, p.Mark.Width, p.Mark.Height}}, nil
 		}
 	}

@@ -122,7 +122,7 @@ func (c *console) watch(w http.ResponseWriter, r *http.Request) {
 		var tab *browser.Tab
 		var changed <-chan struct{}
 		if s := c.operator.Session(r.PathValue("tenant"), r.PathValue("session")); s != nil {
-			screen, front, next := s.Screen(r.Context(), wanted)
+			screen, front, next := s.Live().Screen(r.Context(), wanted)
 			state, tab, changed = map[string]any{"screen": screen}, front, next
 		}
 		if tab != shown {
@@ -161,5 +161,5 @@ func (c *console) relay(r *http.Request) (any, error) {
 		return nil, op.Failed(op.CodeSessionLost, "the session has ended")
 	}
 	tab, _ := strconv.Atoi(r.PathValue("tab")) // Relay refuses one that is not there
-	return op.OK(""), s.Relay(r.Context(), tab, gestures)
+	return op.OK(""), s.Live().Relay(r.Context(), tab, gestures)
 }

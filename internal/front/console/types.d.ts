@@ -7,7 +7,10 @@ interface Result<T = unknown> {
 }
 interface Call { op: string; args?: Record<string, unknown>; tenant?: string; session?: string; shown?: string }
 interface Field { name: string; value: string }
+interface Shown { label: string; value?: string; columns?: string[]; rows?: string[][] }
+interface Covered { step: string; request: string; checks?: string[] }
 interface Approval {
+  show?: Shown[]; step?: string; covers?: Covered[];
   operations?: string[];
   as_read?: string[];
   id: string; kind: string; summary: string; method?: string; url?: string; reason?: string; expires: string;

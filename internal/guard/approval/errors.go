@@ -2,6 +2,7 @@ package approval
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"belay/internal/op"
@@ -12,6 +13,15 @@ import (
 func WaitingError(a op.Approval) *op.Error {
 	const maxFields, longest = 8, 60
 	var shown []string
+	if a.Step != "" && len(a.Show) > 0 {
+		a.Fields = nil
+		for _, s := range a.Show {
+			if len(s.Columns) > 0 {
+				s.Value = strconv.Itoa(len(s.Rows))
+			}
+			a.Fields = append(a.Fields, op.Field{Name: s.Label, Value: s.Value})
+		}
+	}
 	for _, f := range a.Fields[:min(len(a.Fields), maxFields)] {
 		shown = append(shown, op.Token(op.Clip(f.Name, longest))+"="+op.Token(op.Clip(f.Value, longest)))
 	}

@@ -26,7 +26,7 @@ func (w *write) describe(ctx context.Context, earlier []store.Approval) op.Appro
 		Operations: w.operations, AsRead: g.redactAll(w.readNames()),
 		Foreseen: w.Foreseen && w.warning == "" && w.follows == nil,
 	}
-	g.describeBusiness(&view, w.Ruling)
+	w.describeBusiness(&view)
 	differs := func(a store.Approval) bool {
 		return a.Digest != w.digest && a.State != store.Used &&
 			ledger.Overlap(approval.View(a).Operations, w.operations)

@@ -135,6 +135,9 @@ func (g *Gate) Act(ctx context.Context, a Action, perform Performer) op.Result {
 		foreseen:  ruling.Foreseen,
 		shown:     ruling.Shown,
 	}
+	if len(e.shown) == 0 {
+		e.shown = shownByDefault(a)
+	}
 	p := g.pending(e, perform)
 	if ruling.Rule != nil {
 		g.tell(event{decision: &trace.Decision{

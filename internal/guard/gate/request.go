@@ -86,8 +86,10 @@ type Action struct {
 	Risk      string     // as the caller declared it
 	PageURL   string
 	KeyFields []op.Field
-	Aside     bool // belay takes it for itself, in a tab of its own
-	ReadOnly  bool // a read helper takes it
+	Edits     []Edit   // made on its page before it
+	Selection []string // the rows or items that it is about
+	Aside     bool     // belay takes it for itself, in a tab of its own
+	ReadOnly  bool     // a read helper takes it
 	Files     fields.Files
 	Charset   string // in which the page submits its form
 }

@@ -58,6 +58,10 @@ func (g *Gate) Begin(action Action) *Step {
 		s.action.Control, s.action.KeyFields, s.approval = last.action.Control, last.action.KeyFields, last.approval
 		s.action.Risk = cmp.Or(action.Risk, last.action.Risk)
 	}
+	if last := g.lastStep; last != nil && len(action.Selection) == 0 && last.action.PageURL == action.PageURL &&
+		hasWord(last.action.Control.Name, deletes) {
+		s.action.Selection = last.action.Selection // it confirms the deletion that the last one asked for
+	}
 	if !action.looks() && !action.Aside && !s.nested() {
 		g.lastStep = s
 	}

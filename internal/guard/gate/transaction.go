@@ -100,12 +100,16 @@ func (w *write) coveringApproval(ctx context.Context) string {
 }
 
 // describeBusiness adds to an approval what the rule shows, and the later steps that it covers.
-func (g *Gate) describeBusiness(view *op.Approval, j policy.Ruling) {
-	view.Show = g.redactShown(j.Shown)
-	if len(j.Steps) == 0 {
+func (w *write) describeBusiness(view *op.Approval) {
+	g, shown := w.gate, w.Shown
+	if len(shown) == 0 {
+		shown = shownByDefault(w.action, append([]string{w.Method, rawPath(w.URL)}, w.operations...)...)
+	}
+	view.Show = g.redactShown(shown)
+	view.Step = w.stepName()
+	if view.Step == "" {
 		return
 	}
-	view.Step = j.Steps[0].Rule.Step
 	for _, later := range g.steps() {
 		if later.ApprovedWith == view.Step {
 			covered := op.Covered{Step: later.Step, Request: later.String()}

@@ -61,6 +61,7 @@ func describeApproval(a op.Approval) string {
 		a.ID + " " + what,
 		fmt.Sprintf("  %s, expires in %s", whose, time.Until(a.Expires).Round(time.Second)),
 	}
+	lines = append(lines, describeBusiness(a)...)
 	if a.Reason != "" {
 		lines = append(lines, "  held because "+a.Reason)
 	}
@@ -76,7 +77,11 @@ func describeApproval(a op.Approval) string {
 			lines = append(lines, "    "+name+" = "+op.Quote(field.Value))
 		}
 	}
-	addFields("it sends", a.Fields)
+	if len(a.Show) > 0 && len(a.Fields) > maxFieldsBesideShow {
+		lines = append(lines, "  it sends "+op.Count(len(a.Fields), "field")+": belay approvals --json lists them")
+	} else {
+		addFields("it sends", a.Fields)
+	}
 	addFields("the page "+snapshot.Address(a.PageURL)+" shows", a.PageFields)
 	for _, difference := range a.Differences {
 		lines = append(lines, "  differs: "+difference)

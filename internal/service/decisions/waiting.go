@@ -40,8 +40,8 @@ func (dc *Decisions) Waiting(ctx context.Context, who auth.Caller, purposes *Pur
 		why := purposes.byRun[a.Run]
 		w := Waiting{Approval: a, Site: SiteOf(a), Goal: why.goal, Account: why.account}
 		if s := dc.Pool.Live(op.Call{Tenant: a.Tenant, Session: a.Session}); s != nil {
-			portrait := s.Portrait(a.ID)
-			w.Account, w.Control, w.Picture = cmp.Or(s.Account(), w.Account), portrait.Control, portrait.PNG != nil
+			shot := s.Live().Screenshot(a.ID)
+			w.Account, w.Control, w.Picture = cmp.Or(s.Account(), w.Account), shot.Control, shot.PNG != nil
 		}
 		list[i] = w
 	}

@@ -1,6 +1,7 @@
 // The approvals inbox.
 import { ask, perform } from "./api.js";
 import { badge, button, el, empty, facts, fieldList, fill, heading, labelled, link, notice, outcome, pathTo, when } from "./dom.js";
+import { business, covered } from "./business.js";
 import { drawTable, UNDECIDED } from "./many.js";
 
 /** From this many of one task, approvals are a table. */
@@ -143,12 +144,15 @@ function drawCard(card, delivered) {
     doubts("bad", "What differs", card.differences), doubts("warn", "Take care", card.warnings),
     !(brief && card.handoff) && el("div", card.handoff ? "" : "halves",
       el("div", "stack",
-        facts([["Operation", card.operations?.join(", ")], ["Object", card.object],
-          ["Amount", card.amount && el("strong", "", card.amount)], ["Recipient", card.recipient], ["Site", card.site],
+        business(card), covered(card),
+        facts([["Step", card.step], ["Operation", card.operations?.join(", ")], ["Object", card.object],
+          ["Amount", !card.show && card.amount && el("strong", "", card.amount)], ["Recipient", !card.show && card.recipient], ["Site", card.site],
           ["Account", card.account ?? el("span", "muted", "No saved login")], ["Task", card.task ?? el("span", "muted", "None")],
           ["Session", card.session + (card.tenant === "default" ? "" : " in " + card.tenant)]]),
         card.goal && facts([["The task’s goal", card.goal]], "facts wide"),
-        card.fields && el("div", "", el("h3", "", "The request’s real fields"), fieldList(card.fields)),
+        card.fields && (card.show
+          ? el("details", "", el("summary", "", "The request’s real fields"), fieldList(card.fields))
+          : el("div", "", el("h3", "", "The request’s real fields"), fieldList(card.fields))),
         !card.handoff && el("details", "", el("summary", "", "What the page shows, and why it is held"), el("p", "muted", "Held because ", card.reason, "."),
           el("p", "", el("code", "", card.page_url)), fieldList(card.page_fields))),
       !card.handoff && figure),

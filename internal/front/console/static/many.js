@@ -1,5 +1,6 @@
 // The approvals of one task as a table, to decide many at once.
 import { perform } from "./api.js";
+import { coveredText, shownTable } from "./business.js";
 import { badge, button, confirmed, el, fieldList, fill, labelled, link, notice, onChange, pathTo, when } from "./dom.js";
 
 /** Errors after which an approval still waits, and the next would fare no better. */
@@ -7,13 +8,19 @@ export const UNDECIDED = /^(frozen|connection_lost|signed_out|no_daemon|bad_poli
 
 const count = (/** @type {number} */ n, /** @type {string} */ noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 
+/** A step's own show stands in for its fields, which stay one click away. @param {Card} card */
+const showsBusiness = (card) => Boolean(card.step && card.show);
+
 /** All that a card sends, by column. A repeated name gets a column for each time, so that no value hides behind another. @param {Card} card */
 function columnsOf(card) {
   const columns = new Map([["0 Request", `${card.method} ${card.url}`]]);
   if (card.account) columns.set("0 Saved login", card.account);
+  if (card.covers) columns.set("0 Also covers", card.covers.map(coveredText).join("; "));
   /** @type {Map<string, number>} */
   const seen = new Map();
-  for (const { name, value } of card.fields ?? []) {
+  const values = card.show?.filter((shown) => !shown.columns).map(({ label, value }) => ({ name: label, value: value ?? "" }));
+  if (showsBusiness(card) && card.goal) columns.set("0 Goal", card.goal);
+  for (const { name, value } of (showsBusiness(card) ? values : card.fields) ?? []) {
     seen.set(name, (seen.get(name) ?? 0) + 1);
     columns.set(`${seen.get(name)} ${name}`, value);
   }
@@ -34,6 +41,11 @@ function drawRow(card) {
   const tick = el("input", { type: "checkbox", "aria-label": "Select " + card.id }), state = el("td", "state", when(card.expires));
   const element = el("tbody"), columns = columnsOf(card);
   let told = /** @type {Child} */ (null), doubts = /** @type {Child[]} */ ([]);
+  const tables = [
+    (card.show ?? []).filter((shown) => shown.columns || !showsBusiness(card))
+      .map((shown) => (shown.columns ? shownTable(shown) : el("p", "", shown.label, ": ", shown.value))),
+    showsBusiness(card) && el("details", "", el("summary", "", "The request’s real fields"), fieldList(card.fields)),
+  ];
   const line = el("tr"), below = el("td", "below");
   const row = {
     card, tick, element, columns, waits: true, deciding: false, doubted: false,
@@ -53,7 +65,7 @@ function drawRow(card) {
     },
     /** @param {Child} words */
     tell(words) {
-      fill(below, doubts, (told = words));
+      fill(below, tables, doubts, (told = words));
       below.parentElement?.toggleAttribute("hidden", !below.firstChild);
     },
     /** @param {Child} fate @param {Child} [words] */
