@@ -178,9 +178,8 @@ func (dc *Decisions) Record(ctx context.Context, who auth.Caller, call op.Call, 
 	}
 	redactor := dc.Secrets.SessionRedactor(op.Call{Tenant: held.Tenant, Session: held.Session})
 	// The decision stands even if its record fails, and its outcome must reach the approver.
-	if err := dc.Trace.Record(
-		context.WithoutCancel(ctx), trace.For(held.Tenant, held.Session, held.Run), step, redactor.Text,
-	); err != nil {
+	if err := dc.Trace.Record(context.WithoutCancel(ctx), trace.For(held.Tenant, held.Session, held.Run), step,
+		redactor.Text); err != nil {
 		slog.Error("recording a decision", "approval", held.ID, "error", err)
 	}
 }
