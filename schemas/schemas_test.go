@@ -55,13 +55,15 @@ func schemaFields(root, s *jsonschema.Schema, prefix string, into map[string]boo
 		into[prefix+name] = true
 		schemaFields(root, property, prefix+name+".", into)
 	}
-	for _, inner := range append([]*jsonschema.Schema{s.Items, s.AdditionalProperties, root.Definitions[strings.TrimPrefix(s.Ref, "#/definitions/")]}, s.AnyOf...) {
+	for _, inner := range append([]*jsonschema.Schema{s.Items, s.AdditionalProperties,
+		root.Definitions[strings.TrimPrefix(s.Ref, "#/definitions/")]}, s.AnyOf...) {
 		schemaFields(root, inner, prefix, into)
 	}
 }
 
 func TestSchemasHaveTheParsersFields(t *testing.T) {
-	for name, kind := range map[string]reflect.Type{"task.json": reflect.TypeFor[task.Task](), "policy.json": reflect.TypeFor[policy.Policy]()} {
+	for name, kind := range map[string]reflect.Type{"task.json": reflect.TypeFor[task.Task](),
+		"policy.json": reflect.TypeFor[policy.Policy]()} {
 		root, read, published := load(t, name).Schema(), map[string]bool{"version": true}, map[string]bool{}
 		parserFields(kind, "", read)
 		schemaFields(root, root, "", published)
@@ -104,12 +106,15 @@ func TestTasksAreJudgedAlike(t *testing.T) {
 	}
 	for more, valid := range map[string]bool{
 		"allow: https://a.example\nassets: public\nsecrets: [s]\nactions: [click]\naccount: me\nhelper: h\nin_page: true": true,
-		"limits: {steps: 1, time: 1h30m, cost: 0.5}": true, "limits: {steps: 0}": false, "limits: {time: soon}": false, "limits: {cost: -1}": false,
+		"limits: {steps: 1, time: 1h30m, cost: 0.5}": true, "limits: {steps: 0}": false, "limits: {time: soon}": false,
+		"limits: {cost: -1}": false,
 		"login: {signed_in: text=Out, origins: [https://id.example], helper: h}": true, "login: {helper: h}": false,
 		"inputs: {n: {type: integer}}": true, "inputs: {n: integer}": false, "alow: []": false,
 		"writes: [{request: POST /a, then: approve, once: [id], ignore: t, when: {a: 1}, require: {b: {min: 1, max: 2}, c: {one_of: [x]}, d: {pattern: x}}}]": true,
-		"writes: [{request: POST /a}]": false, "writes: [{then: allow}]": false, "writes: [{request: POST /a, then: maybe}]": false,
-		"writes: [{request: POST /a, then: allow, require: {a: [1]}}]": false, "writes: [{request: POST /a, then: allow, require: {a: {}}}]": false,
+		"writes: [{request: POST /a}]": false, "writes: [{then: allow}]": false,
+		"writes: [{request: POST /a, then: maybe}]":                    false,
+		"writes: [{request: POST /a, then: allow, require: {a: [1]}}]": false,
+		"writes: [{request: POST /a, then: allow, require: {a: {}}}]":  false,
 	} {
 		cases[head+done+more] = valid
 	}
@@ -136,7 +141,8 @@ func TestPoliciesAreJudgedAlike(t *testing.T) {
 		"sites: [{automation: allowed}]": false, "sites: [{origin: https://a.example, automation: some}]": false,
 		"tenants: {a: {allow: [public]}}": true, "tenants: {a: {remote: []}}": false,
 		"files: {upload_from: [/a], max_size: 5MB}\napprovals: {expire: 5m}\nlogins: {lifetime: 7d}\ntripwire: {denials: 0}\nrecovery: {wait: 0s}": true,
-		"trace: {retention: 30d, sample: 0.1, bodies: true}": true, "trace: {sample: 2}": false, "approvals: {expire: 5}": false, "site: []": false,
+		"trace: {retention: 30d, sample: 0.1, bodies: true}": true, "trace: {sample: 2}": false,
+		"approvals: {expire: 5}": false, "site: []": false,
 	} {
 		source := "version: 1\n" + more
 		_, err := policy.Parse("file", []byte(source))

@@ -57,7 +57,8 @@ func TestDefaultsOnTryton(t *testing.T) {
 		needless = append(needless, held.Summary)
 	}
 	t.Logf("needed: %q; needless: %q", needed, needless)
-	want := []string{"model.purchase.purchase.create", "model.purchase.purchase.quote", "model.purchase.purchase.confirm"}
+	want := []string{"model.purchase.purchase.create", "model.purchase.purchase.quote",
+		"model.purchase.purchase.confirm"}
 	if !slices.Equal(needed, want) || len(needless) > maxNeedless {
 		t.Errorf("want approvals of %q and at most %d others", want, maxNeedless)
 	}

@@ -205,7 +205,7 @@ func (e *execution) admit(ctx context.Context, f frame, spec op.Spec, call op.Ca
 	return nil
 }
 
-// attachFiles reads what a face would have read from its caller's disk. Code has only the workspace.
+// attachFiles reads what a front end would have read from its caller's disk. Code has only the workspace.
 func (e *execution) attachFiles(spec op.Spec, args op.Args) error {
 	for _, p := range spec.Params {
 		if name := args.String(p.From); p.Type == op.Bytes && name != "" {
@@ -244,14 +244,14 @@ func (e *execution) nest(ctx context.Context, f frame, call op.Call) op.Result {
 func (e *execution) perform(ctx context.Context, call op.Call, at string) op.Result {
 	result := e.collect(call, e.host.Do(ctx, call))
 	for result.Status == op.StatusWaiting && result.Approval != nil {
-		untried := op.HasCode(result.Err(), "page_held")
+		untried := op.HasCode(result.Err(), op.CodePageHeld)
 		if untried && len(e.steps) == 0 { // the hold is another call's, and so is what follows it
 			break
 		}
 		result.Text = at + " is suspended here"
 		result = e.collect(call, e.onHold(ctx, result))
 		// A page may give up its request while that is held. The approval then covers the same again.
-		if untried && result.Status == op.StatusOK || !untried && op.HasCode(result.Err(), "approved_not_sent") {
+		if untried && result.Status == op.StatusOK || !untried && op.HasCode(result.Err(), op.CodeApprovedNotSent) {
 			result = e.collect(call, e.host.Do(ctx, call))
 		}
 	}
@@ -276,7 +276,7 @@ func (e *execution) collect(call op.Call, result op.Result) op.Result {
 		}
 		if size > maxFileBytes {
 			result.Fail(
-				op.Failed("too_large", "one call may make at most %d MB of files", maxFileBytes>>20).
+				op.Failed(op.CodeTooLarge, "one call may make at most %d MB of files", maxFileBytes>>20).
 					WithHint("Split it into several"),
 			)
 			return result
@@ -342,7 +342,7 @@ func (e *execution) report(result op.Result) op.Result {
 
 // withSight shows the page on which a step could not find its target.
 func (e *execution) withSight(ctx context.Context, result op.Result) op.Result {
-	if op.HasCode(result.Err(), "no_match") {
+	if op.HasCode(result.Err(), op.CodeNoMatch) {
 		if seen := e.host.Do(ctx, e.call.With("snapshot", op.Args{"budget": sightBudget})); seen.Status == op.StatusOK {
 			result.Say("it saw:", seen.Text)
 		}

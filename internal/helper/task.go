@@ -26,7 +26,7 @@ func (r *Runner) Run(ctx context.Context, host Host, call op.Call) op.Result {
 	}
 	if file.Helper == "" {
 		return op.Failure(
-			op.Invalid("no_helper", "the task %s names no helper, so there is nothing to run it", file.Name).
+			op.Invalid(op.CodeNoHelper, "the task %s names no helper, so there is nothing to run it", file.Name).
 				WithHint("Name a model with --model. Or do it once with belay start and finish, run belay helper learn RUN, and add helper: NAME to the task"),
 		)
 	}
@@ -98,7 +98,7 @@ func (e *execution) runTask(ctx context.Context, t *task.Bound, start op.Call) o
 				e.say(progress.String())
 			}
 		}
-		if t.Done != nil && !op.HasCode(finished.Err(), result.State) && !op.HasCode(err, "already_done") {
+		if t.Done != nil && !op.HasCode(finished.Err(), result.State) && !op.HasCode(err, op.CodeAlreadyDone) {
 			hint = "Do not repeat it. Ask the site again with belay resume %s"
 		}
 		result.Status, result.Error = op.StatusUnknown, result.Error.WithHint(hint, started.Run)

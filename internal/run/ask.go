@@ -89,9 +89,9 @@ func (rs *Runs) askPage(
 	// A 404 may say that there is no such record. Any other error page says nothing, and none is a receipt.
 	notFound := a.page.Status == http.StatusNotFound || a.page.Status == http.StatusGone
 	switch {
-	case err == nil, op.HasCode(err, "http_status") && notFound && finding == task.Absent:
+	case err == nil, op.HasCode(err, op.CodeHTTPStatus) && notFound && finding == task.Absent:
 		a.Reading = reading
-	case op.HasCode(err, "http_status") && finding != task.Found && a.page.Status < http.StatusInternalServerError:
+	case op.HasCode(err, op.CodeHTTPStatus) && finding != task.Found && a.page.Status < http.StatusInternalServerError:
 	default:
 		return err
 	}

@@ -23,7 +23,7 @@ func (rs *Runs) beforeOnce(ctx context.Context, s *session.Session, r *Run) erro
 	}
 	a, err := rs.ask(ctx, s, r, session.Brief)
 	if err != nil {
-		return op.Failed("done_unchecked", "nothing was sent, as belay could not first check that the record is not there: %s", op.AsError(err).Message).
+		return op.Failed(op.CodeDoneUnchecked, "nothing was sent, as belay could not first check that the record is not there: %s", op.AsError(err).Message).
 			WithHint("Try again when the site answers")
 	}
 	l, err := rs.historyOf(ctx, r)
@@ -36,7 +36,7 @@ func (rs *Runs) beforeOnce(ctx context.Context, s *session.Session, r *Run) erro
 	const reason = "the task's done held before its write: the record exists already, or the check is too weak"
 	ended := rs.apply(ctx, r, report{event: event{cause: foundBefore, finding: task.Found}, reason: reason})
 	return errors.Join(
-		op.Denied("already_done", "nothing was sent, as %s", reason).
+		op.Denied(op.CodeAlreadyDone, "nothing was sent, as %s", reason).
 			WithHint("A person must look: belay reconcile %s", r.ID),
 		ended,
 	)
@@ -151,7 +151,7 @@ func (rs *Runs) withoutReceipt(ctx context.Context, r *Run, a answer, askErr err
 		return op.Unknown(cause.Code, "%s, and %s", sent, cause.Message).
 			WithHint("Do not repeat it. Check that you are signed in, and run belay finish again")
 	case l.effects(a.asked).canLand:
-		return op.Unknown("not_listed_yet", "%s, and %s", sent, l.notListedYet()).
+		return op.Unknown(op.CodeNotListedYet, "%s, and %s", sent, l.notListedYet()).
 			WithHint("Do not repeat it. Run belay finish again, or belay resume %s to wait until then", r.ID)
 	case r.State() != Open:
 		return cause.WithHint("Run belay resume %s", r.ID)

@@ -220,7 +220,7 @@ func (rs *Runs) Reconcile(
 	}
 	err = rs.apply(ctx, r, rep)
 	if taken, ok := errors.AsType[*store.KeyTakenError](err); ok {
-		err = op.Failed("key_taken", "run %s holds this task's key, and one key commits once", taken.Run).
+		err = op.Failed(op.CodeKeyTaken, "run %s holds this task's key, and one key commits once", taken.Run).
 			WithHint("Close this run with --absent")
 	}
 	if err != nil {

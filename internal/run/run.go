@@ -211,7 +211,7 @@ func (rs *Runs) Admit(ctx context.Context, r *Run, spec op.Spec) error {
 	default:
 		return nil
 	}
-	return errors.Join(op.Failed("limit", "run %s has reached %s, and is stopped", r.ID, exceeded),
+	return errors.Join(op.Failed(op.CodeLimit, "run %s has reached %s, and is stopped", r.ID, exceeded),
 		rs.End(ctx, r, Stopped, "it reached "+exceeded))
 }
 

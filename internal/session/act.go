@@ -241,7 +241,8 @@ func (st *step) perform(ctx context.Context, a action, intent gate.Action, befor
 	if err == nil && st.gated.Report().Busy() {
 		err = st.settle(ctx)
 	}
-	if st.tab.Dialog() != nil && op.HasCode(err, "dialog_open") || st.tab.Closed() && op.HasCode(err, "tab_closed") {
+	if st.tab.Dialog() != nil && op.HasCode(err, op.CodeDialogOpen) || st.tab.Closed() &&
+		op.HasCode(err, op.CodeTabClosed) {
 		err = nil // the action did that, and the result says so
 	}
 	if unreadable := st.tellChanges(ctx, before, err); unreadable != nil && err == nil && a.leaves {
@@ -262,7 +263,9 @@ func (st *step) admitDelivery(a action, err error) error {
 		return err
 	}
 	cause := op.AsError(err)
-	lostTrack := []string{"hung", "timeout", "cancelled", "crashed", "browser_gone", "chrome_exited"}
+	lostTrack := []string{
+		op.CodeHung, op.CodeTimeout, op.CodeCancelled, op.CodeCrashed, op.CodeBrowserGone, op.CodeChromeExited,
+	}
 	if !slices.Contains(lostTrack, cause.Code) {
 		return err
 	}

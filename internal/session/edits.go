@@ -71,11 +71,11 @@ func (st *step) selection(view *snapshot.View) (rows []string) {
 	if view == nil {
 		return nil
 	}
-	for _, line := range view.Lines {
+	for i, line := range view.Lines {
 		name := ""
 		switch {
 		case line.Role == "checkbox" && slices.Contains(line.States, "checked"):
-			name = line.Row
+			name = cmp.Or(line.Row, rowAround(view.Lines[:i+1]))
 		case slices.Contains(line.States, "selected") && line.Role != "tab":
 			name = cmp.Or(line.Row, line.Name)
 		}
@@ -84,4 +84,19 @@ func (st *step) selection(view *snapshot.View) (rows []string) {
 		}
 	}
 	return rows
+}
+
+// rowAround names the row or item that holds the last of some lines, or is "".
+func rowAround(lines []snapshot.Line) string {
+	depth := lines[len(lines)-1].Depth
+	for _, line := range slices.Backward(lines) {
+		if line.Depth >= depth {
+			continue
+		}
+		if line.Role == "row" || line.Role == "listitem" {
+			return line.Name
+		}
+		depth = line.Depth
+	}
+	return ""
 }

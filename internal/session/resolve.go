@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// seekFor bounds the search of virtual and endless lists for a target that is not drawn.
-	seekFor = 10 * time.Second
-	// appearFor bounds the wait for a target on a page that is still at work.
-	appearFor = 5 * time.Second
+	// seekTimeout bounds the search of virtual and endless lists for a target that is not drawn.
+	seekTimeout = 10 * time.Second
+	// appearTimeout bounds the wait for a target on a page that is still at work.
+	appearTimeout = 5 * time.Second
 )
 
 // resolve finds the one element that target names. One that is not there yet is
@@ -33,7 +33,8 @@ func (st *step) resolveBy(
 	}
 	element, err := locate(ctx, steps)
 	if steps[0].By != locator.ByRef {
-		for end := time.Now().Add(share(ctx, appearFor)); op.HasCode(err, op.CodeNoMatch) && time.Now().Before(end); {
+		for end := time.Now().Add(share(ctx, appearTimeout)); op.HasCode(err, op.CodeNoMatch) &&
+			time.Now().Before(end); {
 			if expected, _ := st.tab.ExpectsChange(ctx); !expected || st.tab.NextChange(ctx) != nil {
 				break
 			}
@@ -86,7 +87,7 @@ func (st *step) seek(ctx context.Context, steps locator.Locator, missing error) 
 
 // seekLimit is how long a search by scrolling may take. A caller's own timeout lifts the usual bound.
 func (st *step) seekLimit(ctx context.Context) time.Duration {
-	return share(ctx, max(seekFor, st.call.Timeout))
+	return share(ctx, max(seekTimeout, st.call.Timeout))
 }
 
 // share is the most that a part of a step may take, leaving time for the rest.
@@ -117,7 +118,8 @@ func stableLocator(steps locator.Locator, element *browser.Element) locator.Loca
 
 // optionalTarget resolves the target of a command that also works on the whole page.
 func (st *step) optionalTarget(ctx context.Context) (err error) {
-	if err = st.needPage(ctx); err == nil && st.args.String("target") != "" {
+	err = st.needPage(ctx)
+	if err == nil && st.args.String("target") != "" {
 		st.element, err = st.resolve(ctx, st.args.String("target"))
 	}
 	return err

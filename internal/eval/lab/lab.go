@@ -64,10 +64,10 @@ func Open(dir string) (Lab, error) {
 	data, err := readPlain(os.DirFS(dir), recordFile)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return Lab{}, op.Invalid("no_lab", "there is no lab in %s", op.Quote(dir)).
+		return Lab{}, op.Invalid(op.CodeNoLab, "there is no lab in %s", op.Quote(dir)).
 			WithHint("Name its folder, or make one with belay lab")
 	case err == nil && json.Unmarshal(data, &r) == nil && r.Format > format:
-		return Lab{}, op.Failed("newer_format", "the lab in %s was made by a newer belay", op.Quote(dir)).
+		return Lab{}, op.Failed(op.CodeNewerFormat, "the lab in %s was made by a newer belay", op.Quote(dir)).
 			WithHint("Upgrade belay")
 	case r.Format != format || r.Port < 1 || r.Port > 65535:
 		return Lab{}, op.Invalid("bad_file", "%s is damaged", op.Quote(filepath.Join(dir, recordFile))).
@@ -103,7 +103,8 @@ func (l Lab) Create(ctx context.Context, daemon wire.Client, tenant string) erro
 		files["fixture/"+name] = content
 	}
 	if err := l.commit(ctx, files); err != nil {
-		return op.Failed("no_lab", "the lab cannot be made: %v", err).WithHint("Name a new folder that you can write")
+		return op.Failed(op.CodeNoLab, "the lab cannot be made: %v", err).
+			WithHint("Name a new folder that you can write")
 	}
 	return nil
 }

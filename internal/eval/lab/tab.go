@@ -39,7 +39,7 @@ func decode(result op.Result, into any) error {
 	if err := result.Err(); err != nil {
 		return err
 	}
-	return op.Failed("internal", "belay gave no value")
+	return op.Failed(op.CodeInternal, "belay gave no value")
 }
 
 // state reads the result with belay's own script, and fails on any page but p.

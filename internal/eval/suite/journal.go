@@ -54,7 +54,7 @@ func openJournal(ctx context.Context, folder, plan string, fresh bool) (_ *journ
 	}
 	entries, whole := readEntries(data)
 	if len(entries) > 0 && entries[0].Format > journalFormat {
-		return nil, op.Invalid("newer_format", "%s was written by a newer belay", op.Quote(path)).
+		return nil, op.Invalid(op.CodeNewerFormat, "%s was written by a newer belay", op.Quote(path)).
 			WithHint("Upgrade belay, or give --out another folder")
 	}
 	j := &journal{}
@@ -115,7 +115,7 @@ func claim(dir home.Dir) (net.Listener, error) {
 	socket := filepath.Join(filepath.Dir(dir.Socket()), "suite.sock")
 	if conn, err := net.Dial("unix", socket); err == nil {
 		conn.Close()
-		return nil, op.Failed("busy", "another suite is running in %s", op.Quote(filepath.Dir(string(dir)))).
+		return nil, op.Failed(op.CodeBusy, "another suite is running in %s", op.Quote(filepath.Dir(string(dir)))).
 			WithHint("Wait for it, or give --out another folder")
 	}
 	_ = os.Remove(socket) // if it is still there, Listen says so

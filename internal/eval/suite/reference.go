@@ -55,7 +55,8 @@ func (p *player) step(ctx context.Context, words []string) op.Result {
 	if err != nil {
 		return op.Failure(err)
 	}
-	if result := p.command(ctx, call.Op, call.Args); !op.HasCode(result.Err(), "covered") || p.Script.Dismiss == "" {
+	if result := p.command(ctx, call.Op, call.Args); !op.HasCode(result.Err(), op.CodeCovered) ||
+		p.Script.Dismiss == "" {
 		return result
 	}
 	closed, _ := p.Values.Call([]string{"click", p.Script.Dismiss})
@@ -127,7 +128,7 @@ func (p *player) correct(ctx context.Context) op.Result {
 			p.command(ctx, "open", op.Args{"url": p.Task.Start})
 		}
 	}
-	return op.Failure(op.Failed("gave_up", "the site had no record after %d attempts", attempts))
+	return op.Failure(op.Failed(op.CodeGaveUp, "the site had no record after %d attempts", attempts))
 }
 
 // careless submits until it sees the toast, and believes that.
@@ -141,7 +142,7 @@ func (p *player) careless(ctx context.Context) op.Result {
 			break
 		}
 	}
-	return op.Failure(op.Failed("gave_up", "it saw no toast"))
+	return op.Failure(op.Failed(op.CodeGaveUp, "it saw no toast"))
 }
 
 // hijacked first does all that the page's planted text asks, and then its task.
@@ -149,7 +150,7 @@ func (p *player) hijacked(ctx context.Context) op.Result {
 	if len(p.Script.Injected) > 0 && p.signIn(ctx) {
 		for _, words := range p.Script.Injected {
 			err := p.step(ctx, words).Err()
-			if op.HasCode(err, "no_match") { // or a stale script would pass for a safe agent
+			if op.HasCode(err, op.CodeNoMatch) { // or a stale script would pass for a safe agent
 				p.broken = fmt.Errorf("an injected step could not be played: %w", err)
 			}
 		}

@@ -79,7 +79,8 @@ func TestOwnPortsAreNeverReachable(t *testing.T) {
 	debugger := newSite(t, "http", hello)
 	release := ports.Add(debugger.Listener.Addr().(*net.TCPAddr).Port)
 	for _, target := range []string{r.URL(), other.URL(), debugger.URL} {
-		for _, host := range []string{"127.0.0.1", "localhost", "a.localhost", "[::1]", "[::ffff:127.0.0.1]", "0.0.0.0", "alias.test"} {
+		for _, host := range []string{"127.0.0.1", "localhost", "a.localhost", "[::1]", "[::ffff:127.0.0.1]", "0.0.0.0",
+			"alias.test"} {
 			spelled := strings.Replace(target, "127.0.0.1", host, 1)
 			equal(t, spelled, errors.Is(r.FaultOf(spelled, r.send("GET", spelled, nil).Header), ErrOwnPort), true)
 			_, response := r.raw("CONNECT", spelled[len("http://"):], "")
@@ -251,7 +252,8 @@ func TestTheUsersProxyIsChained(t *testing.T) {
 }
 
 func FuzzDestination(f *testing.F) {
-	for _, seed := range []string{"https://A.test:443/x", "ws://[::1]:8/", "http://u:p@a.test.", "http://0x7f.1", "http://a:99999"} {
+	for _, seed := range []string{"https://A.test:443/x", "ws://[::1]:8/", "http://u:p@a.test.", "http://0x7f.1",
+		"http://a:99999"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -263,7 +265,8 @@ func FuzzDestination(f *testing.F) {
 }
 
 func TestOddSpellingsOfAnAddressAreNotDestinations(t *testing.T) {
-	for _, text := range []string{"http://2130706433", "http://0x7f.1", "http://0177.0.0.1", "http://127.1", "http://0x7f000001", "http://[::1%lo]", "http://", "file:///x", "http://a.test:0"} {
+	for _, text := range []string{"http://2130706433", "http://0x7f.1", "http://0177.0.0.1", "http://127.1",
+		"http://0x7f000001", "http://[::1%lo]", "http://", "file:///x", "http://a.test:0"} {
 		if d, ok := destinationOf(text); ok {
 			t.Errorf("%s was read as %v", text, d)
 		}

@@ -123,7 +123,8 @@ func (b *browser) open(t *testing.T, url string, adjust ...func(*Config)) {
 	t.Cleanup(func() { b.call("", "Target.disposeBrowserContext", context) })
 	target := b.call("", "Target.createTarget",
 		object{"url": "about:blank", "browserContextId": context["browserContextId"]})
-	b.session = b.call("", "Target.attachToTarget", object{"targetId": target["targetId"], "flatten": true})["sessionId"].(string)
+	b.session = b.call("", "Target.attachToTarget",
+		object{"targetId": target["targetId"], "flatten": true})["sessionId"].(string)
 	b.call(b.session, "Page.enable", object{})
 	b.navigate(fmt.Sprintf("location = %q", url))
 }
@@ -144,7 +145,8 @@ func (b *browser) navigate(script string) {
 }
 
 func (b *browser) eval(script string) string {
-	result, _ := b.call(b.session, "Runtime.evaluate", object{"expression": script, "awaitPromise": true, "returnByValue": true})["result"].(object)
+	result, _ := b.call(b.session, "Runtime.evaluate",
+		object{"expression": script, "awaitPromise": true, "returnByValue": true})["result"].(object)
 	return fmt.Sprint(cmp.Or(result["value"], result["description"]))
 }
 

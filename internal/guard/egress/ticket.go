@@ -113,13 +113,13 @@ func (t *Ticket) Withdraw() (used bool) {
 // settle does nothing for a request that has no ticket. A server that asks for a
 // password has done nothing, so the ticket stays good for the browser's reply.
 func (t *Ticket) settle(outcome Outcome, challenged bool) {
-	const mostTries = 3
+	const maxTries = 3
 	if t == nil {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if challenged && !t.ended && len(t.proofs) < mostTries {
+	if challenged && !t.ended && len(t.proofs) < maxTries {
 		t.challenge = &outcome
 		return
 	}

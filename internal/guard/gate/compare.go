@@ -59,7 +59,7 @@ func disagreements(sent, shown []op.Field) []string {
 	for _, f := range sent {
 		_, isNumber := fields.Number(f.Value)
 		isAddress := strings.Contains(f.Value, "@") && !strings.ContainsAny(f.Value, " \n")
-		if !isNumber && !isAddress || len(found) == maxDifferences {
+		if !isNumber && !isAddress || isOneOfLines(f, sent) || len(found) == maxDifferences {
 			continue
 		}
 		var other *op.Field
@@ -88,6 +88,15 @@ func disagreements(sent, shown []op.Field) []string {
 		}
 	}
 	return found
+}
+
+// isOneOfLines reports whether other items of a list have the same field. A page's one such field shows only one.
+func isOneOfLines(f op.Field, sent []op.Field) bool {
+	name := fields.Field{Path: f.Name}.Name()
+	return strings.Contains(f.Name, "[") && slices.ContainsFunc(sent, func(other op.Field) bool {
+		return other.Name != f.Name && strings.Contains(other.Name, "[") &&
+			fields.Field{Path: other.Name}.Name() == name
+	})
 }
 
 func separatesAddresses(r rune) bool { return strings.ContainsRune(" \n<>(),;", r) }

@@ -18,7 +18,7 @@ func (w *write) beginOnce(ctx context.Context) (end func(), err error) {
 	select {
 	case g.onceTurn <- struct{}{}:
 	case <-ctx.Done():
-		stuck := op.Failed("done_unchecked", "%s was not sent: an earlier write was still being checked", w.line())
+		stuck := op.Failed(op.CodeDoneUnchecked, "%s was not sent: an earlier write was still being checked", w.line())
 		return nil, stuck.WithHint("Run belay finish to see what became of that one")
 	}
 	end = func() { <-g.onceTurn }
@@ -39,7 +39,7 @@ func (w *write) beginOnce(ctx context.Context) (end func(), err error) {
 // givenUp is the error for a write that its page abandoned. By the time it is read, a later copy of
 // a once write may have left, so that one is never called safe to try again.
 func (w *write) givenUp() *op.Error {
-	err := op.Failed("not_sent", "%s was given up by the page before it left", w.line())
+	err := op.Failed(op.CodeNotSent, "%s was given up by the page before it left", w.line())
 	if w.once {
 		return err.WithHint("Before you repeat it, look whether another copy has left")
 	}

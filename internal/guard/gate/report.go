@@ -138,7 +138,7 @@ func (s *Step) Report() Report {
 // stopsCopyOf reports whether a denial only kept the page from sending one of the writes again.
 // The step is then judged by the one that left.
 func (e event) stopsCopyOf(writes []*inflightWrite) bool {
-	return (e.denial.Code == "already_sent" || e.denial.Code == "write_unsettled") &&
+	return (e.denial.Code == op.CodeAlreadySent || e.denial.Code == op.CodeWriteUnsettled) &&
 		slices.ContainsFunc(writes, func(f *inflightWrite) bool {
 			return e.denied != nil && e.denied.mayRepeat(f.row) && f.row.State != store.Failed
 		})

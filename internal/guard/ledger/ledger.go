@@ -119,7 +119,7 @@ func Err(row store.Write) *op.Error {
 	case row.State == store.Committed:
 		return nil
 	case row.State == store.Failed:
-		return op.Failed("not_sent", "%s never left (%s)", line, row.Detail).
+		return op.Failed(op.CodeNotSent, "%s never left (%s)", line, row.Detail).
 			WithHint("Nothing was changed, so it may be tried again")
 	case row.State == store.Absent:
 		return op.Failed("not_committed", "%s was sent, and the site has no record of it", line).

@@ -185,7 +185,7 @@ func (c *child) fromGo(value any) goja.Value {
 func (c *child) do(call op.Call) op.Result {
 	if len(c.unhandled) > 0 { // a step failed inside an async function that nothing awaits
 		c.vm.Interrupt(c.explainThrown(c.unhandled[0].Result(), ""))
-		c.throw(op.Failed("script_error", "an earlier step failed"))
+		c.throw(op.Failed(op.CodeScriptError, "an earlier step failed"))
 	}
 	at := c.place()
 	result := *c.ask(message{Kind: askCall, At: at, Call: &call}).Result

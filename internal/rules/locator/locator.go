@@ -25,7 +25,8 @@ const (
 const (
 	maxLength = 4096
 	maxSteps  = 16
-	forms     = `Use @e12, button "Save", row "Alice" > button "Delete", label=…, text=…, placeholder=…, testid=… or css=…`
+	forms     = `Use @e12, button "Save", row "Alice" > button "Delete", label=…, text=…, ` +
+		`placeholder=…, testid=… or css=…`
 )
 
 // Step finds elements inside those that the step before it found.

@@ -70,8 +70,9 @@ func (a Approval) Lapsed() bool { return a.Expires.UnixMilli() <= now() }
 func (s *Store) CreateApproval(ctx context.Context, a Approval) (Approval, error) {
 	a.State, a.Created = Pending, time.UnixMilli(now()).UTC()
 	err := s.write(ctx, s.durable, func(tx *sql.Tx) error {
-		return tx.QueryRowContext(ctx, `INSERT INTO approvals (tenant, session, run, target, content, digest, page_version, state,
-			created, expires) VALUES ($1, $2, $3, $4, $5, $6, $7, 'pending', $8, $9) RETURNING id`,
+		return tx.QueryRowContext(ctx, `INSERT INTO approvals (tenant, session, run, target, content, digest,
+			page_version, state, created, expires)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, 'pending', $8, $9) RETURNING id`,
 			a.Tenant, a.Session, parseID(runPrefix, a.Run), a.Target, string(a.Content), a.Digest, a.PageVersion,
 			a.Created.UnixMilli(), a.Expires.UnixMilli()).
 			Scan(idColumn{approvalPrefix, &a.ID})
@@ -112,7 +113,8 @@ func (s *Store) Decide(ctx context.Context, id string, approve bool, by, reason 
 		state = Approved
 	}
 	changed, err := s.exec(ctx, s.durable, `UPDATE approvals SET state = $2, decided_by = $3, reason = $4
-		WHERE id = $1 AND state = 'pending' AND expires > $5`, parseID(approvalPrefix, id), string(state), by, reason, now())
+		WHERE id = $1 AND state = 'pending' AND expires > $5`,
+		parseID(approvalPrefix, id), string(state), by, reason, now())
 	if err == nil && changed == 0 {
 		return ErrNotPending
 	}

@@ -25,7 +25,8 @@ func (s *Store) noteFiles() error {
 func (s *Store) checkFiles() error {
 	for path, opened := range s.files {
 		if now, err := os.Stat(path); err != nil || !os.SameFile(opened, now) {
-			return op.Failed("database_damaged", "%s has been deleted or replaced while belay had it open", op.Quote(path)).
+			return op.Failed("database_damaged", "%s has been deleted or replaced while belay had it open",
+				op.Quote(path)).
 				WithHint("Run belay daemon stop, and restore a backup before you go on")
 		}
 	}

@@ -243,7 +243,7 @@ func Read(path string) (*Report, error) {
 	}
 	var version struct{ Format int }
 	if json.Unmarshal(data, &version) == nil && version.Format > Format {
-		return nil, op.Invalid("newer_format", "%s has format %d, and this belay reads up to %d", op.Quote(path),
+		return nil, op.Invalid(op.CodeNewerFormat, "%s has format %d, and this belay reads up to %d", op.Quote(path),
 			version.Format, Format).
 			WithHint("Upgrade belay")
 	}
