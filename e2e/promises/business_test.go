@@ -25,7 +25,7 @@ func TestApproverReadsTheBusinessInTheTerminalAndTheConsole(t *testing.T) {
 	hold("A-1")
 	o.Operator().OK("approvals").
 		Has("Supplier: Acme", "Bolt     3         0.1", "Total: 40.28", "also covers the step release").
-		Lacks("variables.order")
+		Lacks("variables.order", "differs")
 
 	person := harness.NewPerson(o.Belay).Go("/approvals").Sees("Supplier", "Acme", "Nut", "40.28", "release:")
 	look(t, person, "card")

@@ -99,7 +99,7 @@ func (st *step) prepare(ctx context.Context, a action) (*snapshot.View, error) {
 	if err := st.needTab(); err != nil {
 		return nil, err
 	}
-	if now := originOf(st.tab.URL()); a.url == "" && now != st.origin {
+	if now := policy.OriginOf(st.tab.URL()); a.url == "" && now != st.origin {
 		return nil, op.Failed("page_moved", "tab %d has moved from %s to %s since the last result, so nothing was tried", st.tab.ID, st.origin, snapshot.Address(st.tab.URL())).
 			WithHint("Check that this is the page you mean")
 	}

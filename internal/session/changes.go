@@ -10,6 +10,7 @@ import (
 	"belay/internal/browser"
 	"belay/internal/browser/snapshot"
 	"belay/internal/op"
+	"belay/internal/rules/policy"
 )
 
 const (
@@ -61,7 +62,7 @@ func (st *step) roomIn(budget int) int { return max(budget-len(st.result.Text)-n
 // showNext prints the page that an action has led to. What a site repeats on each page is not spelled out again.
 func (st *step) showNext(before, after *snapshot.View) {
 	if before == nil || st.element == nil && st.call.Op != "press" || st.call.Unread ||
-		originOf(before.URL) != originOf(after.URL) {
+		policy.OriginOf(before.URL) != policy.OriginOf(after.URL) {
 		st.show(after, op.Budget)
 		return
 	}

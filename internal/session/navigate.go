@@ -12,14 +12,6 @@ import (
 	"belay/internal/rules/policy"
 )
 
-func originOf(url string) string {
-	origin, err := policy.ParseOrigin(url)
-	if err != nil {
-		return ""
-	}
-	return origin.String()
-}
-
 // Address completes what a caller typed for a URL: a bare host gets https, or http on loopback.
 func Address(typed string) string {
 	typed = strings.TrimSpace(typed)
@@ -43,7 +35,8 @@ type Narrowing struct {
 // NarrowingOf reads --allow, --assets and --read-only.
 func NarrowingOf(args op.Args) (n Narrowing, err error) {
 	n.ReadOnly = args.Bool("read_only")
-	if n.Allow, err = policy.ParsePatterns(args.Strings("allow")...); err == nil {
+	n.Allow, err = policy.ParsePatterns(args.Strings("allow")...)
+	if err == nil {
 		n.Assets, err = policy.ParsePatterns(args.Strings("assets")...)
 	}
 	return n, err
@@ -58,7 +51,7 @@ func (n Narrowing) Permits(scope policy.Scope, url string) error {
 func (st *step) open(ctx context.Context) error {
 	url := Address(st.args.String("url"))
 	if strings.HasPrefix(url, "/") && st.tab != nil {
-		url = originOf(st.tab.URL()) + url
+		url = policy.OriginOf(st.tab.URL()) + url
 	}
 	narrowing, err := NarrowingOf(st.args)
 	if err == nil {

@@ -254,7 +254,7 @@ func (s *Session) RecordEnd(ctx context.Context, outcome op.Result) error {
 }
 
 func (st *step) place() Place {
-	if st.active == nil || originOf(st.active.URL()) == "" {
+	if st.active == nil || policy.OriginOf(st.active.URL()) == "" {
 		return Place{}
 	}
 	url, document := st.active.URL(), st.active.Document()

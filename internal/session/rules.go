@@ -133,7 +133,7 @@ func (st *step) rememberLinks(ctx context.Context) {
 	const most = 10000
 	for _, rule := range st.Scope().Controls() {
 		steps, err := locator.Parse(rule)
-		if err != nil || st.tab == nil || st.isBlocked() || originOf(st.tab.URL()) == "" {
+		if err != nil || st.tab == nil || st.isBlocked() || policy.OriginOf(st.tab.URL()) == "" {
 			continue
 		}
 		links, _ := st.tab.LinksNamed(ctx, steps) // a page that cannot be read must not stop the way out of it

@@ -137,7 +137,7 @@ func (st *step) inPage(ctx context.Context) error {
 	origin, err := policy.ParseOrigin(st.tab.URL())
 	if err != nil || !st.Scope().Terms(origin).InPage {
 		return op.Denied("in_page_not_granted", "js --in-page is not granted on %s",
-			cmp.Or(originOf(st.tab.URL()), "this page")).
+			cmp.Or(policy.OriginOf(st.tab.URL()), "this page")).
 			WithHint("Use js without it, or ask the operator to set in_page for this site")
 	}
 	var value json.RawMessage

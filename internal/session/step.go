@@ -12,6 +12,7 @@ import (
 	"belay/internal/guard/files"
 	"belay/internal/guard/gate"
 	"belay/internal/op"
+	"belay/internal/rules/policy"
 	"belay/internal/state/trace"
 )
 
@@ -155,7 +156,7 @@ func (st *step) conclude(ctx context.Context, err error) {
 	}
 	st.tellTabs(ctx)
 	if st.active != nil {
-		st.origin = originOf(st.active.URL())
+		st.origin = policy.OriginOf(st.active.URL())
 		st.active.Rest()
 	}
 	st.result.Run = cmp.Or(st.result.Run, st.Run())
@@ -191,7 +192,8 @@ func (st *step) budget() int {
 // shorten drops the origin of a URL on the active tab's own.
 func (st *step) shorten(url string) string {
 	if st.active != nil {
-		if origin := originOf(st.active.URL()); origin != "" && originOf(url) == origin && len(url) > len(origin) {
+		if origin := policy.OriginOf(st.active.URL()); origin != "" && policy.OriginOf(url) == origin &&
+			len(url) > len(origin) {
 			url = url[len(origin):]
 		}
 	}

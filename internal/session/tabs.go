@@ -9,6 +9,7 @@ import (
 	"belay/internal/browser"
 	"belay/internal/browser/snapshot"
 	"belay/internal/op"
+	"belay/internal/rules/policy"
 )
 
 // ErrNoPage is the error for a command that needs a page before one is open.
@@ -26,7 +27,7 @@ func (s *Session) tabByID(id int) *browser.Tab {
 }
 
 func (st *step) activate(tab *browser.Tab) {
-	st.active, st.tab, st.origin, st.announced[tab.ID] = tab, tab, originOf(tab.URL()), true
+	st.active, st.tab, st.origin, st.announced[tab.ID] = tab, tab, policy.OriginOf(tab.URL()), true
 }
 
 // needTab fails unless the active tab is still open. If it has closed, another becomes active for the next command.

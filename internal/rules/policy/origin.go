@@ -47,7 +47,8 @@ func NewOrigin(scheme, host string, port int) (Origin, error) {
 		o.Port = o.defaultPort()
 	}
 	var err error
-	if o.Host, err = normalHost(host); err != nil {
+	o.Host, err = normalHost(host)
+	if err != nil {
 		return Origin{}, err
 	}
 	return o, nil
@@ -183,8 +184,18 @@ func (o Origin) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (o *Origin) UnmarshalText(text []byte) (err error) {
-	if *o = (Origin{}); len(text) > 0 {
+	*o = (Origin{})
+	if len(text) > 0 {
 		*o, err = ParseOrigin(string(text))
 	}
 	return err
+}
+
+// OriginOf is a URL's origin as text, or "" if it has none.
+func OriginOf(url string) string {
+	origin, err := ParseOrigin(url)
+	if err != nil {
+		return ""
+	}
+	return origin.String()
 }
