@@ -92,3 +92,15 @@ func TestFieldThatIsSwappedOnFocus(t *testing.T) {
 	s.OK("fill", `textbox "Price"`, "310.5").Has("Price is 310.50")
 	s.Fails("unfocused", "fill", `textbox "Redirects"`, "x")
 }
+
+func TestPlaceholderThatThePressTurnsIntoAField(t *testing.T) {
+	s, _ := open(t, "editor.html")
+	s.OK("click", button("Add a paragraph")).Has(`textbox "Paragraph"`)
+}
+
+func TestClickWaitsForAControlThatIsAboutToBeEnabled(t *testing.T) {
+	s, _ := open(t, "editor.html")
+	s.OK("click", button("Rest"))
+	s.OK("click", button("Save")).Has("Saved")
+	s.Fails("disabled", "click", button("Never"))
+}

@@ -12,7 +12,8 @@ import (
 	"belay/internal/op"
 )
 
-// aimTimeout is how long a press keeps trying for an element that moves, or for a cover that is on its way out.
+// aimTimeout is how long a press keeps trying for an element that moves or may be about to be enabled,
+// or for a cover that is on its way out.
 const aimTimeout = 2 * time.Second
 
 // Point is a place in a viewport, in CSS pixels.

@@ -42,7 +42,7 @@ func (r *refusal) explain(w *world) error {
 	case "hidden":
 		return op.Failed(op.CodeHidden, "%s is hidden", subject).WithHint("Open or hover over what holds it first")
 	case "disabled":
-		return op.Failed(op.CodeDisabled, "%s is disabled", subject).WithHint("See what the page still needs")
+		return r.marked(op.Failed(op.CodeDisabled, "%s is disabled", subject).WithHint("See what the page still needs"))
 	case "readonly":
 		return op.Failed("readonly", "%s is readonly, and still holds %s", subject, op.Quote(r.Subject.Held())).
 			WithHint("If it opens a picker, click it")
@@ -97,6 +97,11 @@ func (r *refusal) covered(w *world, subject string) error {
 	if len(r.Choices) > 0 {
 		err = err.WithHint("Close it first: %s", strings.Join(w.handles(r.Choices), ", "))
 	}
+	return r.marked(err)
+}
+
+// marked makes err a passing one, if the page expects the obstacle to clear.
+func (r *refusal) marked(err error) error {
 	if r.Detail == "passing" {
 		return passing{err}
 	}

@@ -6,7 +6,7 @@ import { showsAPart } from "./locate.js";
 import { labelsOf } from "./name.js";
 import { marksOf, meanings, Refusal, resolve, stillMeans } from "./refs.js";
 import { isClickable, isControl, roleOf } from "./role.js";
-import { looksBusy } from "./settle.js";
+import { expectsChange, looksBusy } from "./settle.js";
 import { boxOf, isRendered, isSeen, overlaps, seenText, sightOf } from "./sight.js";
 import { describe, isDisabled, isTextField, isUsable, lineFor } from "./state.js";
 import {
@@ -189,7 +189,7 @@ export function usable(ref) {
   if (!isUsable(el) && !showsAPart(el)) throw new Refusal("hidden", { subject: describe(el) });
   const control = nearest(el, isControl) ?? el;
   if (isDisabled(control) || (el instanceof HTMLLabelElement && el.control && isDisabled(el.control)))
-    throw new Refusal("disabled", { subject: describe(el) });
+    throw new Refusal("disabled", { subject: describe(el), detail: expectsChange() ? "passing" : "" });
   return el;
 }
 
@@ -287,6 +287,13 @@ function judgePress(event) {
   }
 }
 
+/** Whether the keyboard is in a field at box, as when a press turns a placeholder into one. @param {DOMRect} box */
+function hasFocusedFieldIn(box) {
+  const field = focusedElement();
+  if (!field || !(isTextField(field) || (field instanceof HTMLElement && field.isContentEditable))) return false;
+  return overlaps(field.getBoundingClientRect(), box);
+}
+
 /** Ends the guard and says what became of the press. */
 export function disarm() {
   const ended = guard;
@@ -295,6 +302,7 @@ export function disarm() {
   if (ended.outcome !== "swapped" && ended.outcome !== "pressed") return ended.outcome;
   // Menus open on the press, and put something else under the release.
   const el = meanings.get(ended.ref)?.element.deref();
+  if (!el?.isConnected && hasFocusedFieldIn(ended.box)) return "clicked";
   if (!el) return "swapped";
   const box = el.getBoundingClientRect();
   const stayed = el.isConnected && Math.abs(box.left - ended.box.left) < 4 && Math.abs(box.top - ended.box.top) < 4;

@@ -65,6 +65,7 @@ type Operation struct {
 	// Part is the path of its place in a batch, such as requests[2], or "".
 	Part string
 	// Methods, Path and Resource are those of a request inside a batch. Resource is as written: Orders(4711).
+	// A route in a query has Methods and Resource too.
 	Methods        []string
 	Path, Resource string
 

@@ -193,6 +193,33 @@ func TestKnownReads(t *testing.T) {
 	}
 }
 
+func TestARouteInTheQueryNamesTheOperation(t *testing.T) {
+	s := scope(t, "")
+	for address, want := range map[string]string{
+		"/index.php?api_route=%2Fv2%2Forders%2F7": "POST v2/orders",
+		"/shop/?r=orders/7&_method=DELETE":        "DELETE orders, POST orders",
+		"/?route=orders/7&route=users/7":          "POST orders, POST users",
+		"/?route=orders/7&action=ship":            "ship",
+		"/bookings?route=LHR/JFK":                 "",
+		"/?r=12345":                               "",
+	} {
+		if got := strings.Join(s.Write(post(siteA+address, "a=1")).WriteNames(), ", "); got != want {
+			t.Errorf("%s is named %q, want %q", address, got, want)
+		}
+	}
+	for address, want := range map[string]Verdict{
+		"/index.php?route=table/7":             Read,
+		"/index.php?route=table/7&_method=PUT": Approve,
+		"/index.php?route=orders/7":            Approve,
+	} {
+		r := post(siteA+address, "a=1")
+		r.KnownReads = []string{"POST table", "POST /index.php"}
+		if got := s.Write(r); got.Verdict != want {
+			t.Errorf("%s beside a known read: %s, want %s", address, got.Verdict, want)
+		}
+	}
+}
+
 func TestARequestsNumberIsNoContent(t *testing.T) {
 	s := scope(t, "")
 	call := func(id, amount int) Ruling {

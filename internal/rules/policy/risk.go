@@ -120,8 +120,14 @@ func judgeByDefault(r Request, s subject) Ruling {
 	if ruling, ok := e.recognised(); ok && plainPost {
 		return ruling
 	}
+	if plainPost && len(s.Hints) == 0 && e.keepsEditLock() {
+		return Ruling{Verdict: Allow, Reason: ReasonUpkeep, Message: "it looks like the page's lock on what it edits"}
+	}
 	if does := e.requestDoes(s); does != "" {
 		return risky(does, "the request")
+	}
+	if e.remembersView(s) {
+		return Ruling{Verdict: Allow, Reason: ReasonUpkeep, Message: "it looks like the page's display preferences"}
 	}
 	if ruling, ok := e.harmlessRequest(s); ok && plainPost {
 		return ruling

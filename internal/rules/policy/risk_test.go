@@ -5,7 +5,8 @@ import (
 	"testing"
 )
 
-// Each line is: the verdict | form, fetch, typing or page | the control's name | the path | the body.
+// Each line is: the verdict | form, fetch, typing or page | the control's name | the path, after any
+// method but POST | the body.
 const ordinaryWrites = `
 allow   | form   | Sign In              | /user/login | _csrf=x&user_name=al&password=p
 approve | fetch  | Create Issue         | /al/app/issues/new | _csrf=x&title=t&content=c&label_ids=1
@@ -74,6 +75,25 @@ allow   | page   |                      | /x | a=1
 allow   | typing | Quantity             | /x | a=1
 approve | page   |                      | /orders | a=1
 approve | fetch  | Go                   | /search | _method=DELETE
+allow   | page   |                      | PUT /users/me | {"meta":{"ui_preferences":{"sidebar":true}}}
+allow   | fetch  | Close dialog         | PUT /users/me | {"preferences":{"guide":false,"hidden":[]}}
+approve | fetch  | Close account        | PUT /users/me | {"preferences":{"active":false}}
+approve | fetch  | Public profile       | PUT /users/me | {"preferences":{"public":true}}
+approve | typing | Email                | PUT /users/me | {"preferences":{"email":"a@b.example"}}
+approve | page   |                      | PUT /users/me | {"preferences":{"guide":false},"role":"admin"}
+approve | page   |                      | PUT /users/me | {"preferences":{"iban":"DE02"}}
+approve | page   |                      | PUT /users/me | {"seat_preferences":"aisle"}
+approve | page   |                      | DELETE /users/me | {"preferences":{"guide":false}}
+approve | page   |                      | PUT /users/me/delete | {"preferences":{"guide":false}}
+allow   | page   |                      | /ajax | action=release_edit_lock&id=7
+allow   | page   |                      | /ajax | action=cms-remove-page-lock&id=7
+approve | fetch  | Unlock               | /ajax | action=release_edit_lock&id=7
+approve | page   |                      | /ajax | action=remove_account_lock&id=7
+approve | page   |                      | /ajax | action=publish_release_edit_lock&id=7
+approve | page   |                      | /ajax | action=release_edit_lock&content=c
+approve | page   |                      | /index.php?route=orders/7/cancel | a=1
+approve | fetch  | Go                   | /index.php?r=orders/7/delete | action=search
+approve | fetch  | Go                   | /index.php?route=orders/search | a=1
 `
 
 func TestDefaultJudgement(t *testing.T) {
@@ -83,7 +103,12 @@ func TestDefaultJudgement(t *testing.T) {
 		for i := range c {
 			c[i] = strings.TrimSpace(c[i])
 		}
-		r := post(siteA+c[3], c[4])
+		method, path, hasMethod := strings.Cut(c[3], " ")
+		if !hasMethod {
+			method, path = "POST", c[3]
+		}
+		r := post(siteA+path, c[4])
+		r.Method = method
 		r.Control, r.Navigation = Control{Role: "button", Name: c[2]}, c[1] == "form"
 		r.Cause = map[string]Cause{"typing": CauseTyping, "page": CausePage}[c[1]]
 		if got := s.Write(r); got.Verdict != Verdict(c[0]) {

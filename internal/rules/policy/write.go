@@ -24,6 +24,7 @@ func (s Scope) Write(r Request) Ruling {
 	if !slices.ContainsFunc(t.methods, IsWrite) {
 		return Ruling{Verdict: Read, Reason: ReasonNotAWrite, Fields: call.Fields, Call: call}
 	}
+	call = call.WithRoute(t.path, t.methods)
 	sites := s.sites(origin)
 	shares, ok := call.Fields.Operations(s.selectors(sites, t))
 	if !ok {
