@@ -152,7 +152,7 @@ func replay(
 		t.Fatalf("%v", err)
 	}
 	steps = append([]trace.Step{{Verb: "open", Status: op.StatusOK}}, steps...)
-	result := NewRunner("/nowhere").Learn(op.Call{Workspace: "/nowhere/either"}, bound, steps)
+	result := NewRunner("/nowhere").Learn(op.Call{Workspace: "/nowhere/either"}, bound, steps, nil)
 	if result.Status != op.StatusOK {
 		t.Fatalf("%v", result)
 	}

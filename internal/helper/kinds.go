@@ -227,7 +227,7 @@ func (t *trial) proveCommit(ctx context.Context, h *instance) error {
 				err = unmet("it ignores its input: %s and %s took the same actions", showJSON(firstInput, 300),
 					showJSON(used.Input, 300))
 			}
-			return t.list.judge(line, err, "%s: %s", showJSON(used.Input, 300), held)
+			return t.list.judge(line, err, "%s: %s%s", showJSON(used.Input, 300), held, unreached(file.Steps()))
 		})
 		if !passed {
 			return nil
@@ -288,10 +288,21 @@ func (t *trial) reachHold(
 	last.After, last.Error = mustJSON(
 		map[string]any{"held": approval.Method + " " + approval.URL, "fields": approval.Fields}, "",
 	), ""
+	if all := policy.Steps(guarded); len(all) > 0 && approval.Step != all[0].Step {
+		return used, steps, held, unmet("it was held at %s, before it reached the step %s", held, all[0].Step)
+	}
 	if len(guarded) > 0 && !slices.ContainsFunc(guarded, func(r policy.Rule) bool { return isAbout(r, approval) }) {
 		return used, steps, held, unmet("it was held at %s, which is not the task's write", held)
 	}
 	return used, steps, held, nil
+}
+
+// unreached names the steps of a transaction that follow the first, at which a proof stops.
+func unreached(steps []string) string {
+	if len(steps) < 2 {
+		return ""
+	}
+	return ". Not reached, as that needs " + steps[0] + " to be sent: " + strings.Join(steps[1:], ", ")
 }
 
 // isAbout reports whether a rule names what is held. A write that no rule names is held too, with no require to meet.

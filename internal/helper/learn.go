@@ -22,26 +22,21 @@ import (
 
 // lesson turns the steps of one run into TypeScript.
 type lesson struct {
-	task     *task.Bound
-	values   map[string]string // each input as it would be typed
-	used     map[string]bool   // the inputs that some step has
-	imports  map[string]bool
-	warnings []string
+	task      *task.Bound
+	kept      map[string]any
+	variables []variable      // those that the statement being written can see
+	at        trace.Step      // the action being written
+	used      map[string]bool // the variables that some step has, by name
+	imports   map[string]bool
+	warnings  []string
 }
 
-// Learn carries out helper learn, for a run that is done.
-func (r *Runner) Learn(call op.Call, t *task.Bound, steps []trace.Step) op.Result {
+// Learn carries out helper learn, for a run that is done. kept is what its steps kept.
+func (r *Runner) Learn(call op.Call, t *task.Bound, steps []trace.Step, kept map[string]any) op.Result {
 	name := cmp.Or(call.Args.String("name"), t.Helper, t.Name)
-	l := &lesson{
-		task:    t,
-		values:  map[string]string{},
-		used:    map[string]bool{},
-		imports: map[string]bool{"helper": true},
-	}
-	for input, value := range t.Values {
-		l.values[input] = fmt.Sprint(value)
-	}
-	source, err := l.write(replayable(steps))
+	l := &lesson{task: t, kept: kept, used: map[string]bool{}, imports: map[string]bool{"helper": true}}
+	l.variables = inputVariables(t)
+	source, err := l.write(replayable(withTheirWrites(steps)))
 	if err != nil {
 		return op.Failure(err)
 	}
@@ -49,7 +44,7 @@ func (r *Runner) Learn(call op.Call, t *task.Bound, steps []trace.Step) op.Resul
 	if result.Status != op.StatusOK {
 		return result
 	}
-	for _, warning := range slices.Compact(l.warnings) {
+	for _, warning := range l.warnings {
 		result.Say("look over: " + warning)
 	}
 	if t.Helper != name {
@@ -104,24 +99,9 @@ func (l *lesson) write(steps []trace.Step) (string, error) {
 		return "", op.Invalid("nothing_to_learn", "the run took no action").
 			WithHint("Write a read helper with belay helper new NAME --kind read")
 	}
-	var body []string
-	from, to := signIn(steps)
-	for i, s := range steps {
-		line, err := l.statement(s)
-		if err != nil {
-			return "", err
-		}
-		if i == from {
-			body = append(body, "// A session that is signed in is not asked.",
-				"if ("+l.signInTest(steps[from:to+1])+") {")
-		}
-		if i >= from && i <= to {
-			line = "  " + line
-		}
-		body = append(body, line)
-		if i == to {
-			body = append(body, "}")
-		}
+	body, err := l.body(l.completed(steps))
+	if err != nil {
+		return "", err
 	}
 	var schemas, parameters []string
 	for _, input := range l.task.Inputs {
@@ -207,6 +187,7 @@ func (l *lesson) statement(s trace.Step) (string, error) {
 		return "", op.Invalid("not_learnable", "step %d used %s, which cannot be replayed by locator", s.Seq, s.Verb).
 			WithHint("Write this helper with belay helper new NAME --kind commit")
 	}
+	l.at = s
 	var positional, options []string
 	gap, resolved := false, s.Resolved // the trace resolves a step's first target
 	for _, p := range spec.Params {
@@ -216,7 +197,7 @@ func (l *lesson) statement(s trace.Step) (string, error) {
 		case p.Name == "target":
 			value, given = s.Locator, s.Locator != ""
 		case p.Name == "risk":
-			value, given = s.Risk, s.Risk != ""
+			value, given = s.Risk, l.declaresRisk(s)
 		case strings.HasPrefix(p.Name, "expect_") &&
 			(s.Status != op.StatusOK || len(s.Network) > 0 && p.Name != "expect_response"):
 			given = false // what follows a write, such as a new record's number, differs each time
@@ -249,6 +230,21 @@ func (l *lesson) statement(s trace.Step) (string, error) {
 	return s.Verb + "(" + strings.Join(positional, ", ") + ");", nil
 }
 
+// declaresRisk reports whether a call repeats the risk that the trace gives it. A declared risk holds
+// every write of its action, so it is left out where that could ask a person more than the run did.
+func (l *lesson) declaresRisk(s trace.Step) bool {
+	isDeclared := func(d trace.Decision) bool { return d.Code == string(policy.ReasonDeclared) }
+	passed := func(d trace.Decision) bool {
+		method, _, _ := strings.Cut(d.Subject, " ")
+		return policy.IsWrite(method) && (d.Verdict == string(policy.Read) || d.Verdict == string(policy.Allow))
+	}
+	if s.Risk == string(policy.RiskRead) || slices.ContainsFunc(s.Decisions, isDeclared) {
+		return true
+	}
+	return s.Risk != "" && s.Status == op.StatusWaiting && len(l.task.Steps()) == 0 &&
+		!slices.ContainsFunc(s.Decisions, passed)
+}
+
 func (l *lesson) value(s trace.Step, p op.Param, value string) (string, error) {
 	steps, err := locator.Parse(value)
 	switch {
@@ -265,7 +261,7 @@ func (l *lesson) value(s trace.Step, p op.Param, value string) (string, error) {
 		var items []string
 		_ = json.Unmarshal([]byte(value), &items) // the trace wrote it
 		for i, item := range items {
-			items[i] = l.text(item, false)
+			items[i] = l.entered(item)
 		}
 		if len(items) == 1 {
 			return items[0], nil
@@ -273,9 +269,11 @@ func (l *lesson) value(s trace.Step, p op.Param, value string) (string, error) {
 		return "[" + strings.Join(items, ", ") + "]", nil
 	case len(p.Choices) > 0 ||
 		slices.Contains([]string{"secret", "key", "which", "at", "to", "modifiers", "viewport", "scale"}, p.Name):
-	case strings.HasSuffix(value, "…") && len(value) > 3000 && !l.isInput(value):
+	case strings.HasSuffix(value, "…") && len(value) > 3000 && len(l.variablesAre(value)) == 0:
 		return "", op.Invalid("not_learnable", "step %d has more text than the trace keeps", s.Seq).
 			WithHint("Make that text an input of the task")
+	case p.Name == "text":
+		return l.entered(value), nil
 	default:
 		return l.text(value, strings.HasSuffix(p.Name, "url") || p.Name == "subject"), nil
 	}
@@ -303,64 +301,6 @@ func (l *lesson) target(steps locator.Locator) string {
 	return "{ " + strings.Join(fields, ", ") + " }"
 }
 
-// inputsAre lists the inputs that have a value, counting one that the trace has clipped.
-func (l *lesson) inputsAre(text string) (names []string) {
-	start, clipped := strings.CutSuffix(text, "…")
-	for _, name := range l.task.Inputs.Names() {
-		if value := l.values[name]; text != "" &&
-			(value == text || clipped && len(text) > 3000 && strings.HasPrefix(value, start)) {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-func (l *lesson) isInput(text string) bool { return len(l.inputsAre(text)) > 0 }
-
-// text spells text as an expression, with a parameter wherever an input's value stands as whole words.
-func (l *lesson) text(text string, inURL bool) string {
-	if names := l.inputsAre(text); len(names) > 0 && !inURL {
-		name := names[max(slices.IndexFunc(names, func(n string) bool { return !l.used[n] }), 0)]
-		l.used[name] = true
-		if len(names) > 1 {
-			l.warnings = append(l.warnings,
-				"the inputs "+strings.Join(names, " and ")+" had the same value, and were taken in that order")
-		}
-		if _, isText := l.task.Values[name].(string); isText {
-			return variableOf(name)
-		}
-		return "String(" + variableOf(name) + ")"
-	}
-	// A short value, such as 2, turns up by chance. In a URL it is believed only as a whole segment or parameter.
-	edge, least, spell := `[^\p{L}\p{N}_-]`, 3, "%s"
-	if inURL {
-		edge, least, spell = `[/?&=#]`, 1, "encodeURIComponent(%s)"
-	}
-	names := l.task.Inputs.Names()
-	slices.SortStableFunc(names, func(a, b string) int { return len(l.values[b]) - len(l.values[a]) })
-	for _, name := range names {
-		forms := []string{regexp.QuoteMeta(l.values[name])}
-		if inURL {
-			forms = append(forms, regexp.QuoteMeta(url.QueryEscape(l.values[name])),
-				regexp.QuoteMeta(url.PathEscape(l.values[name])))
-		}
-		whole, err := regexp.Compile(`(?:^|` + edge + `)(` + strings.Join(forms, "|") + `)(?:$|` + edge + `)`)
-		if err != nil || len(l.values[name]) < least {
-			continue
-		}
-		if at := whole.FindStringSubmatchIndex(text); at != nil {
-			l.used[name] = true
-			parts := []string{
-				l.text(text[:at[2]], inURL),
-				fmt.Sprintf(spell, variableOf(name)),
-				l.text(text[at[3]:], inURL),
-			}
-			return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == `""` }), " + ")
-		}
-	}
-	return literal(text)
-}
-
 // literal is text as a JavaScript string. What a page said can never become code.
 func literal(text string) string { return showJSON(mustJSON(text, ""), 1<<30) }
 
@@ -376,7 +316,7 @@ func variableOf(input string) string {
 	const keywords = `arguments await break case catch class const continue debugger default delete do else
 		enum eval export extends false finally for function if implements import in instanceof interface let new
 		null package private protected public return static super switch this throw true try typeof undefined var
-		void while with yield String encodeURIComponent`
+		void while with yield String encodeURIComponent line`
 	if regexp.MustCompile(`^[A-Za-z_]\w*$`).MatchString(input) && !slices.Contains(strings.Fields(keywords), input) &&
 		!slices.Contains(sandbox.Exports(), input) {
 		return input

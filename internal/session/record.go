@@ -74,6 +74,7 @@ func (st *step) keepRecord(ctx context.Context, report gate.Report) error {
 	if len(exchanges) > 0 {
 		st.recorded = exchanges[len(exchanges)-1].ID
 	}
+	st.rememberExample(ctx, exchanges)
 	err := st.recordNetwork(ctx, exchanges)
 	if rules := st.Scope().Policy; rules != nil && st.watch != nil && trace.Sampled(st.traceID(), rules.Trace.Sample) {
 		err = errors.Join(err, st.recordPage(ctx, r))

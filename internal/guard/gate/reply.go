@@ -84,11 +84,13 @@ func (f *inflightWrite) readsReply() bool {
 // readOutcome finds the error inside a write's reply, and takes from the reply what the task needs.
 func (f *inflightWrite) readOutcome(status int, header http.Header) (inside store.ErrorInside) {
 	if !f.readsReply() {
+		f.rememberReply(status, header)
 		return inside
 	}
 	defer contain.Panic("reading a reply", func() { inside.Error = "belay could not read the reply" })
 	g := f.gate
 	outcomes := f.Call.Outcomes(g.readReply(f.Request, status, header))
+	g.traffic.answered(g.traffic.takeUnanswered(f.write), outcomes)
 	var ofWrites []operation.Outcome
 	for i, o := range f.Operations {
 		if (o.Verdict != policy.Read || f.onlyReads()) && !o.IsChallenge(outcomes[i].Error) {

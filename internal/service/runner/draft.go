@@ -26,7 +26,7 @@ func (rn *Runner) DraftTask(ctx context.Context, _ auth.Caller, call op.Call) (o
 		return op.OK(source), err
 	}
 	result := op.OK(
-		"next: fill in each blank, read the rules, and run belay task check " + op.Quote(call.Args.String("out")),
+		"next: fill in any blank, read the rules, and run belay task check " + op.Quote(call.Args.String("out")),
 	)
 	result.File = &op.File{
 		Path: call.Args.String("out"),

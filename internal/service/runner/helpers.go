@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/guard/ledger"
 	"belay/internal/helper"
 	"belay/internal/op"
 	"belay/internal/rules/policy"
@@ -15,6 +16,7 @@ import (
 	"belay/internal/run"
 	"belay/internal/service/auth"
 	"belay/internal/session"
+	"belay/internal/state/store"
 	"belay/internal/state/trace"
 )
 
@@ -82,7 +84,11 @@ func (rn *Runner) Learn(ctx context.Context, _ auth.Caller, call op.Call) (op.Re
 	if err != nil {
 		return op.Result{}, err
 	}
-	return rn.Helpers.Learn(call, r.Task, steps), nil
+	writes, err := rn.Store.Writes(ctx, store.Owner{Tenant: call.Tenant, Run: r.ID})
+	if err != nil {
+		return op.Result{}, err
+	}
+	return rn.Helpers.Learn(call, r.Task, steps, ledger.ProgressOf(writes).Kept), nil
 }
 
 // prepareHelpers readies a task for a proof, if the call is a proof's, and pins the

@@ -54,15 +54,17 @@ type Exchange struct {
 	URL     string `json:"url"`
 	Status  int    `json:"status,omitempty"`
 	Outcome string `json:"outcome,omitempty"`
-	// Operation and Error are as in op.Write.
+	// Operation, Error and Step are as in op.Write.
 	Operation string `json:"operation,omitempty"`
 	Error     string `json:"error,omitempty"`
+	Step      string `json:"step,omitempty"`
 }
 
 // ExchangeOf is a write as the trace keeps it.
 func ExchangeOf(w op.Write) Exchange {
 	return Exchange{
 		Method: w.Method, URL: w.URL, Status: w.Status, Outcome: w.Outcome, Operation: w.Operation, Error: w.Error,
+		Step: w.Step,
 	}
 }
 

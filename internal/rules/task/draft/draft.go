@@ -1,6 +1,6 @@
-// Package draft writes a task file from one example of the job. It must never
-// guess what proves the job done, let a write through unapproved unless it was
-// a sign-in or a read, or let what a page said be more than text.
+// Package draft writes a task file from one example of the job. It must never take
+// for proof a text that the example did not show, let a write through unapproved unless
+// it was a sign-in, a read or the page's upkeep, or let what a page said be more than text.
 package draft
 
 import (
@@ -13,7 +13,6 @@ import (
 
 	"belay/internal/op"
 	"belay/internal/rules/policy"
-	"belay/internal/rules/policy/fields"
 	"belay/internal/rules/redact"
 	"belay/internal/rules/task"
 )
@@ -28,7 +27,8 @@ const (
 // Example is a session in which someone did the job once.
 type Example struct {
 	Traffic
-	Typed   []string // what was typed into fields
+	Entries []Entry
+	Page    Page
 	Secrets []string // the names of those that were typed
 	Account string
 }
@@ -39,17 +39,9 @@ type Traffic struct {
 	Origins     []string // of pages, frames and calls
 	Assets      []string // of images, scripts and styles
 	Writes      []Write
+	Replies     []Reply
+	Selects     []Select
 	Partial     bool // there were more writes
-}
-
-// Write is one operation of a write that left.
-type Write struct {
-	Method, URL string
-	Operations  []string // its name, and any other that a server may read in its place
-	Fields      []fields.Field
-	Read        bool // it was judged to change nothing
-	Tracking    bool
-	Unprompted  bool // the page sent it by itself
 }
 
 // drafter is a task file being written.
@@ -58,6 +50,10 @@ type drafter struct {
 	allow  []string
 	inputs []input
 	lines  []string
+
+	listedIDs   []listing
+	transaction *transaction // nil for a plain form
+	receipt     receipt
 }
 
 type input struct{ name, example string }
@@ -68,7 +64,7 @@ func (d *drafter) add(format string, args ...any) {
 
 func blank(what string) string { return "'" + task.Blank + ": " + what + ">'" }
 
-// Task drafts a task. It is refused until its blanks are filled in, and is valid once they are.
+// Task drafts a task. It is valid once any blanks are filled in, and is refused until then.
 func Task(name string, e Example) (string, error) {
 	if !regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,79}$`).MatchString(name) {
 		return "", op.Invalid(op.CodeBadName, "%s is not a name for a task", op.Quote(op.Clip(name, 80))).
@@ -81,12 +77,19 @@ func Task(name string, e Example) (string, error) {
 		}
 	}
 	d := &drafter{Example: e, allow: distinct(allow)}
-	d.rules()
+	groups := d.groups()
+	d.transaction = d.findTransaction(groups)
+	goal := ""
+	if d.transaction != nil {
+		goal = op.Quote(d.transaction.goal())
+		d.receipt = d.transaction.findReceipt(Page{cmp.Or(e.Page.URL, e.Last, e.First), e.Page.Text})
+	}
+	d.rules(groups)
 	rules := d.lines
 	d.lines = nil
-	d.add("# Drafted from one example. Fill in each blank, and loosen or tighten each rule.")
+	d.add("# Drafted from one example. Fill in any blank, and loosen or tighten each rule.")
 	d.add("version: %d\nname: %s", task.Version, op.Quote(name))
-	d.add("goal: %s", blank("what to do, in a sentence"+d.mention(", with ")))
+	d.add("goal: %s", cmp.Or(goal, blank("what to do, in a sentence"+d.mention(", with "))))
 	d.add("start: %s", op.Quote(address(e.First)))
 	d.list("allow", d.allow)
 	d.list("assets",
@@ -116,6 +119,9 @@ func (d *drafter) list(name string, items []string) {
 }
 
 func (d *drafter) declareInputs() {
+	if d.transaction != nil {
+		d.declareTransaction()
+	}
 	if len(d.inputs) == 0 {
 		return
 	}
@@ -129,19 +135,6 @@ func (d *drafter) declareInputs() {
 	}
 	d.add("key: %s  # one name and key commit once, ever",
 		blank("what makes two runs the same job"+d.mention(", from ")))
-}
-
-func (d *drafter) done() {
-	d.add("done:  # belay loads this itself, to ask the site")
-	if slices.ContainsFunc(d.Writes, func(w Write) bool { return kindOf(w) == effect }) {
-		d.add(
-			"  at: landed  # the page that the write led to. A page that looks the record up is better: it can be asked after a lost reply",
-		)
-	} else {
-		d.add("  at: %s", op.Quote(address(cmp.Or(d.Last, d.First))))
-	}
-	d.add("  text: %s", blank(`a pattern that the page shows only once it is done, such as Order (?P<number>\d+)`))
-	d.add("  # absent: what that page shows when nothing was committed")
 }
 
 func originOf(address string) string {

@@ -70,7 +70,7 @@ func TestTheDraftPermitsTheExampleAndLittleElse(t *testing.T) {
 				{Method: "POST", URL: "https://ads.example/t", Tracking: true},
 			},
 		},
-		Typed: []string{"dana", "2"}, Secrets: []string{"erp", "erp"},
+		Entries: []Entry{{Text: "dana"}, {Text: "2"}}, Secrets: []string{"erp", "erp"},
 	}, map[string]any{"qty": "1"})
 	if bound.Start != site+"/new" || bound.Allow.String() != site+", https://id.example" ||
 		bound.Assets.String() != "https://cdn.example" ||
@@ -102,7 +102,7 @@ func TestEachOperationGetsARule(t *testing.T) {
 		body := `{"id":` + fmt.Sprint(len(ref)) + `,"method":"` + method + `","params":{"ref":"` + ref + `"}}`
 		return policy.Request{Method: "POST", URL: site + "/rpc", Body: []byte(body)}
 	}
-	e := Example{Traffic: Traffic{First: site}, Typed: []string{"A"}}
+	e := Example{Traffic: Traffic{First: site}, Entries: []Entry{{Text: "A"}}}
 	for _, method := range []string{"order.search", "order.create", "order.read"} {
 		ruling := policy.Scope{Policy: policy.Default()}.Write(request(method, "A"))
 		e.Writes = append(e.Writes, Write{Method: "POST", URL: site + "/rpc"}.Of(ruling.Operations[0], ruling.Fields))

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"belay/internal/op"
@@ -22,6 +23,7 @@ const (
 	tracking kind = iota
 	reading
 	signIn
+	upkeep
 	background
 	effect
 )
@@ -47,6 +49,8 @@ func kindOf(w Write) kind {
 		return reading
 	case passwords == 1 && len(w.Fields) <= maxSignIn && signInName().MatchString(name):
 		return signIn
+	case w.Upkeep:
+		return upkeep
 	case w.Unprompted:
 		return background
 	}
@@ -69,12 +73,13 @@ func pathOf(address string) string {
 	return cmp.Or(strings.ReplaceAll(parsed.EscapedPath(), "*", "%2A"), "/")
 }
 
+var recordID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d+|[0-9a-fA-F-]{24,})$`) })
+
 // route is a write as a rule's request. A record's id will differ next time, so any may stand there.
 func (d *drafter) route(w Write) string {
-	id := regexp.MustCompile(`^(\d+|[0-9a-fA-F-]{24,})$`)
 	segments := strings.Split(pathOf(w.URL), "/")
 	for i, segment := range segments {
-		if id.MatchString(segment) || isMasked(fields.Unescape(segment)) {
+		if recordID().MatchString(segment) || isMasked(fields.Unescape(segment)) {
 			segments[i] = "*"
 		}
 	}
@@ -108,6 +113,9 @@ func (d *drafter) matches() []match {
 			reads[d.route(w)] = distinct(append(reads[d.route(w)], w.Operations...))
 		}
 	}
+	for route, names := range reads {
+		reads[route] = d.readGlobs(names)
+	}
 	all := make([]match, len(d.Writes))
 	for i, w := range d.Writes {
 		all[i].route = d.route(w)
@@ -130,64 +138,131 @@ func nameable(names []string) bool {
 	})
 }
 
-// rules writes one rule for each operation or route, and finds the inputs.
-func (d *drafter) rules() {
-	var order []match
-	var last match
-	alike := map[match][]Write{}
+// group is the writes that one rule matches.
+type group struct {
+	match
+	kind   kind
+	writes []Write
+}
+
+// isChecked reports whether the rule sees the writes' own fields. Without its operation it sees the whole request.
+func (g group) isChecked() bool {
+	return g.operations != "" || !slices.ContainsFunc(g.writes, func(w Write) bool { return len(w.Operations) > 0 })
+}
+
+// groups has one for each operation or route.
+func (d *drafter) groups() (groups []group) {
 	for i, m := range d.matches() {
 		w := d.Writes[i]
 		if (policy.Rule{Request: m.route, Then: policy.Approve}).Validate() != nil ||
 			!slices.Contains(d.allow, originOf(w.URL)) {
 			continue // no rule can name it, or its origin is left out
 		}
-		if alike[m] == nil {
-			order = append(order, m)
+		at := slices.IndexFunc(groups, func(g group) bool { return g.match == m })
+		if at < 0 {
+			at, groups = len(groups), append(groups, group{match: m})
 		}
-		alike[m] = append(alike[m], w)
-		if kindOf(w) == effect {
-			last = m
-		}
+		earlier := slices.DeleteFunc(groups[at].writes, func(w Write) bool { return w.Refused && kindOf(w) == effect })
+		groups[at].writes = append(earlier, w)
 	}
-	if len(order) > 0 {
+	for i, g := range groups {
+		groups[i].kind = g.strictestKind()
+	}
+	return groups
+}
+
+func (g group) strictestKind() kind {
+	var kinds []kind
+	for _, w := range g.writes {
+		kinds = append(kinds, kindOf(w))
+	}
+	switch {
+	case g.operations != "" && slices.Contains(kinds, signIn): // it may ask for the password in a second call
+		return signIn
+	case slices.Contains(kinds, background) && !slices.ContainsFunc(g.writes, func(w Write) bool {
+		return kindOf(w) == effect && !slices.ContainsFunc(g.writes, w.repeatsUnprompted)
+	}):
+		return background // a poll, which happened to go during an action too
+	}
+	return slices.Max(kinds)
+}
+
+// repeatsUnprompted reports whether the page sent the same by itself, but for counters and times.
+func (w Write) repeatsUnprompted(other Write) bool {
+	return other.Unprompted && slices.EqualFunc(w.Fields, other.Fields, func(a, b fields.Field) bool {
+		return a.Path == b.Path && Shape(a.Value) == Shape(b.Value)
+	})
+}
+
+// rules writes one rule for each group, and finds a plain form's inputs.
+func (d *drafter) rules(groups []group) {
+	if len(groups) > 0 {
 		d.add("writes:  # the first match wins; any other write waits for approval")
 	}
 	if d.Partial {
 		d.add("  # There were more writes than belay remembers.")
 	}
-	for _, m := range order {
-		writes := alike[m]
-		d.add("  - request: %s", op.Quote(m.route))
-		if m.operations != "" {
-			d.add("    operation: %s", m.operations)
+	var last match
+	for i, m := range d.matches() {
+		isEffect := func(g group) bool { return g.match == m && g.kind == effect }
+		if kindOf(d.Writes[i]) == effect && slices.ContainsFunc(groups, isEffect) {
+			last = m
 		}
-		switch kindOf(slices.MaxFunc(writes, func(a, b Write) int { return int(kindOf(a) - kindOf(b)) })) {
+	}
+	for _, g := range groups {
+		d.add("  - request: %s", op.Quote(g.route))
+		if g.operations != "" {
+			d.add("    operation: %s", g.operations)
+		}
+		switch g.kind {
 		case tracking:
 			d.add("    then: deny  # it looked like tracking")
 		case reading:
 			d.add("    then: read  # it looked like a search or a query")
 		case signIn:
 			d.add("    then: allow  # it looked like signing in")
+		case upkeep:
+			d.add("    then: allow  # it looked like the page's own upkeep")
 		case background:
 			d.add("    then: approve  # the page sent it by itself: make it read if it changes nothing")
 		case effect:
-			d.add("    then: approve")
-			if m == last && len(writes) == 1 {
-				d.add("    once: true")
-			} else if m == last {
-				d.add("    # It was sent %d times. Tell the one that commits apart with when, and give it once: true",
-					len(writes))
-			}
-			// Without its operation, a rule sees the whole request and not that operation's fields.
-			if m.operations != "" || !slices.ContainsFunc(writes, func(w Write) bool { return len(w.Operations) > 0 }) {
-				d.require(writes)
-			}
+			d.effectRule(g, g.match == last)
 		}
 	}
 }
 
-// volatileWords name the fields that change with each loading of a form.
-const volatileWords = "csrf xsrf csrftoken csrfmiddlewaretoken token nonce viewstate eventvalidation"
+func (d *drafter) effectRule(g group, isLast bool) {
+	if t := d.transaction; t != nil {
+		if i := slices.IndexFunc(t.steps, func(s *step) bool { return s.match == g.match }); i >= 0 {
+			d.stepRule(t.steps[i])
+		} else {
+			d.add("    then: approve  # not a step: it was repeated, or had nothing of the record")
+		}
+		return
+	}
+	d.add("    then: approve")
+	if isLast && len(g.writes) == 1 {
+		d.add("    once: true")
+	} else if isLast {
+		d.add("    # It was sent %d times. Tell the one that commits apart with when, and give it once: true",
+			len(g.writes))
+	}
+	if g.isChecked() {
+		d.require(g.writes)
+	}
+}
+
+// isVolatile reports whether a field changes with each loading of a form.
+func isVolatile(path string) bool {
+	const words = "csrf xsrf csrftoken csrfmiddlewaretoken token nonce viewstate eventvalidation"
+	return hasWord(path, strings.Fields(words)...)
+}
+
+func (d *drafter) ignore(paths []string) {
+	if len(paths) > 0 {
+		d.add("    ignore: %s  # may differ between the approval and the send", flow(distinct(paths)))
+	}
+}
 
 // require holds a route to the fields that all its writes had.
 func (d *drafter) require(writes []Write) {
@@ -196,7 +271,7 @@ func (d *drafter) require(writes []Write) {
 		if strings.Contains(f.Path, "{{") || !utf8.ValidString(f.Path) || f.Path == "" || f.Path == "<<" {
 			continue
 		}
-		if hasWord(f.Path, strings.Fields(volatileWords)...) {
+		if isVolatile(f.Path) {
 			ignored = append(ignored, f.Path)
 			continue
 		}
@@ -209,9 +284,7 @@ func (d *drafter) require(writes []Write) {
 	if len(required) > 0 {
 		d.add("    require:\n%s", strings.Join(distinct(required), "\n"))
 	}
-	if len(ignored) > 0 {
-		d.add("    ignore: %s  # may differ between the approval and the send", flow(distinct(ignored)))
-	}
+	d.ignore(ignored)
 	if len(free) > 0 {
 		d.add("    # Not required, being secret, long, repeated or a file: %s", flow(distinct(free)))
 	}
@@ -231,7 +304,8 @@ func (d *drafter) condition(f fields.Field, writes []Write) string {
 	}
 	values = distinct(values)
 	_, isNumber := fields.Number(f.Value)
-	typed := slices.Index(d.Typed, strings.ReplaceAll(f.Value, "\r\n", "\n"))
+	typed := slices.IndexFunc(d.Entries,
+		func(e Entry) bool { return e.How == Typed && e.Text == strings.ReplaceAll(f.Value, "\r\n", "\n") })
 	isTemplate := func(value string) bool {
 		return strings.Contains(value, "{{") ||
 			strings.HasPrefix(value, task.Blank)
@@ -256,7 +330,7 @@ func (d *drafter) condition(f fields.Field, writes []Write) string {
 
 // inputFor names the input that a typed value becomes, after its field.
 func (d *drafter) inputFor(f fields.Field, typed int) string {
-	value := d.Typed[typed]
+	value := d.Entries[typed].Text
 	base := cmp.Or(strings.Trim(regexp.MustCompile(`[^\pL\p{Nd}]+`).ReplaceAllString(f.Name(), "_"), "_"), "value")
 	name := base
 	for n := 2; ; n++ {

@@ -1,0 +1,90 @@
+package helper
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"belay/internal/op"
+	"belay/internal/rules/task"
+	"belay/internal/state/trace"
+)
+
+const orderTask = `
+version: 1
+name: order
+goal: g
+start: https://erp.example/
+inputs: {ref: {type: string}, lines: {type: array}}
+key: "{{ref}}"
+writes:
+  - {step: create, operation: order.create, then: approve, keep: {id: "reply.json.result[0]"}}
+  - {step: confirm, operation: order.confirm, then: approve, approved_with: create}
+done: {at: /, text: x}
+`
+
+func TestATransactionIsLearnedAsBlocksWithALoop(t *testing.T) {
+	const want = `
+    step("create", () => {
+      fill({ label: "Reference" }, ref);
+      fill({ label: "Date" }, "12/25/2026");
+      for (const line of lines) {
+        click({ text: "New" });
+        fill({ label: "Product" }, line.product);
+        click({ role: "link", name: line.product });
+        fill({ label: "Quantity" }, String(line.quantity));
+        fill({ label: "Unit Price" }, String(line.price));
+        click({ text: "OK" });
+      }
+      click({ text: "Save" });
+    });
+    step("confirm", () => {
+      if (location.href !== "https://erp.example/#order/" + encodeURIComponent(kept.id)) open(`
+	all := [][4]string{{"Static", "Static rope", "2", "2"}, {"cord", "Thin cord", "2", "4.5"}, {"Nut", "Nut", "1", "9"}}
+	for count := 1; count <= len(all); count++ {
+		steps := []trace.Step{
+			did("open", ""), did("fill", "label=Reference", "text", "A-1"),
+			did("fill", "label=Date", "text", "12/25/2026"),
+		}
+		var lines []any
+		for _, l := range all[:count] {
+			lines = append(lines,
+				map[string]any{"product": l[1], "quantity": json.Number(l[2]), "price": json.Number(l[3])})
+			steps = append(steps, did("click", "text=New"), did("fill", "label=Product", "text", l[0]),
+				did("click", "link "+op.Quote(l[1])), did("fill", "label=Quantity", "text", l[2]),
+				did("fill", "label=Unit Price", "text", l[3]), did("click", "text=OK"))
+		}
+		save, approve, confirm := did("click", "text=Save"), did("approve", ""), did("click", "text=Confirm")
+		save.Status, save.Approval, save.Risk = op.StatusWaiting, "a1", "irreversible"
+		approve.Approval, approve.Network = "a1", []trace.Exchange{{Status: 200, Step: "create"}}
+		confirm.Risk, confirm.URLBefore = "irreversible", "https://erp.example/#order/41"
+		confirm.Network = []trace.Exchange{{Status: 200, Step: "confirm"}}
+
+		result := learnOrder(t, lines, slices.Concat(steps, []trace.Step{save, approve, confirm}))
+		source := string(result.Files[0].Data)
+		if !strings.Contains(source, want) || strings.Contains(source, "risk") {
+			t.Errorf("%d lines give:\n%s", count, source)
+		}
+		if !strings.Contains(result.Text, `the fixed date "12/25/2026"`) {
+			t.Errorf("it does not point out the date: %s", result.Text)
+		}
+	}
+}
+
+func learnOrder(t *testing.T, lines []any, steps []trace.Step) op.Result {
+	file, err := task.Parse("order.yaml", []byte(orderTask))
+	if err != nil {
+		t.Fatal(err)
+	}
+	bound, err := file.Bind(map[string]any{"ref": "A-1", "lines": lines})
+	if err != nil {
+		t.Fatal(err)
+	}
+	kept := map[string]any{"id": json.Number("41")}
+	result := NewRunner("/nowhere").Learn(op.Call{Workspace: "/nowhere/either"}, bound, steps, kept)
+	if result.Status != op.StatusOK {
+		t.Fatal(result)
+	}
+	return result
+}
