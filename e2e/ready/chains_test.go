@@ -74,7 +74,7 @@ func TestFrameThatNeverFinishesHoldsUpNoLaterAction(t *testing.T) {
 
 func TestLocatorWaitsForAControlThatIsAboutToShow(t *testing.T) {
 	s, _ := open(t, "late.html")
-	for _, way := range []string{"timer", "poll"} {
+	for _, way := range []string{"timer", "poll", "script"} {
 		s.OK("click", button("By "+way))
 		s.OK("click", button("Confirm "+way)).Has("Confirmed " + way)
 	}

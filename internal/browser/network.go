@@ -175,6 +175,16 @@ func (n *networkLog) loadsCode(tab *Tab, since int) bool {
 	return false
 }
 
+// awaitsScript reports whether a script that tab has lately asked for is still on its way.
+func (n *networkLog) awaitsScript(tab *Tab) bool {
+	for _, x := range n.open {
+		if x.tab == tab && x.Type == "Script" && x.frame != "" && time.Since(x.Start) < maxFrameLoadTime {
+			return true
+		}
+	}
+	return false
+}
+
 // scriptCount counts the different scripts that tab has asked for after request since. Queries do not count,
 // as a poll may be made by loading a script.
 func (n *networkLog) scriptCount(tab *Tab, since int) int {

@@ -273,7 +273,7 @@ func (w *Watch) OpenedChooser() bool {
 }
 
 // ExpectsChange reports whether something that does not show yet may be about to: the page looks busy,
-// or has a timer, a request, an animation or a frame under way that is no mere poll.
+// or has a timer, a request, an animation, a script or a frame under way that is no mere poll.
 func (t *Tab) ExpectsChange(ctx context.Context) (expects bool, err error) {
 	if locked(t.context.browser, t.isLoadingPart) {
 		return true, nil
@@ -282,17 +282,18 @@ func (t *Tab) ExpectsChange(ctx context.Context) (expects bool, err error) {
 		err := w.call(ctx, "expectsChange", nil, &expects)
 		return expects, err
 	})
-	return expects, err
+	// While it was asked, the page may have run one script and sent for the next.
+	return expects || locked(t.context.browser, t.isLoadingPart), err
 }
 
-// isLoadingPart reports whether a frame has lately begun to load, and has not finished.
+// isLoadingPart reports whether a frame or a script has lately begun to load, and has not finished.
 func (t *Tab) isLoadingPart() bool {
 	for _, f := range t.frames {
 		if f.phase != idle && time.Since(f.loadBegan) < maxFrameLoadTime {
 			return true
 		}
 	}
-	return false
+	return t.context.network.awaitsScript(t)
 }
 
 // NextChange returns when the page may have changed, so that the caller can look again.
