@@ -13,6 +13,9 @@ import (
 	"belay/internal/rules/task"
 )
 
+// anyName stands in a pattern for a text of some line.
+const anyName = ".+?"
+
 // Page is the one that the person looked at last.
 type Page struct{ URL, Text string }
 
@@ -27,23 +30,53 @@ func (t *transaction) findReceipt(page Page) receipt {
 	if landed {
 		at = task.Landed
 	}
-	for line := range strings.Lines(page.Text) {
-		line = strings.Join(strings.Fields(line), " ")
+	lines, rows := t.passages(page.Text)
+	for i, line := range slices.Concat(lines, rows) {
+		isRow := i >= len(lines)
 		isPlain := len(line) <= 300 && !isMasked(line) && utf8.ValidString(line) && !strings.HasPrefix(line, task.Blank)
-		if !isPlain || !t.saysDone(line) {
+		if !isPlain || len(t.steps) > 1 && !t.saysDone(line) {
 			continue
 		}
 		pattern, hasKey, hasID := t.pattern(line)
-		isStatus := hasWord(line, "status", "state") && len(strings.Fields(line)) <= 3
-		if hasKey || (isOwn || landed) && (hasID || isStatus) {
+		if hasKey && len(t.steps) > 1 && strings.Contains(pattern, anyName) { // it could reach another row's state
+			continue
+		}
+		isStatus := hasWord(line, "status", "state") && len(strings.Fields(line)) <= 3 && t.saysDone(line)
+		// A search may repeat the key whether or not it found anything, so that needs more of the record beside it.
+		isRecord := hasKey && (landed || strings.Count(pattern, "{{") > 1)
+		if isRecord || (isOwn || landed || hasKey) && hasID && !isRow || (isOwn || landed) && isStatus {
 			return receipt{at, pattern}
 		}
 	}
 	return receipt{at: at}
 }
 
+// passages lists a page's lines, and the rest of a row that has the key in a cell, one cell longer each time.
+func (t *transaction) passages(text string) (lines, rows []string) {
+	const maxCells = 16
+	for line := range strings.Lines(text) {
+		if words := strings.Fields(line); len(words) > 0 {
+			lines = append(lines, strings.Join(words, " "))
+		}
+	}
+	if t.key() == nil || !slices.Contains(lines, t.key().example) {
+		return lines, nil
+	}
+	row := lines[slices.Index(lines, t.key().example):]
+	for cells := 2; cells <= min(len(row), maxCells); cells++ {
+		rows = append(rows, strings.Join(row[:cells], " "))
+	}
+	return lines, rows
+}
+
 // ownAddress puts the key, or else a kept value, where an address has it.
 func (t *transaction) ownAddress(at string) (_ string, isOwn bool) {
+	if key := t.key(); key != nil { // as in a search's JSON
+		before, after, found := strings.Cut(at, "%22"+url.PathEscape(key.example)+"%22")
+		if found {
+			return before + "%22{{" + key.input + "}}%22" + after, true
+		}
+	}
 	origin := strings.Index(at, "//") + len("//")
 	parts := regexp.MustCompile(`[/=]([^/?&=#;]+)`).FindAllStringSubmatchIndex(at[min(origin, len(at)):], -1)
 	for _, part := range slices.Backward(parts) {
@@ -62,9 +95,6 @@ func (t *transaction) ownAddress(at string) (_ string, isOwn bool) {
 // saysDone reports whether a line could not as well have been there before the last step.
 func (t *transaction) saysDone(line string) bool {
 	const states = "confirmed processing approved posted submitted released completed paid booked placed"
-	if len(t.steps) == 1 {
-		return true
-	}
 	isPast := func(word string, s *step) bool {
 		return strings.HasPrefix(word, strings.TrimSuffix(s.name, "e")) && strings.HasSuffix(word, "ed")
 	}
@@ -81,7 +111,7 @@ func (t *transaction) pattern(line string) (pattern string, hasKey, hasID bool) 
 	for _, s := range t.steps {
 		for _, b := range s.bound {
 			if b.inLine && !b.isNumber() {
-				stands[b.example] = ".+?"
+				stands[b.example] = anyName
 			} else if !b.isNumber() {
 				stands[b.example] = "{{" + b.input + "}}"
 			}

@@ -49,12 +49,20 @@ func kindOf(w Write) kind {
 		return reading
 	case passwords == 1 && len(w.Fields) <= maxSignIn && signInName().MatchString(name):
 		return signIn
+	case len(w.Operations) == 1 && renewsSignIn(w.Operations[0]):
+		return signIn
 	case w.Upkeep:
 		return upkeep
 	case w.Unprompted:
 		return background
 	}
 	return effect
+}
+
+// renewsSignIn reports whether an operation only keeps a sign-in alive, as user.device.renew and refreshToken do.
+func renewsSignIn(name string) bool {
+	const renewal = `(^| )((renew|refresh) (device|session|token)|(device|session|token) (renew|refresh))$`
+	return regexp.MustCompile(renewal).MatchString(strings.Join(fields.Words(name), " "))
 }
 
 func signInName() *regexp.Regexp {

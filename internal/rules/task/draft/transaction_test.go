@@ -61,6 +61,7 @@ func trytonExample(ref string) Example {
 		{"Static", "Product:", Typed}, {"Static rope", "Product:", Chosen},
 		{"3", "Quantity:", Typed}, {"110.5", "Unit Price:", Typed}, {"Save", "", Clicked},
 	}
+	e.exchange(call("model.res.user.device.renew", `null`), `{"id":3,"result":"d"}`)
 	e.exchange(call("model.party.party.search_read", `[]`), `{"id":3,"result":[{"id":3,"rec_name":"Alpine Rope Works"}]}`)
 	e.exchange(call("model.product.product.search_read", `[]`), `{"id":3,"result":[{"id":1,"rec_name":"Static rope"}]}`)
 	e.exchange(create(purchase(ref, 3, purchaseLine(1, "3", "110.5000"))), `{"id":3,"result":[1]}`)
@@ -130,6 +131,7 @@ func TestAnOrderOverJSONRPCBecomesATransaction(t *testing.T) {
 		"someone else's":   {call("model.purchase.purchase.confirm", `[1]`), policy.Deny},
 		"both":             {call("model.purchase.purchase.confirm", `[9,1]`), policy.Deny},
 		"a like read":      {call("model.account.tax.search_read", `[]`), policy.Read},
+		"its sign-in":      {call("model.res.user.device.renew", `null`), policy.Allow},
 		"the layout":       {call("model.ir.ui.view_tree_state.set", `"x"`), policy.Allow},
 	} {
 		test.request.Facts = facts
@@ -160,6 +162,11 @@ func TestDoneIsDraftedOnlyFromWhatProvesTheRecord(t *testing.T) {
 		{Page{site + "/orders/1", "Confirm\nStatus: Confirmed"}, `/orders/\{\{kept.id\}\}".*\n  text: "Status: Confirmed"`},
 		{Page{site + "/find?q=PO-17", "Order 1 confirmed"}, `q=\{\{reference\}\}".*\n  text: "Order \(\?P<number>`},
 		{Page{site + "/orders/1", "Order 1 quoted\nConfirm\nConfirmed"}, `text: '<fill in`},
+		{
+			Page{site + "/#list;q=%5B%22PO-17%22%5D", "1\nPO-17\nAlpine Rope Works\n331.50\nProcessing\nHelp"},
+			`%22\{\{reference\}\}%22.*\n  text: ".*reference.* \{\{party\}\} \S+ Processing"`,
+		},
+		{Page{site + "/find?q=PO-17", "Confirmed orders like PO-17\nPO-17\nDraft 1\nConfirmed"}, `text: '<fill in`},
 		{Page{site + "/orders", "Order 1 confirmed"}, `text: '<fill in`},
 	} {
 		e := trytonExample("PO-17")
