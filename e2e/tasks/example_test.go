@@ -2,6 +2,8 @@ package tasks
 
 import (
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -75,4 +77,52 @@ func TestOneExampleGivesATransactionAndItsHelper(t *testing.T) {
 	if got != "[{42 A-1 1 [{8 2 2} {7 2 1.25}] 1}] [{43 B-2 2 [{7 1 3} {8 4 0.25} {7 9 7}] 1}] [{40 THEIRS 2 [] 0}]" {
 		t.Errorf("the site has %s", got)
 	}
+}
+
+// busyPage lists its products once, and then makes more reads than the browser's own log holds.
+const busyPage = `<label>Reference <input id=ref></label>
+<label>Site <select name=site id=site><option value=4>North<option value=5>South</select></label>
+<label>Product <select id=product></select></label>
+<button id=browse>Browse</button> <button id=save>Save</button> <button id=approve>Confirm</button> <p id=said>
+<script>
+const post = (path, body) => fetch(path, {method: "POST", body: JSON.stringify(body),
+  headers: {"Content-Type": "application/json"}}).then((reply) => reply.json());
+fetch("/api/products").then((reply) => reply.json()).then((all) => {
+  for (const p of all.items) product.add(new Option(p.title, p.id));
+});
+browse.onclick = async () => {
+  await Promise.all(Array.from({length: 520}, (_, page) => post("/api/search", {page})));
+  said.textContent = "Browsed";
+};
+let id;
+save.onclick = async () => ({id} = await post("/api/orders", {ref: ref.value, site: site.value, sku: product.value}));
+approve.onclick = async () => {
+  await post("/api/confirm", {order: id});
+  location = "/orders/" + id;
+};
+</script>`
+
+func TestALongSessionStillGivesItsNamesAndKeptValues(t *testing.T) {
+	t.Parallel()
+	site, b := harness.NewWitness(t, "127.0.0.1"), harness.New(t)
+	site.Page("/", busyPage)
+	site.Page("/orders/310", "<p>Order 310 is confirmed")
+	for path, reply := range map[string]string{
+		"/api/products": `{"items": [{"id": 71, "title": "Bolt"}, {"id": 72, "title": "Nut"}]}`,
+		"/api/search":   `{}`, "/api/orders": `{"id": 310}`, "/api/confirm": `{}`,
+	} {
+		site.Handle(path, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = io.WriteString(w, reply)
+		})
+	}
+	b.Policy("version: 1\nsites: [{origin: " + site.URL + ", writes: [{request: POST /api/search, then: read}]}]\n")
+	b.OK("open", site.URL+"/")
+	b.OK("click", `button "Browse"`, "--expect-text", "Browsed", "--timeout", "2m")
+	b.Stdin(`fill("label=Reference", "R-1"); select("label=Site", "South"); select("label=Product", "Nut");
+		click('button "Save"'); click('button "Confirm"', {expectText: "is confirmed"});`).OK("script")
+	b.OK("task", "new", "order").Lacks("<fill in").Has(
+		`"sku": {request: "GET /api/products", items: "items", id: "id", name: "title"}`,
+		`name("site", body.site) == input.site`, "id: reply.json.id", "body.order == kept.id", "approved_with: orders",
+		`/orders/{{kept.id}}"`, `is confirmed"`)
 }
