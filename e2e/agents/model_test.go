@@ -346,6 +346,7 @@ export default helper({ about: "Order.", kind: "commit", sites: [%q], input: {},
   fill('textbox "Username"', %q); fill('textbox "Password"', { secret: %q }); click('button "Sign in"');
   select('combobox "Item"', "monitor-27"); fill('textbox "Quantity"', "2"); fill('textbox "Reference"', "A-1");
   click('button "Submit"');
+  throw new Error("the helper has lost its way");
 } });`, site.Origin, demo.User, demo.SecretName))
 	b, server := withModel(b, "openai", modelSays("", fmt.Sprintf(`open {"url":"%s/new"}`, site.Origin)),
 		modelOrders(`"Quantity"`, "A-1"), modelSays("No."), modelSays("No."))

@@ -135,10 +135,10 @@ func (s *Step) Report() Report {
 	return r
 }
 
-// stopsCopyOf reports whether a denial only kept the page from sending one of the writes again.
+// stopsCopyOf reports whether a denial is only of a copy of one of the writes: kept back, or given up by the page.
 // The step is then judged by the one that left.
 func (e event) stopsCopyOf(writes []*inflightWrite) bool {
-	return (e.denial.Code == op.CodeAlreadySent || e.denial.Code == op.CodeWriteUnsettled) &&
+	return slices.Contains([]string{op.CodeAlreadySent, op.CodeWriteUnsettled, op.CodeNotSent}, e.denial.Code) &&
 		slices.ContainsFunc(writes, func(f *inflightWrite) bool {
 			return e.denied != nil && e.denied.mayRepeat(f.row) && f.row.State != store.Failed
 		})

@@ -44,26 +44,28 @@ func (bt *Batches) batchNamed(ctx context.Context, call op.Call) (store.Batch, e
 
 func (bt *Batches) Status(ctx context.Context, _ auth.Caller, call op.Call) (op.Result, error) {
 	batch, err := bt.batchNamed(ctx, call)
-	if err == nil && call.Args.Has("after") {
-		err = bt.awaitChange(ctx, batch, call.Args.Int("after"))
-	}
 	if err != nil {
 		return op.Result{}, err
 	}
-	return bt.describeBatch(context.WithoutCancel(ctx), batch, call.Args.Bool("rows"))
+	progress, err := bt.awaitChange(ctx, batch, call.Args)
+	if err != nil {
+		return op.Result{}, err
+	}
+	return bt.describeBatch(context.WithoutCancel(ctx), progress, call.Args.Bool("rows"))
 }
 
-// awaitChange returns when the batch has ended or has another version, or time has run out.
-func (bt *Batches) awaitChange(ctx context.Context, batch store.Batch, version int) error {
+// awaitChange gives a batch's progress once it has ended, its version is not the call's "after", or time has run out.
+// It gives the very reading that differed, since a later one can have the old version again.
+func (bt *Batches) awaitChange(ctx context.Context, batch store.Batch, args op.Args) (op.Batch, error) {
 	for {
 		now, err := bt.progressOf(context.WithoutCancel(ctx), batch)
-		if err != nil || now.Ended || now.Version != version {
-			return err
+		if err != nil || now.Ended || !args.Has("after") || now.Version != args.Int("after") {
+			return now, err
 		}
 		select {
 		case <-time.After(batchPollEvery):
 		case <-ctx.Done():
-			return nil
+			return now, nil
 		}
 	}
 }
@@ -116,13 +118,21 @@ func (bt *Batches) pauseOf(ctx context.Context, batch store.Batch, counts map[st
 	return "", err
 }
 
-func (bt *Batches) describeBatch(ctx context.Context, batch store.Batch, withRows bool) (op.Result, error) {
+// summary says how a batch stands now, without its rows.
+func (bt *Batches) summary(ctx context.Context, batch store.Batch) (op.Result, error) {
 	progress, err := bt.progressOf(ctx, batch)
-	if err == nil && withRows {
-		progress.Rows, err = bt.Store.BatchRows(ctx, batch.ID)
-	}
 	if err != nil {
 		return op.Result{}, err
+	}
+	return bt.describeBatch(ctx, progress, false)
+}
+
+func (bt *Batches) describeBatch(ctx context.Context, progress op.Batch, withRows bool) (op.Result, error) {
+	if withRows {
+		var err error
+		if progress.Rows, err = bt.Store.BatchRows(ctx, progress.ID); err != nil {
+			return op.Result{}, err
+		}
 	}
 	result := op.OK(batchLine(progress))
 	result.Value = progress
@@ -184,7 +194,7 @@ func (bt *Batches) Cancel(ctx context.Context, who auth.Caller, call op.Call) (o
 	if err != nil {
 		return op.Result{}, err
 	}
-	return bt.describeBatch(ctx, batch, false)
+	return bt.summary(ctx, batch)
 }
 
 // stopJobs ends a batch's rows that are queued or waiting, with the runs that they had begun.

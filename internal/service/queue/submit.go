@@ -32,7 +32,7 @@ func (bt *Batches) Submit(ctx context.Context, who auth.Caller, call op.Call) (o
 	}
 	bt.Queued.Notify()
 	sub.ID = id
-	return bt.describeBatch(ctx, sub.Batch, false)
+	return bt.summary(ctx, sub.Batch)
 }
 
 // submissionOf checks everything about a submission that needs no database.
