@@ -23,9 +23,12 @@ func TestApproverReadsTheBusinessInTheTerminalAndTheConsole(t *testing.T) {
 	o := newOrdering(t)
 	hold := func(ref string) { o.In(ref).Want(op.StatusWaiting, "run", o.task, "--input", "ref="+ref) }
 	hold("A-1")
-	o.Operator().OK("approvals").
+	listed := o.Operator().OK("approvals").
 		Has("Supplier: Acme", "Bolt     3         0.1", "Total: 40.28", "also covers the step release").
-		Lacks("variables.order", "differs")
+		Lacks("differs")
+	if strings.Contains(listed.String(), "variables.order") {
+		t.Error("the raw fields are in the text, and not only in --json")
+	}
 
 	person := harness.NewPerson(o.Belay).Go("/approvals").Sees("Supplier", "Acme", "Nut", "40.28", "release:")
 	look(t, person, "card")

@@ -92,7 +92,7 @@ func safeguards() []Spec {
 			Name:    "quarantine release",
 			Group:   Operator,
 			Access:  Operators,
-			Traits:  Delivers | InConsole,
+			Traits:  Delivers | InConsole | SavesDownload,
 			About:   "Deliver a held download, overruling every check but the scanner",
 			Params:  []Param{download, option("out", "FILE", "where to put it")},
 			Timeout: time.Minute,

@@ -26,7 +26,7 @@ func tasks() []Spec {
 			Name:    "finish",
 			Group:   Tasks,
 			Access:  Agents,
-			Traits:  UsesSession | UsesWorkspace | Delivers,
+			Traits:  UsesSession | UsesWorkspace | Delivers | AsksForReceipt,
 			About:   "Ask the site whether the task is done, and give its receipt",
 			Help:    "belay loads the task's done page itself. If that shows no receipt, the run stays open.\nWhile a write that has left may still be listed, it exits 5: ask again, and do not submit again.",
 			Params:  []Param{option("output", "JSON", "the data that the task must deliver")},

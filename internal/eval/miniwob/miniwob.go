@@ -74,9 +74,8 @@ func Run(ctx context.Context, options Options) (Report, error) {
 	if err := os.WriteFile(b.daemon.Home.Policy(), policy, 0o600); err != nil {
 		return Report{}, err
 	}
-	defer b.daemon.Try(
-		context.WithoutCancel(ctx), op.Call{Op: "daemon stop"},
-	) //nolint:errcheck // it may never have started
+	//nolint:errcheck // it may never have started
+	defer b.daemon.Try(context.WithoutCancel(ctx), op.Call{Op: "daemon stop"})
 
 	episodes := b.playAll(ctx, kinds)
 	if ctx.Err() != nil {

@@ -54,8 +54,8 @@ func (b *workbook) format(style int) format {
 func builtInFormat(id int) format {
 	within := func(from, to int) bool { return from <= id && id <= to }
 	return format{
-		id:      id,
-		date:    within(14, 17) || id == 22 || within(27, 31) || id == 36 || within(50, 58) || within(71, 74) ||
+		id: id,
+		date: within(14, 17) || id == 22 || within(27, 31) || id == 36 || within(50, 58) || within(71, 74) ||
 			id == 77 || id == 81,
 		clock:   within(18, 21) || within(32, 35) || within(45, 47) || within(75, 76) || within(78, 80),
 		percent: within(9, 10) || within(67, 68),

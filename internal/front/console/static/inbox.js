@@ -1,6 +1,6 @@
 // The approvals inbox.
 import { ask, perform } from "./api.js";
-import { badge, button, el, empty, facts, fieldList, fill, heading, labelled, link, notice, outcome, pathTo, when } from "./dom.js";
+import { badge, button, el, empty, facts, fieldList, fill, heading, labelled, link, notice, operatorButton, outcome, pathTo, when } from "./dom.js";
 import { business, covered } from "./business.js";
 import { drawTable, UNDECIDED } from "./many.js";
 
