@@ -95,6 +95,15 @@ func TestApprovingAsARead(t *testing.T) {
 	a.site.Expect(2, "order.totals")
 }
 
+func TestApprovingAsAReadInTheConsole(t *testing.T) {
+	a := newApp(t, `<button onclick="rpc('order.totals', Math.random())">Totals</button>`).remote("").open()
+	id := a.clickIs(op.StatusWaiting, "Totals").Approval.ID
+	harness.NewPerson(a.Belay).Go("/approvals").Sees("order.totals").Click("Approve as a read")
+	a.OK("wait", "--approval", id)
+	a.click("Totals").Lacks("sent POST")
+	a.site.Expect(2, "order.totals")
+}
+
 func TestAFormIsReadInItsOwnCharset(t *testing.T) {
 	const fields = `method=post action=/pay><label>Payee <input name=payee></label><button>Pay</button></form>`
 	a := newApp(t, "").remote("")
