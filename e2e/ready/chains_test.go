@@ -23,6 +23,8 @@ func TestChainThatMakesProgressOutlastsOneWait(t *testing.T) {
 	s, _ := open(t, "chains.html")
 	s.OK("click", button("Long")).Has("Long done")
 	s.OK("click", button("Slow")).Has("Slow done")
+	s.OK("click", button("Computes")).Has("Computes done")
+	s.OK("click", button("Blinks")).Has("Blinks done")
 }
 
 func TestLoadWaitsForItsWholeChain(t *testing.T) {

@@ -24,12 +24,15 @@ import { hasText } from "./view.js";
 // How long to wait with no progress, in milliseconds:
 /** For anything. */
 const STALL_TIMEOUT = 3000;
-/** For a reply that the page plainly needs. */
-const SLOW_REPLY_TIMEOUT = 10000;
+/** For work that the page plainly needs: a reply, or its own computing. */
+const SLOW_WORK_TIMEOUT = 10000;
 /** For a request of a new page that looks complete without it, and so may be a long poll. */
 const LOAD_REPLY_TIMEOUT = 2000;
 /** For a new page's pictures and the like. */
 const LOAD_EVENT_TIMEOUT = 900;
+
+/** A wait that ends this many milliseconds late shows that the page kept its thread busy. */
+const LONG_TASK = 250;
 
 const MAX_TOUCHED = 200;
 const MAX_GLIMPSES = 40;
@@ -48,6 +51,8 @@ let mutations = 0;
 let glimpsing = 0;
 /** When the action last began or ended a request that was no repeat. */
 let progressAt = 0;
+/** When the page last came out of a long task. */
+let computedAt = -Infinity;
 /** @type {(() => void) | undefined} */
 let onActivity;
 
@@ -203,12 +208,15 @@ export function endAction() {
   return { glimpses: seen, refusal };
 }
 
+/** Words that mean a wait only when dots follow them: "Processing" alone may be an order's state. */
+const DOING = /^\s*(saving|checking|searching|submitting|processing|fetching|validating)\b/i;
+
 /** @param {string} text */
 function saysLoading(text) {
   return (
     text.length < 40 &&
     (/^(loading|please wait|wird geladen|chargement|cargando|加载中|正在加载|読み込み中|로딩|불러오는)/i.test(text) ||
-      /^(saving|checking|searching|submitting|processing|fetching|validating)\b.*(…|\.\.\.)$/i.test(text))
+      (DOING.test(text) && /(…|\.\.)$/.test(text)))
   );
 }
 
@@ -225,14 +233,11 @@ function placeholders() {
   const signs = [...marked].slice(0, 50).filter((el) => el.ariaBusy === "true" || !/\S/.test(el.textContent ?? ""));
   const walker = document.createTreeWalker(document, NodeFilter.SHOW_TEXT);
   for (let node; (node = walker.nextNode());) {
-    const text = /** @type {Text} */ (node);
-    if (
-      text.length < 80 &&
-      text.parentElement &&
-      saysLoading(text.data.trim()) &&
-      /(…|\.\.\.|^\s*\S+)\s*$/.test(text.data)
-    )
-      signs.push(text.parentElement);
+    const { data, parentElement } = /** @type {Text} */ (node);
+    if (data.length >= 80 || !parentElement) continue;
+    // Dots that blink are elements of their own.
+    const text = ((DOING.test(data) && parentElement.textContent) || data).trim();
+    if (saysLoading(text) && /(…|\.\.|^\S+)$/.test(text)) signs.push(parentElement);
   }
   return signs.filter(isSeen);
 }
@@ -331,15 +336,18 @@ function nextActivity(limit) {
  */
 export async function settle({ limit, quiet, loaded = false }) {
   const start = performance.now();
-  for (let calm = 0; ;) {
+  for (let calm = 0, lookedAt = start; ;) {
     const seen = mutations;
     await nextTask();
     glimpse();
     const now = performance.now();
+    if (now - lookedAt > LONG_TASK) computedAt = now;
+    lookedAt = now;
     const idle = now - Math.max(start - quiet, progressAt);
     const pending = askPage("isWorking") && !(loaded && !askPage("isWorkingButForTicks") && showsClock());
     const reason = reasonToWait(pending, loaded, idle);
-    const stalled = idle >= STALL_TIMEOUT && !(idle < SLOW_REPLY_TIMEOUT && needsReply(loaded));
+    const isSlow = () => needsReply(loaded) || (pending && (now - computedAt < STALL_TIMEOUT || looksBusy()));
+    const stalled = idle >= STALL_TIMEOUT && !(idle < SLOW_WORK_TIMEOUT && isSlow());
     if (!reason) {
       calm += seen === mutations ? 1 : 0.2;
       if (calm >= 2) return { unfinished: pending ? "working" : "" };
