@@ -218,15 +218,21 @@ func (f *filler) done(d Done, start string) *Done {
 	if whole {
 		return &d
 	}
+	// The fragment stays as written: url would undo its escapes if it had one character that needs another.
+	path, fragment, hasFragment := strings.Cut(d.At, "#")
+	start, _, _ = strings.Cut(start, "#")
 	base, err := url.Parse(start)
 	if err == nil {
-		base, err = base.Parse(d.At)
+		base, err = base.Parse(path)
 	}
 	if err != nil {
 		f.fail(at.Errorf("done.at is not a URL or a path from start"))
 		return &d
 	}
 	d.At = base.String()
+	if hasFragment {
+		d.At += "#" + fragment
+	}
 	from, _ := policy.ParseOrigin(start)
 	if to, _ := policy.ParseOrigin(d.At); to != from {
 		f.fail(at.Errorf("done.at leaves the origin of start").WithHint("Write it as a whole URL"))

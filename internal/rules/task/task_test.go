@@ -271,3 +271,11 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestDoneAtKeepsTheEscapesOfItsFragment(t *testing.T) {
+	source := strings.Replace(purchase(t), "/requests?ref={{ref}}", `/#list;find=["ref","%3D","{{ref}}"]`, 1)
+	b, err := bind(parse(t, source), "quantity=2", `ref=A"&1`)
+	if want := `http://127.0.0.1:8766/#list;find=["ref","%3D","A%22%261"]`; err != nil || b.Done.At != want {
+		t.Errorf("got %+v (%v), want %s", b, err, want)
+	}
+}
