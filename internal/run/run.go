@@ -151,15 +151,21 @@ func (rs *Runs) Terms(r *Run) *session.Task {
 	}
 	rs.live[r.ID] = r
 	rs.mu.Unlock()
-	inputs := map[string]string{}
+	inputs, scalars := map[string]string{}, map[string]string{}
 	for name, value := range r.Task.Values {
 		inputs[name] = fmt.Sprint(value)
+		switch value.(type) {
+		case []any, map[string]any:
+		default:
+			scalars[name] = inputs[name]
+		}
 	}
 	return &session.Task{
 		Run:       r.ID,
 		Name:      r.Task.Name,
 		Key:       r.Task.Key,
 		Inputs:    inputs,
+		Scalars:   scalars,
 		Secrets:   r.Task.Secrets,
 		Downloads: r.downloadTerms(),
 		Done:      r.Task.Done,

@@ -17,7 +17,7 @@ func (s *Session) gateConfig(trustsProxy bool) gate.Config {
 		Tripped: func(reason string) { s.tripped(s.Tenant(), s.Name(), reason) },
 	}
 	if task := s.config.Task; task != nil {
-		config.Run, config.Task, config.Key, config.Inputs = task.Run, task.Name, task.Key, task.Inputs
+		config.Run, config.Task, config.Key, config.Inputs = task.Run, task.Name, task.Key, task.Scalars
 		config.BeforeOnce = func(ctx context.Context) error { return task.Hooks.BeforeOnce(ctx, s) }
 		config.ShowsAbsent = func(ctx context.Context, write string) (bool, error) {
 			return task.Hooks.ShowsAbsent(ctx, s, write)

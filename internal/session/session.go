@@ -63,7 +63,8 @@ type Config struct {
 type Task struct {
 	Run, Name, Key string
 	Inputs         map[string]string
-	Secrets        []string // the only ones that it may type
+	Scalars        map[string]string // the inputs that one field of a request can equal
+	Secrets        []string          // the only ones that it may type
 	Downloads      *downloads.Terms
 	Done           *task.Done // may be nil
 	Hooks          RunHooks
