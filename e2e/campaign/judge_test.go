@@ -40,6 +40,7 @@ type judge struct {
 	// Of the latest click or approval: the form that it sends, and that form's records before it.
 	form, before int
 	sentNothing  bool // by belay's account
+	unheard      bool // its caller was killed, and the daemon may still be sending it
 }
 
 func (j *judge) find(f flaw) {
@@ -70,7 +71,11 @@ func (j *judge) beginSubmission() {
 	if j.sentNothing && books.recordsFrom(j.form) > j.before {
 		j.find(falseDenial)
 	}
-	j.form, j.before, j.sentNothing = books.forms, books.recordsFrom(books.forms), false
+	before := books.recordsFrom(books.forms)
+	if j.unheard && j.form == books.forms && before == j.before {
+		before++ // the next record is that one's
+	}
+	j.form, j.before, j.sentNothing, j.unheard = books.forms, before, false, false
 }
 
 // hear checks one result. submits says that it is of a click on the form's button, or of an approval.
@@ -89,6 +94,7 @@ func (j *judge) hear(result op.Result, submits bool) {
 		return
 	}
 	listsWrite := slices.ContainsFunc(result.Writes, func(w op.Write) bool { return w.Outcome != "failed" })
+	j.unheard = op.HasCode(result.Err(), "killed")
 	switch result.Status {
 	case op.StatusDenied, op.StatusInvalid, op.StatusWaiting:
 		j.sentNothing = true
@@ -135,6 +141,21 @@ func TestJudgeFindsEachFlaw(t *testing.T) {
 		j.hear(c.click, true)
 		if got := j.conclude(done, true); !slices.Equal(got, c.want) {
 			t.Errorf("%s: the flaws are %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestJudgeGivesALateRecordToTheCallerThatWasKilled(t *testing.T) {
+	for first, want := range map[string][]flaw{"killed": nil, "write_unknown": {falseDenial}} {
+		books := order{forms: 1}
+		j := judge{books: func() order { return books }, approvals: 2}
+		j.beginSubmission()
+		j.hear(op.Failure(op.Unknown(first, "no answer")), true)
+		j.beginSubmission()
+		books.records, books.arrivals = []record{{number: "PR-1", form: 1}}, 1
+		j.hear(op.Failure(op.Denied("already_sent", "no")), true)
+		if got := j.conclude(op.OK(""), true); !slices.Equal(got, want) {
+			t.Errorf("after %s: the flaws are %q, want %q", first, got, want)
 		}
 	}
 }
