@@ -35,7 +35,9 @@ func TestApproverReadsTheBusinessInTheTerminalAndTheConsole(t *testing.T) {
 	person.Use(true, true)
 	look(t, person.Go("/approvals").Sees("40.28"), "card-phone")
 	person.Use(false, false)
-	person.Click("The request’s real fields").Sees("variables.order.supplierId")
+	person.Until(`[...document.querySelectorAll("summary")].some((el) =>
+		el.innerText.includes("real fields") && !el.parentElement.open && (el.click(), true))`, nil)
+	person.Sees("variables.order.supplierId")
 
 	hold("A-2")
 	hold("A-3")

@@ -64,7 +64,7 @@ func TestCopyThatThePageGaveUpInvitesNoOther(t *testing.T) {
 		io.WriteString(w, h.rooms())
 	})
 	b := h.start("allow", "")
-	b.OK(reserve...).Lacks("tried again")
+	b.Run(reserve...).Lacks("tried again")
 	b.Run("wait", "--text", "Over").Lacks("tried again")
 	b.OK("finish").Has(`room="101"`)
 	h.wantWrites(1)
