@@ -73,7 +73,8 @@ func (l *lesson) variablesAre(text string) (found []variable) {
 	var labelled []variable
 	for _, v := range l.variables {
 		same := v.text == text || !v.isText && fields.Same(text, v.text)
-		if text == "" || !same && !(clipped && len(text) > 3000 && strings.HasPrefix(v.text, start)) {
+		isItsStart := clipped && len(text) > 3000 && strings.HasPrefix(v.text, start)
+		if text == "" || !same && !isItsStart {
 			continue
 		}
 		found = append(found, v)
