@@ -152,11 +152,16 @@ func (e *execution) do(ctx context.Context, f frame, asked op.Call, at string) o
 		e.forgery = cmp.Or(e.forgery, at+" runs script in the page")
 	}
 	e.measured = e.measured || spec.Name == "box" || isGeometry(call.Args.String("member"))
+	if e.isQuiet() && slices.ContainsFunc(spec.Params, func(p op.Param) bool { return p.Name == "quiet" }) {
+		call.Args["quiet"] = true
+	}
 	result := e.perform(ctx, call, at)
 	if acts(spec, call) {
 		changed := result.Changed != nil && *result.Changed
 		e.steps, e.changed, e.last = append(e.steps, step{call, at, changed}), e.changed || changed, result
-		if result.Status == op.StatusOK {
+		if result.Status == op.StatusOK && e.isQuiet() {
+			e.sayNotes(result.Text, at)
+		} else if result.Status == op.StatusOK {
 			e.say(at + " " + firstLine(result.Text))
 		}
 	}
@@ -243,13 +248,22 @@ func (e *execution) nest(ctx context.Context, f frame, call op.Call) op.Result {
 // perform sends one call down the action path, and sees it through a hold.
 func (e *execution) perform(ctx context.Context, call op.Call, at string) op.Result {
 	result := e.collect(call, e.host.Do(ctx, call))
+	var rest op.Args // of a form, after the field that is held
 	for result.Status == op.StatusWaiting && result.Approval != nil {
 		untried := op.HasCode(result.Err(), op.CodePageHeld)
 		if untried && len(e.steps) == 0 { // the hold is another call's, and so is what follows it
 			break
 		}
 		result.Text = at + " is suspended here"
+		if result.Rest != nil {
+			rest = result.Rest
+		}
 		result = e.collect(call, e.onHold(ctx, result))
+		if rest != nil && !untried && result.Status == op.StatusOK {
+			call.Args, rest = rest, nil
+			result = e.collect(call, e.host.Do(ctx, call))
+			continue
+		}
 		// A page may give up its request while that is held. The approval then covers the same again.
 		if untried && result.Status == op.StatusOK || !untried && op.HasCode(result.Err(), op.CodeApprovedNotSent) {
 			result = e.collect(call, e.host.Do(ctx, call))
@@ -312,6 +326,9 @@ func (e *execution) conclude(value json.RawMessage, err error) op.Result {
 		result.Status = op.StatusFailed
 	}
 	result.AdmitWrites(e.untold)
+	if err == nil && e.isQuiet() {
+		return e.concludeQuietly(result, value)
+	}
 	if err == nil {
 		_, changes, _ := strings.Cut(e.last.Text, "\n")
 		result.Say(op.Clip(changes, op.Budget/4))

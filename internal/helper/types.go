@@ -18,7 +18,8 @@ func Types() string {
 	out.WriteString("\n  export interface ActionOptions extends Options " + optionsType(back.Params) + "\n")
 	for _, spec := range sandbox.Operations() {
 		options, own := "Options", slices.DeleteFunc(slices.Clone(spec.Params), func(p op.Param) bool {
-			return p.Type == op.Bytes || p.Name == "approval" || p.Positional && p.Required || p.Type == op.Pairs
+			return p.Type == op.Bytes || p.Name == "approval" || p.Type == op.Pairs ||
+				p.Positional && (p.Required || sandbox.IsFields(p))
 		})
 		if slices.ContainsFunc(own, func(p op.Param) bool { return p.Name == "expect_text" }) {
 			options, own = "ActionOptions", slices.DeleteFunc(own, func(p op.Param) bool {
@@ -46,7 +47,7 @@ func Types() string {
 			params = append(params, "options?: "+options)
 			fmt.Fprintf(&out, "  /** %s. */\n  export function %s(%s): %s;\n", spec.About, spec.Name,
 				strings.Join(params, ", "), resultType(spec))
-			if n > 0 && positionals[n-1].Required {
+			if n > 0 && (positionals[n-1].Required || sandbox.IsFields(positionals[n-1])) {
 				break
 			}
 		}
@@ -67,6 +68,8 @@ func typeOf(p op.Param) string {
 	switch {
 	case sandbox.IsTarget(p):
 		return "Target"
+	case sandbox.IsFields(p):
+		return "Record<string, string | number | boolean | string[] | undefined> | string[]"
 	case len(p.Choices) > 0:
 		choices := make([]string, len(p.Choices))
 		for i, choice := range p.Choices {

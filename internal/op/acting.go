@@ -14,11 +14,16 @@ func action(name, about, help string, params ...Param) Spec {
 			"fail unless a request such as 'POST /orders' is answered without an error"),
 		option("risk", "RISK", "raise belay's own judgement of the action").oneOf("read", "write", "irreversible"),
 		option("why", "TEXT", "the reason for the action, kept in the trace"),
+		quiet(),
 	)
 	return Spec{
 		Name: name, Group: Acting, Access: Agents, Traits: onPage | Acts,
 		About: about, Help: help, Params: params,
 	}
+}
+
+func quiet() Param {
+	return toggle("quiet", "print only the status line, and any dialog, alert or write")
 }
 
 // Unmet is the failure of an action that was done, and whose expectation then did not hold.
@@ -41,6 +46,7 @@ func acting() []Spec {
 	target := needs("target", aboutTarget)
 	at := option("at", "X,Y", "a point from the element's top left corner, in CSS pixels or percent")
 	modifiers := option("modifiers", "KEYS", "keys to hold, such as Control+Shift")
+	force := toggle("force", "go ahead where only ARIA calls it disabled")
 	return []Spec{
 		action(
 			"open",
@@ -72,18 +78,29 @@ func acting() []Spec {
 			toggle("double", "click twice"),
 			toggle("right", "use the right button"),
 			toggle("middle", "use the middle button"),
+			force,
 		),
+		action("form", "Set many fields in one call, by their labels",
+			"  belay form Quantity=2 'Ship by=Air' Urgent=yes --submit 'button \"Save\"'\n\n"+
+				"Each field is filled, selected or checked, as suits it, in the order given. A LABEL may also be a "+
+				"ref or a locator. Repeat a label to choose several options. All are found before any is changed, "+
+				"and it stops at the first failure.",
+			Param{Name: "field", Type: List, Value: "LABEL=VALUE", About: "a field and its value", Positional: true},
+			option("secret", "LABEL=NAME", "type a stored secret into a field, after the others").repeated(),
+			option("submit", "TARGET", "then click this"),
+		).within(time.Minute),
 		action("fill", "Replace a field's text, and read it back",
 			"Works on inputs, text areas and rich editors. Dates are written 2026-12-31, times 13:45 and colours #rrggbb.\n\n"+TargetHelp,
 			target, takes("text", "the new text"), option("secret", "NAME", "type a stored secret instead"),
+			force,
 		).with(StaysOnPage | Types),
 		action("type", "Type key by key, after the text that a field holds", TargetHelp, target,
 			needs("text", "what to type")).with(StaysOnPage | Types),
 		action("select", "Choose an option of a select, combobox or menu",
 			"The option is named by its label or value. A list is opened, and searched if it needs that.\n\n"+TargetHelp,
-			target, needs("option", "what to choose").repeated()),
-		action("check", "Tick a checkbox, radio button or switch", TargetHelp, target),
-		action("uncheck", "Clear a checkbox or switch", TargetHelp, target),
+			target, needs("option", "what to choose").repeated(), force),
+		action("check", "Tick a checkbox, radio button or switch", TargetHelp, target, force),
+		action("uncheck", "Clear a checkbox or switch", TargetHelp, target, force),
 		action("press", "Press a key, such as Enter or Control+a", "", needs("key", "a key, after any modifiers"),
 			option("on", "TARGET", "focus this element first")),
 		action("hover", "Move the pointer over an element", TargetHelp, target, at).with(StaysOnPage),
@@ -91,7 +108,9 @@ func acting() []Spec {
 			"To draw on a canvas, name it twice:\n  belay drag @e4 @e4 --at 10,10 --via 50,10 --to 50,80", target,
 			Param{Name: "onto", Value: "TARGET", About: "where to drop it", Positional: true, Required: true}, at,
 			modifiers, option("via", "X,Y", "points to pass through, from the second element's corner").repeated(),
-			option("to", "X,Y", "where to let go, from the second element's corner")),
+			option("to", "X,Y", "where to let go, from the second element's corner"),
+			toggle("before", "land just before the second element, in its list"),
+			toggle("after", "land just after it")),
 		action(
 			"scroll",
 			"Scroll the page or a list, or bring an element into view",

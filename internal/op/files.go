@@ -5,7 +5,7 @@ import "time"
 func fileActions() []Spec {
 	return []Spec{
 		action(
-			"upload", "Attach files to a file field, or to a button that asks for one",
+			"upload", "Give files to a file field, a button that asks for one, or a drop zone",
 			"A file must be in the working folder, or one that the policy names. Its type, size and content are checked first. A hidden input can be named as css=input[type=file].\n\n"+TargetHelp,
 			needs("target", aboutTarget), needs("file", "the file, from the working folder").repeated(),
 		).with(SendsFiles).within(time.Minute),

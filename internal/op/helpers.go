@@ -14,7 +14,9 @@ func helpers() []Spec {
 			Help: "Each looking and acting command is a function. It stops at the first failure and names its line.\n" +
 				"Its value is the last expression.\n\n" +
 				"  belay script <<'END'\n  fill('textbox \"Quantity\"', 2)\n  click({role: \"button\", name: \"Save\"}, {expectText: \"Saved\"})\n  document.title\n  END",
-			Params:  []Param{{Name: "source", Type: Bytes, From: FromStdin, About: "the TypeScript", Required: true}},
+			Params: []Param{
+				{Name: "source", Type: Bytes, From: FromStdin, About: "the TypeScript", Required: true}, quiet(),
+			},
 			Timeout: time.Minute,
 		},
 		{

@@ -5,7 +5,7 @@ const aboutTarget = `a ref such as @e12, or a locator such as 'button "Save"'`
 // TargetHelp explains how to name an element.
 const TargetHelp = `A TARGET is a ref (@e12), or a locator spelled as the snapshot prints it:
   'button "Save"'   'row "Alice" > button "Delete"'   'iframe "Payment" > button "Pay"'
-  label=Email   text=Welcome   placeholder=Search   testid=total   css=.price
+  label=Email   field=Price   text=Welcome   placeholder=Search   testid=total   css=.price
 An exact name wins over a partial one, which matches whole words. Two matches are an error.`
 
 func looking() []Spec {

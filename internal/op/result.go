@@ -27,6 +27,8 @@ type Result struct {
 	Files      []File              `json:"files,omitempty"` // further files, such as a proof's evidence
 	PID        int                 `json:"pid,omitempty"`
 	URL        string              `json:"url,omitempty"`
+	// Rest, in a call of several steps that waits at one, is the arguments that do those after it.
+	Rest Args `json:"-"`
 }
 
 // Page says where an observation was made.

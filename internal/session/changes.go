@@ -77,6 +77,9 @@ func (st *step) meanwhile(now *snapshot.View) string {
 		return ""
 	}
 	st.shown[st.tab] = now
+	if st.isQuiet() {
+		return st.urgentSince(last, now)
+	}
 	if last.Document != now.Document {
 		return "before this action, the tab had loaded " + snapshot.Address(now.URL)
 	}
@@ -139,6 +142,9 @@ func (st *step) tellChanges(ctx context.Context, before *snapshot.View, err erro
 // tellDifference prints the changed lines, or a snapshot where that says it better.
 // It reports whether anything differs.
 func (st *step) tellDifference(before, after *snapshot.View, glimpses []snapshot.Glimpse) bool {
+	if st.isQuiet() {
+		return st.tellQuietly(before, after, glimpses)
+	}
 	if before == nil || before.Document != after.Document || st.call.Op == "open" {
 		st.showNext(before, after)
 		st.result.Say(
@@ -176,14 +182,15 @@ func (st *step) tellLeftovers(changed, ok bool) {
 	case !changed && ok && st.told == 0 && st.call.Op != "wait":
 		st.result.Say("no change in the page's text or controls")
 	}
-	if !ok && !changed && st.result.Page != nil && st.suspended == nil {
+	if !ok && !changed && !st.isQuiet() && st.result.Page != nil && st.suspended == nil {
 		st.result.Say(st.shown[st.tab].Header() + "  unchanged")
 	}
 }
 
 // lookAgain says what the page shows, after a failure that left it untouched.
 func (st *step) lookAgain(ctx context.Context, failure error) {
-	if st.tab == nil || st.isBlocked() || st.showsErrorPage() || op.AsError(failure).Status != op.StatusFailed {
+	if st.inForm || st.tab == nil || st.isBlocked() || st.showsErrorPage() ||
+		op.AsError(failure).Status != op.StatusFailed {
 		return
 	}
 	ctx, cancel := atLeast(ctx)

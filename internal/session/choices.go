@@ -39,7 +39,7 @@ func (st *step) choose(ctx context.Context) error {
 				WithHint("The page changed it back")
 		}
 		st.told, st.result.Changed = reading.Line.Ref, new(native.Held() != value)
-		st.did(native.Where() + " = " + op.Quote(value))
+		st.did(st.where(native) + " = " + op.Quote(value))
 		return nil
 	}})
 }
@@ -60,7 +60,7 @@ func (st *step) chooseDrawn(ctx context.Context, wanted []string) error {
 			return err
 		}
 		labels = append(labels, op.Quote(option.Name))
-		st.did("chose " + strings.Join(labels, ", ") + " in " + st.element.Where())
+		st.did("chose " + strings.Join(labels, ", ") + " in " + st.where(st.element))
 		if ticked {
 			continue
 		}
@@ -133,7 +133,7 @@ func (st *step) toggle(ctx context.Context) error {
 		if was == wanted {
 			word += " already"
 		}
-		st.did(box.Where() + " " + word)
+		st.did(st.where(box) + " " + word)
 		return nil
 	}})
 }

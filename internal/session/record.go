@@ -58,7 +58,7 @@ func (st *step) keepRecord(ctx context.Context, report gate.Report) error {
 	for _, name := range slices.Sorted(maps.Keys(st.args)) {
 		if name == "text" && hidesText {
 			r.Args = append(r.Args, op.Field{Name: name, Value: redact.Mask})
-		} else if name != "target" && name != "why" && name != "risk" && name != "source" {
+		} else if !slices.Contains([]string{"target", "why", "risk", "source", "quiet"}, name) {
 			r.Args = append(r.Args, op.Field{Name: name, Value: argumentText(st.args[name])})
 		}
 	}

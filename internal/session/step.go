@@ -36,6 +36,8 @@ type step struct {
 	told       int // the ref whose value the result's first line gives
 	// hidesText keeps the text argument out of the trace.
 	hidesText bool
+	typedInto *browser.Element // the field that took the text, which may have come in the target's place
+	inForm    bool             // it is one of a form call's, which tells of them together
 
 	attaching []*files.Staged
 	fetched   []fetched

@@ -38,6 +38,7 @@ func (t *typing) enter(ctx context.Context, entry browser.Entry) (err error) {
 	if err != nil {
 		return err
 	}
+	t.typedInto = t.field.Element
 	if t.field.Secret && t.args.Has("text") { // a password that the caller knows is still kept out of the trace
 		t.redactor.AddToken("typed:password", t.args.String("text"))
 		t.hidesText = true
@@ -120,7 +121,7 @@ func (t *typing) verify(ctx context.Context) error {
 		return op.Failed("not_kept", "%s holds %s, not %s", reading.Line.Label(), shown, asked).
 			WithHint("The page cut or changed it, and it was not typed again")
 	}
-	t.did(t.field.Where() + " = " + shown)
+	t.did(t.where(t.field.Element) + " = " + shown)
 	if inPart {
 		t.result.Say("the editor draws only some of its lines, and only those were read back")
 	}

@@ -15,6 +15,7 @@ import {
   readField,
   setValue,
 } from "./fields.js";
+import { exactSuggestion, fieldKind } from "./form.js";
 import { isAsViewed, listenForChanges } from "./freshness.js";
 import { find, hasPhrase, holdersOf, locate, showing } from "./locate.js";
 import { extractRows, formCharset, keyFields, MAX_READ, readMarkdown } from "./read.js";
@@ -152,6 +153,8 @@ const methods = {
   commitField,
   readField,
   findToggle,
+  fieldKind,
+  exactSuggestion,
   chooseNative,
   findOption,
   isChosen,

@@ -1,5 +1,6 @@
 // Locators and text search, over the whole document.
 
+import { FIELDS, inFront, likeliestFields, rankField } from "./form.js";
 import { prefetch } from "./freshness.js";
 import { headingIn, nameOf, placeholderOf } from "./name.js";
 import { keyOf, Refusal, resolve } from "./refs.js";
@@ -127,6 +128,8 @@ function rankElement(el, step) {
       return isControl(el) || el.hasAttribute("aria-label")
         ? rankText(nameOf(el) || nearbyLabel(el), wanted)
         : NO_MATCH;
+    case "field":
+      return rankField(el, wanted);
     case "placeholder":
       return rankText(placeholderOf(el), wanted);
     case "text":
@@ -140,6 +143,7 @@ function rankElement(el, step) {
 function selectorOf({ by, role = "", value }) {
   if (by === "role") return selectorFor(role === "img" ? "image" : role);
   if (by === "label") return "input,select,textarea,[contenteditable],[aria-label],[aria-labelledby],button[id]";
+  if (by === "field") return FIELDS;
   if (by === "placeholder") return "[placeholder],[aria-placeholder]";
   if (by === "testid")
     return ["data-testid", "data-test-id", "data-test"].map((name) => `[${name}="${CSS.escape(value)}"]`).join();
@@ -161,6 +165,7 @@ function selectorOf({ by, role = "", value }) {
 export function matchStep(scope, step, hiddenToo) {
   let candidates = step.by === "text" ? holdersOf(scope, step.value) : queryDeep(scope, selectorOf(step));
   if (step.by === "role" && step.named) candidates = candidates.filter(roughFilter(step.value));
+  if (step.by === "field") candidates = inFront(candidates);
   let best = step.exact ? EXACT : WHOLE_WORDS,
     hidden = 0;
   /** @type {Element[]} */
@@ -179,6 +184,7 @@ export function matchStep(scope, step, hiddenToo) {
       found.push(el);
     }
   }
+  if (step.by === "field") found = likeliestFields(found);
   return { found: step.by === "text" || step.role === "row" ? innermost(found) : found, rank: best, hidden };
 }
 

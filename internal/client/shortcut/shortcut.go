@@ -37,7 +37,7 @@ type Verdict struct {
 func Takes(command string) bool {
 	switch command {
 	case "snapshot", "read", "network", "logs", "open", "click", "fill", "type", "select", "check", "uncheck",
-		"press", "hover", "drag", "scroll", "back", "forward", "reload", "tabs", "tab", "dialog":
+		"press", "hover", "drag", "scroll", "back", "forward", "reload", "tabs", "tab", "dialog", "form":
 		return true
 	}
 	return false

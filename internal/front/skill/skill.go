@@ -25,11 +25,12 @@ func Topics() (names []string) {
 }
 
 // Read gives a topic, a command's part of the reference, or for "" SKILL.md.
+// Its reference has only what agents may run.
 func Read(topic string) (string, error) {
 	file := "SKILL.md"
 	switch spec, isCommand := op.Lookup(topic); {
 	case topic == "reference":
-		return strings.TrimSpace(Reference()), nil
+		return strings.TrimSpace(reference(op.Looking, op.Acting, op.Tasks, op.Helpers)), nil
 	case slices.Contains(Topics(), topic):
 		file = path.Join("topics", topic+".md")
 	case isCommand && !slices.ContainsFunc(op.Primitives(), func(s op.Spec) bool { return s.Name == topic }):
@@ -51,6 +52,10 @@ func Stub() string {
 
 // Reference describes every operation of the table, as Markdown.
 func Reference() string {
+	return reference(op.Looking, op.Acting, op.Tasks, op.Helpers, op.Operator, op.Running)
+}
+
+func reference(groups ...op.Group) string {
 	back, _ := op.Lookup("back") // an action with nothing of its own
 	var b strings.Builder
 	b.WriteString(
@@ -59,7 +64,7 @@ func Reference() string {
 			back.Params,
 		),
 	)
-	for _, group := range []op.Group{op.Looking, op.Acting, op.Tasks, op.Helpers, op.Operator, op.Running} {
+	for _, group := range groups {
 		b.WriteString("\n## " + string(group) + "\n")
 		for _, spec := range op.Table() {
 			if spec.Group == group {

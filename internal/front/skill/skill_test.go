@@ -81,3 +81,13 @@ func TestTheReferencePageIsCurrent(t *testing.T) {
 		t.Error("docs/reference.md is out of date. Run go test ./internal/front/skill -update")
 	}
 }
+
+func TestAnAgentsReferenceLeavesOutTheOperatorsCommands(t *testing.T) {
+	text, _ := Read("reference")
+	for _, spec := range op.Table() {
+		isAgents := spec.Group != op.Operator && spec.Group != op.Running
+		if listed := strings.Contains(text, "### `belay "+spec.Usage()+"`"); listed != isAgents {
+			t.Errorf("%s is listed: %v", spec.Name, listed)
+		}
+	}
+}

@@ -63,10 +63,11 @@ func families() []family {
 		},
 		{
 			name:      "act",
-			common:    []string{"secret", "expect_text"},
+			common:    []string{"secret", "expect_text", "submit", "quiet"},
 			openWorld: true,
 			about: `Act, and see what changed. A target is a ref (@e3) or a locator ` +
-				`(button "Save", row "Al" > link "Edit"). On "waiting", call wait. On "unknown", never repeat it.`,
+				`(button "Save", row "Al" > link "Edit"). Set several fields with one form: field=["Qty=2","Paid=yes"]. ` +
+				`On "waiting", call wait. On "unknown", never repeat it.`,
 		},
 		{
 			name:      "wait",
@@ -149,7 +150,7 @@ func (f family) tool() Tool {
 	for _, spec := range f.commands {
 		var own []string
 		for _, p := range spec.Params {
-			if !p.Positional && !p.Required && !slices.Contains(f.common, p.Name) {
+			if !p.Positional && !p.Required && (!slices.Contains(f.common, p.Name) || p.Type == op.List) {
 				unlisted = append(unlisted, p)
 				continue
 			}

@@ -17,6 +17,27 @@ import (
 // IsTarget reports whether a parameter names an element, and so may be given as an object.
 func IsTarget(p op.Param) bool { return p.Name == "target" || strings.Contains(p.Value, "TARGET") }
 
+// IsFields reports whether a parameter pairs labels with values, and so may be given as an object.
+func IsFields(p op.Param) bool { return strings.HasPrefix(p.Value, "LABEL=") }
+
+// fieldsOf spells an object's entries as LABEL=VALUE, in the order of labels. An array is several options.
+func fieldsOf(object map[string]any, labels []string) (fields []string) {
+	for _, label := range labels {
+		values, isList := object[label].([]any)
+		if !isList && object[label] != nil {
+			values = []any{object[label]}
+		}
+		for _, value := range values {
+			text, isText := value.(string)
+			if !isText {
+				text = string(must(json.Marshal(value)))
+			}
+			fields = append(fields, locator.JoinField(label, text))
+		}
+	}
+	return fields
+}
+
 // OptionName is how code spells a parameter: expectText for expect_text.
 func OptionName(p op.Param) string {
 	words := strings.Split(p.Name, "_")
@@ -48,6 +69,8 @@ func (c *child) callFor(spec op.Spec, values []goja.Value) (op.Call, error) {
 		}
 		options, isObject := value.(map[string]any)
 		switch {
+		case isObject && i < len(positionals) && IsFields(positionals[i]):
+			call.Args[positionals[i].Name] = fieldsOf(options, given.ToObject(c.vm).Keys())
 		case isObject && i == len(values)-1 && (i >= len(positionals) || !takesObject(spec, positionals[i], options)):
 			for name, option := range options {
 				call.Args[parameterName(name)] = option
@@ -67,7 +90,9 @@ func (c *child) callFor(spec op.Spec, values []goja.Value) (op.Call, error) {
 	}
 	delete(call.Args, "timeout")
 	for _, p := range spec.Params {
-		if object, ok := call.Args[p.Name].(map[string]any); ok && IsTarget(p) {
+		if object, ok := call.Args[p.Name].(map[string]any); ok && IsFields(p) {
+			call.Args[p.Name] = fieldsOf(object, slices.Sorted(maps.Keys(object)))
+		} else if ok && IsTarget(p) {
 			steps, err := targetOf(object)
 			if err != nil {
 				return call, err
@@ -128,6 +153,7 @@ func targetKeys() []string {
 		"exact",
 		"in",
 		locator.ByLabel,
+		locator.ByField,
 		locator.ByText,
 		locator.ByPlaceholder,
 		locator.ByTestID,
@@ -167,7 +193,7 @@ func targetOf(target any) (steps locator.Locator, err error) {
 		case key == "name":
 			step.Value, step.Named = text, true
 		case step.By != "" || key != "role" && object["name"] != nil:
-			return nil, bad("a target takes a role and a name, or one of label, text, placeholder, testid and css")
+			return nil, bad("a target takes a role and a name, or one of label, field, text, placeholder, testid, css")
 		case key == "role" && !slices.Contains(locator.Roles(), text):
 			return nil, bad(op.Quote(text) + " is not a role")
 		case key == "role":

@@ -16,6 +16,7 @@ const (
 	ByRef         = "ref"
 	ByRole        = "role"
 	ByLabel       = "label"
+	ByField       = "field"
 	ByText        = "text"
 	ByPlaceholder = "placeholder"
 	ByTestID      = "testid"
@@ -164,7 +165,7 @@ func leadingWord(s string) string {
 }
 
 func isPrefix(word string) bool {
-	return word == ByLabel || word == ByText || word == ByPlaceholder || word == ByTestID || word == ByCSS
+	return slices.Contains([]string{ByLabel, ByField, ByText, ByPlaceholder, ByTestID, ByCSS}, word)
 }
 
 // unquote reads the quoted text at the start of s.
