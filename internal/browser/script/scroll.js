@@ -3,7 +3,7 @@
 import { forgetPage } from "./api.js";
 import { hasWords, holdersOf, locate } from "./locate.js";
 import { resolve } from "./refs.js";
-import { askPage, looksBusy, nextFrame, nextTask, twoDrawnFrames, twoFrames } from "./settle.js";
+import { askPage, looksBusy, nextFrame, nextTask, scrollNoticed, twoFrames } from "./settle.js";
 import { boxOf, isSeen, seenText, sightOf } from "./sight.js";
 import { draws, nearest, queryDeep, shadowOf, squash } from "./tree.js";
 /** @import { Step } from "./locate.js" */
@@ -166,13 +166,13 @@ export async function sweep(scroller, look, limit) {
     );
     if (look()) return "found";
     if (atEnd) {
-      await twoDrawnFrames();
+      await scrollNoticed();
       await framesUntil(
         () => scroller.scrollHeight > height || !(askPage("isWorking") || looksBusy()),
         Math.min(GROW_WAIT * 3, end - performance.now()),
       );
       if (scroller.scrollHeight <= height) return look() ? "found" : "end";
-      await twoDrawnFrames(); // the page must see its end go out of view before it will load more
+      await scrollNoticed(); // the page must see its end go out of view before it will load more
     }
     to = Math.max(top + scroller.clientHeight * 0.6, Math.min(stretch().bottom - 40, scroller.scrollHeight));
   }

@@ -233,11 +233,12 @@ function placeholders() {
   const signs = [...marked].slice(0, 50).filter((el) => el.ariaBusy === "true" || !/\S/.test(el.textContent ?? ""));
   const walker = document.createTreeWalker(document, NodeFilter.SHOW_TEXT);
   for (let node; (node = walker.nextNode());) {
-    const { data, parentElement } = /** @type {Text} */ (node);
-    if (data.length >= 80 || !parentElement) continue;
+    const { data } = /** @type {Text} */ (node);
+    const parent = node.parentElement;
+    if (data.length >= 80 || !parent) continue;
     // Dots that blink are elements of their own.
-    const text = ((DOING.test(data) && parentElement.textContent) || data).trim();
-    if (saysLoading(text) && /(…|\.\.|^\S+)$/.test(text)) signs.push(parentElement);
+    const text = ((DOING.test(data) && parent.textContent) || data).trim();
+    if (saysLoading(text) && /(…|\.\.|^\S+)$/.test(text)) signs.push(parent);
   }
   return signs.filter(isSeen);
 }
@@ -303,10 +304,18 @@ export async function twoFrames() {
   await nextFrame();
 }
 
-/** For a page that learns of a scroll only as it is drawn, which on a busy machine can be late. */
-export async function twoDrawnFrames() {
+/**
+ * For a page that learns of a scroll only as it is drawn, which on a busy machine can be late.
+ * Its intersection observers are told in a task of their own, and ours is told in the same one.
+ */
+export async function scrollNoticed() {
   await nextFrame(1000);
-  await nextFrame(1000);
+  await new Promise((done) => {
+    const last = new IntersectionObserver(() => done(last.disconnect()));
+    last.observe(document.documentElement);
+    setTimeout(() => done(last.disconnect()), 1000);
+  });
+  await nextTask();
 }
 
 /**
