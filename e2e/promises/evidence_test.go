@@ -84,6 +84,20 @@ func TestListThatHasNotFinishedNeverShowsAbsent(t *testing.T) {
 	}
 }
 
+func TestMissingScriptIsExcusedOnlyIfThePageAsksAboutTheKeyWithoutIt(t *testing.T) {
+	for asks, want := range map[string]op.Status{"/api?guest=Ada": op.StatusFailed, "/api?me": op.StatusUnknown} {
+		t.Run(asks, func(t *testing.T) {
+			h := newHall(t, "").answers(accepted)
+			h.Page("/list", `<p>No rooms<script src=/custom.js></script><script>fetch("`+asks+`")</script>`)
+			h.Handle("/custom.js", http.NotFound)
+			h.Handle("/api", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "[]") })
+			b := h.start("allow", "  within: 1ms")
+			b.OK(reserve...)
+			b.Want(want, "finish")
+		})
+	}
+}
+
 func TestLongPollDoesNotKeepAListFromFinishing(t *testing.T) {
 	h := newHall(t, "").answers(accepted)
 	h.Page("/list", `<p>No rooms<script>fetch("/bus")</script>`)

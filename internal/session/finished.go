@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -117,11 +118,46 @@ func (s *Session) requestsOf(tab *browser.Tab) (open, failed string) {
 		case !x.Done:
 			open = "its request " + line + " has not ended"
 		case i == 0 && x.Type == "Document" && x.Failure == "": // the caller judges the page's own status
+		case isMissingFile(x) && slices.ContainsFunc(requests[i+1:], asksAfter(x, s.keyValues())):
 		case failureOf(x) != "" && !slices.ContainsFunc(requests[i+1:], retried):
 			failed = "its request " + line + " " + failureOf(x)
 		}
 	}
 	return open, failed
+}
+
+func (s *Session) keyValues() []string {
+	if task := s.config.Task; task != nil {
+		return task.KeyValues()
+	}
+	return s.config.KeyValues
+}
+
+// isMissingFile reports whether the site has no such script or translation. Many look for one that is optional.
+func isMissingFile(x browser.Exchange) bool {
+	missing := []int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusGone}
+	address, err := url.Parse(x.URL)
+	if err != nil || x.Method != http.MethodGet || !slices.Contains(missing, x.Status) {
+		return false
+	}
+	return x.Type == "Script" || address.RawQuery == "" && path.Ext(address.Path) == ".json"
+}
+
+// asksAfter matches a call that shows the page to have gone on without a missing file:
+// it asked the site about the key once that was known to be missing, and was answered.
+func asksAfter(missing browser.Exchange, keyValues []string) func(browser.Exchange) bool {
+	const minLength = 3 // a shorter value is in any request by chance
+	return func(x browser.Exchange) bool {
+		isCall := x.Type == "XHR" || x.Type == "Fetch"
+		if !isCall || !x.Done || failureOf(x) != "" || x.Start.Before(missing.Start.Add(missing.Took)) {
+			return false
+		}
+		asked := x.URL + "\n" + x.RequestBody
+		return slices.ContainsFunc(keyValues, func(value string) bool {
+			return len(value) >= minLength &&
+				(strings.Contains(asked, value) || strings.Contains(asked, url.QueryEscape(value)))
+		})
+	}
 }
 
 // errorInside describes a call of a page's that was answered 2xx with an error, and not made again, or is "".

@@ -18,7 +18,10 @@ func (s *Session) gateConfig(trustsProxy bool) gate.Config {
 	}
 	if task := s.config.Task; task != nil {
 		config.Run, config.Task, config.Key, config.Inputs = task.Run, task.Name, task.Key, task.Scalars
-		config.BeforeOnce = func(ctx context.Context) error { return task.Hooks.BeforeOnce(ctx, s) }
+		config.BeforeOnce = func(ctx context.Context) error {
+			defer s.checking.start()()
+			return task.Hooks.BeforeOnce(ctx, s)
+		}
 		config.ShowsAbsent = func(ctx context.Context, write string) (bool, error) {
 			return task.Hooks.ShowsAbsent(ctx, s, write)
 		}

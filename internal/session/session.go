@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
@@ -57,6 +58,8 @@ type Config struct {
 	Lease        *store.Lease // of a queued run
 	// Patience, if set, has each action wait for its page to finish. See Unfinished.
 	Patience Patience
+	// KeyValues are the inputs that make up the key of the run that the site is asked about.
+	KeyValues []string
 }
 
 // Task is what a session must know of the run that it carries out.
@@ -68,6 +71,16 @@ type Task struct {
 	Downloads      *downloads.Terms
 	Done           *task.Done // may be nil
 	Hooks          RunHooks
+}
+
+// KeyValues are the inputs that make up the run's key.
+func (t *Task) KeyValues() (values []string) {
+	for _, value := range t.Scalars {
+		if strings.Contains(t.Key, value) {
+			values = append(values, value)
+		}
+	}
+	return values
 }
 
 // RunHooks is how a session keeps its run in step.
@@ -104,6 +117,7 @@ type Session struct {
 	hasWindow  bool
 	attached   attachments
 	refusals   refusals
+	checking   stopwatch // the checks of the site before once writes
 	unfinished atomic.Pointer[string]
 	signIns    signIns
 	ruledLinks map[string]ruledLink // by address; the turn guards it

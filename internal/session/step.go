@@ -91,6 +91,11 @@ func (s *Session) run(ctx context.Context, call op.Call, handle func(*step, cont
 		return op.Failure(err)
 	}
 	defer s.endTurn()
+	if s.config.Task != nil && (call.Timeout == 0 || call.Unread) { // a limit that the caller gave is kept exactly
+		var cancel context.CancelFunc
+		ctx, cancel = pauseFor(ctx, &s.checking, maxCheckTime)
+		defer cancel()
+	}
 	st := &step{Session: s, call: call, args: call.Args, result: op.OK(""), tab: s.active}
 	st.record = trace.Step{
 		Time:    time.Now(),

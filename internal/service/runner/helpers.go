@@ -123,7 +123,7 @@ func (rn *Runner) AskHelper(
 	if err != nil {
 		return run.HelperAnswer{}, err
 	}
-	config.Patience = patience
+	config.Patience, config.KeyValues = patience, rn.Runs.Terms(r).KeyValues()
 	config.Name, config.Task = "done-"+strings.ToLower(rand.Text()[:10]), nil
 	call := op.Call{Tenant: cmp.Or(config.Tenant, policy.DefaultTenant), Session: config.Name}
 	config.Tenant = call.Tenant
