@@ -29,6 +29,7 @@ type Orders struct {
 	state  sync.Mutex
 	orders []Order
 	faults map[string]Fault
+	shown  func()
 }
 
 // Order is one of the site's records.
@@ -79,6 +80,13 @@ func (o *Orders) Arm(mutation string, fault Fault) {
 	o.faults[mutation] = fault
 }
 
+// OnDraftShown has do called whenever the site is asked about an order that is a draft.
+func (o *Orders) OnDraftShown(do func()) {
+	o.state.Lock()
+	defer o.state.Unlock()
+	o.shown = do
+}
+
 // Add makes a draft by hand.
 func (o *Orders) Add(order Order) int {
 	o.state.Lock()
@@ -97,10 +105,15 @@ func (o *Orders) With(ref string) []Order {
 
 func (o *Orders) show(w http.ResponseWriter, r *http.Request) {
 	orders := o.With(r.FormValue("ref"))
+	o.state.Lock()
+	shown := o.shown
+	o.state.Unlock()
 	for _, order := range orders {
 		state := "draft"
 		if order.Releases > 0 {
 			state = "released"
+		} else if shown != nil {
+			shown()
 		}
 		_, _ = fmt.Fprintf(w, "<p>Order %d %s</p>", order.ID, state)
 	}
