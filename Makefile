@@ -1,4 +1,4 @@
-.PHONY: fleet build suite demo test test-slow test-race test-apps test-faults campaign fuzz lint bench release try-install need-go need-chromium
+.PHONY: fleet tryton build suite demo test test-slow test-race test-apps test-faults campaign fuzz lint bench release try-install need-go need-chromium
 
 # One setting for the binary, the tests and the linter, so that they share a build cache.
 export CGO_ENABLED = 0
@@ -30,6 +30,7 @@ test-race: need-go need-chromium
 test-apps: need-go need-chromium
 	@scripts/install-testbeds
 	go test -timeout 20m -tags 'apps faults' ./e2e/apps/... ./e2e/fleet ./e2e/load ./internal/state/store
+	go test -tags 'apps faults' ./e2e/docs -run Tryton
 
 # A slice of the campaign, and the tests that switch a guard off.
 test-faults: need-go need-chromium
@@ -38,6 +39,11 @@ test-faults: need-go need-chromium
 # 1,000 runs under faults, judged by the site's records, and the control with the ledger off.
 campaign: need-go need-chromium
 	go test -tags faults -count 1 -timeout 60m -v ./e2e/campaign -runs $(or $(RUNS),1000) -seed $(or $(SEED),1)
+
+# All of the Tryton example's orders, and each fault at each of an order's steps.
+tryton: need-go need-chromium
+	@scripts/install-testbeds tryton
+	go test -C e2e/apps -tags 'apps faults' -timeout 60m -v -run Tryton -whole
 
 # 500 rows on three workers under faults, and then 2,250 through one process for its speed and memory.
 fleet: need-go need-chromium
@@ -60,7 +66,7 @@ lint: need-go
 
 # Takes flags as in: make bench ARGS="-only flow -runs 5"
 bench: build need-chromium
-	@scripts/install-testbeds peers pages gitea
+	@scripts/install-testbeds peers playwright pages gitea tryton
 	go run ./bench $(ARGS)
 
 # Archives, .deb packages and checksums in dist/, as a snapshot. TARGETS=linux_amd64 builds only that one.

@@ -28,6 +28,7 @@ func workloads() []workload {
 		{"helper", "the same flow as one helper", helperFlow},
 		{"mcp", "the same flow over MCP", mcpFlow},
 		{"gitea", "log in and file an issue, each step checked", giteaFlow},
+		{"tryton", "an order of three lines in an ERP, as a helper and as a Playwright script", trytonOrder},
 		{"snapshot", "a default snapshot of a large page that is already open", largeSnapshots},
 		{"cold", "from no process to the first snapshot", coldStart},
 		{"click", "one click by ref on the daemon's socket, beside a bare CDP click", oneClick},

@@ -31,6 +31,7 @@ type cliTool struct {
 	name, program, home string
 	env                 []string
 	stopArgs            []string
+	stdin               string
 }
 
 // newBelay gives a belay with its own home. Its first call starts the daemon.
@@ -79,6 +80,9 @@ func (t *cliTool) call(ctx context.Context, want string, args ...string) (string
 	defer cancel()
 	command := exec.CommandContext(ctx, t.program, args...)
 	command.Dir, command.Env = t.home, t.env
+	if t.stdin != "" {
+		command.Stdin = strings.NewReader(t.stdin)
+	}
 	bytes, err := command.CombinedOutput()
 	output := string(bytes)
 	t.count(output)

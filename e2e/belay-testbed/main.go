@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strconv"
 	"strings"
 
 	"belay/e2e/testbed"
@@ -23,8 +25,8 @@ func main() {
 	}
 }
 
-func serve(ctx context.Context, name string) error {
-	switch name {
+func serve(ctx context.Context, words string) error {
+	switch name, argument, _ := strings.Cut(words, " "); name {
 	case "gitea":
 		app, err := testbed.StartGitea(ctx)
 		if err != nil {
@@ -38,13 +40,17 @@ func serve(ctx context.Context, name string) error {
 		}
 		return errors.Join(announce(app.URL, app.DB), app.Close())
 	case "tryton":
-		app, err := testbed.StartTryton(ctx)
+		port, err := strconv.Atoi(cmp.Or(argument, "0"))
+		if err != nil {
+			break
+		}
+		app, err := testbed.StartTrytonOn(ctx, port)
 		if err != nil {
 			return err
 		}
 		return errors.Join(announce(app.URL, app.DB), app.Close())
 	}
-	return errors.New("usage: belay-testbed gitea|mediawiki|tryton")
+	return errors.New("usage: belay-testbed gitea | mediawiki | tryton [PORT]")
 }
 
 func announce(url, database string) error {

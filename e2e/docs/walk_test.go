@@ -34,7 +34,8 @@ import (
 
 const (
 	// setUp is the page whose first transcript comes before each other page's.
-	setUp = "docs/demo-site.md"
+	setUp       = "docs/demo-site.md"
+	trytonGuide = "examples/tryton/README.md"
 	// serverAddr is where the pages say that belay serve listens.
 	serverAddr = "127.0.0.1:8750"
 	// stepLimit ends a command, or a loop, that waits for what will never come.
@@ -51,7 +52,7 @@ func TestWalkThroughs(t *testing.T) {
 	pages := readPages(t)
 	first := pages[setUp].transcripts()[0]
 	for path, p := range pages {
-		if path == invoicesGuide { // it has sites, and so a test, of its own
+		if path == invoicesGuide || path == trytonGuide { // each has sites, and so a test, of its own
 			continue
 		}
 		steps := slices.Concat(p.transcripts()...)

@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -43,7 +44,10 @@ type PurchaseLine struct {
 }
 
 // StartTryton starts the ERP. The first start after an install takes minutes, as it makes the database.
-func StartTryton(ctx context.Context) (*Tryton, error) {
+func StartTryton(ctx context.Context) (*Tryton, error) { return StartTrytonOn(ctx, 0) }
+
+// StartTrytonOn is StartTryton on a port of the caller's choice, or with 0 on a free one.
+func StartTrytonOn(ctx context.Context, port int) (*Tryton, error) {
 	install, err := installed("tryton")
 	if err != nil {
 		return nil, err
@@ -54,7 +58,7 @@ func StartTryton(ctx context.Context) (*Tryton, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, err := newTryton(install, template)
+	t, err := newTryton(install, template, port)
 	if err != nil {
 		return nil, err
 	}
@@ -64,11 +68,12 @@ func StartTryton(ctx context.Context) (*Tryton, error) {
 	return t, nil
 }
 
-func newTryton(install, template string) (*Tryton, error) {
+func newTryton(install, template string, port int) (*Tryton, error) {
 	s, err := newServer("tryton", template)
 	if err != nil {
 		return nil, err
 	}
+	s.port.Number = cmp.Or(port, s.port.Number)
 	settings := fmt.Sprintf("[database]\npath = %s\n[web]\nlisten = %s\nroot = %s\n",
 		s.dir, s.addr(), filepath.Join(install, "usr/share/tryton-sao/www"))
 	if err := s.write(map[string]string{"trytond.conf": settings}); err != nil {
@@ -94,7 +99,7 @@ func (t *Tryton) program(name string, args ...string) *exec.Cmd {
 }
 
 func prepareTryton(install, dir string) error {
-	t, err := newTryton(install, "")
+	t, err := newTryton(install, "", 0)
 	if err != nil {
 		return err
 	}
