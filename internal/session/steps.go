@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"slices"
 
 	"belay/internal/op"
 	"belay/internal/rules/policy"
@@ -34,8 +35,10 @@ func (st *step) learnOptions(ctx context.Context) error {
 		for _, option := range list.Options {
 			options = append(options, policy.Named{ID: option.Value, Name: option.Label})
 		}
-		st.gate.LearnNames(list.Name, options)
-		st.gate.LearnNames(fields.Field{Path: list.Name}.Name(), options) // product, for lines[0][product]
+		field := fields.Field{Path: list.Name} // lines[0][product] and form-0-product are also just product
+		for _, kind := range slices.Compact([]string{list.Name, field.Name(), field.Column()}) {
+			st.gate.LearnNames(kind, options)
+		}
 	}
 	return err
 }

@@ -84,6 +84,30 @@ func TestRepeatedNameEqualsNoneOfItsValues(t *testing.T) {
 	}
 }
 
+func TestRowsReadsFlatFieldsAsLines(t *testing.T) {
+	const numbered, repeated = `rows(body, {"q": "l[*][q]", "p": "l[*][p]"})`, `rows(body, {"q": "q[]", "p": "p"})`
+	for _, test := range [][3]string{
+		{numbered, "l[10][q]=3&l[9][q]=1&l[9][p]=2&l[10][p]=4&l[9][x]=0", `[{"p":"2","q":"1"},{"p":"4","q":"3"}]`},
+		{numbered, "l[0][q]=1&l[0][p]=&l[1][q]=&l[1][p]=", `[{"p":"","q":"1"}]`},
+		{numbered, "l[0][q]=1&L[new][Q]=9", `[{"q":"1"},{"q":"9"}]`},
+		{numbered, "l[0][q]=1&l[0][Q]=9", `[{"q":["1","9"]}]`},
+		{numbered, "", `[]`},
+		{repeated, "q[]=1&p=2&q[]=3&p=4&price=5", `[{"p":"2","q":"1"},{"p":"4","q":"3"}]`},
+		{repeated, "q[]=1&p=2", `[{"p":"2","q":"1"}]`},
+		{`rows(body, ["q"])`, "q=1", "rows needs a form"},
+		{`rows(body, {"q": 1})`, "q=1", "needs a field's name"},
+	} {
+		e, err := compile(test[0])
+		if err != nil {
+			t.Fatal(err)
+		}
+		v, err := e.Eval(NewScope(nil).With("body", FromFields(fields.Parse(test[1], fields.Body{}).Query)))
+		if err != nil && !strings.Contains(err.Error(), test[2]) || err == nil && v.brief() != test[2] {
+			t.Errorf("%s of %s gives %v (%v), want %s", test[0], test[1], v.val, err, test[2])
+		}
+	}
+}
+
 func TestListOfObjectsIsShownAsATable(t *testing.T) {
 	e, _ := compile(`body.lines.map(l, {"Quantity": l.quantity, "Amount": l.quantity * decimal(l.price)})`)
 	v, err := e.Eval(scope())

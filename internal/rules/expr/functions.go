@@ -18,7 +18,8 @@ import (
 const namerVariable = "__names__"
 
 func functions() []cel.EnvOption {
-	one, three := []*cel.Type{cel.DynType}, []*cel.Type{cel.DynType, cel.StringType, cel.DynType}
+	one, two := []*cel.Type{cel.DynType}, []*cel.Type{cel.DynType, cel.DynType}
+	three := []*cel.Type{cel.DynType, cel.StringType, cel.DynType}
 	passNamer := func(factory cel.MacroExprFactory, _ ast.Expr, args []ast.Expr) (ast.Expr, *common.Error) {
 		return factory.NewCall("__name__", factory.NewIdent(namerVariable), args[0], args[1]), nil
 	}
@@ -26,6 +27,7 @@ func functions() []cel.EnvOption {
 	return []cel.EnvOption{
 		cel.Function("decimal", cel.Overload("decimal", one, cel.DynType, cel.UnaryBinding(toDecimal))),
 		cel.Function("sum", cel.Overload("sum", one, cel.DynType, cel.UnaryBinding(sum))),
+		cel.Function("rows", cel.Overload("rows", two, cel.DynType, cel.BinaryBinding(rows))),
 		cel.Function("string",
 			cel.Overload("decimal_to_string", []*cel.Type{decimalType}, cel.StringType, cel.UnaryBinding(asText))),
 		cel.Variable(namerVariable, cel.DynType),

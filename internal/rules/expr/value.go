@@ -71,8 +71,10 @@ func fromFields(v fields.Value) ref.Val {
 	return number(v.Text)
 }
 
+// fold makes one of the names that a server may take for the same.
+func fold(name string) string { return strings.ToLower(strings.ToUpper(strings.TrimSpace(name))) }
+
 func objectFromFields(members []fields.Member) ref.Val {
-	fold := func(name string) string { return strings.ToLower(strings.ToUpper(strings.TrimSpace(name))) }
 	alike := make(map[string][]ref.Val, len(members))
 	for _, m := range members {
 		name := fold(m.Name)

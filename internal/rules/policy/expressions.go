@@ -31,7 +31,7 @@ type StepUse struct {
 }
 
 // variables are the names that every expression may use.
-func variables() []string { return []string{"input", "kept", "body", "query", "files", "page"} }
+func variables() []string { return []string{"input", "kept", "body", "query", "path", "files", "page"} }
 
 var identifier = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]*$`) })
 
@@ -104,8 +104,8 @@ func (r Rule) checkStep() error {
 	return nil
 }
 
-// expressionScope is what expressions see of one operation.
-func (s Scope) expressionScope(facts Facts, call operation.Call, o operation.Operation) expr.Scope {
+// expressionScope is what expressions see of one operation, whose request's path has the given segments.
+func (s Scope) expressionScope(facts Facts, call operation.Call, o operation.Operation, segments []string) expr.Scope {
 	input, kept := json.RawMessage("{}"), map[string]any{}
 	if s.Task != nil && s.Task.Inputs != nil {
 		input = s.Task.Inputs
@@ -119,11 +119,16 @@ func (s Scope) expressionScope(facts Facts, call operation.Call, o operation.Ope
 			files = append(files, map[string]any{"name": f.File.Name, "size": f.File.Size, "sha256": f.File.SHA256})
 		}
 	}
+	path := []any{}
+	for _, segment := range segments {
+		path = append(path, segment)
+	}
 	return expr.NewScope(facts.Names).
 		With("input", expr.FromJSON(input)).
 		With("kept", expr.Of(kept)).
 		With("body", expr.FromFields(o.Body)).
 		With("query", expr.FromFields(o.Query)).
+		With("path", expr.Of(path)).
 		With("files", expr.Of(files)).
 		With("page", expr.Of(byLabel(facts.Page)))
 }

@@ -36,7 +36,9 @@ func (s Scope) Write(r Request) Ruling {
 	foreseen, analytics := call.Fields.Unreadable == "", call.Fields.Unreadable == ""
 	upkeep := analytics
 	for _, subject := range subjects(call, shares, t, r.Control) {
-		subject.scope = sync.OnceValue(func() expr.Scope { return s.expressionScope(r.Facts, call, subject.Operation) })
+		subject.scope = sync.OnceValue(func() expr.Scope {
+			return s.expressionScope(r.Facts, call, subject.Operation, t.segments)
+		})
 		byDefault := sync.OnceValue(func() Ruling { return judgeByDefault(r, subject) })
 		c, k := s.judge(sites, r, subject, byDefault)
 		foreseen = foreseen && k.Foreseen
@@ -302,7 +304,7 @@ func (s Scope) Act(pageURL string, control Control, facts Facts) Ruling {
 	first := func(owner string, rules []Rule) Ruling {
 		for _, rule := range rules {
 			if rule.beforeAction() && slices.Contains(control.Matches, rule.Control) {
-				scope := func() expr.Scope { return s.expressionScope(facts, operation.Call{}, operation.Operation{}) }
+				scope := func() expr.Scope { return s.expressionScope(facts, operation.Call{}, operation.Operation{}, nil) }
 				return rule.apply(owner, subject{scope: scope})
 			}
 		}

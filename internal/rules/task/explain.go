@@ -51,7 +51,7 @@ func (t *Task) Explain() string {
 	say(len(t.Writes) > 0, "  Any other write waits for a person's approval.")
 	say(len(t.Steps()) > 0, "The steps go in this order, each once: %s.", strings.Join(t.Steps(), ", "))
 	for _, source := range t.Names {
-		say(true, "A %s is named by %s, beside its %s, in the site's replies to %s.", source.Kind, source.Name,
+		say(true, "Each %s is named by %s, beside its %s, in the site's replies to %s.", source.Kind, source.Name,
 			source.ID,
 			policy.Rule{Request: source.Request, Operation: source.Operation})
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Limits on one request. Beyond any of them its body is unreadable.
@@ -223,6 +224,12 @@ func (f Field) Under(paths []string) bool {
 		rest, ok := cutPath(f.Path, trimBatch(path))
 		return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
 	})
+}
+
+// Column returns the field's name without the number of its line: qty for items[0][qty], form-0-qty and qty_1.
+func (f Field) Column() string {
+	name := strings.TrimRightFunc(f.Name(), func(r rune) bool { return !unicode.IsLetter(r) })
+	return strings.TrimLeft(name[strings.LastIndexAny(name, "0123456789")+1:], "-_$:")
 }
 
 // Name returns the last name in the field's path: qty for items[0][qty].

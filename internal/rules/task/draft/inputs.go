@@ -73,23 +73,30 @@ func (b *binding) isNumber() bool {
 }
 
 // linesOf finds the list of objects that holds the most of what was typed, or nil.
-// A list of one is as often a wrapper, and so needs a quantity.
+// A list of one is as often a wrapper, and so needs a quantity. Flat fields need two
+// columns, or address1 and address2 would be lines.
 func (d *drafter) linesOf(body *node) (lines *node) {
 	most := 0
-	for _, list := range body.walk() {
+	for _, list := range append(body.walk(), d.flatLists(body)...) {
 		if !list.isRecords() {
 			continue
 		}
-		typed, counted := 0, false
+		typed, listed, counted := 0, 0, false
 		for _, s := range lineSlots(list) {
 			if slices.ContainsFunc(d.Entries, func(e Entry) bool { return holds(s.nodes[0], e) }) {
 				typed++
 				counted = counted || isQuantity(s.name())
+			} else if slices.ContainsFunc(d.listedIDs, func(l listing) bool { return l.id == s.nodes[0].Text }) {
+				listed++
 			}
 		}
-		if typed > most && (counted || len(list.parts) > 1) {
-			lines, most = list, typed
+		isLines := (counted || len(list.parts) > 1) && (list.table == nil || typed+listed > 1)
+		if cells := typed * len(list.parts); isLines && cells > most {
+			lines, most = list, cells
 		}
+	}
+	if lines != nil && lines.table != nil {
+		body.adopt(lines)
 	}
 	return lines
 }
@@ -179,6 +186,7 @@ func (d *drafter) readings(s *slot, sent Write) (all []*binding) {
 		if l.id != s.nodes[0].Text || l.at.After(sent.At) {
 			continue
 		}
+		l.source = l.source.of(s)
 		score := max(likeness(s.name(), l.entry.Label), likeness(s.name(), l.source.about()))
 		if score > 0 { // an id is a better reading than a typed number that happens to equal it
 			score += byName + likeness(s.name(), l.source.about())
@@ -186,7 +194,7 @@ func (d *drafter) readings(s *slot, sent Write) (all []*binding) {
 		b := &binding{slot: s, label: l.entry.Label, example: l.entry.Text, score: score, source: &l.source}
 		consider(b, func(n *node) bool {
 			return slices.ContainsFunc(d.listedIDs,
-				func(o listing) bool { return o.source == l.source && o.id == n.Text })
+				func(o listing) bool { return o.source.of(s) == l.source && o.id == n.Text })
 		})
 	}
 	return all

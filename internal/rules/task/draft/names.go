@@ -51,6 +51,14 @@ func (s source) String() string {
 	return fmt.Sprintf("{%s, id: %s, name: %s}", from, op.Quote(s.id), op.Quote(s.name))
 }
 
+// of makes one source of the selects that each line has.
+func (s source) of(slot *slot) source {
+	if slot.inLine {
+		s.selectName = fields.Field{Path: s.selectName}.Column()
+	}
+	return s
+}
+
 // about is the text that may say what the source lists.
 func (s source) about() string {
 	return strings.Join([]string{s.request, s.operation, s.items, s.selectName}, " ")

@@ -218,7 +218,11 @@ func (d *drafter) rules(groups []group) {
 		}
 	}
 	for _, g := range groups {
-		d.add("  - request: %s", op.Quote(g.route))
+		request := g.route
+		if d.transaction != nil {
+			request = d.transaction.request(g)
+		}
+		d.add("  - request: %s", op.Quote(request))
 		if g.operations != "" {
 			d.add("    operation: %s", g.operations)
 		}

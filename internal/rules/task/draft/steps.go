@@ -119,7 +119,7 @@ func (c *checker) lets() (lets []string) {
 		lets = append(lets, recordVariable+": "+scalar(c.record.code))
 	}
 	if c.lines != nil {
-		lets = append(lets, linesVariable+": "+scalar(c.short(c.lines.code)))
+		lets = append(lets, linesVariable+": "+scalar(c.linesCode()))
 	}
 	if !c.hasTotal() {
 		return lets
@@ -129,6 +129,18 @@ func (c *checker) lets() (lets []string) {
 		total = fmt.Sprintf("sum(%s.map(%s, %s))", linesVariable, lineVariable, total)
 	}
 	return append(lets, totalVariable+": "+scalar(total))
+}
+
+// linesCode leaves out the columns of a flat list that no check reads, as a spare line may have defaults there.
+func (c *checker) linesCode() string {
+	if c.lines.table == nil {
+		return c.short(c.lines.code)
+	}
+	return c.lines.table.code(func(column string) bool {
+		return slices.ContainsFunc(append([]*binding{c.quantity, c.price}, c.bound...), func(b *binding) bool {
+			return b != nil && b.inLine && b.nodes[0].key == column
+		})
+	})
 }
 
 // value is what a binding's slot holds, as a person would say it.
@@ -167,7 +179,9 @@ func (c *checker) checks() (checks []string) {
 		}
 	}
 	for _, carry := range c.carries {
-		hold(carry.node)
+		if !carry.within(c.path) { // the rule's request says how long that is
+			hold(carry.node)
+		}
 		add(c.short(carry.code) + " == kept." + carry.kept.name)
 	}
 	for _, b := range c.bound {

@@ -1,7 +1,6 @@
 package draft
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -21,6 +20,7 @@ type step struct {
 	match       match
 	name        string
 	query, body *node
+	path        *node
 	lines       *node
 	list        string // the input that has its lines
 	bound       []*binding
@@ -51,8 +51,10 @@ func (d *drafter) findTransaction(groups []group) *transaction {
 	for _, g := range groups {
 		if g.kind == effect && len(g.writes) == 1 && g.isChecked() {
 			w := g.writes[0]
-			candidates = append(candidates,
-				&step{Write: w, match: g.match, query: treeOf("query", w.Query), body: treeOf("body", w.Body)})
+			candidates = append(candidates, &step{
+				Write: w, match: g.match,
+				query: treeOf("query", w.Query), body: treeOf("body", w.Body), path: pathTree(w.URL),
+			})
 		}
 	}
 	linked, rich := false, false
@@ -60,11 +62,10 @@ func (d *drafter) findTransaction(groups []group) *transaction {
 		t.findCarried(s)
 		d.findInputs(s)
 		linked = linked || len(s.carries) > 0
-		inPath := t.inPath(s)
-		if len(s.bound)+len(s.carries) == 0 && !inPath && (linked || i < len(candidates)-1) {
+		if len(s.bound)+len(s.carries) == 0 && (linked || i < len(candidates)-1) {
 			continue
 		}
-		rich = rich || s.lines != nil || inPath ||
+		rich = rich || s.lines != nil ||
 			slices.ContainsFunc(s.bound, func(b *binding) bool { return b.source != nil && b.source.selectName == "" })
 		t.add(s)
 	}
@@ -173,11 +174,12 @@ func verbOf(w Write) string {
 
 // news lists the values of a step's reply that the step had not itself sent, the likeliest ids first.
 func (s *step) news() (values []*node) {
-	reply := jsonTree("reply.json", s.Reply)
+	reply, inAddresses := jsonTree("reply.json", s.Reply), addressParts("reply.location", s.Location)
 	for _, n := range reply.walk() {
 		isEnvelope := n.parent == reply && reply.Has("result") && n.key != "result"
 		if n.isValue() && !isEnvelope && !fields.Sensitive(n.key) && !s.sent(n) {
 			values = append(values, n)
+			inAddresses = append(inAddresses, addressParts(n.code, n.Text)...)
 		}
 	}
 	rank := func(n *node) int {
@@ -187,19 +189,17 @@ func (s *step) news() (values []*node) {
 		return len(n.code) + fields.MaxPath
 	}
 	slices.SortStableFunc(values, func(a, b *node) int { return rank(a) - rank(b) })
-	path, _, _ := strings.Cut(s.Location, "?")
-	for i, segment := range strings.Split(path, "/") {
-		if recordID().MatchString(segment) {
-			code := fmt.Sprintf(`reply.location.split("?")[0].split("/")[%d]`, i)
-			values = append(values, &node{Value: fields.String(segment), code: code, key: "id"})
-		}
+	for _, n := range slices.DeleteFunc(inAddresses, s.sent) {
+		n.key = "id"
+		values = append(values, n)
 	}
 	return values
 }
 
 // sent reports whether the step had the same value under the same name.
 func (s *step) sent(n *node) bool {
-	return slices.ContainsFunc(s.nodes(), func(own *node) bool { return own.key == n.key && own.Text == n.Text })
+	return slices.ContainsFunc(append(s.nodes(), s.path.parts...),
+		func(own *node) bool { return own.key == n.key && own.Text == n.Text })
 }
 
 // origin finds a value in the reply of an earlier step. Only a value with a digit in it is taken for an id.
@@ -242,7 +242,7 @@ func (t *transaction) keep(s *step, n *node) *kept {
 // findCarried finds what a step sends of earlier replies. What was sent before the reply came, such as
 // the company in every call's context, is not from that reply even if it equals the new record's id.
 func (t *transaction) findCarried(s *step) {
-	for _, n := range s.nodes() {
+	for _, n := range append(s.nodes(), s.path.parts...) {
 		if !n.isValue() || isVolatile(n.key) {
 			continue
 		}
@@ -257,12 +257,20 @@ func (t *transaction) findCarried(s *step) {
 	}
 }
 
-// inPath reports whether a step's address names a record that an earlier one made.
-func (t *transaction) inPath(s *step) bool {
-	return slices.ContainsFunc(strings.Split(pathOf(s.URL), "/"), func(segment string) bool {
-		_, from := t.origin(segment)
-		return from != nil && recordID().MatchString(segment)
-	})
+// request is a route as it will be for other records: any kept value may stand where one did, and an input for its own.
+func (t *transaction) request(g group) string {
+	method, address, _ := strings.Cut(g.route, " ")
+	segments, own := strings.Split(address, "/"), pathTree(g.writes[0].URL).parts
+	path := segments[len(segments)-len(own):]
+	for i, n := range own {
+		isInput := func(b *binding) bool { return b.example == n.Text && b.source == nil && !n.isNumber() }
+		if at := slices.IndexFunc(t.inputs, isInput); at >= 0 {
+			path[i] = "{{" + t.inputs[at].input + "}}"
+		} else if slices.ContainsFunc(t.kept(), func(k *kept) bool { return k.Text == n.Text }) {
+			path[i] = "*"
+		}
+	}
+	return method + " " + strings.Join(segments, "/")
 }
 
 // cover is the step whose approval can cover s, or nil: that needs a check that s is about the approved record.

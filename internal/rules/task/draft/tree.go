@@ -2,6 +2,7 @@ package draft
 
 import (
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,6 +21,7 @@ type node struct {
 	key    string // its own, or that of the list that it is in
 	parent *node
 	parts  []*node
+	table  *table // for a list that flat fields spell
 }
 
 // treeOf leaves out a member that no expression could name, or that is repeated.
@@ -54,6 +56,45 @@ func isSpellable(name string) bool {
 
 func jsonTree(code string, data json.RawMessage) *node {
 	return treeOf(code, fields.Parse("", fields.Body{ContentType: "application/json", Data: data}).Body)
+}
+
+// pathTree has the segments of an address's path. Each has the one before for its key, as /orders/7 names an order.
+func pathTree(address string) *node {
+	segments := fields.Value{Kind: fields.List}
+	for segment := range strings.SplitSeq(strings.TrimPrefix(pathOf(address), "/"), "/") {
+		segments.Add("", fields.String(fields.Unescape(segment)))
+	}
+	path := treeOf("path", segments)
+	for i, n := range path.parts[1:] {
+		n.key = path.parts[i].Text
+	}
+	return path
+}
+
+// addressParts lists the segments and parameters of an address that an expression gives. Any other text has none.
+func addressParts(code, address string) (parts []*node) {
+	if !strings.HasPrefix(address, "/") && !strings.HasPrefix(address, "http") {
+		return nil
+	}
+	path, query, _ := strings.Cut(address, "?")
+	segments := strings.Split(path, "/")
+	first := 1
+	if segments[0] != "" || strings.HasPrefix(path, "//") {
+		first = 3 // after the origin
+	}
+	for i := first; i < len(segments); i++ {
+		part := fmt.Sprintf(`%s.split("?")[0].split("/")[%d]`, code, i)
+		parts = append(parts, &node{Value: fields.String(segments[i]), code: part, key: segments[i-1]})
+	}
+	lead := "?"
+	for pair := range strings.SplitSeq(query, "&") {
+		if name, value, _ := strings.Cut(pair, "="); isIdentifier(name) && !fields.Sensitive(name) {
+			part := fmt.Sprintf(`%s.split("%s%s=")[1].split("&")[0]`, code, lead, name)
+			parts = append(parts, &node{Value: fields.String(value), code: part, key: name})
+		}
+		lead = "&"
+	}
+	return parts
 }
 
 var identifier = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]*$`) })
