@@ -35,12 +35,15 @@ func TestOneExampleGivesATransactionAndItsHelper(t *testing.T) {
 	b.OK("open", site.URL+"/")
 	enterOrder(b, "FIRST", "Globex", [3]string{"Bolt", "2", "0.5"}, [3]string{"Nut", "7", "19.99"})
 	b.OK("click", `button "Save"`)
+	b.OK("tab", "new", site.URL+"/order?ref=FIRST")
+	b.OK("tab", "close")
 	b.OK("click", `button "Release"`)
 	b.OK("open", site.URL+"/order?ref=FIRST")
 	b.OK("task", "new", "order", "--out", "order.yaml")
 	b.OK("close")
 	draft := read("order.yaml")
-	b.OK("task", "check", "order.yaml").Has("goes under the approval of create", "total <=")
+	b.OK("task", "check", "order.yaml").Has("goes under the approval of create", "total <=",
+		"Nothing was committed if that page shows 'No such order'", `after the step create if that page shows 'Order`)
 
 	inputs := func(verb, ref, supplier, lines string) []string {
 		return []string{verb, "order.yaml", "--input", "ref=" + ref, "--input", "supplier=" + supplier,

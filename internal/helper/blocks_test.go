@@ -2,6 +2,7 @@ package helper
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -68,6 +69,37 @@ func TestATransactionIsLearnedAsBlocksWithALoop(t *testing.T) {
 		}
 		if !strings.Contains(result.Text, `the fixed date "12/25/2026"`) {
 			t.Errorf("it does not point out the date: %s", result.Text)
+		}
+	}
+}
+
+// Each step is as the trace has it after a command by ref, in an application with one address.
+func TestARunByRefsIsLearnedForOtherRecords(t *testing.T) {
+	const page = "https://erp.example/"
+	name, enter := did("fill", `textbox "User"`, "secret", "erp"), did("click", `button "OK"`)
+	name.Element, name.URLBefore, name.URLAfter = `textbox "User" @e4`, page, page
+	enter.URLBefore, enter.URLAfter, enter.Millis = page, page+"#home", 20_000
+	steps := []trace.Step{did("open", ""), name, enter}
+	var lines []any
+	for i, product := range []string{"Rope", "Chalk"} {
+		lines = append(lines, map[string]any{"product": product})
+		steps = append(steps, did("click", fmt.Sprintf(`row "Lines | %d / %[1]d" > button "New"`, i)),
+			did("fill", `row "Product: | Unit 2:" > textbox "Product:"`, "text", product))
+	}
+	steps = append(steps, did("click", `row "12 | A-1 | 331.50" > button "Open"`))
+	for i := range steps {
+		steps[i].Risk = "read"
+	}
+	source := string(learnOrder(t, lines, steps).Files[0].Data)
+	for _, want := range []string{
+		`timeout: "4m"`, `if (snapshot().includes("textbox \"User\"")) {`, `for (const line of lines) {
+      click({ role: "button", name: "New", in: { role: "row", name: "Lines" } });
+      fill({ role: "textbox", name: "Product:", in: { role: "row", name: "Product: | Unit 2:" } }, line.product);
+    }
+    click({ role: "button", name: "Open", in: { role: "row", name: ref } });`,
+	} {
+		if !strings.Contains(source, want) {
+			t.Errorf("it lacks %s:\n%s", want, source)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"belay/internal/helper/sandbox"
 	"belay/internal/op"
@@ -126,7 +127,7 @@ func (l *lesson) write(steps []trace.Step) (string, error) {
 export default helper({
   about: %s,
   kind: "commit",
-  sites: %s,
+  sites: %s,%s
   input: {
 %s  },
   examples: [%s],
@@ -135,8 +136,21 @@ export default helper({
   },
 });
 `, strings.Join(slices.Sorted(maps.Keys(l.imports)), ", "), literal("Do the task "+l.task.Name+"."),
-		mustJSON(l.sites(steps), ""),
+		mustJSON(l.sites(steps), ""), timeoutFor(steps),
 		strings.Join(schemas, ""), mustJSON(l.task.Values, ""), pattern, strings.Join(body, "\n    ")), nil
+}
+
+// timeoutFor is a helper's own time limit, if the usual minute leaves too little for a slow day or more lines.
+func timeoutFor(steps []trace.Step) string {
+	const margin = 10
+	var took time.Duration
+	for _, s := range steps {
+		took += time.Duration(s.Millis) * time.Millisecond
+	}
+	if margin*took <= time.Minute {
+		return ""
+	}
+	return fmt.Sprintf("\n  timeout: \"%dm\",", (margin*took)/time.Minute+1)
 }
 
 func (l *lesson) sites(steps []trace.Step) (sites []string) {
@@ -172,12 +186,18 @@ func signIn(steps []trace.Step) (from, to int) {
 	return from, to
 }
 
+// signInTest goes by the page's path or, where the application has that same path, by the first control.
 func (l *lesson) signInTest(steps []trace.Step) string {
-	l.imports["location"] = true
 	page, err := url.Parse(steps[0].URLBefore)
 	if err != nil {
 		return "true"
 	}
+	control, _, _ := strings.Cut(steps[0].Element, " @")
+	if next, err := url.Parse(steps[len(steps)-1].URLAfter); err == nil && next.Path == page.Path && control != "" {
+		l.imports["snapshot"] = true
+		return "snapshot().includes(" + literal(control) + ")"
+	}
+	l.imports["location"] = true
 	return "location.pathname === " + l.text(page.EscapedPath(), true)
 }
 
@@ -239,7 +259,7 @@ func (l *lesson) declaresRisk(s trace.Step) bool {
 		method, _, _ := strings.Cut(d.Subject, " ")
 		return policy.IsWrite(method) && (d.Verdict == string(policy.Read) || d.Verdict == string(policy.Allow))
 	}
-	if s.Risk == string(policy.RiskRead) || slices.ContainsFunc(s.Decisions, isDeclared) {
+	if slices.ContainsFunc(s.Decisions, isDeclared) {
 		return true
 	}
 	return s.Risk != "" && s.Status == op.StatusWaiting && len(l.task.Steps()) == 0 &&
@@ -288,7 +308,7 @@ func (l *lesson) target(steps locator.Locator) string {
 	if last.By == locator.ByRole {
 		fields[0] = "role: " + literal(last.Role)
 		if last.Named {
-			fields = append(fields, "name: "+l.text(last.Value, false))
+			fields = append(fields, "name: "+l.text(l.lastingName(last), false))
 		}
 	} else if last.By != locator.ByCSS {
 		fields[0] = last.By + ": " + l.text(last.Value, false)
@@ -300,6 +320,22 @@ func (l *lesson) target(steps locator.Locator) string {
 		fields = append(fields, "in: "+l.target(steps[:len(steps)-1]))
 	}
 	return "{ " + strings.Join(fields, ", ") + " }"
+}
+
+// lastingName leaves out of a row's name, which belay gave it for a ref, the cells that will differ
+// next time: all but the key, or else those from a counter such as 2 / 3 on.
+func (l *lesson) lastingName(step locator.Step) string {
+	if step.Role != "row" || !strings.HasPrefix(l.at.Locator, "@") {
+		return step.Value
+	}
+	cells := strings.Split(step.Value, " | ")
+	if l.task.Key != "" && slices.Contains(cells, l.task.Key) {
+		return l.task.Key
+	}
+	if counter := slices.IndexFunc(cells, regexp.MustCompile(`^(\S+ ?(/|of) ?\d+|\(\d+\))$`).MatchString); counter > 0 {
+		return strings.Join(cells[:counter], " | ")
+	}
+	return step.Value
 }
 
 // literal is text as a JavaScript string. What a page said can never become code.

@@ -51,6 +51,7 @@ func tasks() []Spec {
 				needs("name", "what to call the task"),
 				option("out", "FILE", "a new file to save it in (default: print it)"),
 			},
+			Timeout: 6 * DefaultTimeout, // it loads pages, to draft done
 		},
 		{
 			Name:   "task check",

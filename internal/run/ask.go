@@ -80,7 +80,7 @@ func (rs *Runs) askPage(
 	if at == "" || err != nil {
 		return err
 	}
-	a.page, err = s.Visit(ctx, at, patience, func(text string) bool {
+	a.page, err = s.Visit(ctx, at, patience, done.Fields, func(text string) bool {
 		finding, _ := done.Judge(text)
 		return finding == task.Found
 	})

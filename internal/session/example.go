@@ -33,7 +33,7 @@ func (s *Session) Example(ctx context.Context) (draft.Example, error) {
 		example.Page = draft.Page{URL: s.redactor.Text(s.active.URL()), Text: s.redactor.Text(text)}
 	}
 	traffic, since := s.gate.Traffic()
-	example.Traffic = traffic
+	example.Traffic, example.Looks = traffic, s.looksForDraft()
 	steps, err := s.trace.Steps(ctx, s.traceID())
 	for _, step := range steps {
 		if step.Time.Before(since) || step.Status != op.StatusOK { // the trace outlives a session of the same name
@@ -91,6 +91,7 @@ func (st *step) rememberExample(ctx context.Context, exchanges []browser.Exchang
 		return
 	}
 	st.rememberReplies(ctx, exchanges)
+	st.rememberLook()
 	if st.call.Op != "select" || st.result.Status != op.StatusOK || st.tab == nil || st.tabIsBlocked(st.tab.ID) {
 		return
 	}

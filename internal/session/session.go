@@ -114,6 +114,7 @@ type Session struct {
 
 	account    atomic.Pointer[string]
 	handedOver atomic.Pointer[string] // the approval under which a person has it
+	looks      []look                 // the turn guards it
 	hasWindow  bool
 	attached   attachments
 	refusals   refusals

@@ -276,6 +276,14 @@ export async function extractRows({ ref, rows, limit }) {
   return { headers: gathering.headers, rows: all.slice(0, rows), partial: outcome !== "end" || all.length > rows };
 }
 
+/** The text beside a label. Where a field holds the value, that text is only its unit. @param {Element} label */
+function pairedText(label) {
+  const value = label.nextElementSibling;
+  if (!value || value.querySelector("time,relative-time") || label.querySelector("table")) return "";
+  const fields = value.querySelectorAll("input:not([type=checkbox],[type=button],[type=submit]),select,textarea");
+  return [...fields].some(isUsable) ? "" : seenText(value);
+}
+
 /**
  * What an approver would check: labelled fields, and the pairs that a summary shows.
  * @param {{ref?: number}} request
@@ -309,13 +317,7 @@ export function keyFields({ ref }) {
         nameOf(el) || nearbyLabel(el),
         TOGGLE_ROLES.has(role) ? (checkedState(el) === "true" ? "checked" : "") : valueOf(el, role),
       );
-    else if (el.matches("dt,th,td"))
-      add(
-        seenText(el),
-        el.nextElementSibling && !el.nextElementSibling.querySelector("time,relative-time")
-          ? seenText(el.nextElementSibling)
-          : "",
-      );
+    else if (el.matches("dt,th,td")) add(seenText(el), pairedText(el));
     else if (!el.closest("dd,td") && !el.querySelector("input,dt,output,[id*=total i],[class*=total i]"))
       add(
         role ? nameOf(el) || "Total" : nearbyLabel(el) || "Total",

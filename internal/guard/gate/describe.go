@@ -42,9 +42,9 @@ func (w *write) describe(ctx context.Context, earlier []store.Approval) op.Appro
 			view.Differences = append(view.Differences,
 				fmt.Sprintf("%s is %s, but was last sent as %s", op.Token(f.Name), brief(f.Value), brief(was)))
 		}
-		if input, ok := g.config.Inputs[fields.Field{Path: f.Name}.Name()]; ok &&
-			!sameValue(g.redact(input), f.Value) &&
-			!fields.Sensitive(f.Name) {
+		name := fields.Field{Path: f.Name}.Name()
+		if input, ok := g.config.Inputs[name]; ok && !sameValue(g.redact(input), f.Value) &&
+			!fields.Sensitive(f.Name) && !w.checksByName(name) {
 			view.Differences = append(
 				view.Differences,
 				fmt.Sprintf("%s is %s, but the task's input is %s", op.Token(f.Name), brief(f.Value),

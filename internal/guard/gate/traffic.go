@@ -73,6 +73,8 @@ func (t *traffic) sent(w *write) {
 		class, room, most := "prompted", maxWrites, maxAlike
 		if o.Verdict == policy.Read {
 			class, room, most = "read", maxReads, 1
+		} else if w.step != nil && w.step.action.Aside { // a page that belay loaded for itself is no part of the job
+			continue
 		} else if seen.Unprompted {
 			class, room, most = "unprompted", maxUnprompted, 1
 		}
@@ -125,6 +127,13 @@ func (f *inflightWrite) rememberReply(status int, header http.Header) {
 		reply = g.readReply(f.Request, status, header)
 	}
 	g.traffic.answered(places, f.Call.Outcomes(reply))
+}
+
+// WritesSeen counts the writes, made for an action, that are remembered.
+func (g *Gate) WritesSeen() int {
+	g.traffic.mu.Lock()
+	defer g.traffic.mu.Unlock()
+	return g.traffic.used["prompted"]
 }
 
 // RememberReply notes what the site answered to a read.

@@ -11,6 +11,7 @@ import (
 	"belay/internal/guard/approval"
 	"belay/internal/guard/ledger"
 	"belay/internal/op"
+	"belay/internal/rules/expr"
 	"belay/internal/rules/operation"
 	"belay/internal/rules/policy"
 	"belay/internal/state/store"
@@ -45,6 +46,12 @@ func (j ruling) stepName() string {
 		return ""
 	}
 	return j.Steps[0].Rule.Step
+}
+
+// checksByName reports whether the write's step has held an id's name to an input, so that the id is no difference.
+func (j ruling) checksByName(input string) bool {
+	return len(j.Steps) > 0 && slices.ContainsFunc(j.Steps[0].Rule.Check,
+		func(check expr.Expr) bool { return check.UsesNames() && check.Reads("input", input) })
 }
 
 func (g *Gate) steps() []policy.Rule {

@@ -149,6 +149,15 @@ func (e *Expr) UsesNames() (uses bool) {
 	return uses
 }
 
+// Reads reports whether the expression has variable.name in it.
+func (e *Expr) Reads(variable, name string) (reads bool) {
+	ast.PreOrderVisit(e.ast.NativeRep().Expr(), ast.NewExprVisitor(func(node ast.Expr) {
+		reads = reads || node.Kind() == ast.SelectKind && node.AsSelect().FieldName() == name &&
+			node.AsSelect().Operand().Kind() == ast.IdentKind && node.AsSelect().Operand().AsIdent() == variable
+	}))
+	return reads
+}
+
 // CheckMembers refuses an expression that reads variable.NAME for a name that is none of the known ones.
 func (e *Expr) CheckMembers(variable string, known []string) (err error) {
 	ast.PreOrderVisit(e.ast.NativeRep().Expr(), ast.NewExprVisitor(func(node ast.Expr) {

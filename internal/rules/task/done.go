@@ -22,6 +22,8 @@ type Done struct {
 	Text   string `yaml:"text"`   // a pattern; its named captures are the receipt
 	Absent string `yaml:"absent"` // a pattern that proves that nothing was committed
 	Helper string `yaml:"helper"`
+	// Fields adds to the page's text a line "Label: value" for each field.
+	Fields bool `yaml:"fields"`
 	// Refused is a pattern by which the page that a write led to says that the site did not act on it.
 	Refused string `yaml:"refused"`
 	// Partly has, for a step, the pattern which shows that it and those before it have happened, and no later one.
@@ -186,7 +188,7 @@ func (t *Task) checkDone() error {
 					WithHint("Add done: {at: PAGE, text: PATTERN}")
 			}
 		}
-	case d.Helper != "" && (d.At+d.Text+d.Absent != "" || len(d.Partly) > 0):
+	case d.Helper != "" && (d.At+d.Text+d.Absent != "" || len(d.Partly) > 0 || d.Fields):
 		return at.Errorf("done has both a helper and a page").WithHint("Keep helper, or keep at, text and absent")
 	case d.Helper == "" && (d.At == "" || d.Text == ""):
 		return at.Errorf("done needs at and text, or a helper").

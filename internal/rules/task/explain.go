@@ -62,6 +62,7 @@ func (t *Task) Explain() string {
 		}
 		say(d.Helper != "", "It is done when the helper %s finds a receipt.", d.Helper)
 		say(d.Helper == "", "It is done when %s shows '%s'.", page, d.Text)
+		say(d.Fields, "The values of that page's fields count as its text.")
 		say(d.Absent != "", "Nothing was committed if that page shows '%s'.", d.Absent)
 		for _, step := range t.Steps() {
 			say(d.Partly[step] != "", "It goes on after the step %s if that page shows '%s'.", step, d.Partly[step])

@@ -6,6 +6,7 @@ import (
 	"belay/internal/op"
 	"belay/internal/rules/task/draft"
 	"belay/internal/service/auth"
+	"belay/internal/session"
 )
 
 func (rn *Runner) DraftTask(ctx context.Context, _ auth.Caller, call op.Call) (op.Result, error) {
@@ -21,7 +22,7 @@ func (rn *Runner) DraftTask(ctx context.Context, _ auth.Caller, call op.Call) (o
 	if err != nil {
 		return op.Result{}, err
 	}
-	source, err := draft.Task(call.Args.String("name"), example)
+	source, err := draftFrom(ctx, s, call.Args.String("name"), example)
 	if err != nil || !call.Args.Has("out") {
 		return op.OK(source), err
 	}
@@ -35,4 +36,25 @@ func (rn *Runner) DraftTask(ctx context.Context, _ auth.Caller, call op.Call) (o
 		New:  true,
 	}
 	return result, nil
+}
+
+// draftFrom drafts again if the draft had pages loaded, since those may make reads that the example never did.
+func draftFrom(ctx context.Context, s *session.Session, name string, example draft.Example) (string, error) {
+	loaded := map[string]draft.Look{}
+	example.Load = func(address string) draft.Look {
+		if _, isKnown := loaded[address]; !isKnown {
+			loaded[address] = s.LoadForDraft(ctx, address)
+		}
+		return loaded[address]
+	}
+	source, err := draft.Task(name, example)
+	if err != nil || len(loaded) == 0 {
+		return source, err
+	}
+	later, err := s.Example(ctx)
+	if err != nil {
+		return "", err
+	}
+	example.Writes = later.Writes
+	return draft.Task(name, example)
 }

@@ -28,7 +28,11 @@ const (
 type Example struct {
 	Traffic
 	Entries []Entry
-	Page    Page
+	Page    Page // the one that the person looked at last
+	Looks   []Look
+	// Load gives a page as a run would get it, or else no text. With none, a page is taken as it was seen.
+	Load func(address string) Look
+
 	Secrets []string // the names of those that were typed
 	Account string
 }
@@ -82,7 +86,7 @@ func Task(name string, e Example) (string, error) {
 	goal := ""
 	if d.transaction != nil {
 		goal = op.Quote(d.transaction.goal())
-		d.receipt = d.transaction.findReceipt(Page{cmp.Or(e.Page.URL, e.Last, e.First), e.Page.Text})
+		d.receipt = d.findReceipt()
 	}
 	d.rules(groups)
 	rules := d.lines

@@ -168,6 +168,9 @@ func likeness(name, other string) int {
 // readings lists each way in which a slot could hold what was entered.
 func (d *drafter) readings(s *slot, sent Write) (all []*binding) {
 	consider := func(b *binding, matches func(*node) bool) {
+		if b.score == 0 && s.nodes[0].isAmongIDs() {
+			return
+		}
 		if b.score > 0 || !slices.ContainsFunc(s.nodes, func(n *node) bool { return !matches(n) }) {
 			all = append(all, b)
 		}
@@ -237,7 +240,8 @@ func (d *drafter) bind(slots []*slot, sent Write) (bound []*binding) {
 	slices.SortStableFunc(all, func(a, b *binding) int { return b.score - a.score })
 	isTaken := func(b *binding) bool {
 		return slices.ContainsFunc(bound, func(other *binding) bool {
-			repeats := b.score == 0 && other.label == b.label && other.example == b.example
+			ofALine := other.inLine && b.nodes[0].isNumber()
+			repeats := b.score == 0 && other.label == b.label && (other.example == b.example || ofALine)
 			return other.slot == b.slot || other.field() == b.field() || repeats
 		})
 	}

@@ -33,7 +33,7 @@ func (e *Example) exchange(r policy.Request, reply string) {
 
 // call is a request as Tryton's client makes it: positional params, and a context last.
 func call(method, params string) policy.Request {
-	const context = `{"client":"6d2f1c0e","company":1,"employee":null,"groups":[1,2,3],"language":"en"}`
+	const context = `{"client":"6d2f1c0e","company":1,"employee":null,"groups":[1,2,3,4,5,6],"language":"en"}`
 	return jsonRequest("/erp/", fmt.Sprintf(`{"id":3,"method":%q,"params":[%s,%s]}`, method, params, context))
 }
 
@@ -151,6 +151,20 @@ func TestAnOrderOverJSONRPCBecomesATransaction(t *testing.T) {
 		if got := bound.Read(text).Finding; got != want {
 			t.Errorf("%q is %s, want %s", text, got, want)
 		}
+	}
+}
+
+// The second line's product and quantity each equal one of the user's groups, which every call carries.
+func TestAnIDOfALineIsNotFoundAgainByChance(t *testing.T) {
+	e := Example{Traffic: Traffic{First: site}}
+	e.Entries = []Entry{
+		{"Rope", "Product:", Chosen}, {"30", "Quantity:", Typed}, {"Nut", "Product:", Chosen}, {"6", "Quantity:", Typed},
+	}
+	e.exchange(call("model.product.product.search_read", `[]`),
+		`{"id":3,"result":[{"id":70,"rec_name":"Rope"},{"id":5,"rec_name":"Nut"}]}`)
+	e.exchange(create(purchase("", 9, purchaseLine(70, "30", "1"), purchaseLine(5, "6", "1"))), `{"id":3,"result":[8]}`)
+	if source, _ := Task("job", e); strings.Contains(source, "groups") || !strings.Contains(source, "line.product") {
+		t.Errorf("the draft is:\n%s", source)
 	}
 }
 

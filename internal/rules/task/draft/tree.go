@@ -151,6 +151,12 @@ func (n *node) isValue() bool {
 	return n.Kind == fields.Text && n.Text != "" && !isMasked(n.Text) || n.Kind == fields.Literal && n.isNumber()
 }
 
+// isAmongIDs reports whether the node is in a long list of numbers, where one is bound to equal any small number.
+func (n *node) isAmongIDs() bool {
+	return n.parent != nil && n.parent.Kind == fields.List && len(n.parent.parts) > 4 &&
+		!slices.ContainsFunc(n.parent.parts, func(part *node) bool { return !part.isNumber() })
+}
+
 // isRecords reports whether the node is a list of objects.
 func (n *node) isRecords() bool {
 	return n.Kind == fields.List && len(n.parts) > 0 &&
