@@ -73,4 +73,10 @@ func TestTrytonOrderNeedsNoWaiting(t *testing.T) {
 	if got, err := tryton.Purchases(); err != nil || !reflect.DeepEqual(got, trytonOrdered()) {
 		t.Fatalf("Tryton has the orders %+v (%v), want %+v", got, err, trytonOrdered())
 	}
+
+	// The same session is example enough for a task with no blank.
+	b.OK("task", "new", "order", "--out", "order.yaml", "--timeout", "3m")
+	b.OK("task", "check", "order.yaml").Lacks("groups").Has(
+		"each once: create, quote, confirm", "Each product is named", "^State: Draft$", "^State: Quotation$",
+		`^Number: (?P<number>\S+)$.*^Reference: {{reference}}$.*^State: Processing$`)
 }

@@ -56,6 +56,18 @@ func TestTheAgentCannotApproveItsOwnRequest(t *testing.T) {
 	site.Expect(1, "POST /pay amount=640")
 }
 
+func TestAUnitBesideAFieldIsNoKeyField(t *testing.T) {
+	t.Parallel()
+	b, site := remoteSite(t)
+	b.OK("open", site.Page("/", `<form method=post action=/pay><table>
+		<tr><td><label for=net>Untaxed:</label><td>$ <input id=net value=110.50 readonly>
+		<tr><td>Fee<td>$ 2 <input type=hidden name=fee value=2></table><button>Pay</button></form>`))
+	want := []op.Field{{Name: "Untaxed", Value: "110.50"}, {Name: "Fee", Value: "$ 2"}}
+	if got := b.Want(op.StatusWaiting, "click", `button "Pay"`).Approval.PageFields; !slices.Equal(got, want) {
+		t.Errorf("the approver sees %v", got)
+	}
+}
+
 func TestTheApproverSeesTheRealFieldsInEveryEncoding(t *testing.T) {
 	t.Parallel()
 	b, site := remoteSite(t)

@@ -1,8 +1,8 @@
 package helper
 
 import (
+	"regexp"
 	"slices"
-	"strings"
 
 	"belay/internal/op"
 	"belay/internal/state/trace"
@@ -98,7 +98,7 @@ func (l *lesson) signingIn(before, signIn []trace.Step) ([]string, error) {
 
 // goingOn has a later block find its record, since the blocks before it are skipped when a run goes on.
 func (l *lesson) goingOn(b block, lines []string) []string {
-	usesKept := func(code string) bool { return strings.Contains(code, "(kept.") }
+	usesKept := regexp.MustCompile(`[( ]kept[.\[]\S`).MatchString
 	if slices.ContainsFunc(lines, usesKept) {
 		return lines
 	}

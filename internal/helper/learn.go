@@ -332,7 +332,8 @@ func (l *lesson) lastingName(step locator.Step) string {
 	if l.task.Key != "" && slices.Contains(cells, l.task.Key) {
 		return l.task.Key
 	}
-	if counter := slices.IndexFunc(cells, regexp.MustCompile(`^(\S+ ?(/|of) ?\d+|\(\d+\))$`).MatchString); counter > 0 {
+	isCounter := regexp.MustCompile(`^(\S+ ?(/|of) ?\d+|\(\d+\))$`).MatchString
+	if counter := slices.IndexFunc(cells, isCounter); counter > 0 {
 		return strings.Join(cells[:counter], " | ")
 	}
 	return step.Value

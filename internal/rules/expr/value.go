@@ -19,8 +19,10 @@ import (
 	"belay/internal/rules/redact"
 )
 
-// text composes accents, so that the two spellings of one are equal.
-func text(s string) types.String { return types.String(norm.NFC.String(s)) }
+// text composes accents, so that the two spellings of one are equal, and undoes what a form does to line ends.
+func text(s string) types.String {
+	return types.String(norm.NFC.String(strings.ReplaceAll(s, "\r\n", "\n")))
+}
 
 func number(spelled string) ref.Val {
 	if n, err := strconv.ParseInt(spelled, 10, 64); err == nil {

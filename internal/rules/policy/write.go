@@ -304,7 +304,9 @@ func (s Scope) Act(pageURL string, control Control, facts Facts) Ruling {
 	first := func(owner string, rules []Rule) Ruling {
 		for _, rule := range rules {
 			if rule.beforeAction() && slices.Contains(control.Matches, rule.Control) {
-				scope := func() expr.Scope { return s.expressionScope(facts, operation.Call{}, operation.Operation{}, nil) }
+				scope := func() expr.Scope {
+					return s.expressionScope(facts, operation.Call{}, operation.Operation{}, nil)
+				}
 				return rule.apply(owner, subject{scope: scope})
 			}
 		}

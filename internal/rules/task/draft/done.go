@@ -12,8 +12,12 @@ import (
 	"belay/internal/rules/task"
 )
 
-// anyName stands in a pattern for a text of some line.
-const anyName = ".+?"
+const (
+	// anyName stands in a pattern for a text of some line.
+	anyName = ".+?"
+	// numberCapture stands for the number that the site gave the record.
+	numberCapture = `(?P<number>\S+)`
+)
 
 // maxCandidates is how many pages are tried for a done. Each is loaded again.
 const maxCandidates = 3
@@ -34,6 +38,7 @@ func (d *drafter) findReceipt() receipt {
 	last := Look{Page: Page{cmp.Or(d.Page.URL, d.Last, d.First), d.Page.Text}}
 	var tried []string
 	for _, page := range append([]Look{last}, d.looksAfter(len(t.steps)-1)...) {
+		page.URL = withoutAnchor(page.URL)
 		at := t.ownAddress(address(page.URL))
 		if slices.Contains(tried, page.URL) || len(tried) == maxCandidates || len(tried) > 0 && !at.isOwn {
 			continue
@@ -44,7 +49,12 @@ func (d *drafter) findReceipt() receipt {
 			return r
 		}
 	}
-	return receipt{at: t.spell(t.ownAddress(address(last.URL)))}
+	return receipt{at: t.spell(t.ownAddress(address(withoutAnchor(last.URL))))}
+}
+
+// withoutAnchor drops a place in a page, such as #comment-7, which another record's page does not have.
+func withoutAnchor(address string) string {
+	return regexp.MustCompile(`#[A-Za-z][A-Za-z_-]*\d+$`).ReplaceAllString(address, "")
 }
 
 // receiptFrom reads a page as a run would get it: a tab or a message that the person saw may not be in its address.
@@ -57,6 +67,9 @@ func (d *drafter) receiptFrom(page Look, at doneAddress) receipt {
 	r := d.textReceipt(page, at)
 	if r.text == "" && at.isOwn {
 		r = d.formReceipt(page, at.kept != nil)
+	}
+	if r.text == "" && at.isOwn {
+		r = d.changeReceipt(page)
 	}
 	if r.text != "" {
 		r.absent = d.absent(page, at.template)
@@ -122,7 +135,8 @@ const keptSlot = "{{kept}}"
 // ownAddress puts the key, or else a kept value, where an address has it.
 func (t *transaction) ownAddress(at string) doneAddress {
 	if key := t.key(); key != nil { // as in a search's JSON, where it may have wildcards around it
-		quoted := regexp.MustCompile(`%22(?:%25|\*)?(` + regexp.QuoteMeta(url.PathEscape(key.example)) + `)(?:%25|\*)?%22`)
+		spelled := regexp.QuoteMeta(url.PathEscape(key.example))
+		quoted := regexp.MustCompile(`%22(?:%25|\*)?(` + spelled + `)(?:%25|\*)?%22`)
 		if found := quoted.FindStringSubmatchIndex(at); found != nil {
 			return doneAddress{template: at[:found[2]] + "{{" + key.input + "}}" + at[found[3]:], isOwn: true}
 		}
@@ -198,16 +212,23 @@ func (t *transaction) pattern(line string) (pattern string, hasKey, hasID bool) 
 		_, id := t.origin(text)
 		stand := cmp.Or(stands[text], `\S+`)
 		if key := t.key(); key != nil && key.example == text {
-			stand, hasKey = wholeWord(text, stand), true
+			stand, hasKey = wholeKey(key, stand), true
 		} else if id != nil && !hasID {
-			stand, hasID = `(?P<number>\S+)`, true
+			stand, hasID = numberCapture, true
 		}
 		pattern, end = pattern+regexp.QuoteMeta(line[end:at[0]])+stand, at[1]
 	}
 	return pattern + regexp.QuoteMeta(line[end:]), hasKey, hasID
 }
 
-// wholeWord keeps the key A-1 from being found in A-17.
+// wholeKey keeps the key A-1 from being found in A-17. A title may as well end in a sign, which has no edge.
+func wholeKey(key *binding, pattern string) string {
+	if strings.Contains(key.example, " ") {
+		return pattern
+	}
+	return wholeWord(key.example, pattern)
+}
+
 func wholeWord(example, pattern string) string {
 	if regexp.MustCompile(`^\w(.*\w)?$`).MatchString(example) {
 		return `\b` + pattern + `\b`

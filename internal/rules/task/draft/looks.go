@@ -88,7 +88,8 @@ func (d *drafter) stateField(page Look) (field, bool) {
 	var best field
 	most := 0
 	for _, f := range page.fields() {
-		wasEntered := slices.ContainsFunc(d.Entries, func(e Entry) bool { return e.How != Clicked && e.Text == f.value })
+		wasEntered := slices.ContainsFunc(d.Entries,
+			func(e Entry) bool { return e.How != Clicked && e.Text == f.value })
 		wasBefore := slices.ContainsFunc(d.Looks, func(l Look) bool {
 			return l.At.Before(t.steps[len(t.steps)-1].At) && l.URL == page.URL && l.valueOf(f.label) == f.value
 		})
@@ -121,7 +122,7 @@ func (d *drafter) formReceipt(page Look, isByID bool) receipt {
 			case key != nil && f.value == key.example && likeness(f.label, key.label) > 0:
 				patterns = append(patterns, start+"{{"+key.input+"}}$")
 			case withNumber && d.isRecordNumber(f):
-				patterns, withNumber = append(patterns, start+`(?P<number>\S+)$`), false
+				patterns, withNumber = append(patterns, start+numberCapture+"$"), false
 			}
 		}
 		return "(?ms)" + strings.Join(patterns, ".*")
@@ -141,25 +142,20 @@ func (d *drafter) formReceipt(page Look, isByID bool) receipt {
 func (d *drafter) isRecordNumber(f field) bool {
 	return hasWord(f.label, "number", "no", "id") && len(fields.Words(f.label)) <= 2 &&
 		strings.ContainsFunc(f.value, unicode.IsDigit) && !strings.Contains(f.value, " ") &&
-		!slices.ContainsFunc(d.Entries, func(e Entry) bool { return e.Text == f.value && likeness(e.Label, f.label) > 0 })
+		!slices.ContainsFunc(d.Entries,
+			func(e Entry) bool { return e.Text == f.value && likeness(e.Label, f.label) > 0 })
 }
 
-// partly is a done's text with the word of each earlier state in the place of the final one.
+// partly is a done's text with the word of each earlier state in the place of the final one. It captures
+// nothing: a number that equalled the record's id in one example may be another record's id in the next.
 func (d *drafter) partly(pattern, final string) (patterns []string) {
+	pattern = strings.Replace(pattern, numberCapture, `\S+`, 1)
 	at := strings.LastIndex(pattern, final)
 	if final == "" || at < 0 {
 		return nil
 	}
 	before, after := pattern[:at], pattern[at+len(final):]
-	var states []string
-	if probe, err := regexp.Compile(d.transaction.filled(before + `(?P<state>\pL+)` + after)); err == nil {
-		states = d.states(final, func(l Look) string {
-			if match := probe.FindStringSubmatch(collapsed(l.Text)); match != nil {
-				return match[probe.SubexpIndex("state")]
-			}
-			return ""
-		})
-	}
+	states := d.states(final, d.wordBetween(before, after))
 	for _, l := range d.looksAfter(len(d.transaction.steps) - 1) { // a list may show what was seen on a form
 		for _, f := range l.fields() {
 			if states == nil && f.value == final {
@@ -171,6 +167,46 @@ func (d *drafter) partly(pattern, final string) (patterns []string) {
 		patterns = append(patterns, before+wholeWord(state, regexp.QuoteMeta(state))+after)
 	}
 	return patterns
+}
+
+// wordBetween reads the word that a page has between two patterns, or "".
+func (d *drafter) wordBetween(before, after string) func(Look) string {
+	probe, err := regexp.Compile(d.transaction.filled(before + `(?P<state>\pL+)` + after))
+	return func(l Look) string {
+		if err != nil {
+			return ""
+		}
+		if match := probe.FindStringSubmatch(collapsed(l.Text)); match != nil {
+			return match[probe.SubexpIndex("state")]
+		}
+		return ""
+	}
+}
+
+// changeReceipt needs no word to be known. It reads on from the key, up to the first word that each step changed.
+func (d *drafter) changeReceipt(page Look) receipt {
+	const maxWords = 20
+	t, key := d.transaction, d.transaction.key()
+	if key == nil {
+		return receipt{}
+	}
+	_, rest, _ := strings.Cut(collapsed(page.Text), key.example+" ")
+	words := strings.Fields(rest)
+	for i, word := range words[:min(len(words), maxWords)] {
+		line := key.example + " " + strings.Join(words[:i+1], " ")
+		pattern, _, _ := t.pattern(line)
+		before, endsInWord := strings.CutSuffix(pattern, " "+word)
+		if !endsInWord || !isPlain(line) || strings.Contains(pattern, anyName) {
+			continue
+		}
+		// The views spell a page a little otherwise than its text does, so the last must agree with it.
+		read := d.wordBetween(before+" ", "")
+		agrees := slices.ContainsFunc(d.looksAfter(len(t.steps)-1), func(l Look) bool { return read(l) == word })
+		if agrees && d.states(word, read) != nil {
+			return receipt{text: before + " " + wholeWord(word, word), partly: d.partly(pattern, word)}
+		}
+	}
+	return receipt{}
 }
 
 // filled is a pattern with the example's inputs in it.

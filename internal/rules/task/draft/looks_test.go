@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"belay/internal/rules/policy"
 	"belay/internal/rules/task"
 )
 
@@ -27,7 +28,7 @@ func orderForm(ref, number, invoice, state string) string {
 		number, ref, invoice, state)
 }
 
-func reading(bound *task.Bound, text string) string {
+func verdictOn(bound *task.Bound, text string) string {
 	r := bound.Read(text)
 	return strings.TrimSpace(fmt.Sprint(r.Finding, " ", r.Step, r.Captures["number"]))
 }
@@ -45,7 +46,8 @@ func TestARecordsFormGivesDoneAndPartly(t *testing.T) {
 	} {
 		e := trytonExample("PO-17")
 		for i, step := range []string{"create", "quote", "confirm"} {
-			fields := orderForm("PO-17", []string{"", "3", "3"}[i], []string{"None", "None", "Waiting"}[i], test.states[i])
+			fields := orderForm("PO-17", []string{"", "3", "3"}[i],
+				[]string{"None", "None", "Waiting"}[i], test.states[i])
 			e.Looks = append(e.Looks, Look{Page{form, "Purchases"}, fields, afterStep(e, step)})
 		}
 		e.Page = Page{list, "3\nPO-17\nAlpine Rope Works\nProcessing"}
@@ -64,7 +66,7 @@ func TestARecordsFormGivesDoneAndPartly(t *testing.T) {
 			want[orderForm("PO-18", "12", "None", test.states[1])] = "partly quote"
 		}
 		for text, want := range want {
-			if got := reading(bound, text); got != want {
+			if got := verdictOn(bound, text); got != want {
 				t.Errorf("%q is %s, want %s, by:\n%s", text, got, want, source[strings.Index(source, "\ndone:"):])
 			}
 		}
@@ -96,15 +98,53 @@ func TestAPageThatLooksTheKeyUpGivesAbsentAndPartly(t *testing.T) {
 		}
 		source, bound := bindDraft(t, e, orderInputs)
 		for text, want := range map[string]string{
-			"No filter Order 7 confirmed": "receipt 7", "Order 7 draft": "partly create7", "Order 7 quoted": "partly quote7",
-			"No order is called PO-18": test.absent, "No filter": "neither",
+			"No filter Order 7 confirmed": "receipt 7", "Order 7 draft": "partly create",
+			"Order 7 quoted": "partly quote", "No order is called PO-18": test.absent, "No filter": "neither",
 		} {
-			if got := reading(bound, text); got != want {
+			if got := verdictOn(bound, text); got != want {
 				t.Errorf("%q is %s, want %s, by:\n%s", text, got, want, source[strings.Index(source, "\ndone:"):])
 			}
 		}
 		if !strings.Contains(source, `absent: "No order is called {{reference}}"`) {
 			t.Errorf("it does not give the words:\n%s", source)
 		}
+	}
+}
+
+// The requests are as Gitea's, which has no word that a draft knows for a finished record.
+func TestATicketThatIsOpenedAndClosed(t *testing.T) {
+	const ticket = site + "/desk/issues/1"
+	page := func(title, number, state, body string) string {
+		return fmt.Sprintf("Issues\n%s\n#%s\nEdit\n%s\nopened now\n%s", title, number, state, body)
+	}
+	e := Example{Traffic: Traffic{First: site}}
+	e.Entries = []Entry{{"Jam on 2", "Title", Typed}, {"By phone", "Comment", Typed}}
+	e.exchange(formRequest("/desk/issues/new", "title=Jam+on+2&content=By+phone"), `{"redirect": "/desk/issues/1"}`)
+	e.exchange(formRequest("/desk/issues/1/comments", "status=close"), `{}`)
+	e.exchange(formRequest("/-/fetch-redirect", "redirect=/desk/issues/1"), "")
+	e.exchange(formRequest("/desk/pin", "redirect=/desk/issues/1"), "")
+	e.exchange(formRequest("/desk/pin", "redirect=/desk/issues/1"), "")
+	for i := 2; i < len(e.Writes); i++ {
+		e.Writes[i].Location = "/desk/issues/1"
+	}
+	e.Page = Page{ticket + "#issuecomment-1", page("Jam on 2", "1", "Closed", "By phone")}
+	e.Looks = []Look{
+		{Page: Page{ticket, page("Jam on 2", "1", "Open", "By phone")}, At: time.Unix(0, 1)},
+		{Page: e.Page, At: time.Unix(9, 0)},
+	}
+	source, bound := bindDraft(t, e, `{"title": "Lamp (3)", "content": "a\nb"}`)
+	for text, want := range map[string]string{
+		page("Lamp (3)", "8", "Closed", "x"):    "receipt 8",
+		page("Lamp (3)", "8", "Open", "Closed"): "partly new",
+		page("Door", "8", "Closed", "x"):        "neither",
+	} {
+		if got := verdictOn(bound, text); got != want {
+			t.Errorf("%q is %s, want %s, by:\n%s", text, got, want, source)
+		}
+	}
+	if bound.DoneAt(map[string]any{"id": "8"}) != site+"/desk/issues/8" ||
+		verdict(bound, site+"/desk/issues/new", "title=Lamp+(3)&content=a%0D%0Ab") != policy.Approve ||
+		verdict(bound, site+"/desk/pin", "redirect=/") != policy.Approve || bound.Writes[2].Then != policy.Read {
+		t.Errorf("the draft is:\n%s", source)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,7 +46,7 @@ func kindOf(w Write) kind {
 	switch {
 	case w.Tracking:
 		return tracking
-	case w.Read:
+	case w.Read, onlyRedirects(w):
 		return reading
 	case passwords == 1 && len(w.Fields) <= maxSignIn && signInName().MatchString(name):
 		return signIn
@@ -57,6 +58,13 @@ func kindOf(w Write) kind {
 		return background
 	}
 	return effect
+}
+
+// onlyRedirects reports whether a write is to an address that says so, and led to the one thing that it sent.
+func onlyRedirects(w Write) bool {
+	sent := slices.DeleteFunc(slices.Clone(w.Fields), func(f fields.Field) bool { return isVolatile(f.Path) })
+	return hasWord(path.Base(pathOf(w.URL)), "redirect") && len(sent) == 1 && w.Location != "" &&
+		strings.HasSuffix(w.Location, sent[0].Value) && strings.Contains(sent[0].Value, "/")
 }
 
 // renewsSignIn reports whether an operation only keeps a sign-in alive, as user.device.renew and refreshToken do.

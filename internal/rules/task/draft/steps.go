@@ -164,8 +164,6 @@ func (c *checker) comparison(b *binding) string {
 		return fmt.Sprintf("%s.split(%q).map(n, int(n)) == %s", c.input(b), b.divider, c.short(b.dateAs))
 	case b.isNumber():
 		return fmt.Sprintf("decimal(%s) == decimal(%s)", c.value(b), c.input(b))
-	case b.source == nil && strings.Contains(b.nodes[0].Text, "\r\n"): // as a form sends line ends
-		return c.value(b) + `.replace("\r\n", "\n") == ` + c.input(b)
 	}
 	return c.value(b) + " == " + c.input(b)
 }
@@ -327,12 +325,14 @@ func (t *transaction) goal() string {
 	return goal
 }
 
-// key is the input that identifies the record, or nil.
+// key is the input that identifies the record: a reference, or else a title. It may be nil.
 func (t *transaction) key() *binding {
-	for _, b := range t.inputs {
-		isReference := hasWord(b.name()+" "+b.label, "ref", "reference", "number", "no", "po", "external")
-		if isReference && b.source == nil && b.dateAs == "" && !b.says(isQuantity) {
-			return b
+	for _, words := range []string{"ref reference number no po external", "title subject"} {
+		for _, b := range t.inputs {
+			identifies := hasWord(b.name()+" "+b.label, strings.Fields(words)...)
+			if identifies && b.source == nil && b.dateAs == "" && !b.says(isQuantity) {
+				return b
+			}
 		}
 	}
 	return nil

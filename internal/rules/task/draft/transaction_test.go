@@ -158,7 +158,8 @@ func TestAnOrderOverJSONRPCBecomesATransaction(t *testing.T) {
 func TestAnIDOfALineIsNotFoundAgainByChance(t *testing.T) {
 	e := Example{Traffic: Traffic{First: site}}
 	e.Entries = []Entry{
-		{"Rope", "Product:", Chosen}, {"30", "Quantity:", Typed}, {"Nut", "Product:", Chosen}, {"6", "Quantity:", Typed},
+		{"Rope", "Product:", Chosen}, {"30", "Quantity:", Typed},
+		{"Nut", "Product:", Chosen}, {"6", "Quantity:", Typed},
 	}
 	e.exchange(call("model.product.product.search_read", `[]`),
 		`{"id":3,"result":[{"id":70,"rec_name":"Rope"},{"id":5,"rec_name":"Nut"}]}`)
