@@ -1,14 +1,11 @@
 package boundary
 
 import (
-	"bytes"
 	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -47,19 +44,7 @@ func secretsSpellings(values ...string) (all []string) {
 // secretsWantNowhere searches every file of the home and the working folder.
 func secretsWantNowhere(b *harness.Belay, values ...string) {
 	b.T.Helper()
-	for _, root := range []string{b.Home, b.Dir} {
-		_ = filepath.WalkDir(root, func(path string, entry os.DirEntry, err error) error {
-			if err == nil && entry.Type().IsRegular() {
-				content, _ := os.ReadFile(path) // Chrome's own come and go
-				for _, spelling := range secretsSpellings(values...) {
-					if bytes.Contains(content, []byte(spelling)) {
-						b.T.Errorf("%s has %q", path, spelling)
-					}
-				}
-			}
-			return nil
-		})
-	}
+	b.WantNowhere(secretsSpellings(values...)...)
 }
 
 func TestTypedSecretIsInNoOutput(t *testing.T) {

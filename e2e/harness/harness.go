@@ -189,6 +189,7 @@ func (b *Belay) Run(args ...string) Result {
 	var stderr bytes.Buffer
 	command.Stderr = &stderr
 	output, err := command.Output()
+	b.transcript().add(string(output) + stderr.String())
 	result := Result{Raw: string(output), Exit: command.ProcessState.ExitCode(), t: b.T}
 	if decodeErr := json.Unmarshal(output, &result.Result); decodeErr != nil {
 		b.T.Fatalf("belay %q printed no JSON: %v\n%s%s", args, err, output, &stderr)

@@ -30,6 +30,8 @@ type Browser struct {
 	shell     bool // it is the headless shell
 	userAgent string
 	scripts   scripts
+	// storesFunction is built when it is first needed.
+	storesFunction func() string
 
 	// mu guards the state of the browser and of all its contexts, tabs and frames.
 	// Events are applied under it, so it is never held while waiting for Chrome.
@@ -74,6 +76,7 @@ func connect(ctx context.Context, transport cdp.Transport, b *Browser) (*Browser
 		return nil, errors.Join(err, transport.Close())
 	}
 	b.conn, b.process, b.scripts = cdp.New(transport), transport, bundled
+	b.storesFunction = sync.OnceValue(storesFunction)
 	b.contexts, b.links, b.owners = map[string]*Context{}, map[string]*link{}, map[string]*owner{}
 	go func() {
 		b.conn.Listen(b.onEvent)

@@ -20,8 +20,10 @@ type ContextOptions struct {
 	ProxyUser, ProxyPassword string
 	// Intercept is given every request, each on a goroutine of its own.
 	Intercept func(*Request)
-	Emulation Emulation
-	Downloads DownloadOptions
+	// Challenged is given each server's demand for a password, likewise. If it is nil, none is answered.
+	Challenged func(*Challenge)
+	Emulation  Emulation
+	Downloads  DownloadOptions
 	// ForPerson leaves the system's clipboard to whoever is at the window.
 	ForPerson bool
 	// These may be nil. They are called under the browser's lock, so they must not call back.
@@ -48,6 +50,9 @@ type Context struct {
 	logs      []LogEntry
 	downloads downloads
 	clip      Clip
+	permitted map[string][]string // by origin
+	// sessionStorage is what each new tab starts with, by origin.
+	sessionStorage map[string]map[string]string
 }
 
 // NewContext makes a context with no tabs.
@@ -60,6 +65,7 @@ func (b *Browser) NewContext(ctx context.Context, options ContextOptions) (*Cont
 		return nil, explain(err)
 	}
 	c := &Context{browser: b, id: created.BrowserContextID, options: options, refs: map[int]handle{}}
+	c.permitted, c.sessionStorage = map[string][]string{}, map[string]map[string]string{}
 	b.mu.Lock()
 	b.contexts[c.id] = c
 	b.mu.Unlock()
@@ -128,6 +134,18 @@ func (c *Context) NewPrivateTab(ctx context.Context) (*Tab, error) {
 }
 
 func (c *Context) openTab(ctx context.Context, id func() int) (*Tab, error) {
+	tab, err := c.openBareTab(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if err := tab.fillSessionStorage(ctx); err != nil {
+		tab.Discard()
+		return nil, err
+	}
+	return tab, nil
+}
+
+func (c *Context) openBareTab(ctx context.Context, id func() int) (*Tab, error) {
 	b := c.browser
 	params := b.windowFor(locked(b, func() bool { c.opening++; return c.opening+len(c.tabs) == 1 }))
 	params["url"], params["browserContextId"] = "about:blank", c.id

@@ -22,6 +22,13 @@ type Emulation struct {
 	Locale        string
 	Timezone      string
 	ColorScheme   string
+	Location      Location
+}
+
+// Location is a place on Earth, in degrees.
+type Location struct {
+	Latitude, Longitude float64
+	Known               bool
 }
 
 // Emulation is what the context emulates now.
@@ -85,6 +92,9 @@ func (l *link) emulate() (replies []*cdp.Reply) {
 	if e.Timezone != "" {
 		send("setTimezoneOverride", cdp.Params{"timezoneId": ""}) // only a first one is checked
 		send("setTimezoneOverride", cdp.Params{"timezoneId": e.Timezone})
+	}
+	if at := e.Location; at.Known {
+		send("setGeolocationOverride", cdp.Params{"latitude": at.Latitude, "longitude": at.Longitude, "accuracy": 10})
 	}
 	if e.ColorScheme != "" {
 		send("setEmulatedMedia",

@@ -291,30 +291,6 @@ func (p *pausedRequest) key() string {
 	return p.RequestID
 }
 
-type authChallenge struct {
-	RequestID, FrameID string
-	AuthChallenge      struct{ Source, Origin string }
-}
-
-// authRequired gives a context's proxy its password. Nothing else is given one.
-func (b *Browser) authRequired(event *authChallenge) {
-	response := cdp.Params{"response": "Default"}
-	if b.owners[event.FrameID] != nil {
-		response["response"] = "CancelAuth"
-	}
-	for _, c := range b.contexts {
-		if event.AuthChallenge.Source == "Proxy" && event.AuthChallenge.Origin == c.options.Proxy {
-			response = cdp.Params{
-				"response": "ProvideCredentials",
-				"username": c.options.ProxyUser,
-				"password": c.options.ProxyPassword,
-			}
-		}
-	}
-	b.conn.Send("", "Fetch.continueWithAuth",
-		cdp.Params{"requestId": event.RequestID, "authChallengeResponse": response})
-}
-
 func headerOf(fields map[string]string) http.Header {
 	header := make(http.Header, len(fields))
 	for name, value := range fields {

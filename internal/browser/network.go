@@ -50,6 +50,8 @@ type Exchange struct {
 	previous  string
 	ended     chan struct{}
 	pausedID  string
+	fetchID   string     // of its latest pause
+	challenge *Challenge // while one is being dealt with
 	answered  func(int, http.Header, string)
 }
 
@@ -119,7 +121,7 @@ func (x *Exchange) weight() int {
 
 func (n *networkLog) paused(paused *pausedRequest, tab *Tab) *Exchange {
 	x := n.begin(paused.key(), tab)
-	x.paused = true
+	x.paused, x.fetchID = true, paused.RequestID
 	if x.URL == "" {
 		x.Method, x.URL = paused.Request.Method, paused.Request.URL
 		x.Type, x.frame = paused.ResourceType, paused.FrameID

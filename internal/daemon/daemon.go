@@ -92,6 +92,7 @@ func open(dir home.Dir, options Options) (d *Daemon, err error) {
 	if err != nil {
 		return nil, err
 	}
+	d.policy.Vault = d.vault
 	_ = d.policy.Refresh() // a bad file is reported to each call
 	if err := d.wire(digestKey); err != nil {
 		return nil, errors.Join(err, d.Store.Close())

@@ -12,15 +12,16 @@ const (
 	followEvery = time.Second
 )
 
-// followFleet keeps up with what other processes do to the policy, the freezes and the logins, until stop.
+// followFleet keeps up with what other processes do to the policy, the freezes and the vault, until stop.
 func (d *Daemon) followFleet() (stop func()) {
 	ctx, stop := context.WithCancel(context.Background())
 	go func() {
 		var failing bool
 		for ctx.Err() == nil {
-			err := errors.Join(d.policy.Refresh(), d.freezes.Refresh(ctx), d.lockdown.FollowRevocations(ctx))
+			err := errors.Join(d.policy.Refresh(), d.freezes.Refresh(ctx), d.lockdown.FollowRevocations(ctx),
+				d.secrets.Follow())
 			if err != nil && !failing && ctx.Err() == nil {
-				slog.Warn("the fleet's policy, freezes or logins cannot be followed", "error", err)
+				slog.Warn("the fleet's policy, freezes or vault cannot be followed", "error", err)
 			}
 			failing = err != nil
 			select {

@@ -117,6 +117,7 @@ func (d *Daemon) reply(ctx context.Context, request wire.Request) (reply wire.Re
 	if err := d.checkDatabase(spec, request); err != nil {
 		return wire.Reply{Result: op.Failure(err)}
 	}
+	who.CDP = request.Settings.CDP
 	theirs, ours := request.Settings, d.settings
 	theirs.Database = ours.Database
 	otherBrowser := theirs.Chrome != ours.Chrome || theirs.CDP != ours.CDP

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"net/http"
 
 	"belay/internal/browser/chrome"
 	"belay/internal/guard/approval"
@@ -49,7 +48,7 @@ func (d *Daemon) wire(digestKey []byte) error {
 		Gates: &gate.Gates{
 			Store: d.Store, Approvals: d.approvals, Freezes: d.freezes, Policy: d.policy.Current,
 			DigestKey: digestKey, Authority: authority, OwnPorts: &d.ownPorts, ExtraRoots: d.policy.Roots,
-			Upstream: http.ProxyFromEnvironment,
+			Upstream: d.policy.Upstream(egress.FromEnvironment()),
 		},
 	}
 	runs := &run.Runs{Store: d.Store, Vault: d.vault, Approvals: d.approvals, Policy: d.policy.Current}

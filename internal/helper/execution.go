@@ -34,6 +34,7 @@ type execution struct {
 	// progress, if set, is that of the run which a done helper is asked about, in a session of no run's.
 	progress *op.Progress
 	paused   time.Duration // spent in onHold
+	signedIn bool          // the latest hold was a login helper's, which has since ended
 
 	steps    []step
 	forgery  string // the first try to change the page without real input
@@ -259,6 +260,11 @@ func (e *execution) perform(ctx context.Context, call op.Call, at string) op.Res
 			rest = result.Rest
 		}
 		result = e.collect(call, e.onHold(ctx, result))
+		if e.signedIn {
+			e.signedIn = false
+			result = e.collect(call, e.afterSignIn(ctx, call))
+			continue
+		}
 		if rest != nil && !untried && result.Status == op.StatusOK {
 			call.Args, rest = rest, nil
 			result = e.collect(call, e.host.Do(ctx, call))
@@ -268,6 +274,20 @@ func (e *execution) perform(ctx context.Context, call op.Call, at string) op.Res
 		if untried && result.Status == op.StatusOK || !untried && op.HasCode(result.Err(), op.CodeApprovedNotSent) {
 			result = e.collect(call, e.host.Do(ctx, call))
 		}
+	}
+	return result
+}
+
+// afterSignIn ends a call that was cut short by a sign-in. The next call in the session concludes that sign-in.
+func (e *execution) afterSignIn(ctx context.Context, call op.Call) op.Result {
+	if call.Op == "open" { // it names its own page
+		return e.host.Do(ctx, call)
+	}
+	result := e.host.Do(ctx, call.With("snapshot", op.Args{}))
+	if result.Status == op.StatusOK && call.Op != "start" { // an action is never done again unasked
+		result.Fail(op.Failed(op.CodeSignedOut,
+			"the login had lapsed when the %s was done. belay has signed in again, and is on the task's first page",
+			call.Op).WithHint("Check whether it took effect before you repeat it"))
 	}
 	return result
 }

@@ -119,6 +119,7 @@ func (r *Runner) replace() {
 // job is an execution that may outlive the call that began it.
 type job struct {
 	tenant, session string
+	signsIn         bool // it is a task's login helper, which belay calls in the middle of another call
 
 	cancel  context.CancelFunc
 	holds   chan op.Result // to the caller: the job is suspended
@@ -138,6 +139,7 @@ func (r *Runner) launch(
 	j := &job{
 		tenant:  call.Tenant,
 		session: call.Session,
+		signsIn: call.SigningIn,
 		cancel:  cancel,
 		holds:   make(chan op.Result),
 		outcome: make(chan op.Result, 1),
@@ -189,7 +191,11 @@ func (r *Runner) suspend(ctx context.Context, j *job, e *execution, held op.Resu
 	defer func() { e.paused += time.Since(began) }()
 	waiting := e.report(held)
 	r.mu.Lock()
-	if other := r.byApproval[held.Approval.ID]; other != nil && other.heldBy == held.Approval.ID {
+	var signIn *job
+	if other := r.byApproval[held.Approval.ID]; other != nil && other.heldBy == held.Approval.ID && other.signsIn &&
+		!j.signsIn && !op.HasCode(held.Err(), op.CodePageHeld) {
+		signIn = other // this job's own call has set it off
+	} else if other != nil && other.heldBy == held.Approval.ID {
 		r.mu.Unlock()
 		return op.Failure(
 			op.Failed("already_waiting", "an earlier call is suspended at %s", held.Approval.ID).
@@ -205,6 +211,9 @@ func (r *Runner) suspend(ctx context.Context, j *job, e *execution, held op.Resu
 		case tell <- waiting:
 			continue
 		case outcome := <-j.outcome:
+			if signIn != nil {
+				return r.continueSignIn(ctx, e, signIn, outcome)
+			}
 			return outcome
 		case <-expiry.C:
 		case <-ctx.Done():
@@ -217,6 +226,20 @@ func (r *Runner) suspend(ctx context.Context, j *job, e *execution, held op.Resu
 				WithHint("Look at the site before you repeat it"),
 		)
 	}
+}
+
+// continueSignIn hands an outcome on to the login helper that it is for, and follows that to its end or next hold.
+func (r *Runner) continueSignIn(ctx context.Context, e *execution, signIn *job, outcome op.Result) op.Result {
+	r.mu.Lock()
+	if signIn.heldBy != "" {
+		signIn.heldBy = ""
+		signIn.outcome <- outcome
+	}
+	r.mu.Unlock()
+	result := signIn.follow(ctx)
+	// Whether a helper that has failed signed in all the same is for the site to say.
+	e.signedIn = result.Status == op.StatusOK || result.Status == op.StatusFailed
+	return result
 }
 
 func (r *Runner) holdLocked(j *job, waiting op.Result) {

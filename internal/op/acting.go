@@ -55,7 +55,7 @@ func acting() []Spec {
 			needs("url", "an http or https address"),
 			option("allow", "ORIGIN", "confine the session to these origins").repeated(),
 			option("assets", "ORIGIN|public", "origins that may serve only images, scripts and styles").repeated(),
-			option("account", "NAME", "start signed in, with a saved login"),
+			option("account", "NAME", "start signed in, with a saved login").repeated(),
 			toggle("read_only", "deny what would wait for approval"),
 			toggle("new_tab", "open it in a new tab"),
 			toggle("headed", "show a window"),
@@ -66,6 +66,7 @@ func acting() []Spec {
 			).oneOf("phone", "tablet", "laptop", "desktop"),
 			option("locale", "TAG", "a language, such as de-DE"),
 			option("timezone", "ZONE", "a time zone, such as Asia/Tokyo"),
+			option("location", "LAT,LON", "where the device is, for sites that the policy lets ask"),
 			option("color_scheme", "SCHEME", "the colour scheme that pages are asked for").oneOf("light", "dark"),
 		).with(Navigates | BeginsSession | UsesWorkspace).within(2 * DefaultTimeout),
 		action(

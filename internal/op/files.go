@@ -43,9 +43,10 @@ func safeguards() []Spec {
 			Traits: RaisesNoAlert,
 			About:  "Open a window for a person to sign in, and save that login",
 			Help: "Sign in, then close the window; with --signed-in it closes by itself.\n  belay login erp https://erp.example\n\n" +
-				"With no URL, it saves the login of the page that --session is on.",
+				"With no URL, it saves the login of the page that --session is on. Each login is tried in a new browser context first.",
 			Params: []Param{
 				needs("account", "what open --account and tasks call it"), takes("url", "the site to sign in to"),
+				option("from_chrome", "URL", "take this site's login from your own Chrome, which BELAY_CDP names"),
 				option("signed_in", "LOCATOR", "something that only a signed-in page shows"),
 				option("also", "ORIGIN", "keep this origin's cookies and storage too").repeated(),
 				option("lifetime", "DURATION", "how long it may be used, up to the policy's logins.lifetime"),

@@ -62,11 +62,13 @@ func operator() []Spec {
 			Name:   "secret set",
 			Group:  Operator,
 			Access: Operators,
-			About:  "Keep a secret in the vault, for one site",
+			Traits: NeedsNoPolicy, // the policy may be waiting for it
+			About:  "Keep a secret in the vault, for the sites named",
 			Help:   "The value is read from standard input:\n  printf %s \"$PASSWORD\" | belay secret set erp_password --site https://erp.example",
 			Params: []Param{
 				needs("name", "what tasks and fill --secret call it"),
-				{Name: "site", Value: "ORIGIN", About: "the only origin that it may be typed into", Required: true},
+				{Name: "site", Type: List, Value: "ORIGIN", About: "an origin that it may go to", Required: true},
+				option("http_user", "NAME", "answer the sites' Basic, Digest or NTLM challenge as this user"),
 				toggle("totp", "the value is a TOTP seed or otpauth URI; fill types the current code"),
 				{Name: "value", Type: Bytes, From: FromStdin, About: "the secret", Required: true},
 			},

@@ -2,7 +2,6 @@ package run
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -22,7 +21,7 @@ type Checkpoint struct {
 	Fences   []policy.Fence  `json:"fences,omitempty"` // its session's own limits
 	ReadOnly bool            `json:"read_only,omitempty"`
 	session.Place
-	Account  string        `json:"account,omitempty"` // the saved login that it uses
+	Accounts task.Accounts `json:"account,omitempty"` // the saved logins that it uses
 	Key      string        `json:"key,omitempty"`
 	Writes   []NotedWrite  `json:"writes,omitempty"`
 	NextStep string        `json:"next_step,omitempty"` // of a transaction that has begun
@@ -119,7 +118,10 @@ func (rs *Runs) afterStep(ctx context.Context, s *session.Session, r *Run, step 
 		}
 	}
 	r.mu.Lock()
-	r.session, r.point.Account = s, cmp.Or(s.Account(), point.Account)
+	r.session = s
+	if accounts := s.Accounts(); len(accounts) > 0 {
+		r.point.Accounts = accounts
+	}
 	r.point.Writes, r.point.Landing = point.Writes, point.Landing
 	r.point.NextStep = point.NextStep
 	if step.Acted {
@@ -152,13 +154,13 @@ func (rs *Runs) keepLogin(ctx context.Context, s *session.Session, r *Run) {
 	defer r.keeping.Unlock()
 	config, err := s.Successor(ctx)
 	current := rs.Policy()
-	if err != nil || current == nil || !r.Resumable() || config.Account != "" ||
+	if err != nil || current == nil || !r.Resumable() || len(config.Accounts) > 0 ||
 		len(config.Cookies) == 0 && r.kept == nil {
 		return
 	}
 	state, err := json.Marshal(config.Cookies)
 	if err == nil && !bytes.Equal(state, r.kept) {
-		err = rs.Vault.KeepRun(r.Tenant, r.ID, config.Account, state, time.Now().Add(current.Logins.Lifetime))
+		err = rs.Vault.KeepRun(r.Tenant, r.ID, "", state, time.Now().Add(current.Logins.Lifetime))
 	}
 	if err == nil && !r.Resumable() { // it ended meanwhile
 		err = rs.Vault.ForgetRun(r.Tenant, r.ID)
@@ -174,13 +176,14 @@ func (rs *Runs) keepLogin(ctx context.Context, s *session.Session, r *Run) {
 func (rs *Runs) Restore(r *Run, config *session.Config) error {
 	r.keeping.Lock()
 	defer r.keeping.Unlock()
-	state, account, err := rs.Vault.KeptRun(r.Tenant, r.ID, time.Now())
-	config.Cookies, config.Account = nil, account
-	if err != nil || state == nil {
+	state, accounts, err := rs.Vault.KeptRun(r.Tenant, r.ID, time.Now())
+	if err != nil {
 		return err
 	}
-	r.kept = state
-	return json.Unmarshal(state, &config.Cookies)
+	if config.Accounts = task.SplitAccounts(accounts); state != nil {
+		r.kept = state
+	}
+	return config.SignInWith(state)
 }
 
 // KeepEvidence pictures the page of a run that has just ended badly. It must be called outside a step.

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"belay/internal/op"
 	"belay/internal/rules/locator"
 	"belay/internal/rules/policy"
 	"belay/internal/session"
+	"belay/internal/session/login"
 	"belay/internal/state/vault"
 )
 
@@ -26,16 +28,16 @@ type SignIn struct {
 type SharedLogin interface {
 	// Renewing refuses if another run is signing in, or has since this one began.
 	Renewing(ctx context.Context) error
-	// Renewed hands the session's sign-in to the others.
-	Renewed(ctx context.Context, s *session.Session) error
+	// Renewed hands the session's sign-in to the others, in the form that Config.SignInWith reads.
+	Renewed(ctx context.Context, s *session.Session, state []byte) error
 }
 
 // Ensure restores the task's saved login and, if the site then does not show that it is signed
 // in, signs in again. The result is ok, waiting for a person, or the end of the run as login_failed.
 func (in SignIn) Ensure(ctx context.Context) op.Result {
 	t := in.Run.Task
-	if t.Account != "" {
-		err := in.Session.UseAccount(ctx, t.Account)
+	for _, account := range t.Accounts {
+		err := in.Session.UseAccount(ctx, account)
 		renewable := op.HasCode(err, op.CodeNoLogin) || op.HasCode(err, op.CodeLoginExpired)
 		if err != nil && (t.Login == nil || !renewable) {
 			return in.fail(ctx, err)
@@ -56,12 +58,15 @@ func (in SignIn) Lapsed(ctx context.Context, trustPage bool) (bool, error) {
 	if t.Login == nil {
 		return false, nil
 	}
-	mark, err := locator.Parse(t.Login.SignedIn)
-	if err != nil {
+	if _, err := locator.Parse(t.Login.SignedIn); err != nil {
 		return false, err
 	}
-	shown, err := in.Session.SignedIn(ctx, t.Start, mark, trustPage)
+	shown, err := in.Session.SignedIn(ctx, in.check(), trustPage)
 	return !shown && err == nil, err
+}
+
+func (in SignIn) check() login.Check {
+	return login.Check{Page: in.Run.Task.Start, SignedIn: in.Run.Task.Login.SignedIn}
 }
 
 // Renew signs in with the task's helper, or asks a person to. The login's origins are open only until Conclude.
@@ -107,9 +112,10 @@ func (in SignIn) Conclude(ctx context.Context, byPerson bool, cause error) op.Re
 		return op.Failure(err)
 	}
 	result := op.OK("signed in again")
-	err = in.keep(ctx, byPerson)
+	state, err := in.Session.KeepSignIn(ctx, []string{policy.OriginOf(in.Run.Task.Start)})
+	err = errors.Join(err, in.keep(ctx, byPerson))
 	if in.Shared != nil {
-		err = errors.Join(err, in.Shared.Renewed(ctx, in.Session))
+		err = errors.Join(err, in.Shared.Renewed(ctx, in.Session, state.Encode()))
 	}
 	if err != nil {
 		result.Say("warning: the login could not be saved: " + op.AsError(err).Message)
@@ -120,26 +126,45 @@ func (in SignIn) Conclude(ctx context.Context, byPerson bool, cause error) op.Re
 // keep saves a renewed login. An agent can write a task and its helper, so only a person's
 // sign-in makes a login anew, and only that or a trusted task's replaces one.
 func (in SignIn) keep(ctx context.Context, byPerson bool) error {
-	account, rules := in.Run.Task.Account, in.Session.Scope().Policy
-	if account == "" || rules == nil {
+	rules, start := in.Session.Scope().Policy, policy.OriginOf(in.Run.Task.Start)
+	if len(in.Run.Task.Accounts) == 0 || rules == nil {
 		return nil
 	}
-	start, err := policy.ParseOrigin(in.Run.Task.Start)
-	logins, listErr := in.Vault.Logins(in.Run.Tenant)
-	if err := errors.Join(err, listErr); err != nil {
+	logins, err := in.Vault.Logins(in.Run.Tenant)
+	if err != nil {
 		return err
 	}
-	origins := []string{start.String()}
-	if i := slices.IndexFunc(logins, func(l vault.Login) bool { return l.Account == account }); i >= 0 {
-		origins = logins[i].Origins
-		if !slices.Contains(origins, start.String()) || !byPerson && !in.Run.Trusted {
-			return nil
-		}
-	} else if !byPerson {
+	saved, exists := loginTo(start, in.Run.Task.Accounts, logins)
+	if saved.Account == "" || !byPerson && (!exists || !in.Run.Trusted) {
 		return nil
 	}
-	_, err = in.Session.SaveLogin(ctx, account, origins, rules.Logins.Lifetime)
-	return err
+	state, err := in.Session.CaptureLogin(ctx, saved.Origins)
+	if err == nil {
+		err = state.CheckNotEmpty(saved.Origins)
+	}
+	if err != nil {
+		return err
+	}
+	if state.Check = in.check(); saved.Origins[0] != start {
+		state.Check = login.Check{}
+	}
+	saved.Expires = time.Now().Add(rules.Logins.Lifetime)
+	return in.Session.SaveLogin(saved, state)
+}
+
+// loginTo picks which of a task's accounts is for an origin: one that was saved for it, or else one not saved yet.
+func loginTo(origin string, accounts []string, logins []vault.Login) (_ vault.Login, exists bool) {
+	var unsaved vault.Login
+	for _, account := range accounts {
+		i := slices.IndexFunc(logins, func(l vault.Login) bool { return l.Account == account })
+		if i >= 0 && slices.Contains(logins[i].Origins, origin) {
+			return logins[i], true
+		}
+		if i < 0 && unsaved.Account == "" {
+			unsaved = vault.Login{Account: account, Origins: []string{origin}}
+		}
+	}
+	return unsaved, false
 }
 
 func (in SignIn) fail(ctx context.Context, cause error) op.Result {

@@ -83,8 +83,10 @@ func (rs *Runs) TakeOver(ctx context.Context, r *Run, sessionName string) error 
 // If there is more to do, it shows the page to go on from.
 func (rs *Runs) Resume(ctx context.Context, in SignIn) op.Result {
 	s, r, call := in.Session, in.Run, in.Call
-	if account := r.Checkpoint().Account; account != "" && r.Task.Account == "" {
-		_ = s.UseAccount(ctx, account) // if it is gone, the site asks for a sign-in
+	if len(r.Task.Accounts) == 0 {
+		for _, account := range r.Checkpoint().Accounts {
+			_ = s.UseAccount(ctx, account) // if it is gone, the site asks for a sign-in
+		}
 	}
 	signed := in.Ensure(ctx)
 	signed.Run = r.ID

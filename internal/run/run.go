@@ -167,6 +167,7 @@ func (rs *Runs) Terms(r *Run) *session.Task {
 		Inputs:    inputs,
 		Scalars:   scalars,
 		Secrets:   r.Task.Secrets,
+		SignsIn:   r.Task.Login != nil,
 		Downloads: r.downloadTerms(),
 		Done:      r.Task.Done,
 		Hooks:     hooks{rs, r},

@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"math"
 	"strconv"
 	"strings"
 
@@ -46,10 +47,24 @@ func EmulationOf(args op.Args, e browser.Emulation) (browser.Emulation, error) {
 		}
 		e.Locale = tag.String()
 	}
+	if place := args.String("location"); args.Has("location") {
+		if e.Location = locationOf(place); !e.Location.Known {
+			return e, op.Invalid("bad_argument", "%s is not a location", op.Quote(place)).
+				WithHint("Write it as 52.52,13.405: a latitude from -90 to 90, and a longitude from -180 to 180")
+		}
+	}
 	e.Timezone, e.ColorScheme = cmp.Or(
 		args.String("timezone"), e.Timezone,
 	), cmp.Or(args.String("color_scheme"), e.ColorScheme)
 	return e, nil
+}
+
+func locationOf(place string) browser.Location {
+	north, east, _ := strings.Cut(place, ",")
+	latitude, errNorth := strconv.ParseFloat(strings.TrimSpace(north), 64)
+	longitude, errEast := strconv.ParseFloat(strings.TrimSpace(east), 64)
+	known := errNorth == nil && errEast == nil && math.Abs(latitude) <= 90 && math.Abs(longitude) <= 180
+	return browser.Location{Latitude: latitude, Longitude: longitude, Known: known}
 }
 
 func (st *step) emulate(ctx context.Context) error {

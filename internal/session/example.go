@@ -45,7 +45,9 @@ func (s *Session) Example(ctx context.Context) (draft.Example, error) {
 			case "secret":
 				example.Secrets = append(example.Secrets, arg.Value)
 			case "account":
-				example.Account = arg.Value
+				if !slices.Contains(example.Accounts, arg.Value) {
+					example.Accounts = append(example.Accounts, arg.Value)
+				}
 			}
 		}
 	}

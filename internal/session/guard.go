@@ -13,8 +13,9 @@ import (
 func (s *Session) gateConfig(trustsProxy bool) gate.Config {
 	config := gate.Config{
 		Session: s.Name(), Tenant: s.Tenant(), Scope: s.config.Scope, Redactor: s.redactor,
-		TerminateTLS: trustsProxy, ReadPage: s.readPage, SecretOrigin: s.secrets.Origin, Lease: s.config.Lease,
-		Tripped: func(reason string) { s.tripped(s.Tenant(), s.Name(), reason) },
+		TerminateTLS: trustsProxy, ReadPage: s.readPage, Misdirected: s.secrets.Misdirected, Lease: s.config.Lease,
+		ClientCertificate: s.clientCertificate,
+		Tripped:           func(reason string) { s.tripped(s.Tenant(), s.Name(), reason) },
 	}
 	if task := s.config.Task; task != nil {
 		config.Run, config.Task, config.Key, config.Inputs = task.Run, task.Name, task.Key, task.Scalars
@@ -35,6 +36,9 @@ func (s *Session) gateConfig(trustsProxy bool) gate.Config {
 // intercept hands a paused request to the gate.
 func (s *Session) intercept(r *browser.Request) {
 	defer contain.Panic("reading a request", func() { _ = r.Abort() })
+	if r.Type == "Document" {
+		s.permit(r.URL)
+	}
 	if s.config.ForPerson { // its proxy still judges where it goes
 		_ = r.Continue(nil, nil) // it can only fail for a request that has gone
 		return
@@ -49,7 +53,7 @@ func (s *Session) intercept(r *browser.Request) {
 	s.gate.Intercept(gate.Request{
 		Method: r.Method, URL: r.URL, Header: r.Header, Body: r.Body, BodyIncomplete: r.BodyIncomplete,
 		Kind: kindOf(r), Tab: r.Tab, PageURL: r.PageURL, RedirectedFrom: r.RedirectedFrom,
-		Gone: r.Gone, Background: r.Background, Continue: r.Continue, Abort: r.Abort, ReplyBody: r.ReplyBody,
+		Gone: r.Gone, Background: r.Background, Continue: s.continuing(r), Abort: r.Abort, ReplyBody: r.ReplyBody,
 	})
 }
 

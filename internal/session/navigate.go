@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 
@@ -63,7 +64,8 @@ func (st *step) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := st.useAccountAsked(ctx); err != nil {
+	newTab, err := st.useAccountsAsked(ctx)
+	if err != nil {
 		return err
 	}
 	st.gate.Narrow(narrowing.Allow, narrowing.Assets, narrowing.ReadOnly)
@@ -71,7 +73,18 @@ func (st *step) open(ctx context.Context) error {
 	if err := st.save(ctx); err != nil {
 		return err
 	}
-	return st.openIn(ctx, url, st.args.Bool("new_tab"))
+	defer st.noteUnusedLocation(url)
+	err = st.openIn(ctx, url, newTab || st.args.Bool("new_tab"))
+	if st.watch != nil && ctx.Err() == nil && !errors.Is(err, errHeld) {
+		if lapse := st.checkAccounts(ctx, url); lapse != nil {
+			st.result.Text = withoutOK(st.result.Text)
+			if st.gated.Report().Error != nil { // such as a refused redirect to sign in, which decides the status
+				st.result.Say(lapse.Error())
+			}
+			return lapse
+		}
+	}
+	return err
 }
 
 func (st *step) openIn(ctx context.Context, url string, newTab bool) error {
@@ -144,8 +157,13 @@ func (s *Session) judgeDocument(document browser.Exchange, isLoad bool) error {
 	case fault != nil:
 		return explainFault(fault, where)
 	case document.Status >= http.StatusBadRequest:
-		return op.Failed(op.CodeHTTPStatus, "%s answered %d %s", where, document.Status,
+		err := op.Failed(op.CodeHTTPStatus, "%s answered %d %s", where, document.Status,
 			http.StatusText(document.Status))
+		cause, hint := s.httpAuth.Explain(policy.OriginOf(document.URL), document.Header)
+		if document.Status == http.StatusUnauthorized && cause != "" {
+			err.Message, err.Hint = err.Message+": "+cause, hint
+		}
+		return err
 	case strings.HasPrefix(document.Failure, "net::ERR_ABORTED"):
 		if isLoad && document.Status != 0 {
 			return op.Failed("not_a_page", "%s answered with a file or with nothing, and the tab is where it was",
@@ -163,10 +181,7 @@ func (s *Session) judgeDocument(document browser.Exchange, isLoad bool) error {
 // faultOf is the proxy's account of a request that it could not complete, or nil.
 func (s *Session) faultOf(x browser.Exchange) *egress.Fault {
 	if x.Status == 0 && x.Failure != "" && !strings.HasPrefix(x.Failure, "net::ERR_ABORTED") {
-		if fault := s.gate.Proxy().LastFault(x.URL); fault != nil || !strings.Contains(x.Failure, "ERR_CERT") {
-			return fault
-		}
-		return &egress.Fault{Kind: egress.FaultBadCertificate, Cause: op.Failed("", "%s", x.Failure)}
+		return s.gate.Proxy().FaultBehind(x.URL, x.Failure)
 	}
 	return s.gate.Proxy().FaultOf(x.URL, x.Header)
 }
@@ -190,13 +205,6 @@ func explainFault(fault *egress.Fault, where string) error {
 		}
 		return op.Denied(op.CodeBlocked, "%s was blocked: %v", where, fault.Cause)
 	}
-	cause := strings.ReplaceAll(string(fault.Kind), "_", " ")
-	hint := "Check the address and that the server is running"
-	if fault.Kind == egress.FaultBadCertificate {
-		if fault.Cause != nil {
-			cause += " (" + op.Quote(fault.Cause.Error()) + ")"
-		}
-		hint = "If a private authority signed it, the operator can list that under trust_ca in policy.yaml"
-	}
-	return op.Failed(string(fault.Kind), "%s could not be loaded: %s", where, cause).WithHint("%s", hint)
+	why := fault.Explain()
+	return op.Failed(why.Code, "%s could not be loaded: %s", where, why.Message).WithHint("%s", why.Hint)
 }

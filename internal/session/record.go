@@ -58,6 +58,10 @@ func (st *step) keepRecord(ctx context.Context, report gate.Report) error {
 	for _, name := range slices.Sorted(maps.Keys(st.args)) {
 		if name == "text" && hidesText {
 			r.Args = append(r.Args, op.Field{Name: name, Value: redact.Mask})
+		} else if name == "account" {
+			for _, account := range st.args.Strings(name) {
+				r.Args = append(r.Args, op.Field{Name: name, Value: account})
+			}
 		} else if !slices.Contains([]string{"target", "why", "risk", "source", "quiet"}, name) {
 			r.Args = append(r.Args, op.Field{Name: name, Value: argumentText(st.args[name])})
 		}

@@ -25,6 +25,7 @@ import (
 	"belay/internal/rules/redact"
 	"belay/internal/rules/task"
 	"belay/internal/session/downloads"
+	"belay/internal/session/httpauth"
 	"belay/internal/session/live"
 	"belay/internal/session/secrets"
 	"belay/internal/state/store"
@@ -43,6 +44,8 @@ type Factory struct {
 	Tripped func(tenant, session, reason string)
 	// Refused is told of a download that has failed quarantine.
 	Refused func(store.Owner, files.Item)
+
+	passwords httpauth.Attempts
 }
 
 // Config says what one session is.
@@ -53,9 +56,10 @@ type Config struct {
 	Window       bool
 	Emulation    browser.Emulation
 	Cookies      browser.Cookies
-	Account      string       // the saved login that Cookies come from
-	ForPerson    bool         // only a person works it, so its writes are not held
-	Lease        *store.Lease // of a queued run
+	Storage      map[string]browser.Storage // by origin
+	Accounts     task.Accounts              // the saved logins that Cookies come from
+	ForPerson    bool                       // only a person works it, so its writes are not held
+	Lease        *store.Lease               // of a queued run
 	// Patience, if set, has each action wait for its page to finish. See Unfinished.
 	Patience Patience
 	// KeyValues are the inputs that make up the key of the run that the site is asked about.
@@ -68,6 +72,7 @@ type Task struct {
 	Inputs         map[string]string
 	Scalars        map[string]string // the inputs that one field of a request can equal
 	Secrets        []string          // the only ones that it may type
+	SignsIn        bool              // it has a login
 	Downloads      *downloads.Terms
 	Done           *task.Done // may be nil
 	Hooks          RunHooks
@@ -108,20 +113,22 @@ type Session struct {
 	secrets  secrets.Known
 	redactor *redact.Redactor // that of secrets
 	live     live.View
+	httpAuth *httpauth.Answerer
 	// subject is the element of the latest action. The gate reads its frame again before a send.
 	subject atomic.Pointer[browser.Element]
 	visited atomic.Pointer[Visit] // the page last loaded by Visit, until a step records it
 
-	account    atomic.Pointer[string]
-	handedOver atomic.Pointer[string] // the approval under which a person has it
-	looks      []look                 // the turn guards it
-	hasWindow  bool
-	attached   attachments
-	refusals   refusals
-	checking   stopwatch // the checks of the site before once writes
-	unfinished atomic.Pointer[string]
-	signIns    signIns
-	ruledLinks map[string]ruledLink // by address; the turn guards it
+	accounts      accounts
+	signInStorage atomic.Pointer[map[string]browser.Storage] // as its latest sign-in left it
+	handedOver    atomic.Pointer[string]                     // the approval under which a person has it
+	hasWindow     bool
+	attached      attachments
+	refusals      refusals
+	unfinished    atomic.Pointer[string]
+	signIns       signIns
+	ruledLinks    map[string]ruledLink // by address; the turn guards it
+	looks         []look               // the turn guards it
+	checking      stopwatch            // the checks of the site before once writes
 
 	// turn is held for a whole step, and guards the rest.
 	turn        chan struct{}
@@ -165,8 +172,9 @@ func (f *Factory) New(ctx context.Context, b *browser.Browser, config Config) (*
 		return nil, err
 	}
 	s.hasWindow, s.config.Scope.SigningIn = config.Window || b.Attached, false
-	if config.Account != "" {
-		s.account.Store(&config.Account)
+	s.signInStorage.Store(&config.Storage)
+	for _, account := range config.Accounts {
+		s.accounts.claimed.Store(account, true)
 	}
 	quarantine, err := s.quarantine()
 	if err != nil {
@@ -179,7 +187,8 @@ func (f *Factory) New(ctx context.Context, b *browser.Browser, config Config) (*
 	options := browser.ContextOptions{Proxy: s.gate.Proxy().URL(), Intercept: s.intercept, Emulation: config.Emulation}
 	options.Downloads = browser.DownloadOptions{Folder: quarantine.Incoming(), MaxSize: quarantine.MaxSize()}
 	options.ForPerson = config.ForPerson
-	options.Met = s.secrets.RecordCredential
+	options.Met, options.Challenged = s.secrets.RecordCredential, s.answerChallenge
+	s.httpAuth = &httpauth.Answerer{Vault: f.Vault, Tenant: config.Tenant, Attempts: &f.passwords}
 	options.SecretsIn, options.SecretsKnown = s.redactor.Pieces, s.redactor.Known
 	if faults.Off("proxy") {
 		options.Proxy = "direct://"
@@ -190,7 +199,7 @@ func (f *Factory) New(ctx context.Context, b *browser.Browser, config Config) (*
 		return nil, errors.Join(err, s.gate.Close())
 	}
 	s.live = live.View{Session: s.Name(), Browser: s.context, Redactor: s.redactor, Handoff: s.handoffID}
-	if err := errors.Join(s.context.SetCookies(ctx, config.Cookies), s.inheritStorage(ctx)); err != nil {
+	if err := s.inherit(ctx); err != nil {
 		return nil, errors.Join(err, s.Close(ctx))
 	}
 	return s, nil
@@ -198,7 +207,9 @@ func (f *Factory) New(ctx context.Context, b *browser.Browser, config Config) (*
 
 // Close discards the session's tabs and cookies. Whatever it holds is never sent.
 func (s *Session) Close(ctx context.Context) error {
-	return errors.Join(s.gate.Close(), s.context.Close(ctx), s.attached.remove())
+	err := s.gate.Close()
+	s.roll(ctx, nil, false) // a page may have renewed a token since the last step
+	return errors.Join(err, s.context.Close(ctx), s.attached.remove())
 }
 
 // Name is the session's name.
@@ -238,7 +249,8 @@ func (s *Session) URLs() (urls []string) {
 // Successor is the configuration of a session that takes this one's place, with its limits, device and cookies.
 func (s *Session) Successor(ctx context.Context) (Config, error) {
 	config := s.config
-	config.Scope, config.Emulation, config.Account = s.Scope(), s.context.Emulation(), s.Account()
+	config.Scope, config.Emulation, config.Accounts = s.Scope(), s.context.Emulation(), s.Accounts()
+	config.Storage = s.carriedStorage()
 	config.Lease, config.Patience = nil, Patience{}
 	var err error
 	config.Cookies, err = s.context.Cookies(ctx)
@@ -248,13 +260,13 @@ func (s *Session) Successor(ctx context.Context) (Config, error) {
 // Saved is what a session keeps in the store's scope column.
 type Saved struct {
 	policy.Scope
-	Account string `json:"account,omitempty"` // the saved login that it uses, for a revocation to find
+	Accounts task.Accounts `json:"account,omitempty"` // the saved logins that it uses, for a revocation to find
 }
 
 // save stores the session's limits and tabs when they have changed, so that a
 // restart neither widens it nor loses a page in silence.
 func (s *Session) save(ctx context.Context) error {
-	scope, err := json.Marshal(Saved{Scope: s.Scope(), Account: s.Account()})
+	scope, err := json.Marshal(Saved{Scope: s.Scope(), Accounts: s.Accounts()})
 	if err != nil {
 		return err
 	}

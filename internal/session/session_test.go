@@ -32,8 +32,8 @@ func TestLoginThatCouldNotBeReadIsNotTakenForUsed(t *testing.T) {
 	}
 	s := &Session{vault: vault.Open(notAFolder, nil), config: Config{Tenant: "default"}}
 	for try := range 2 {
-		if err := s.UseAccount(t.Context(), "dana"); err == nil || s.Account() != "" {
-			t.Errorf("try %d gave %v, and left the account %q", try+1, err, s.Account())
+		if err := s.UseAccount(t.Context(), "dana"); err == nil || len(s.Accounts()) > 0 {
+			t.Errorf("try %d gave %v, and left the account %q", try+1, err, s.Accounts())
 		}
 	}
 }

@@ -173,6 +173,7 @@ func (st *step) conclude(ctx context.Context, err error) {
 		st.result.Say("warning: this step could not be recorded: " + err.Error())
 	}
 	st.tellWatchers(ctx, report)
+	st.rollAccounts(ctx)
 }
 
 func (st *step) redactResult() {

@@ -119,7 +119,8 @@ func checkPolicy(ctx context.Context, dir home.Dir) (string, error) {
 	if _, statErr := os.Stat(dir.Policy()); err != nil || statErr != nil {
 		return "none, so the defaults hold", err
 	}
-	if loaded.Files.Clamd != "" {
+	err = policyfile.CheckCertificates(loaded, daemon.OpenVault(dir))
+	if err == nil && loaded.Files.Clamd != "" {
 		err = files.PingClamd(ctx, loaded.Files.Clamd)
 	}
 	return dir.Policy(), err

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"net/http"
 	"net/netip"
 	"os"
 	"slices"
@@ -82,7 +81,7 @@ func startProxy(named hosts) (p *proxy, err error) {
 			JudgeAddress: judgeAddress,
 			Blocked:      p.note,
 			OwnPorts:     ports,
-			Upstream:     http.ProxyFromEnvironment,
+			Upstream:     egress.FromEnvironment(),
 		},
 	)
 	return p, err

@@ -79,7 +79,7 @@ func (c *console) overview(ctx context.Context) (overview, error) {
 	}
 	for _, s := range c.operator.Sessions() {
 		o.Sessions = append(o.Sessions,
-			sessionLine{s.Tenant(), s.Name(), s.Run(), s.Account(), append([]string{}, s.URLs()...)})
+			sessionLine{s.Tenant(), s.Name(), s.Run(), s.Accounts().String(), append([]string{}, s.URLs()...)})
 	}
 	return o, errors.Join(err, alertsErr)
 }

@@ -150,7 +150,7 @@ func addToTOML(config []byte, entry server) ([]byte, string, error) {
 func neededVariables() []string {
 	return strings.Fields(`BELAY_CHROME BELAY_CDP XDG_CONFIG_HOME APPDATA
 		DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS
-		HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy`)
+		HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy`)
 }
 
 func withLineEnds(of []byte, text string) string {

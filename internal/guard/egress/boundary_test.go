@@ -228,7 +228,7 @@ func TestTheUsersProxyIsChained(t *testing.T) {
 	})
 	through := func(password string) func(*Config) {
 		return func(c *Config) {
-			c.Upstream = http.ProxyURL(
+			c.Upstream = fixedUpstream(
 				&url.URL{Scheme: "http", Host: hostOf(upstream), User: url.UserPassword("me", password)},
 			)
 		}

@@ -16,6 +16,7 @@ type course struct {
 	to           Destination
 	method, path string
 	via          *url.URL // set for plain http that goes to the user's proxy
+	http1        bool     // it is a socket, or signs its connection in, which HTTP/2 cannot do
 }
 
 type courseKey struct{}
@@ -42,7 +43,7 @@ func (p *Proxy) dialCourse(ctx context.Context, c course) (*link, error) {
 		return nil, fault
 	}
 	if upstream != nil {
-		conn, err := p.tunnelThrough(ctx, upstream, c.to)
+		conn, err := p.tunnelThrough(ctx, upstream, c.to, addrs)
 		if err != nil {
 			return nil, newFault(FaultUpstreamProxy, c.to, err)
 		}
@@ -57,7 +58,7 @@ func (p *Proxy) dialCourse(ctx context.Context, c course) (*link, error) {
 
 // route returns the addresses that may be dialled, or else the user's proxy.
 func (p *Proxy) route(ctx context.Context, c course) ([]netip.Addr, *url.URL, *Fault) {
-	upstream, err := p.upstreamFor(c.to)
+	upstream, err := p.upstreamFor(ctx, c.to)
 	if err != nil {
 		return nil, nil, newFault(FaultUpstreamProxy, c.to, err)
 	}

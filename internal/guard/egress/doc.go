@@ -27,7 +27,7 @@
 //     [TicketHeader] that it has. If it reports false, [Proxy.CutTunnels] is the
 //     weaker substitute. Call EndTLS as early as the origin is known: it breaks
 //     whatever is in flight in that origin's blind tunnels.
-//   - Ask [Proxy.FaultOf] about a 502 or 403, and [Proxy.LastFault] about
+//   - Ask [Proxy.FaultOf] about a 502 or 403, and [Proxy.FaultBehind] about
 //     ERR_TUNNEL_CONNECTION_FAILED, before reporting either as the site's doing.
 //   - Call [Proxy.Rejudge] when a judgement has become stricter.
 package egress

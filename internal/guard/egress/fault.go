@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -80,6 +81,8 @@ func classify(err error, d Destination, fallback FaultKind) *Fault {
 	switch {
 	case errors.As(err, &certificate):
 		kind = FaultBadCertificate
+	case refusesCertificate(err) && !errors.Is(err, errCertificateWanted):
+		kind, err = FaultTLS, fmt.Errorf("%w: %w", errCertificateWanted, err)
 	case errors.As(err, &record):
 		kind = FaultTLS
 	case errors.Is(err, errConnectionRefused):

@@ -97,23 +97,17 @@ func (p *Proxy) exchange(
 		return nil, Outcome{Fate: NeverLeft, Fault: fault}
 	}
 	// Proxies often refuse a tunnel to port 80, so plain http is handed over whole.
-	if upstream, _ := p.upstreamFor(d); upstream != nil && d.Scheme == "http" {
+	if upstream, _ := p.upstreamFor(ctx, d); upstream != nil && !isSOCKS(upstream) && d.Scheme == "http" {
 		var fault *Fault
 		if _, c.via, fault = p.route(ctx, c); fault != nil {
 			return nil, Outcome{Fate: NeverLeft, Fault: fault}
 		}
 	}
+	c.http1 = signsInConnection(r) || r.Header.Get("Upgrade") != ""
 	ctx = context.WithValue(ctx, courseKey{}, c)
-	var sender http.RoundTripper = p.transport()
-	if once {
-		// A Transport retries by itself, even with no keep-alives. A ClientConn
-		// cannot, and on a new one a failure is never just a stale connection.
-		conn, err := p.transport().NewClientConn(ctx, d.Scheme, d.address())
-		if err != nil {
-			return nil, Outcome{Fate: NeverLeft, Fault: classify(err, d, FaultTLS)}
-		}
-		context.AfterFunc(ctx, func() { _ = conn.Close() })
-		sender = conn
+	sender, err := p.senderFor(ctx, r, c, once)
+	if err != nil {
+		return nil, Outcome{Fate: NeverLeft, Fault: classify(err, d, FaultTLS)}
 	}
 	response, err := sender.RoundTrip(outbound(ctx, r, c, body))
 	if err != nil {
@@ -129,10 +123,28 @@ func (p *Proxy) exchange(
 		return nil, Outcome{
 			Fate: Lost,
 			Fault: newFault(FaultUpstreamProxy, d,
-				fmt.Errorf("%s wants another name or password", upstreamAddress(c.via))),
+				fmt.Errorf("%s wants another name or password%s", upstreamAddress(c.via),
+					unsupportedScheme(response.Header))),
 		}
 	}
 	return response, Outcome{Fate: Answered, Status: response.StatusCode, Location: response.Header.Get("Location")}
+}
+
+func (p *Proxy) senderFor(ctx context.Context, r *http.Request, c course, once bool) (http.RoundTripper, error) {
+	switch {
+	case signsInConnection(r):
+		return p.pin(ctx, r, c.to)
+	case !once:
+		return p.transport(), nil
+	}
+	// A Transport retries by itself, even with no keep-alives. A ClientConn
+	// cannot, and on a new one a failure is never just a stale connection.
+	conn, err := p.transport().NewClientConn(ctx, c.to.Scheme, c.to.address())
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	return conn, nil
 }
 
 // switchProtocols joins the two ends of a WebSocket.

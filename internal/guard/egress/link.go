@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"sync/atomic"
 )
 
 // link is an open connection to the outside, kept so that it can be cut.
@@ -14,6 +15,8 @@ type link struct {
 	addr  netip.Addr // not valid through the user's proxy
 	// browser is the other end of a blind tunnel. proxy.mu guards it.
 	browser net.Conn
+	// certified says that the proxy has a client certificate for it.
+	certified atomic.Bool
 }
 
 func (p *Proxy) track(conn net.Conn, to Destination, addr netip.Addr) (*link, error) {

@@ -17,6 +17,8 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"belay/internal/platform/accept"
 )
 
@@ -49,14 +51,16 @@ type Config struct {
 	// Authority is nil if the browser does not trust it. TLS is then never
 	// ended, and the proxy cannot keep an https destination to ReadOnly.
 	Authority *Authority
-	// ExtraRoots are trusted beside the system's. With any, all TLS is ended.
+	// ExtraRoots are trusted beside the system's. Chrome does not know them, so with any, all TLS is ended
+	// that may be.
 	ExtraRoots []*x509.Certificate
+	// TLS, if set, gives the terms of an https destination.
+	TLS func(Destination) TLSTerms
 
-	// Upstream picks the user's own proxy, as http.ProxyFromEnvironment does;
-	// nil means none. Loopback always goes direct. That proxy is given names, not
-	// addresses: a name is refused if any address it has here is, and is passed
-	// on if it has none here.
-	Upstream func(*http.Request) (*url.URL, error)
+	// Upstream, if set, picks the user's own proxy. Loopback always goes direct. Unless it is socks5://, that
+	// proxy is given names, not addresses: a name is refused if any address it has here is. Any proxy is given
+	// a name that has none here.
+	Upstream Upstream
 	// Resolve and Dial default to the system's.
 	Resolve func(ctx context.Context, host string) ([]netip.Addr, error)
 	Dial    func(ctx context.Context, network, address string) (net.Conn, error)
@@ -80,6 +84,12 @@ type Proxy struct {
 	server      *http.Server
 	ended       *endedListener
 	transport   func() *http.Transport
+	roots       func() *x509.CertPool
+	tlsSessions tls.ClientSessionCache
+	issuers     *lru.Cache[string, *x509.Certificate] // by address
+	handshaken  *lru.Cache[Destination, bool]         // those with which a handshake has worked
+	pins        sync.Map                              // each *http.ClientConn that is signing in, by its pinKey
+	reachable   sync.Map                              // the latest reachability of each of the user's proxies
 	releasePort func()
 	ctx         context.Context
 	cancel      context.CancelFunc
@@ -124,7 +134,10 @@ func Start(config Config) (*Proxy, error) {
 		tunnelFaults: map[string]*Fault{},
 	}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
-	p.transport = sync.OnceValue(p.newTransport)
+	p.transport, p.roots = sync.OnceValue(p.newTransport), sync.OnceValue(p.newRoots)
+	p.tlsSessions = tls.NewLRUClientSessionCache(0)
+	p.handshaken, _ = lru.New[Destination, bool](maxFaults)
+	p.issuers, _ = lru.New[string, *x509.Certificate](maxIssuers) // these fail only for a size below 1
 	// No idle timeout: closing a connection as Chrome reuses it invites a resend.
 	p.server = &http.Server{
 		Handler:     http.HandlerFunc(p.serve),
@@ -159,16 +172,6 @@ func (p *Proxy) Close() error {
 }
 
 func (p *Proxy) newTransport() *http.Transport {
-	var roots *x509.CertPool
-	if len(p.config.ExtraRoots) > 0 {
-		var err error
-		if roots, err = x509.SystemCertPool(); err != nil {
-			roots = x509.NewCertPool()
-		}
-		for _, root := range p.config.ExtraRoots {
-			roots.AddCert(root)
-		}
-	}
 	return &http.Transport{
 		Proxy: func(r *http.Request) (*url.URL, error) { return courseOf(r.Context()).via, nil },
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
@@ -178,8 +181,7 @@ func (p *Proxy) newTransport() *http.Transport {
 			}
 			return conn, nil
 		},
-		TLSClientConfig:     &tls.Config{RootCAs: roots, ClientSessionCache: tls.NewLRUClientSessionCache(0)},
-		TLSHandshakeTimeout: connectTimeout,
+		DialTLSContext:      p.dialSecure,
 		ForceAttemptHTTP2:   true,
 		DisableCompression:  true,
 		MaxIdleConnsPerHost: 8,

@@ -184,3 +184,7 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 		t.Errorf("%s is %v, want %v", what, got, want)
 	}
 }
+
+func fixedUpstream(choices ...*url.URL) Upstream {
+	return func(context.Context, Destination) ([]*url.URL, error) { return choices, nil }
+}

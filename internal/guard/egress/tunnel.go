@@ -16,8 +16,7 @@ const tlsHandshake = 0x16
 // EndTLS has all later requests to origin pass through the proxy in the clear,
 // and cuts its blind tunnels. It reports what Sees now would.
 func (p *Proxy) EndTLS(origin string) bool {
-	d, ok := destinationOf(origin)
-	if ok && d.Scheme == "https" && p.config.Authority != nil {
+	if d, ok := destinationOf(origin); ok && p.mayEnd(d) {
 		p.mu.Lock()
 		p.endedAt[d] = true
 		p.mu.Unlock()
@@ -30,13 +29,24 @@ func (p *Proxy) EndTLS(origin string) bool {
 // passes in the clear from now on, so that it may carry a ticket.
 func (p *Proxy) Sees(origin string) bool {
 	d, ok := destinationOf(origin)
+	if !ok || d.Scheme == "http" {
+		return ok
+	}
+	if !p.ends(d, Open) {
+		return false
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return ok && (d.Scheme == "http" || p.endsLocked(d))
+	for l := range p.links { // one may be left from before the policy changed
+		if l.to == d && l.browser != nil {
+			return false
+		}
+	}
+	return true
 }
 
-func (p *Proxy) endsLocked(d Destination) bool {
-	return d.Scheme == "https" && p.config.Authority != nil && (p.endedAt[d] || len(p.config.ExtraRoots) > 0)
+func (p *Proxy) mayEnd(d Destination) bool {
+	return d.Scheme == "https" && p.config.Authority != nil && !p.tlsTerms(d).Blind
 }
 
 // CutTunnels closes origin's blind tunnels and counts them. Chrome resends less
@@ -108,10 +118,19 @@ func (p *Proxy) refuseTunnel(w http.ResponseWriter, fault *Fault) {
 	p.answerFault(w, fault)
 }
 
+// ends reports whether a new tunnel would have its TLS ended.
 func (p *Proxy) ends(d Destination, access Access) bool {
+	if d.Scheme != "https" || p.config.Authority == nil {
+		return false
+	}
+	terms := p.tlsTerms(d)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.endsLocked(d) || d.Scheme == "https" && access == ReadOnly && p.config.Authority != nil
+	if terms.Blind {
+		delete(p.endedAt, d)
+	}
+	return access == ReadOnly ||
+		!terms.Blind && (p.endedAt[d] || terms.Certificate != nil || len(p.config.ExtraRoots) > 0)
 }
 
 // carry serves a tunnel whose scheme is now known. server may be nil.
@@ -140,7 +159,7 @@ func (p *Proxy) carry(browser net.Conn, d Destination, server *link) *Fault {
 	}
 	// Under one lock, so that EndTLS either is seen here or finds this tunnel.
 	p.mu.Lock()
-	ended := p.endsLocked(d)
+	ended := p.endedAt[d]
 	if !ended {
 		server.browser = browser
 	}

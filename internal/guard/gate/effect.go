@@ -87,6 +87,11 @@ func (g *Gate) Hold(ctx context.Context, e Effect, perform Performer) op.Result 
 	if err := p.check(ctx); err != nil {
 		return op.Failure(err)
 	}
+	if e.Kind == "control" { // the write that it leads to is guarded
+		if err := g.checkHandshake(ctx, p.line(), e.PageURL); err != nil {
+			return op.Failure(err)
+		}
+	}
 	q := question{
 		target: e.Kind + " " + p.origin.String(),
 		digest: p.digest,

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net/netip"
 	"slices"
@@ -47,9 +48,10 @@ type Config struct {
 	ShowsAbsent func(ctx context.Context, write string) (bool, error)
 	// ReadPage reads a tab again. It is not ok while a navigation is held.
 	ReadPage func(ctx context.Context, tab int) (url string, keyFields []op.Field, ok bool)
-	// SecretOrigin returns the only origin that may receive one of the
-	// redactor's secrets, or "" if any may.
-	SecretOrigin func(name string) string
+	// Misdirected names a stored secret that is in text and may not go to origin, and says where it may.
+	Misdirected func(text, origin string) (name string, homes []string)
+	// ClientCertificate reads the certificate that the policy names for an origin.
+	ClientCertificate func(name, origin string) (*tls.Certificate, error)
 	// Tripped is called once, on its own goroutine, after the tripwire has frozen the session.
 	Tripped func(reason string)
 }
@@ -125,6 +127,7 @@ func (gs *Gates) Open(config Config) (*Gate, error) {
 	proxy := egress.Config{
 		Judge: g.judgeDestination, JudgeSender: g.judgeSender, JudgeAddress: g.judgeAddress, Blocked: g.proxyBlocked,
 		OwnPorts: gs.OwnPorts, ExtraRoots: gs.extraRoots(), Upstream: gs.Upstream, Fence: config.Lease.Err,
+		TLS: g.tlsTerms,
 	}
 	if config.TerminateTLS {
 		proxy.Authority = gs.Authority
@@ -277,15 +280,6 @@ func (g *Gate) proxyBlocked(b egress.Block) {
 		return
 	}
 	g.tellLocked(event{blocked: g.redact(origin), denial: why})
-}
-
-// terminateTLS has the proxy see an origin's requests, and reports whether it does.
-func (g *Gate) terminateTLS(url string) bool {
-	if g.proxy.Sees(url) {
-		return true
-	}
-	origin, _ := policy.ParseOrigin(url)
-	return g.Scope().Terms(origin).EndTLS && g.proxy.EndTLS(url)
 }
 
 func (g *Gate) checkFrozen(origin policy.Origin) error {

@@ -13,8 +13,6 @@ import (
 	"crypto/x509"
 	"encoding/hex"
 	"fmt"
-	"net/http"
-	"net/url"
 	"sync"
 	"sync/atomic"
 
@@ -42,7 +40,7 @@ type Gates struct {
 	Authority  *egress.Authority
 	OwnPorts   *egress.OwnPorts
 	ExtraRoots func() []*x509.Certificate // asked as each gate opens; may be nil
-	Upstream   func(*http.Request) (*url.URL, error)
+	Upstream   egress.Upstream
 
 	readings  sync.Map     // each tenant's *leak.Readings
 	heldBytes atomic.Int64 // of all the bodies that wait for a person

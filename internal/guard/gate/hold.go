@@ -62,6 +62,9 @@ func (g *Gate) holdWrite(ctx context.Context, w *write) error {
 	if err := w.reserveBody(); err != nil {
 		return err
 	}
+	if err := g.checkHandshake(ctx, w.line(), w.URL); err != nil {
+		return err
+	}
 	g.terminateTLS(w.URL)
 	granted, _, err := g.ask(ctx, w.question(ctx), func(h *hold) { h.attach(w) })
 	if granted != "" {

@@ -60,9 +60,9 @@ func TestMisdirectedSecretTripsTheWire(t *testing.T) {
 	secrets.Add("erp", password)
 	b := w.open(
 		Config{
-			Redactor:     secrets,
-			SecretOrigin: func(string) string { return w.site.URL },
-			Tripped:      func(why string) { tripped <- why },
+			Redactor:    secrets,
+			Misdirected: onlyTo(w.site.URL, secrets),
+			Tripped:     func(why string) { tripped <- why },
 		},
 	)
 	b.want(op.StatusOK, "", "/login", "p="+url.QueryEscape(password))
@@ -123,7 +123,7 @@ func BenchmarkInterceptGET(b *testing.B) {
 	w := newWorld(b, "")
 	secrets := new(redact.Redactor)
 	secrets.Add("erp", "correct horse/9")
-	browser := w.open(Config{Redactor: secrets, SecretOrigin: func(string) string { return w.site.URL }})
+	browser := w.open(Config{Redactor: secrets, Misdirected: onlyTo(w.site.URL, secrets)})
 	request := Request{
 		Method:  http.MethodGet,
 		URL:     w.site.URL + "/assets/app.js?v=3",
@@ -137,5 +137,15 @@ func BenchmarkInterceptGET(b *testing.B) {
 	}
 	for b.Loop() {
 		browser.Intercept(request)
+	}
+}
+
+// onlyTo binds all of a redactor's secrets to one origin.
+func onlyTo(home string, secrets *redact.Redactor) func(text, origin string) (string, []string) {
+	return func(text, origin string) (string, []string) {
+		if name, found := secrets.Find(text); found && origin != home {
+			return name, []string{home}
+		}
+		return "", nil
 	}
 }

@@ -14,9 +14,9 @@ import (
 	"belay/internal/rules/policy/fields"
 )
 
-// checkSecrets trips the wire if a request carries a secret to another origin than its own.
+// checkSecrets trips the wire if a request carries a secret to an origin that it is not stored for.
 func (g *Gate) checkSecrets(r *Request) *op.Error {
-	if g.config.SecretOrigin == nil || faults.Off("tripwire") {
+	if g.config.Misdirected == nil || faults.Off("tripwire") {
 		return nil
 	}
 	var text strings.Builder
@@ -34,7 +34,7 @@ func (g *Gate) checkSecrets(r *Request) *op.Error {
 // checkDecoded looks again in what only decoding shows: a compressed body, or encodings nested deep.
 func (g *Gate) checkDecoded(w *write) *op.Error {
 	isEncoded := func(f fields.Field) bool { return f.Encoded }
-	if g.config.SecretOrigin == nil || faults.Off("tripwire") ||
+	if g.config.Misdirected == nil || faults.Off("tripwire") ||
 		utf8.Valid(w.Body) && !slices.ContainsFunc(w.Fields.Fields, isEncoded) {
 		return nil
 	}
@@ -46,15 +46,13 @@ func (g *Gate) checkDecoded(w *write) *op.Error {
 }
 
 func (g *Gate) checkText(r *Request, text string) *op.Error {
-	for _, name := range g.config.Redactor.FindAll(text) {
-		home := g.config.SecretOrigin(name)
-		own, _ := policy.ParseOrigin(home)
-		if to, _ := policy.ParseOrigin(r.URL); home != "" && (own != to || own.Host == "") {
-			return g.trip(g.redact(fmt.Sprintf("the secret %s belongs to %s, and a request would have taken it to %s",
-				op.Quote(name), home, to)))
-		}
+	to := policy.OriginOf(r.URL)
+	name, homes := g.config.Misdirected(text, to)
+	if name == "" {
+		return nil
 	}
-	return nil
+	return g.trip(g.redact(fmt.Sprintf("the secret %s belongs to %s, and a request would have taken it to %s",
+		op.Quote(name), strings.Join(homes, ", "), to)))
 }
 
 func (g *Gate) trip(reason string) *op.Error {

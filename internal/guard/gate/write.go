@@ -193,6 +193,11 @@ var errGone = errors.New("the page gave up the request")
 // send claims the write in the ledger, and only then lets it go.
 func (w *write) send(ctx context.Context, by grant) (*inflightWrite, error) {
 	g := w.gate
+	if w.once || by != (grant{}) {
+		if err := g.checkHandshake(ctx, w.line(), w.URL); err != nil {
+			return nil, err
+		}
+	}
 	end, err := w.beginOnce(ctx)
 	if err != nil {
 		return nil, err

@@ -79,6 +79,7 @@ type Policy struct {
 		PerBrowser int           `yaml:"per_browser"` // how many a browser serves before it is replaced
 	} `yaml:"sessions"`
 	TrustCA []string `yaml:"trust_ca"` // PEM files
+	PAC     string   `yaml:"pac"`      // a proxy auto-config file
 	Webhook *Webhook `yaml:"webhook"`
 }
 
@@ -89,8 +90,11 @@ type Site struct {
 	ClearedBy  string     `yaml:"cleared_by"`
 	InPage     *bool      `yaml:"in_page"`
 	EndTLS     *bool      `yaml:"end_tls"`
-	Writes     []Rule     `yaml:"writes"`
-	Limits     Limits     `yaml:"limits"`
+	ClientCert string     `yaml:"client_cert"` // the name of a secret
+	// Permissions is nil if the entry says nothing of them.
+	Permissions []Permission `yaml:"permissions"`
+	Writes      []Rule       `yaml:"writes"`
+	Limits      Limits       `yaml:"limits"`
 }
 
 // Tenant narrows the policy for one tenant's sessions.
@@ -160,6 +164,10 @@ func (s *Site) UnmarshalNode(n *yamlfile.Node) error {
 	}
 	if n.Get("origin") == nil {
 		return n.Errorf("this site has no origin").WithHint("Add origin: https://host")
+	}
+	if s.ClientCert != "" && s.EndTLS != nil && !*s.EndTLS {
+		return n.Get("client_cert").Errorf("client_cert needs end_tls, as it is belay's proxy that presents the certificate").
+			WithHint("Remove one of the two")
 	}
 	for _, rule := range s.Writes {
 		if err := rule.Validate(); err != nil {

@@ -78,6 +78,9 @@ type Terms struct {
 	ClearedBy  string
 	InPage     bool // js --in-page may run
 	EndTLS     bool // the proxy may end TLS
+	// ClientCert names the secret that holds the origin's client certificate.
+	ClientCert  string
+	Permissions []Permission
 }
 
 // Terms returns the strictest of what the policy and the tenant say about an origin.
@@ -96,10 +99,33 @@ func (s Scope) Terms(o Origin) Terms {
 		if exact {
 			t.ClearedBy = cmp.Or(t.ClearedBy, site.ClearedBy)
 			t.EndTLS = t.EndTLS && (site.EndTLS == nil || *site.EndTLS)
+			t.ClientCert = cmp.Or(t.ClientCert, site.ClientCert)
+			t.Permissions = bothGrant(t.Permissions, site.Permissions)
 		}
 	}
 	t.InPage = granted && !refused
 	return t
+}
+
+// bothGrant is what two lists have in common. A nil list says nothing.
+func bothGrant(a, b []Permission) []Permission {
+	switch {
+	case a == nil:
+		return b
+	case b == nil:
+		return a
+	}
+	return slices.DeleteFunc(slices.Clone(a), func(p Permission) bool { return !slices.Contains(b, p) })
+}
+
+// IsClientCert reports whether the policy names a secret as some site's client certificate.
+func (s Scope) IsClientCert(secret string) bool {
+	if s.Policy == nil {
+		return false
+	}
+	tenant, _ := s.Policy.tenant(s.Tenant)
+	names := func(site Site) bool { return site.ClientCert == secret }
+	return slices.ContainsFunc(tenant.Sites, names) || slices.ContainsFunc(s.Policy.Sites, names)
 }
 
 // sites returns the sites that match or resemble the origin.

@@ -36,13 +36,14 @@ func (s Scope) Transfer(from, to Origin) Ruling {
 	return s.combine(held, Ruling{}, Request{})
 }
 
+const longestControlName = 40
+
 // SignedIn judges by the names of a page's links and buttons, and of its site's
 // cookies. Many sites give everyone a session, so an offer to sign in outweighs a cookie.
 func SignedIn(controls []string, cookies []Cookie) bool {
-	const longestName = 40
 	offersSignIn := false
 	for _, name := range controls {
-		if len(name) > longestName {
+		if len(name) > longestControlName {
 			continue
 		}
 		p := newPhrase(name)
@@ -52,6 +53,13 @@ func SignedIn(controls []string, cookies []Cookie) bool {
 		offersSignIn = offersSignIn || signInControls.is(p)
 	}
 	return !offersSignIn && slices.ContainsFunc(cookies, Cookie.identifies)
+}
+
+// OffersSignIn reports whether one of a page's links and buttons, by their names, is for signing in.
+func OffersSignIn(controls []string) bool {
+	return slices.ContainsFunc(controls, func(name string) bool {
+		return len(name) <= longestControlName && signInControls.is(newPhrase(name))
+	})
 }
 
 // Cookie is what SignedIn needs to know of one.

@@ -33,7 +33,7 @@ func (t *Task) Explain() string {
 	say(t.Actions != nil, "It may act only with: %s.", cmp.Or(strings.Join(t.Actions, ", "), "nothing"))
 	say(len(t.Secrets) == 0, "It may type no secret.")
 	say(len(t.Secrets) > 0, "It may type these secrets: %s.", strings.Join(t.Secrets, ", "))
-	say(t.Account != "", "It uses the saved login %s.", t.Account)
+	say(len(t.Accounts) > 0, "It uses the saved login %s.", strings.Join(t.Accounts, " and "))
 	if l := t.Login; l != nil {
 		say(l.Helper != "", "When %s is not on the page, the helper %s signs in again.", l.SignedIn, l.Helper)
 		say(l.Helper == "", "When %s is not on the page, a person is asked to sign in.", l.SignedIn)

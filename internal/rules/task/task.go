@@ -32,7 +32,7 @@ type Task struct {
 	Writes    []policy.Rule      `yaml:"writes"`
 	Done      *Done              `yaml:"done"`
 	Actions   []string           `yaml:"actions"` // nil: any
-	Account   string             `yaml:"account"`
+	Accounts  Accounts           `yaml:"account"`
 	Login     *Login             `yaml:"login"`
 	Output    *Schema            `yaml:"output"`
 	Downloads *Downloads         `yaml:"downloads"`
@@ -133,7 +133,6 @@ func (t *Task) checkNames() error {
 		t.root.Get(
 			"name",
 		),
-		t.root.Get("account"),
 		t.root.Get("helper"),
 		t.root.Get("login").Get("helper"),
 		t.root.Get("done").Get("helper"),
@@ -141,7 +140,7 @@ func (t *Task) checkNames() error {
 	odd := func(r rune) bool {
 		return !unicode.In(r, unicode.L, unicode.M, unicode.Nd) && !strings.ContainsRune("-_.@ ", r)
 	}
-	for _, n := range append(names, items(t.root.Get("secrets"))...) {
+	for _, n := range slices.Concat(names, items(t.root.Get("account")), items(t.root.Get("secrets"))) {
 		if n != nil && (n.Text == "" || n.Text[0] == '.' || len(n.Text) > 128 || strings.ContainsFunc(n.Text, odd)) {
 			return n.Errorf("%s is not a name", op.Quote(op.Clip(n.Text, 80))).
 				WithHint("Use up to 128 letters, digits, - _ and .")

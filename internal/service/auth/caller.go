@@ -48,6 +48,8 @@ type Caller struct {
 	Principal string // the token's name. A run that it starts is on record as its own, which it cannot approve
 	Tenant    string // the only tenant that it may name
 	Token     string // the token's id
+	// CDP is the BELAY_CDP of a caller on this machine, which may not be the daemon's.
+	CDP string
 }
 
 // Name is what the records call the caller.

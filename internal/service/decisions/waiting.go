@@ -34,14 +34,14 @@ func (dc *Decisions) Waiting(ctx context.Context, who auth.Caller, purposes *Pur
 			purposes.byRun[a.Run] = known
 		} else if a.Run != "" {
 			if r, err := dc.Runs.Load(ctx, a.Tenant, a.Run); err == nil {
-				purposes.byRun[a.Run] = purpose{r.Task.Goal, r.Task.Account}
+				purposes.byRun[a.Run] = purpose{r.Task.Goal, r.Task.Accounts.String()}
 			}
 		}
 		why := purposes.byRun[a.Run]
 		w := Waiting{Approval: a, Site: SiteOf(a), Goal: why.goal, Account: why.account}
 		if s := dc.Pool.Live(op.Call{Tenant: a.Tenant, Session: a.Session}); s != nil {
 			shot := s.Live().Screenshot(a.ID)
-			w.Account, w.Control, w.Picture = cmp.Or(s.Account(), w.Account), shot.Control, shot.PNG != nil
+			w.Account, w.Control, w.Picture = cmp.Or(s.Accounts().String(), w.Account), shot.Control, shot.PNG != nil
 		}
 		list[i] = w
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -65,61 +66,62 @@ func (ld *Lockdown) RevokeSession(ctx context.Context, who auth.Caller, call op.
 		return op.OK("froze session " + op.Quote(call.Session) + ", which was not open"), err
 	}
 	result := op.OK("ended and froze session " + op.Quote(call.Session))
-	if erased != "" {
-		result.Say("erased the saved login " + op.Quote(erased) + ". The site itself was not told: sign out there too")
+	for _, account := range erased {
+		result.Say("erased the saved login " + op.Quote(account) + ". The site itself was not told: sign out there too")
 	}
 	return result, err
 }
 
-// endWithLogin ends a session and its run, with a browser or without, and erases the saved login that it used.
-func (ld *Lockdown) endWithLogin(ctx context.Context, call op.Call, why string) (ended bool, erased string, err error) {
-	var account string
+// endWithLogin ends a session and its run, with a browser or without, and erases the saved logins that it used.
+func (ld *Lockdown) endWithLogin(
+	ctx context.Context, call op.Call, why string,
+) (ended bool, erased []string, err error) {
+	var accounts []string
 	if s := ld.Pool.Live(call); s != nil {
-		ended, account, err = true, s.Account(), ld.endSession(ctx, s, why)
+		ended, accounts, err = true, s.Accounts(), ld.endSession(ctx, s, why)
 	} else {
-		ended, account, err = ld.endStored(ctx, call, why)
+		ended, accounts, err = ld.endStored(ctx, call, why)
 	}
-	if account == "" {
-		return ended, "", err
-	}
-	_, revokeErr := ld.revokeLogin(ctx, call.Tenant, account)
-	switch {
-	case revokeErr == nil:
-		erased = account
-	case !op.HasCode(revokeErr, op.CodeNoLogin):
-		err = errors.Join(err, revokeErr)
+	for _, account := range accounts {
+		switch _, revokeErr := ld.revokeLogin(ctx, call.Tenant, account); {
+		case revokeErr == nil:
+			erased = append(erased, account)
+		case !op.HasCode(revokeErr, op.CodeNoLogin):
+			err = errors.Join(err, revokeErr)
+		}
 	}
 	return ended, erased, err
 }
 
-// endStored ends what is on record of a session that has no browser, and names the saved login that it used.
+// endStored ends what is on record of a session that has no browser, and names the saved logins that it used.
 // Its limits stay.
-func (ld *Lockdown) endStored(ctx context.Context, call op.Call, why string) (ended bool, account string, err error) {
+func (ld *Lockdown) endStored(ctx context.Context, call op.Call, why string) (ended bool, accounts []string, err error) {
 	record, err := ld.Pool.Stored(ctx, call)
 	if err != nil || record.Name == "" {
-		return false, "", err
+		return false, nil, err
 	}
 	var saved session.Saved
 	if len(record.Scope) > 0 {
 		if err := json.Unmarshal(record.Scope, &saved); err != nil {
-			return false, "", err
+			return false, nil, err
 		}
 	}
-	ended, account = record.Run != "" || len(record.Tabs) > 0 || saved.Account != "", saved.Account
+	ended, accounts = record.Run != "" || len(record.Tabs) > 0 || len(saved.Accounts) > 0, saved.Accounts
 	err = ld.Approvals.WithdrawAll(ctx, store.Owner{Tenant: call.Tenant, Session: call.Session, Run: record.Run}, why)
 	if record.Run != "" {
 		r, loadErr := ld.Runs.Load(ctx, call.Tenant, record.Run)
 		if loadErr != nil {
-			return ended, account, errors.Join(err, loadErr)
+			return ended, accounts, errors.Join(err, loadErr)
 		}
-		account = cmp.Or(account, r.Checkpoint().Account, r.Task.Account)
+		accounts = slices.Concat(accounts, r.Checkpoint().Accounts, r.Task.Accounts)
+		accounts = slices.Compact(slices.Sorted(slices.Values(accounts)))
 		err = errors.Join(err, ld.Runs.Revoke(ctx, r, why))
 		ld.Runs.Forget(r.ID)
 	}
 	saved.Task, saved.SigningIn = nil, false
 	record.Tabs, record.Run = nil, ""
 	record.Scope, _ = json.Marshal(saved.Scope) // it has just been decoded
-	return ended, account, errors.Join(err, ld.Store.SaveSession(ctx, record))
+	return ended, accounts, errors.Join(err, ld.Store.SaveSession(ctx, record))
 }
 
 func (ld *Lockdown) revokeLogin(ctx context.Context, tenant, account string) (ended int, err error) {
@@ -136,7 +138,7 @@ func (ld *Lockdown) revokeLogin(ctx context.Context, tenant, account string) (en
 
 func (ld *Lockdown) endSessionsOf(ctx context.Context, tenant, account string) (ended int, err error) {
 	for _, s := range ld.Pool.All() {
-		if s.Tenant() == tenant && s.Account() == account {
+		if s.Tenant() == tenant && slices.Contains(s.Accounts(), account) {
 			ended++
 			err = errors.Join(err, ld.endSession(ctx, s, "its login was revoked"))
 		}

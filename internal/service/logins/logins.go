@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -29,7 +28,8 @@ type Logins struct {
 type loginRequest struct {
 	account, url string
 	also         []string
-	signedIn     locator.Locator
+	signedIn     string          // a locator
+	mark         locator.Locator // the same, parsed
 	lifetime     time.Duration
 }
 
@@ -42,6 +42,13 @@ func (lg *Logins) loginRequestOf(call op.Call) (r loginRequest, err error) {
 	}
 	if err := errors.Join(rules.CheckTenant(call.Tenant), vault.CheckAccount(r.account)); err != nil {
 		return r, err
+	}
+	if call.Args.Has("from_chrome") {
+		if r.url != "" {
+			return r, op.Invalid("bad_argument", "--from-chrome names the site, so login needs no other URL").
+				WithHint("Usage: belay login ACCOUNT --from-chrome URL")
+		}
+		r.url = session.Address(call.Args.String("from_chrome"))
 	}
 	if call.Args.Has("lifetime") {
 		asked, err := time.ParseDuration(call.Args.String("lifetime"))
@@ -60,7 +67,8 @@ func (lg *Logins) loginRequestOf(call op.Call) (r loginRequest, err error) {
 		r.also = append(r.also, origin.String())
 	}
 	if call.Args.Has("signed_in") {
-		r.signedIn, err = locator.Parse(call.Args.String("signed_in"))
+		r.signedIn = call.Args.String("signed_in")
+		r.mark, err = locator.Parse(r.signedIn)
 	}
 	return r, err
 }
@@ -70,9 +78,15 @@ func (lg *Logins) Save(ctx context.Context, who auth.Caller, call op.Call) (op.R
 		return op.Result{}, auth.ErrNotRemote("a login in a window",
 			"Open the site, run belay handoff, sign in through belay console, and then run belay login ACCOUNT")
 	}
+	if who.Remote && call.Args.Has("from_chrome") {
+		return op.Result{}, auth.ErrNotRemote("--from-chrome", "Run it on the machine that has the browser")
+	}
 	r, err := lg.loginRequestOf(call)
 	if err != nil {
 		return op.Result{}, err
+	}
+	if call.Args.Has("from_chrome") {
+		return lg.loginFromChrome(ctx, cmp.Or(who.CDP, lg.Pool.Browsers.CDP), call.Tenant, r)
 	}
 	if r.url != "" {
 		return lg.loginInWindow(ctx, call.Tenant, r)
@@ -88,54 +102,7 @@ func (lg *Logins) Save(ctx context.Context, who auth.Caller, call op.Call) (op.R
 	if err != nil {
 		return op.Result{}, err
 	}
-	return saveLogin(ctx, s, r, false)
-}
-
-// loginInWindow gives a person a session that is in no slot, so that no agent can name it.
-func (lg *Logins) loginInWindow(ctx context.Context, tenant string, r loginRequest) (op.Result, error) {
-	config := session.Config{Tenant: tenant, Name: "login " + r.account, Window: true, ForPerson: true}
-	config.Scope.Policy, config.Scope.Tenant = lg.Policy.Current(), tenant
-	if _, decision := config.Scope.Open(r.url); decision.Err() != nil {
-		return op.Result{}, decision.Err()
-	}
-	s, err := lg.Pool.Browsers.NewSession(ctx, config)
-	if err != nil {
-		return op.Result{}, err
-	}
-	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pool.CloseTimeout)
-		defer cancel()
-		_ = s.Close(ctx) // the login is saved or it is not, whatever becomes of the window
-	}()
-	shown, err := s.AwaitPerson(ctx, r.url, r.signedIn)
-	if err != nil {
-		return op.Result{}, err
-	}
-	return saveLogin(ctx, s, r, shown)
-}
-
-func saveLogin(ctx context.Context, s *session.Session, r loginRequest, checked bool) (op.Result, error) {
-	origin, err := policy.ParseOrigin(r.url)
-	if err == nil && r.signedIn != nil && !checked {
-		checked, err = s.SignedIn(ctx, r.url, r.signedIn, true)
-		if err == nil && !checked {
-			err = op.Failed(op.CodeLoginFailed, "%s does not show %s, so nothing was saved", origin, r.signedIn).
-				WithHint("Sign in first")
-		}
-	}
-	if err != nil {
-		return op.Result{}, err
-	}
-	login, err := s.SaveLogin(ctx, r.account, slices.Compact(append([]string{origin.String()}, r.also...)), r.lifetime)
-	if err != nil {
-		return op.Result{}, err
-	}
-	result := op.OK("saved " + describeLogin(login))
-	result.Value = login
-	if !checked {
-		result.Say("belay has not checked that it is signed in; --signed-in LOCATOR would")
-	}
-	return result, nil
+	return lg.loginFromSession(ctx, s, r, false)
 }
 
 func describeLogin(login vault.Login) string {

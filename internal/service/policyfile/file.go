@@ -3,10 +3,8 @@ package policyfile
 import (
 	"cmp"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -14,15 +12,19 @@ import (
 	"belay/internal/rules/policy"
 	"belay/internal/service/fleet"
 	"belay/internal/state/store"
+	"belay/internal/state/vault"
 )
 
 // File follows the operator's policy.yaml.
 // While the file is bad there is no policy, and so everything is refused.
 type File struct {
+	// Vault, if set before the first Refresh, must hold the client certificates that the policy names.
+	Vault *vault.Vault
+
 	path    string
 	fleet   *fleetPolicy // with a shared database
 	inForce atomic.Pointer[policy.Policy]
-	trusted atomic.Pointer[[]*x509.Certificate]
+	named   atomic.Pointer[Named]
 	lapses  atomic.Int64 // how often it has been found bad
 
 	mu   sync.Mutex
@@ -58,8 +60,8 @@ func (f *File) Current() *policy.Policy { return f.inForce.Load() }
 
 // Roots are the authorities that the policy in force trusts.
 func (f *File) Roots() []*x509.Certificate {
-	if roots := f.trusted.Load(); roots != nil {
-		return *roots
+	if named := f.named.Load(); named != nil {
+		return named.Roots
 	}
 	return nil
 }
@@ -75,18 +77,23 @@ func (f *File) Refresh() error {
 	if sameFile(info, f.read) && f.Current() != nil {
 		return nil
 	}
-	loaded, roots, err := Load(f.path)
 	f.read = info
-	f.enforce(loaded, roots)
-	return err
+	return f.enforce(Load(f.path))
 }
 
-func (f *File) enforce(loaded *policy.Policy, roots []*x509.Certificate) {
-	if loaded == nil {
-		f.lapses.Add(1)
+// enforce puts a policy in force, unless it came with a problem or its certificates have one.
+func (f *File) enforce(loaded *policy.Policy, named Named, problem error) error {
+	if problem == nil && f.Vault != nil {
+		problem = CheckCertificates(loaded, f.Vault)
 	}
+	if problem != nil {
+		f.lapses.Add(1)
+		f.inForce.Store(nil)
+		return problem
+	}
+	f.named.Store(&named)
 	f.inForce.Store(loaded)
-	f.trusted.Store(&roots)
+	return nil
 }
 
 // statPolicy is nil for no file. A link that leads nowhere is a file, and a bad one.
@@ -105,14 +112,14 @@ func sameFile(a, b os.FileInfo) bool {
 		a != nil && b != nil && os.SameFile(a, b) && a.ModTime().Equal(b.ModTime()) && a.Size() == b.Size()
 }
 
-// Load reads a policy file and the authorities that it trusts. With no file it gives the defaults.
-func Load(path string) (*policy.Policy, []*x509.Certificate, error) {
+// Load reads a policy file and the files that it names. With no file it gives the defaults.
+func Load(path string) (*policy.Policy, Named, error) {
 	if _, err := os.Lstat(path); errors.Is(err, os.ErrNotExist) {
-		return policy.Default(), nil, nil
+		return policy.Default(), Named{}, nil
 	}
 	data, err := readPolicy(path)
 	if err != nil {
-		return nil, nil, err
+		return nil, Named{}, err
 	}
 	return parsePolicy(path, data)
 }
@@ -126,34 +133,14 @@ func readPolicy(path string) ([]byte, error) {
 	return data, nil
 }
 
-func parsePolicy(path string, data []byte) (*policy.Policy, []*x509.Certificate, error) {
+func parsePolicy(path string, data []byte) (*policy.Policy, Named, error) {
 	loaded, err := policy.Parse(path, data)
 	if err != nil {
-		return nil, nil, err
+		return nil, Named{}, err
 	}
-	var roots []*x509.Certificate
-	for _, name := range loaded.TrustCA {
-		if !filepath.IsAbs(name) {
-			name = filepath.Join(filepath.Dir(path), name)
-		}
-		found := certificatesIn(name)
-		if len(found) == 0 {
-			return nil, nil, op.Invalid(op.CodeBadPolicy,
-				"%s: trust_ca names %s, which is not a readable PEM certificate",
-				path, op.Quote(name)).
-				WithHint("Mend or remove that entry")
-		}
-		roots = append(roots, found...)
+	named, err := readNamed(path, loaded)
+	if err != nil {
+		return nil, Named{}, err
 	}
-	return loaded, roots, nil
-}
-
-func certificatesIn(path string) (certificates []*x509.Certificate) {
-	data, _ := os.ReadFile(path) // an unreadable file has none
-	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
-		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
-			certificates = append(certificates, certificate)
-		}
-	}
-	return certificates
+	return loaded, named, nil
 }

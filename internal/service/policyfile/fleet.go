@@ -36,7 +36,8 @@ type publication struct {
 // policyText is a policy file with all that it refers to.
 type policyText struct {
 	Source  []byte   `json:"source"`
-	Roots   [][]byte `json:"roots,omitempty"`   // the certificates of trust_ca, in DER
+	Roots   [][]byte `json:"roots,omitempty"` // the certificates of trust_ca, in DER
+	PAC     []byte   `json:"pac,omitempty"`
 	Problem string   `json:"problem,omitempty"` // why nothing may run under it
 }
 
@@ -58,6 +59,8 @@ type fleetPolicy struct {
 	read    os.FileInfo // of the home's file; nil for none
 	applied []byte      // the publication; nil for none
 	problem error
+	// lacking says that the problem lies in the vault, which may be mended with no new publication.
+	lacking bool
 }
 
 func (p *fleetPolicy) refresh() error {
@@ -70,7 +73,7 @@ func (p *fleetPolicy) refresh() error {
 	if !edited && err != nil {
 		return err
 	}
-	if !edited && bytes.Equal(stored, p.applied) && (p.problem == nil || info == nil) {
+	if !edited && bytes.Equal(stored, p.applied) && (p.problem == nil || info == nil && !p.lacking) {
 		return p.problem
 	}
 	var own policyText
@@ -83,23 +86,23 @@ func (p *fleetPolicy) refresh() error {
 	}
 	p.inSync = err == nil
 	if !p.inSync { // what has changed may be stricter
-		p.file.enforce(nil, nil)
-		return err
+		return p.file.enforce(nil, Named{}, err)
 	}
 	var loaded *policy.Policy
-	var roots []*x509.Certificate
+	var named Named
 	if stored == nil {
-		loaded, roots, p.problem = Load(p.file.path)
+		loaded, named, err = Load(p.file.path)
 	} else {
 		published, _ := decodePublication(stored) // loadPublication reports it
-		loaded, roots, p.problem = loadPublication(stored)
+		loaded, named, err = loadPublication(stored)
 		if info != nil && own.hash() != published.hash() {
 			slog.Warn("this home's policy file is not in force: the fleet's is", "file", p.file.path,
 				"fleet", published.From)
 		}
 	}
 	p.read, p.applied = info, stored
-	p.file.enforce(loaded, roots)
+	p.problem = p.file.enforce(loaded, named, err)
+	p.lacking = err == nil && p.problem != nil
 	return p.problem
 }
 
@@ -132,15 +135,15 @@ func (p *fleetPolicy) publish(own policyText, stored []byte) error {
 
 func readPolicyText(path string) (text policyText) {
 	source, err := readPolicy(path)
-	var roots []*x509.Certificate
+	var named Named
 	if err == nil {
-		_, roots, err = parsePolicy(path, source)
+		_, named, err = parsePolicy(path, source)
 	}
-	text.Source = source
+	text.Source, text.PAC = source, named.pacSource
 	if err != nil {
 		text.Problem = op.AsError(err).Message
 	}
-	for _, root := range roots {
+	for _, root := range named.Roots {
 		text.Roots = append(text.Roots, root.Raw)
 	}
 	return text
@@ -155,22 +158,26 @@ func decodePublication(stored []byte) (publication, error) {
 	return p, nil
 }
 
-func loadPublication(stored []byte) (*policy.Policy, []*x509.Certificate, error) {
+func loadPublication(stored []byte) (*policy.Policy, Named, error) {
 	p, err := decodePublication(stored)
 	if err != nil {
-		return nil, nil, err
+		return nil, Named{}, err
 	}
 	if p.Problem != "" {
-		return nil, nil, op.Invalid(op.CodeBadPolicy, "%s", p.Problem).
+		return nil, Named{}, op.Invalid(op.CodeBadPolicy, "%s", p.Problem).
 			WithHint("Nothing runs in the fleet until %s is mended", p.From)
 	}
 	roots, err := x509.ParseCertificates(bytes.Join(p.Roots, nil))
 	if err != nil {
-		return nil, nil, op.Invalid(op.CodeBadPolicy, "a certificate of trust_ca cannot be read: %v", err).
+		return nil, Named{}, op.Invalid(op.CodeBadPolicy, "a certificate of trust_ca cannot be read: %v", err).
 			WithHint("Mend %s", p.From)
 	}
 	loaded, err := policy.Parse(p.From, p.Source)
-	return loaded, roots, err
+	if err != nil {
+		return nil, Named{}, err
+	}
+	named, err := Named{Roots: roots, pacSource: p.PAC}.withPAC(p.From, loaded)
+	return loaded, named, err
 }
 
 // CheckShared says which policy a fleet runs under, and changes nothing.

@@ -179,12 +179,15 @@ func (j *jobAttempt) Attach(ctx context.Context, r *run.Run) error {
 }
 
 // Begin readies a new run and the session that it is about to get.
-func (j *jobAttempt) Begin(ctx context.Context, r *run.Run, config *session.Config) (err error) {
+func (j *jobAttempt) Begin(ctx context.Context, r *run.Run, config *session.Config) error {
 	if err := j.Attach(ctx, r); err != nil {
 		return err
 	}
-	config.Cookies, err = j.sharedCookies()
-	return err
+	state, err := j.sharedState()
+	if err != nil {
+		return err
+	}
+	return config.SignInWith(state)
 }
 
 // ResumeJob is start for a job that has a run already. It gives nil, and then no error, if a new run is to begin.

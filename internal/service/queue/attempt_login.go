@@ -3,29 +3,29 @@ package queue
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
-	"belay/internal/browser"
 	"belay/internal/guard/approval"
 	"belay/internal/op"
 	"belay/internal/platform/wake"
+	"belay/internal/rules/task"
 	"belay/internal/run"
 	"belay/internal/session"
 	"belay/internal/state/store"
 )
 
 // The jobs of a batch share one sign-in: the saved login that their task names, and
-// the cookies of the latest run that signed in, which the vault keeps under the batch's id.
+// the cookies and storage of the latest run that signed in, which the vault keeps under the batch's id.
 
-func (j *jobAttempt) account() string {
-	if account, saved := strings.CutPrefix(j.job.Login, "account "); saved {
-		return account
+func (j *jobAttempt) accounts() task.Accounts {
+	if key, saved := strings.CutPrefix(j.job.Login, "account "); saved {
+		return task.SplitAccounts(key)
 	}
-	return ""
+	return nil
 }
 
 func (j *jobAttempt) sharedState() ([]byte, error) {
@@ -36,43 +36,35 @@ func (j *jobAttempt) sharedState() ([]byte, error) {
 	return state, err
 }
 
-func (j *jobAttempt) sharedCookies() (cookies browser.Cookies, err error) {
-	state, err := j.sharedState()
-	if state != nil {
-		err = json.Unmarshal(state, &cookies)
-	}
-	return cookies, err
-}
-
 // lendCookies has a run that is about to be resumed come back with the batch's sign-in.
 func (j *jobAttempt) lendCookies(r *run.Run) error {
 	// A run cannot come back under a login that was never saved. This is asked before the cookies
 	// are read, as revoke erases those first.
-	account := j.account()
-	if _, err := j.q.Vault.Login(j.job.Tenant, account, time.Time{}); op.HasCode(err, op.CodeNoLogin) {
-		account = ""
-	}
+	accounts := slices.DeleteFunc(j.accounts(), func(account string) bool {
+		_, err := j.q.Vault.Login(j.job.Tenant, account, time.Time{})
+		return op.HasCode(err, op.CodeNoLogin)
+	})
 	state, err := j.sharedState()
 	if state == nil {
 		return err
 	}
-	return j.keepCookies(r.ID, account, state)
+	return j.keepCookies(r.ID, accounts, state)
 }
 
-func (j *jobAttempt) keepCookies(under, account string, state []byte) error {
+func (j *jobAttempt) keepCookies(under string, accounts task.Accounts, state []byte) error {
 	rules := j.q.Policy.Current()
 	if rules == nil {
 		return j.q.Policy.Refresh()
 	}
-	return j.q.Vault.KeepRun(j.job.Tenant, under, account, state, time.Now().Add(rules.Logins.Lifetime))
+	return j.q.Vault.KeepRun(j.job.Tenant, under, accounts.Key(), state, time.Now().Add(rules.Logins.Lifetime))
 }
 
 // loginStamp changes whenever someone signs the job's login in.
 func (j *jobAttempt) loginStamp() (string, error) {
 	state, err := j.sharedState()
 	stamp := fmt.Sprintf("%x", sha256.Sum256(state))
-	if j.account() != "" {
-		login, _ := j.q.Vault.Login(j.job.Tenant, j.account(), time.Time{}) // having none is a stamp too
+	for _, account := range j.accounts() {
+		login, _ := j.q.Vault.Login(j.job.Tenant, account, time.Time{}) // having none is a stamp too
 		stamp += login.Saved.String()
 	}
 	return stamp, err
@@ -105,12 +97,8 @@ func (j *jobAttempt) Renewing(ctx context.Context) error {
 }
 
 // Renewed implements run.SharedLogin.
-func (j *jobAttempt) Renewed(ctx context.Context, s *session.Session) error {
-	config, err := s.Successor(ctx)
-	if err == nil {
-		state, _ := json.Marshal(config.Cookies) // plain values always encode
-		err = j.keepCookies(j.job.Batch, j.account(), state)
-	}
+func (j *jobAttempt) Renewed(ctx context.Context, s *session.Session, state []byte) error {
+	err := j.keepCookies(j.job.Batch, j.accounts(), state)
 	if r, err := j.q.Runs.Load(ctx, s.Tenant(), s.Run()); err == nil {
 		sent, _ := j.q.Runs.Sent(ctx, r) // an outage counts as a transient failure by itself
 		j.lapsedAtWrite.Store(sent.Stands)

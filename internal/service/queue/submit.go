@@ -78,7 +78,7 @@ func (bt *Batches) submissionOf(who auth.Caller, call op.Call) (sub store.Submis
 		Pack:    packed,
 		Limit:   call.Args.Int("limit"),
 		SignsIn: t.Login != nil,
-		Account: t.Account,
+		Account: t.Accounts.Key(),
 		Batch: store.Batch{
 			Tenant:      call.Tenant,
 			Task:        t.Name,

@@ -95,8 +95,8 @@ func (rn *Runner) beginRun(
 	if _, decision := config.Scope.Open(bound.Start); decision.Err() != nil {
 		return r, nil, decision.Err()
 	}
-	if bound.Account != "" { // whoever the session was, it is now the task's account alone
-		config.Cookies, config.Account = nil, ""
+	if len(bound.Accounts) > 0 { // whoever the session was, it is now the task's account alone
+		config.Cookies, config.Storage, config.Accounts = nil, nil, nil
 	}
 	if job := jobOf(who); job != nil {
 		if err := job.Begin(ctx, r, &config); err != nil {

@@ -25,7 +25,9 @@ func AwaitPerson(
 	for err == nil && len(window.Tabs()) > 0 {
 		for _, tab := range window.Tabs() {
 			at, _ := policy.ParseOrigin(tab.URL())
-			if signedIn != nil && at == site && Shows(ctx, tab, signedIn) {
+			shown = signedIn != nil && at == site && Shows(ctx, tab, signedIn)
+			KeepSessionStorage(ctx, window, tab) // it goes with the tab, which may be closed at any moment
+			if shown {
 				return true, nil
 			}
 		}

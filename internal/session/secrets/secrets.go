@@ -11,7 +11,6 @@ import (
 
 	"belay/internal/browser"
 	"belay/internal/rules/redact"
-	"belay/internal/state/vault"
 )
 
 // maxCredentials bounds what a site that mints a token for each request can make a session remember.
@@ -21,22 +20,8 @@ const maxCredentials = 20_000
 type Known struct {
 	Redactor redact.Redactor
 
-	origins sync.Map // each stored secret's, by name
-}
-
-// Learn keeps a stored secret out of the session's output, and from any origin but its own.
-func (k *Known) Learn(secret vault.Secret) {
-	k.origins.Store(secret.Name, secret.Origin)
-	for _, value := range secret.Hidden() {
-		k.Redactor.Add(secret.Name, value)
-	}
-}
-
-// Origin is the only one that may receive a secret, or "" if it is no stored one.
-func (k *Known) Origin(name string) string {
-	known, _ := k.origins.Load(name)
-	origin, _ := known.(string)
-	return origin
+	mu     sync.Mutex
+	stored *stored
 }
 
 // RecordCredential keeps what a site gave the session out of its output. A name with a colon is never a vault's.

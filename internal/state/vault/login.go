@@ -55,6 +55,19 @@ func (v *Vault) SaveLogin(tenant string, login Login) error {
 	})
 }
 
+// ChangeLogin replaces the state of a login, and nothing else of it. A login that is gone stays so.
+func (v *Vault) ChangeLogin(tenant, account string, change func(state []byte) ([]byte, error)) error {
+	return v.update(tenant, func(c *contents) (err error) {
+		s, ok := c.Logins[account]
+		if !ok {
+			return noLogin(account)
+		}
+		s.State, err = change(s.State)
+		c.Logins[account] = s
+		return err
+	})
+}
+
 // Login returns a login with its state, or an error with the code no_login or
 // login_expired.
 func (v *Vault) Login(tenant, account string, now time.Time) (Login, error) {

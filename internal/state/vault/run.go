@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,9 +18,13 @@ type keptRun struct {
 	Format  int       `json:"format"`
 	Tenant  string    `json:"tenant"`
 	Run     string    `json:"run"`
-	Account string    `json:"account,omitempty"` // the saved login that it began from
+	Account string    `json:"account,omitempty"` // the saved logins that it began from, with commas between
 	State   []byte    `json:"state"`
 	Expires time.Time `json:"expires"`
+}
+
+func (k keptRun) isOf(account string) bool {
+	return k.Account == account || slices.Contains(strings.Split(k.Account, ","), account)
 }
 
 func (v *Vault) runPath(tenant, run string) string {
@@ -68,7 +73,7 @@ func (v *Vault) forgetRunsOf(tenant, account string) error {
 			continue
 		}
 		path := filepath.Join(dir, name)
-		if kept, readErr := v.readRun(path); kept.Account == account || op.HasCode(readErr, op.CodeVaultDamaged) {
+		if kept, readErr := v.readRun(path); kept.isOf(account) || op.HasCode(readErr, op.CodeVaultDamaged) {
 			err = errors.Join(err, v.storage.remove(path))
 		} else if op.HasCode(readErr, op.CodeDatabaseUnavailable) {
 			return readErr

@@ -70,7 +70,7 @@ func onDisk(t *testing.T, dir string) map[string]string {
 func TestValuesAreKeptAndNeverShown(t *testing.T) {
 	const value = "hunter2-\xff-hunter2"
 	dir, now := t.TempDir(), time.Now()
-	must(t, Open(dir, nil).SetSecret("../A", "pw", "HTTPS://ERP.test:443/", value))
+	must(t, Open(dir, nil).SetSecret("../A", secretFor("pw", "HTTPS://ERP.test:443/"), value))
 	v := Open(dir, nil)
 	must(
 		t,
@@ -113,19 +113,19 @@ func TestValuesAreKeptAndNeverShown(t *testing.T) {
 func TestBadInputWritesNothing(t *testing.T) {
 	dir := t.TempDir()
 	v := Open(dir, nil)
-	wantCode(t, v.SetSecret("", "pw", site, "x"), "bad_name")
-	wantCode(t, v.SetSecret("t", "a\nb", site, "x"), "bad_name")
-	wantCode(t, v.SetSecret("t", "pw", site, ""), "empty_secret")
+	wantCode(t, v.SetSecret("", secretFor("pw", site), "x"), "bad_name")
+	wantCode(t, v.SetSecret("t", secretFor("a\nb", site), "x"), "bad_name")
+	wantCode(t, v.SetSecret("t", secretFor("pw", site), ""), "empty_secret")
 	wantCode(t, v.SaveLogin("t", Login{Account: "me", Origins: []string{site}}), "bad_login")
 	for _, origin := range []string{"erp.test", site + "/login", "https://*.test", "file:///x"} {
-		wantCode(t, v.SetSecret("t", "pw", origin, "x"), "bad_origin")
+		wantCode(t, v.SetSecret("t", secretFor("pw", origin), "x"), "bad_origin")
 	}
 	const seed = "?secret=GEZDGNBVGY3TQOJQ"
 	for _, value := range []string{
 		"not base32!", "ABCD", "otpauth://hotp/a" + seed, "otpauth://totp/a" + seed + "&period=0",
 		"otpauth://totp/a" + seed + "&digits=11", "otpauth://totp/a" + seed + "&algorithm=MD5",
 	} {
-		wantCode(t, v.SetTOTP("t", "code", site, value), "bad_totp")
+		wantCode(t, v.SetSecret("t", seedFor("code", site), value), "bad_totp")
 	}
 	if files := onDisk(t, dir); len(files) > 0 {
 		t.Errorf("wrote %v", files)
@@ -151,11 +151,11 @@ func TestCodesMatchRFC6238(t *testing.T) {
 		{"SHA512", 64, "90693936", "25091201"},
 	} {
 		seed := base32.StdEncoding.EncodeToString([]byte(strings.Repeat("1234567890", 7)[:c.length]))
-		must(t, v.SetSecret("t", "code", site, "otpauth://totp/me?digits=8&algorithm="+c.algorithm+"&secret="+seed))
+		must(t, v.SetSecret("t", secretFor("code", site), "otpauth://totp/me?digits=8&algorithm="+c.algorithm+"&secret="+seed))
 		check(59, c.early)
 		check(1111111109, c.late)
 	}
-	must(t, v.SetTOTP("t", "code", site, "gezd gnbv gy3t qojq gezd gnbv gy3t qojq\n"))
+	must(t, v.SetSecret("t", seedFor("code", site), "gezd gnbv gy3t qojq gezd gnbv gy3t qojq\n"))
 	check(1111111109, "081804")
 }
 
@@ -165,7 +165,7 @@ func TestWhereTheKeyGoes(t *testing.T) {
 		if place, err := Open(dir, keyring).Check(); place != KeyNone || err != nil {
 			t.Errorf("a new vault has %s, %v", place, err)
 		}
-		must(t, Open(dir, keyring).SetSecret("t", "pw", site, "x"))
+		must(t, Open(dir, keyring).SetSecret("t", secretFor("pw", site), "x"))
 		place, err := Open(dir, keyring).Check()
 		before := onDisk(t, dir)
 		if _, inFile := before[keyFileName]; place != want || err != nil || inFile != (want == KeyFile) {
@@ -173,7 +173,7 @@ func TestWhereTheKeyGoes(t *testing.T) {
 		}
 		if want == KeyKeyring {
 			keyring.locked = true
-			wantCode(t, Open(dir, keyring).SetSecret("other", "pw", site, "x"), "vault_locked")
+			wantCode(t, Open(dir, keyring).SetSecret("other", secretFor("pw", site), "x"), "vault_locked")
 			if !maps.Equal(before, onDisk(t, dir)) {
 				t.Error("a locked keyring changed the vault")
 			}
@@ -221,11 +221,11 @@ func TestDamagedAndNewerFilesAreNeverReplaced(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := Open(t.TempDir(), nil)
-			must(t, v.SetSecret("t", "pw", site, "x"))
+			must(t, v.SetSecret("t", secretFor("pw", site), "x"))
 			must(t, c.spoil(v))
 			before := onDisk(t, v.dir)
 			v = Open(v.dir, nil)
-			wantCode(t, v.SetSecret("t", "new", site, "y"), c.code)
+			wantCode(t, v.SetSecret("t", secretFor("new", site), "y"), c.code)
 			_, err := v.Check()
 			wantCode(t, err, c.code)
 			if !maps.Equal(before, onDisk(t, v.dir)) {
@@ -239,7 +239,7 @@ func TestConcurrentWritesAreAllKept(t *testing.T) {
 	v := Open(t.TempDir(), nil)
 	var all sync.WaitGroup
 	for i := range 8 {
-		all.Go(func() { v.SetSecret("t", fmt.Sprint(i), site, "x") })
+		all.Go(func() { v.SetSecret("t", secretFor(fmt.Sprint(i), site), "x") })
 	}
 	all.Wait()
 	if secrets, err := v.Secrets("t"); len(secrets) != 8 {
@@ -267,4 +267,12 @@ func FuzzTOTP(f *testing.F) {
 			t.Error("the code has the wrong length")
 		}
 	})
+}
+
+func secretFor(name string, origins ...string) SecretInfo {
+	return SecretInfo{Name: name, Origins: origins}
+}
+
+func seedFor(name string, origins ...string) SecretInfo {
+	return SecretInfo{Name: name, Origins: origins, TOTP: true}
 }

@@ -33,8 +33,8 @@ type Example struct {
 	// Load gives a page as a run would get it, or else no text. With none, a page is taken as it was seen.
 	Load func(address string) Look
 
-	Secrets []string // the names of those that were typed
-	Account string
+	Secrets  []string // the names of those that were typed
+	Accounts []string
 }
 
 // Traffic is what a session reached and sent.
@@ -98,8 +98,8 @@ func Task(name string, e Example) (string, error) {
 	d.list("allow", d.allow)
 	d.list("assets",
 		slices.DeleteFunc(slices.Clone(e.Assets), func(origin string) bool { return slices.Contains(d.allow, origin) }))
-	if e.Account != "" {
-		d.add("account: %s", op.Quote(e.Account))
+	if len(e.Accounts) > 0 {
+		d.add("account: %s", accountList(e.Accounts))
 	}
 	d.declareInputs()
 	d.list("secrets", e.Secrets)
@@ -175,6 +175,17 @@ func flow(items []string) string {
 	quoted := make([]string, len(items))
 	for i, item := range items {
 		quoted[i] = op.Quote(item)
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}
+
+func accountList(accounts []string) string {
+	quoted := make([]string, len(accounts))
+	for i, account := range accounts {
+		quoted[i] = op.Quote(account)
+	}
+	if len(quoted) == 1 {
+		return quoted[0]
 	}
 	return "[" + strings.Join(quoted, ", ") + "]"
 }
