@@ -356,3 +356,18 @@ export default helper({ about: "Order.", kind: "commit", sites: [%q], input: {},
 		t.Errorf("the run is %s, after %d submissions", ended.State, site.Received())
 	}
 }
+
+func TestReasoningThatIsLeftOutOfTheOutputCountsTowardsTheCostLimit(t *testing.T) {
+	t.Parallel()
+	b, server := withModel(harness.New(t), "")
+	for i := range 10 { // $0.03 of reasoning each
+		turn := modelSays("", fmt.Sprintf(`look {"do":"snapshot","find":"%d"}`, i))
+		turn.Reasoning = 2000
+		server.Then(turn)
+	}
+	task := b.Write("capped.yaml", string(demo.Task(harness.NewPurchase(b).Origin))+"limits: {cost: 0.1}\n")
+	used := b.Fails("limit", modelRun(task, "A", "--prices", modelPrices)...).Usage
+	if used.Spent() > 0.1 || used.Turns < 2 || used.Output != 2050*len(server.Seen()) {
+		t.Errorf("it used %s in %d turns", used, used.Turns)
+	}
+}

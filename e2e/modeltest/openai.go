@@ -80,6 +80,7 @@ func (s *Server) checkChat(body []byte, seen *Seen) (func(Turn) object, error) {
 			object{
 				"prompt_tokens":         len(text) / 4,
 				"completion_tokens":     50,
+				"total_tokens":          len(text)/4 + 50 + turn.Reasoning,
 				"prompt_tokens_details": object{"cached_tokens": cached},
 			},
 		)

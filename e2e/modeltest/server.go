@@ -29,6 +29,8 @@ type Turn struct {
 	Fault Fault
 	// Unmetered leaves out the usage.
 	Unmetered bool
+	// Reasoning is tokens that chat completions have in their total alone.
+	Reasoning int
 	// Before runs when the turn's request has come.
 	Before func(*http.Request)
 }
@@ -74,6 +76,7 @@ type Server struct {
 }
 
 // New serves the Messages API if provider is "anthropic", and otherwise chat completions.
+// For "openai" those take no tools, as with its newest models, and it serves the Responses API too.
 func New(t testing.TB, provider string, script ...Turn) *Server {
 	s := &Server{t: t, provider: provider, script: script, issued: map[string]string{}, cached: map[string]bool{}}
 	server := httptest.NewServer(http.HandlerFunc(s.serve))
@@ -105,6 +108,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if s.provider == "anthropic" {
 		key, path, check = "Bearer "+r.Header.Get("X-Api-Key"), "/v1/messages", s.checkMessages
 	}
+	if s.provider == "openai" && r.URL.Path == "/v1/responses" {
+		path, check = r.URL.Path, s.checkResponses
+	}
 	listing := r.Method == http.MethodGet && r.URL.Path == "/v1/models"
 	switch {
 	case listing && s.Unlisted:
@@ -119,6 +125,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	body, _ := io.ReadAll(r.Body)
+	if s.provider == "openai" && path != "/v1/responses" && bytes.Contains(body, []byte(`"tools"`)) {
+		s.fail(w, http.StatusBadRequest, "invalid_request_error", "", toolsNeedResponses)
+		return
+	}
 	seen := Seen{Body: string(body)}
 	reply, err := check(body, &seen)
 	switch {

@@ -34,12 +34,14 @@ type conversation struct {
 	request      model.Request
 	counted      int // the tokens up to the end of the last reply, as the endpoint counted them
 	room         int // the most tokens for the next reply
+	uncapped     int // the most reasoning in one reply that its limit on tokens did not bound
 	loopDetector loopDetector
 
 	pictures int // that were asked for since the conversation began afresh
 	setbacks int
 	idle     bool // its last reply had no call
 	blind    bool // the endpoint takes no pictures
+	warned   bool // of a prompt that was cut
 }
 
 // hold asks the model and carries out its calls until the run ends or is held.
@@ -96,7 +98,8 @@ func (c *conversation) ask(ctx context.Context) (*model.Reply, error) {
 	}
 	c.request.MaxTokens = c.room
 	if limits.Cost > 0 {
-		c.request.MaxTokens = c.Model.Prices.Afford(limits.Cost-c.Usage.Spent(), c.counted+c.uncounted(), c.room)
+		left := limits.Cost - c.Usage.Spent() - c.Model.Prices.Of(op.Usage{Output: c.uncapped})
+		c.request.MaxTokens = c.Model.Prices.Afford(left, c.counted+c.uncounted(), c.room)
 		if c.request.MaxTokens < shortestReply {
 			return nil, op.Failed(op.CodeLimit, "another turn could pass its cost limit of $%g, with $%.4f spent",
 				limits.Cost, c.Usage.Spent()).
@@ -109,6 +112,12 @@ func (c *conversation) ask(ctx context.Context) (*model.Reply, error) {
 		return nil, err
 	}
 	c.Usage.Add(reply.Usage)
+	c.uncapped = max(c.uncapped, reply.Uncapped)
+	if reply.PromptCut && !c.warned {
+		c.warned = true
+		c.say("warning: the endpoint counted only %d tokens of the prompt, so it seems to have cut it. %s",
+			reply.Usage.Prompt(), model.LargerContext)
+	}
 	usage, _ := json.Marshal(reply.Usage) // it holds only finite numbers
 	noted := c.Do(context.WithoutCancel(ctx), c.Base.With("run note", op.Args{
 		"run": c.Run, "model": c.Model.Name, "why": reply.Text, "stop": string(reply.Stop), "usage": string(usage),
@@ -128,7 +137,7 @@ func (c *conversation) recover(ctx context.Context, reply *model.Reply, err erro
 	switch full := op.HasCode(err, model.CodeFull) || err == nil && reply.Stop == model.Full; {
 	case full && c.setbacks > maxSetbacks:
 		return op.Failed(model.CodeFull, "even a shortened conversation does not fit the model's context").
-			WithHint("Use a model with a larger context")
+			WithHint(model.LargerContext)
 	case full:
 		c.say("the model's context is full, so the conversation is shortened")
 		c.restart(ctx, c.latestResults(), true, 1<<c.setbacks)

@@ -34,7 +34,9 @@ type Client struct {
 	// Sleep waits before another attempt, for the reason given.
 	Sleep func(ctx context.Context, pause time.Duration, why string) error
 
+	dialect
 	base, key, keyFrom string
+	query              string // Azure's api-version, after its question mark
 	http               *http.Client
 }
 
@@ -76,13 +78,17 @@ func (c *Client) Ask(ctx context.Context, r Request) (*Reply, error) {
 	path, encode, decode := "/chat/completions", c.chatRequest, chatReply
 	if c.Provider == Anthropic {
 		path, encode, decode = "/messages", c.messagesRequest, messagesReply
+	} else if c.responses.Load() {
+		path, encode, decode = "/responses", c.responsesRequest, responsesReply
 	}
 	body, err := json.Marshal(encode(r))
 	if err != nil {
 		return nil, err
 	}
 	got, err := c.persist(ctx, path, body)
-	if err != nil {
+	if err != nil && c.adapt(r, got) {
+		return c.Ask(ctx, r)
+	} else if err != nil {
 		return nil, err
 	}
 	reply, err := decode(got.body, len(r.Messages))
@@ -98,6 +104,12 @@ func (c *Client) Ask(ctx context.Context, r Request) (*Reply, error) {
 		u.Cost = new(c.Prices.Of(*u))
 	}
 	u.Turns = 1
+	if reply.Metered && c.Provider == "" {
+		reply.PromptCut = wasCut(r, u.Prompt()) || reply.byOllama && fillsAContext(u.Prompt())
+	}
+	if reply.PromptCut && reply.byOllama { // of another server, the count itself may be at fault
+		reply.Stop = Full
+	}
 	return reply, nil
 }
 
@@ -129,7 +141,11 @@ type answer struct {
 }
 
 func (c *Client) exchange(ctx context.Context, method, path string, body []byte) (answer, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
+	base := c.base
+	if c.query != "" && path == "/responses" { // Azure has this one above its deployments
+		base, _, _ = strings.Cut(base, "/deployments/")
+	}
+	request, err := http.NewRequestWithContext(ctx, method, base+path+c.query, bytes.NewReader(body))
 	if err != nil {
 		return answer{}, err
 	}
@@ -141,6 +157,9 @@ func (c *Client) exchange(ctx context.Context, method, path string, body []byte)
 	}
 	if c.key != "" {
 		request.Header.Set(name, value)
+	}
+	if c.key != "" && c.query != "" && !strings.HasPrefix(c.key, "eyJ") { // Azure takes only a JWT as a bearer's
+		request.Header.Set("Api-Key", c.key)
 	}
 	response, err := c.http.Do(request)
 	if err == nil {
@@ -164,7 +183,7 @@ func (c *Client) hide(text string) string {
 	return strings.NewReplacer(c.key, redact.Mask, strings.ReplaceAll(c.key, "/", `\/`), redact.Mask).Replace(text)
 }
 
-// fault is the error object of either API.
+// fault is the error object of each API.
 type fault struct {
 	Type, Message string
 	Code          any

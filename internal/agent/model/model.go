@@ -1,4 +1,4 @@
-// Package model speaks the Anthropic Messages API and OpenAI's chat completions
+// Package model speaks Anthropic's Messages API, and OpenAI's Responses API and chat completions,
 // over plain HTTP. It must never choose a model or an endpoint for the user,
 // send the key anywhere but to that endpoint, or return text that holds the key.
 package model
@@ -62,8 +62,19 @@ type Reply struct {
 	Stop    Stop
 	Usage   op.Usage
 	Metered bool // the endpoint reported its tokens
+	// Uncapped is how many tokens of the output were reasoning that MaxTokens may not bound.
+	Uncapped int
+	// PromptCut says that the endpoint seems to have dropped a part of the conversation.
+	PromptCut bool
 
 	verbatim json.RawMessage // what is sent back, with any thinking intact
+	byOllama bool
+}
+
+// addUncapped counts reasoning that an endpoint bills for, and leaves out of its count of the output.
+func (r *Reply) addUncapped(tokens int) {
+	r.Uncapped = max(tokens, 0)
+	r.Usage.Output += r.Uncapped
 }
 
 // The codes of errors that a caller can act on.
@@ -72,5 +83,8 @@ const (
 	CodeBadKey   = "bad_key"
 	CodeRejected = "model_rejected" // the endpoint would not take the request
 )
+
+// LargerContext is the advice for a conversation that does not fit.
+const LargerContext = "Use a model with a larger context. For Ollama, start it with OLLAMA_CONTEXT_LENGTH=32768"
 
 type object = map[string]any

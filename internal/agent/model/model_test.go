@@ -106,13 +106,11 @@ func TestTheStandInRefusesBrokenConversations(t *testing.T) {
 			"a bad picture":    func(r *Request) { r.Messages[2].Results[0].PNG = []byte("no") },
 			"a bad tool":       func(r *Request) { r.Tools[0].Name = "helper prove" },
 		}
-		if provider != OpenAI {
-			damages["changed thinking"] = func(r *Request) {
-				reply := r.Messages[1].Reply
-				reply.verbatim = []byte(
-					strings.NewReplacer("sealed", "opened", "reasoning ", "other ").Replace(string(reply.verbatim)),
-				)
-			}
+		damages["changed thinking"] = func(r *Request) {
+			reply := r.Messages[1].Reply
+			reply.verbatim = []byte(
+				strings.NewReplacer("sealed", "opened", "reasoning ", "other ").Replace(string(reply.verbatim)),
+			)
 		}
 		if provider == Anthropic {
 			damages["an edited past"] = func(r *Request) { r.Messages[0].Notes[0] = "Stop." }
@@ -273,8 +271,9 @@ func TestSloppyCallsOfLocalServersAreMended(t *testing.T) {
 func FuzzReplies(f *testing.F) {
 	f.Add(`{"type":"message","content":[{"type":"tool_use","id":"a","input":{}}],"usage":{"input_tokens":1}}`)
 	f.Add(`{"choices":[{"message":{"content":"a","tool_calls":[{"function":{"arguments":"{"}},null]}}]}`)
+	f.Add(`{"status":"completed","output":[{"type":"function_call"},{"content":[{"type":"refusal"}]}]}`)
 	f.Fuzz(func(t *testing.T, body string) {
-		for _, decode := range []func([]byte, int) (*Reply, error){messagesReply, chatReply} {
+		for _, decode := range []func([]byte, int) (*Reply, error){messagesReply, chatReply, responsesReply} {
 			if reply, err := decode([]byte(body), 0); err == nil && !json.Valid(reply.verbatim) {
 				t.Errorf("%q cannot be sent back", reply.verbatim)
 			}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -46,6 +47,7 @@ func New(s Settings, getenv func(string) string) (*Client, error) {
 	c := &Client{Settings: s, base: s.Endpoint, keyFrom: KeyVariable, http: newHTTPClient(), Sleep: sleep}
 	if s.Endpoint == "" { // a provider's own key goes to that provider and to nobody else
 		c.base = public[0]
+		c.responses.Store(s.Provider == OpenAI)
 		if getenv(KeyVariable) == "" {
 			c.keyFrom = public[1]
 		}
@@ -69,9 +71,10 @@ func New(s Settings, getenv func(string) string) (*Client, error) {
 func (c *Client) checkBase() error {
 	base, err := url.Parse(c.base)
 	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || base.User != nil ||
-		base.RawQuery+base.Fragment != "" {
+		base.Fragment != "" || !regexp.MustCompile(`^(api-version=[\w.-]+)?$`).MatchString(base.RawQuery) {
 		// It is not shown, as a password or a query may be a key.
-		return op.Invalid("bad_argument", "the endpoint must be an http or https URL with no password and no query").
+		return op.Invalid("bad_argument",
+			"the endpoint must be an http or https URL with no password, and no query but api-version").
 			WithHint("Write it as http://127.0.0.1:11434/v1, and put any key in %s", KeyVariable)
 	}
 	address, _ := netip.ParseAddr(base.Hostname())
@@ -79,7 +82,17 @@ func (c *Client) checkBase() error {
 		return op.Invalid("bad_argument", "the key in %s would cross the network unencrypted", c.keyFrom).
 			WithHint("Use an https endpoint, or unset it")
 	}
-	c.base = strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(c.base, "/"), "/chat/completions"), "/messages")
+	if base.RawQuery != "" {
+		c.query = "?" + base.RawQuery
+	}
+	c.base, _, _ = strings.Cut(c.base, "?")
+	c.base = strings.TrimRight(c.base, "/")
+	if strings.HasSuffix(c.base, "/responses") {
+		c.responses.Store(true)
+	}
+	for _, path := range []string{"/chat/completions", "/messages", "/responses"} {
+		c.base = strings.TrimSuffix(c.base, path)
+	}
 	if strings.Trim(base.Path, "/") == "" || c.Provider == Anthropic && !strings.HasSuffix(c.base, "/v1") {
 		c.base += "/v1"
 	}
