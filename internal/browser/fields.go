@@ -2,7 +2,6 @@ package browser
 
 import (
 	"context"
-	"runtime"
 	"strings"
 	"unicode/utf8"
 
@@ -68,7 +67,7 @@ func (f *Field) Replace(ctx context.Context, text string) (expected string, err 
 		}
 	}
 	if f.Editor { // editors keep a selection of their own, and follow only the key
-		if err := t.Press(ctx, Chord{keyFor('a'), shortcutModifier()}); err != nil {
+		if err := t.Press(ctx, Chord{keyFor('a'), shortcutModifier(t.context.browser.isMac())}); err != nil {
 			return "", err
 		}
 		if err := f.world.call(ctx, "twoFrames", nil, nil); err != nil {
@@ -96,11 +95,8 @@ func (f *Field) Replace(ctx context.Context, text string) (expected string, err 
 
 // GoToEnd puts an editor's caret after all of its text, and reads that again: some editors give it only then.
 func (f *Field) GoToEnd(ctx context.Context) error {
-	chord, _ := ParseChord("Control+End")
-	if runtime.GOOS == "darwin" {
-		chord, _ = ParseChord("Meta+ArrowDown")
-	}
-	err := f.world.frame.tab.Press(ctx, chord)
+	t := f.world.frame.tab
+	err := t.Press(ctx, endOfText(t.context.browser.isMac()))
 	if err == nil {
 		err = f.world.call(ctx, "twoFrames", nil, nil)
 	}

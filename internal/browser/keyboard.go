@@ -2,7 +2,6 @@ package browser
 
 import (
 	"context"
-	"runtime"
 
 	"belay/internal/browser/cdp"
 )
@@ -18,6 +17,9 @@ func (t *Tab) keyEvent(kind string, k key, held Modifiers, more cdp.Params) *cdp
 		"windowsVirtualKeyCode": k.number,
 		"modifiers":             held,
 	}
+	if command := editingCommand(t.context.browser.isMac(), k, held); command != "" && kind == "rawKeyDown" {
+		params["commands"] = []string{command}
+	}
 	for name, value := range more {
 		params[name] = value
 	}
@@ -26,12 +28,9 @@ func (t *Tab) keyEvent(kind string, k key, held Modifiers, more cdp.Params) *cdp
 
 // stroke sends a key down and up, and gives the reply to the last event.
 func (t *Tab) stroke(k key, held Modifiers) *cdp.Reply {
-	switch {
-	case k.text != "" && held&^Shift == 0:
+	if k.text != "" && held&^Shift == 0 {
 		t.keyEvent("keyDown", k, held, cdp.Params{"text": k.text})
-	case runtime.GOOS == "darwin" && held == Meta && k.name == "a": // there the system, not Chrome, binds it
-		t.keyEvent("rawKeyDown", k, held, cdp.Params{"commands": []string{"selectAll"}})
-	default:
+	} else {
 		t.keyEvent("rawKeyDown", k, held, nil)
 	}
 	return t.keyEvent("keyUp", k, held, nil)

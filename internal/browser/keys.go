@@ -107,20 +107,13 @@ func ParseModifiers(text string) (held Modifiers, err error) {
 		case "shift":
 			held |= Shift
 		case "controlormeta", "mod":
-			held |= shortcutModifier()
+			held |= shortcutModifier(runtime.GOOS == "darwin")
 		default:
 			return 0, op.Invalid("bad_key", "%s is not a modifier", op.Quote(name)).
 				WithHint("Use Control, Shift, Alt or Meta")
 		}
 	}
 	return held, nil
-}
-
-func shortcutModifier() Modifiers {
-	if runtime.GOOS == "darwin" {
-		return Meta
-	}
-	return Control
 }
 
 // ParseChord reads a key such as "Enter" or "Control+Shift+a".

@@ -52,14 +52,14 @@ func (d *Daemon) wire(digestKey []byte) error {
 		},
 	}
 	runs := &run.Runs{Store: d.Store, Vault: d.vault, Approvals: d.approvals, Policy: d.policy.Current}
+	launch := chrome.OptionsFor(d.Home, d.settings.Chrome)
+	launch.TrustSPKI = authority.SPKIHash()
 	d.pool = &pool.Pool{
 		Store: d.Store, Policy: d.policy, Narrow: d.narrow,
 		Expired: func(s *session.Session) { runs.Forget(s.Run()) },
 		Browsers: &pool.Browsers{
 			CDP: d.settings.CDP, OwnPorts: &d.ownPorts, Policy: d.policy, Factory: factory,
-			Options: chrome.Options{
-				Setting: d.settings.Chrome, Profiles: d.Home.Profiles(), TrustSPKI: authority.SPKIHash(),
-			},
+			Options: launch,
 		},
 	}
 	d.wireHandlers(runs)

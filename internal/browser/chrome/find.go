@@ -3,6 +3,7 @@
 package chrome
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,8 +13,8 @@ import (
 	"belay/internal/op"
 )
 
-// Find gives the path of the browser to launch. The headless shell starts three
-// times as fast as the full browser, so it comes first unless a window is wanted.
+// Find gives the path of the browser to launch. The headless shell starts three times as fast as the full
+// browser, so it comes first unless a window is wanted. A snap or a Flatpak comes last: it cannot use our folder.
 func Find(setting string, window bool) (string, error) {
 	if setting != "" {
 		path, err := exec.LookPath(setting)
@@ -23,13 +24,20 @@ func Find(setting string, window bool) (string, error) {
 		}
 		return path, nil
 	}
-	for _, candidate := range candidates(window) {
-		if path, err := exec.LookPath(candidate); err == nil {
+	confined := ""
+	for _, candidate := range candidates(runtime.GOOS, window, os.Getenv) {
+		path, err := exec.LookPath(candidate)
+		if err == nil && ConfinementOf(path) == nil {
 			return path, nil
+		} else if err == nil {
+			confined = cmp.Or(confined, path)
 		}
 	}
+	if confined != "" {
+		return confined, nil
+	}
 	return "", op.Failed("no_chrome", "no Chrome or Chromium was found").
-		WithHint("%s, or set BELAY_CHROME to its path", installAdvice())
+		WithHint("%s, or set BELAY_CHROME to its path", installAdvice(runtime.GOOS))
 }
 
 // IsShell reports whether a program's name is that of the headless shell.
@@ -37,41 +45,46 @@ func IsShell(path string) bool {
 	return strings.Contains(strings.ReplaceAll(filepath.Base(path), "_", "-"), "headless-shell")
 }
 
-func candidates(window bool) []string {
+func candidates(goos string, window bool, getenv func(string) string) []string {
 	var names []string
 	if !window {
 		names = []string{"chromium-headless-shell", "chrome-headless-shell"}
 	}
 	names = append(names, "chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome",
 		"microsoft-edge")
-	switch runtime.GOOS {
+	switch goos {
 	case "darwin":
-		for _, folder := range []string{"/Applications", filepath.Join(os.Getenv("HOME"), "Applications")} {
+		for _, folder := range []string{"/Applications", getenv("HOME") + "/Applications"} {
 			for _, app := range []string{"Google Chrome", "Chromium", "Microsoft Edge"} {
-				names = append(names, filepath.Join(folder, app+".app", "Contents", "MacOS", app))
+				names = append(names, folder+"/"+app+".app/Contents/MacOS/"+app)
 			}
 		}
 	case "windows":
 		for _, variable := range []string{"ProgramFiles", "ProgramFiles(x86)", "LocalAppData"} {
-			for _, app := range []string{
-				`Google\Chrome\Application\chrome.exe`, `Microsoft\Edge\Application\msedge.exe`,
-			} {
-				names = append(names, filepath.Join(os.Getenv(variable), app))
+			if folder := getenv(variable); folder != "" {
+				names = append(names, folder+`\Google\Chrome\Application\chrome.exe`,
+					folder+`\Microsoft\Edge\Application\msedge.exe`)
 			}
 		}
 	default:
-		names = append(names, "/opt/google/chrome/chrome")
+		names = append(names, "/opt/google/chrome/chrome", "/snap/bin/chromium")
+		for _, folder := range []string{getenv("HOME") + "/.local/share", "/var/lib"} {
+			for _, app := range []string{"com.google.Chrome", "org.chromium.Chromium"} {
+				names = append(names, folder+"/flatpak/exports/bin/"+app)
+			}
+		}
 	}
 	return names
 }
 
-func installAdvice() string {
-	switch runtime.GOOS {
+func installAdvice(goos string) string {
+	switch goos {
 	case "darwin":
 		return "Install it with: brew install --cask google-chrome"
 	case "windows":
 		return "Install it with: winget install Google.Chrome"
 	default:
-		return "Install it (on Debian: sudo apt-get install chromium chromium-headless-shell)"
+		return "Install it (on Debian: sudo apt-get install chromium chromium-headless-shell; " +
+			"on Ubuntu: the .deb from google.com/chrome)"
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"belay/internal/browser/cdp"
 	"belay/internal/op"
+	"belay/internal/platform/home"
 )
 
 // exitGrace is how long Chrome has to exit by itself once its pipe has closed.
@@ -23,6 +24,11 @@ type Options struct {
 	Window    bool
 	Profiles  string // the folder that holds temporary profiles
 	TrustSPKI string // the hash of the one extra key whose certificates it accepts
+}
+
+// OptionsFor are those of every browser that serves a home.
+func OptionsFor(dir home.Dir, setting string) Options {
+	return Options{Setting: setting, Profiles: dir.Profiles()}
 }
 
 // Process is a browser that belay started. It exits when its pipe closes, so it cannot outlive the daemon.
@@ -46,6 +52,7 @@ func Launch(options Options) (*Process, error) {
 		return nil, op.Failed("no_display", "a window needs a screen, and the daemon was started with no DISPLAY").
 			WithHint("Run belay daemon stop, then try again from a desktop")
 	}
+	options.Profiles = profilesFor(path, options.Profiles)
 	if err := os.MkdirAll(options.Profiles, 0o700); err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func (c Client) Do(ctx context.Context, call op.Call) op.Result {
 			return reply.Result
 		}
 		if err == nil || errors.Is(err, ErrNoDaemon) {
-			err = c.start(ctx)
+			err = whyNotStarted(c.start(ctx), os.Getenv)
 		}
 		if err == nil && time.Now().After(deadline) {
 			err = op.Failed("no_daemon", "the daemon did not start").
@@ -67,11 +67,8 @@ func (c Client) Try(ctx context.Context, call op.Call) (reply Reply, err error) 
 	if err != nil && c.Via != "" {
 		return reply, op.Failed("no_daemon", "nothing answers at the address in %s", RelayVariable).
 			WithHint("Leave it as belay confine set it")
-	} else if errors.Is(err, os.ErrPermission) {
-		return reply, op.Denied("no_access", "the daemon's socket is another user's").
-			WithHint("Set BELAY_HOME to a folder of your own")
 	} else if err != nil {
-		return reply, ErrNoDaemon
+		return reply, whyNotDialed(err, os.Getenv)
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()

@@ -45,6 +45,9 @@ func examine(ctx context.Context, dir home.Dir) op.Result {
 		OK     bool   `json:"ok"`
 		Detail string `json:"detail"`
 	}
+	if _, err := checkDaemon(ctx, dir); op.HasCode(err, wire.CodeSandboxed) {
+		return op.Failure(err) // all else would be the sandbox's doing
+	}
 	result, problems := op.OK(""), 0
 	var findings []finding
 	for _, c := range []checkup{
@@ -85,7 +88,7 @@ func checkHome(_ context.Context, dir home.Dir) (string, error) {
 	return string(dir), errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
-func checkBrowser(ctx context.Context, _ home.Dir) (string, error) {
+func checkBrowser(ctx context.Context, dir home.Dir) (string, error) {
 	settings := wire.OwnSettings()
 	if settings.CDP != "" {
 		b, err := browser.Attach(ctx, settings.CDP)
@@ -98,7 +101,7 @@ func checkBrowser(ctx context.Context, _ home.Dir) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	b, err := browser.Launch(ctx, chrome.Options{Setting: path, Profiles: os.TempDir()})
+	b, err := browser.Launch(ctx, chrome.OptionsFor(dir, settings.Chrome))
 	if op.HasCode(err, op.CodeNoSandbox) {
 		return "", err
 	} else if err != nil {
@@ -107,6 +110,13 @@ func checkBrowser(ctx context.Context, _ home.Dir) (string, error) {
 	found := b.Product + " at " + path
 	if chrome.Unsandboxed() {
 		found += ", with no sandbox because this is root"
+	}
+	if confinement := chrome.ConfinementOf(path); confinement != nil {
+		user, _ := os.UserHomeDir() // without one, no folder is taken to be in reach
+		found += ", a " + confinement.Kind
+		if limit := confinement.Limit(user, string(dir)); limit != "" {
+			found += ". Note: " + limit
+		}
 	}
 	return found, b.Close()
 }
