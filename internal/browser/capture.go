@@ -29,6 +29,8 @@ type Image struct {
 	PNG           []byte
 	Width, Height int
 	Scale         float64 // image pixels for each CSS pixel
+
+	covers []picture.Box
 }
 
 // Screenshot takes a picture at one pixel for each CSS pixel, whatever the
@@ -68,12 +70,26 @@ func (t *Tab) Screenshot(ctx context.Context, shot Shot) (Image, error) {
 			}
 			return placed
 		}
-		image := Image{Scale: scale}
+		image := Image{Scale: scale, covers: covers}
 		image.PNG, image.Width, image.Height, err = picture.Annotate(taken.Data, place(marks), place(covers))
 		if err != nil || len(image.PNG) <= maxImageBytes {
 			return image, err
 		}
 	}
+}
+
+// SteadyScreenshot is a PNG of the viewport, for a page that may be changing as it is taken.
+// It fails if a secret came or moved meanwhile, as that may not be covered.
+func (t *Tab) SteadyScreenshot(ctx context.Context) ([]byte, error) {
+	image, err := t.Screenshot(ctx, Shot{})
+	if err != nil {
+		return nil, err
+	}
+	_, covers, err := t.boxesToDraw(ctx, Shot{})
+	if err == nil && !slices.Equal(covers, image.covers) {
+		err = errPageChanged()
+	}
+	return image.PNG, err
 }
 
 // areaOf gives the part of the viewport's plane to capture, how far the page is scrolled, and whether the part reaches

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// maxExchanges is how many requests a context remembers.
-	maxExchanges = 500
+	// MaxExchanges is how many requests a context remembers.
+	MaxExchanges = 500
 	// usualWeight is what they may weigh on average. Heavier ones push more of the others out.
 	usualWeight = 16 << 10
 	maxKeptBody = 8 << 10
@@ -37,6 +37,7 @@ type Exchange struct {
 	Start             time.Time
 	Took              time.Duration
 	Done              bool
+	Mocked            bool // it was ended by Answer or Disconnect, and never sent
 	// The page's own word on these two may steer a wait or a status, but never a decision.
 	Background  bool // the page made it for itself, as a poll or a heartbeat
 	Synchronous bool // the page's script is stopped until it ends
@@ -76,7 +77,7 @@ func (n *networkLog) begin(key string, tab *Tab) *Exchange {
 	}
 	n.open[key] = x
 	n.recent = append(n.recent, x)
-	if len(n.recent) > maxExchanges {
+	if len(n.recent) > MaxExchanges {
 		n.forgetOldest(1)
 	}
 	return x
@@ -97,7 +98,7 @@ func (n *networkLog) makeRoomFor(x *Exchange) {
 	if x.weight() <= usualWeight {
 		return
 	}
-	room := maxExchanges * usualWeight
+	room := MaxExchanges * usualWeight
 	for i, kept := range slices.Backward(n.recent) {
 		room -= kept.weight()
 		if room < 0 {
@@ -287,13 +288,13 @@ func (l *link) requestAnnounced(event *networkEvent) {
 		// The hop is kept as a copy, since a paused request may hold the original.
 		hop := *x
 		hop.Status, hop.Header = redirect.Status, headerOf(redirect.Headers)
-		hop.Done, hop.Took = true, time.Since(x.Start)
+		hop.Done, hop.Took, hop.Mocked = true, time.Since(x.Start), false
 		if i := slices.Index(n.recent, x); i >= 0 {
 			n.recent[i] = &hop
 		}
 		n.lastID++
 		x.ID, x.previous, x.Start = n.lastID, x.URL, time.Now()
-		n.recent = append(n.recent[max(0, len(n.recent)-maxExchanges):], x)
+		n.recent = append(n.recent[max(0, len(n.recent)-MaxExchanges):], x)
 	}
 	x.Method, x.URL, x.Type = event.Request.Method, event.Request.URL, event.Type
 	x.frame, x.link, x.announced = event.FrameID, l, true

@@ -222,7 +222,7 @@ func (e *execution) attachFiles(spec op.Spec, args op.Args) error {
 			args[p.Name] = base64.StdEncoding.EncodeToString(data)
 		}
 	}
-	if out := args.String("out"); out != "" && !filepath.IsLocal(out) {
+	if out := args.Out(); out != "" && !filepath.IsLocal(out) {
 		return op.Invalid("bad_argument", "%s is outside the workspace", op.Quote(op.Clip(out, 200))).
 			WithHint("Give out as a path from the workspace")
 	}
@@ -315,7 +315,7 @@ func (e *execution) collect(call op.Call, result op.Result) op.Result {
 			)
 			return result
 		}
-		name := cmp.Or(call.Args.String("out"),
+		name := cmp.Or(call.Args.Out(),
 			fmt.Sprintf("out/%d-%s", len(e.files)+1, filepath.Base(cmp.Or(file.Name, call.Op))))
 		e.files = append(e.files, op.File{Under: e.sources.dir, Path: name, Data: file.Data})
 		e.say("saved " + op.Quote(filepath.Join(e.sources.dir, name)))

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"math"
@@ -41,6 +42,9 @@ func (a Args) Has(name string) bool { _, ok := a[name]; return ok }
 
 // String is a Text argument, or "".
 func (a Args) String(name string) string { s, _ := a[name].(string); return s }
+
+// Out is where the call's output is to be saved, or "".
+func (a Args) Out() string { return cmp.Or(a.String("out"), a.String("har")) }
 
 // Bool is a Switch argument.
 func (a Args) Bool(name string) bool { b, _ := a[name].(bool); return b }

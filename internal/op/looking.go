@@ -82,6 +82,7 @@ func looking() []Spec {
 				{Name: "id", Type: Number, Positional: true, About: "show this request's headers and bodies"},
 				option("find", "TEXT", "only requests whose method or URL has this text"),
 				toggle("failed", "only failures and statuses from 400 up"), budget,
+				option("har", "FILE", "save them as an HTTP Archive, with secrets masked"),
 			},
 		},
 		{

@@ -22,6 +22,7 @@ type Result struct {
 	Duplicates []map[string]string `json:"duplicates,omitempty"`
 	Usage      *Usage              `json:"usage,omitempty"`      // of the model, in a run that had one
 	InPage     bool                `json:"in_page,omitempty"`    // the run ran script in the page
+	Mocked     bool                `json:"mocked,omitempty"`     // the session has a mock on
 	Checkpoint any                 `json:"checkpoint,omitempty"` // of a run, from status
 	File       *File               `json:"file,omitempty"`
 	Files      []File              `json:"files,omitempty"` // further files, such as a proof's evidence

@@ -51,6 +51,9 @@ type Param struct {
 // Flag is the parameter's command-line name, without dashes.
 func (p Param) Flag() string { return strings.ReplaceAll(p.Name, "_", "-") }
 
+// NamesOutput reports whether the parameter says where the call's output is saved.
+func (p Param) NamesOutput() bool { return p.Name == "out" || p.Name == "har" }
+
 // Label is how help and errors name the parameter.
 func (p Param) Label() string {
 	switch {
@@ -115,8 +118,8 @@ func (s Spec) Usage() string {
 
 // Table lists every operation. The command line, the helper API and the reference come from it.
 func Table() []Spec {
-	return slices.Concat(looking(), acting(), fileActions(), tasks(), batches(), recovery(), helpers(), operator(),
-		safeguards(), onCall(), tokens(), running())
+	return slices.Concat(looking(), acting(), fileActions(), developing(), tasks(), batches(), recovery(), helpers(),
+		operator(), safeguards(), onCall(), tokens(), running())
 }
 
 // All lists every operation, with those that no front end shows.
@@ -126,7 +129,7 @@ func All() []Spec { return slices.Concat(Table(), Primitives(), Driving()) }
 func Lookup(name string) (Spec, bool) {
 	groups := []func() []Spec{
 		acting, looking, fileActions, tasks, batches, recovery, helpers, operator, safeguards, onCall, tokens, running,
-		Primitives, Driving,
+		developing, Primitives, Driving,
 	}
 	for _, group := range groups {
 		for _, spec := range group() {

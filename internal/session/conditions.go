@@ -79,11 +79,15 @@ func parseRequestPattern(text string) (requestPattern, error) {
 		WithHint("Write it as 'POST /path', where * is any text")
 }
 
+func (p requestPattern) matches(method, address string) bool {
+	return (p.method == "" || p.method == "*" || p.method == method) && matchesURL(p.glob, address)
+}
+
 // answered holds once a request made since the latest action began has been answered without an error.
 func (st *step) answered(text string) condition {
 	pattern, _ := parseRequestPattern(text) // checked before the action
 	matches := func(x browser.Exchange) bool {
-		return (pattern.method == "" || pattern.method == x.Method) && matchesURL(pattern.glob, st.redactor.Text(x.URL))
+		return pattern.matches(x.Method, st.redactor.Text(x.URL))
 	}
 	instead := func() string {
 		var others []string

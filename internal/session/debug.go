@@ -27,6 +27,7 @@ type request struct {
 	Failure string `json:"failure,omitempty"`
 	Bytes   int    `json:"bytes"`
 	Millis  int64  `json:"ms"`
+	Mocked  bool   `json:"mocked,omitempty"`
 }
 
 // outcomeOf is the status of an exchange, or why it has none. The proxy's own reply is not the site's.
@@ -39,6 +40,9 @@ func (st *step) outcomeOf(x browser.Exchange) (status int, failure string) {
 
 func (st *step) describeExchange(x browser.Exchange) string {
 	text := x.Method + " " + st.shorten(x.URL)
+	if x.Mocked {
+		text += " (mocked)"
+	}
 	status, failure := st.outcomeOf(x)
 	switch {
 	case status != 0 && (failure == "" || failure == "net::ERR_ABORTED"):
@@ -52,16 +56,23 @@ func (st *step) describeExchange(x browser.Exchange) string {
 
 func (st *step) network(ctx context.Context) error {
 	exchanges := st.context.Exchanges(0)
+	if st.args.Has("har") && st.args.String("har") == "" {
+		return op.Invalid("bad_argument", "--har is empty").WithHint("Name a file, such as network.har")
+	}
 	if st.args.Has("id") {
 		i := slices.IndexFunc(exchanges, func(x browser.Exchange) bool { return x.ID == st.args.Int("id") })
 		if i < 0 {
 			return op.Failed("no_request", "request %d is not among those remembered", st.args.Int("id")).
 				WithHint("Run belay network")
 		}
+		if st.args.Has("har") {
+			return st.saveHAR(ctx, exchanges[i:i+1])
+		}
 		st.showExchange(ctx, exchanges[i])
 		return nil
 	}
 	var lines []string
+	var chosen []browser.Exchange
 	list := []request{}
 	for _, x := range exchanges {
 		status, failure := st.outcomeOf(x)
@@ -70,6 +81,7 @@ func (st *step) network(ctx context.Context) error {
 			st.args.Bool("failed") && status < 400 && (failure == "" || status != 0 && failure == "net::ERR_ABORTED") {
 			continue
 		}
+		chosen = append(chosen, x)
 		list = append(
 			list,
 			request{
@@ -82,6 +94,7 @@ func (st *step) network(ctx context.Context) error {
 				failure,
 				x.Size,
 				x.Took.Milliseconds(),
+				x.Mocked,
 			},
 		)
 		lines = append(
@@ -89,6 +102,9 @@ func (st *step) network(ctx context.Context) error {
 			fmt.Sprintf("%d tab %d %s %s %d B %d ms", x.ID, x.Tab, st.describeExchange(x), strings.ToLower(x.Type),
 				x.Size, x.Took.Milliseconds()),
 		)
+	}
+	if st.args.Has("har") {
+		return st.saveHAR(ctx, chosen)
 	}
 	st.result.Value = list
 	st.sayLatest(lines, "request")

@@ -50,6 +50,9 @@ func (s *Session) intercept(r *browser.Request) {
 			s.markSignedIn(r.PageURL)
 		}
 	}
+	if s.answerByMock(r) {
+		return
+	}
 	s.gate.Intercept(gate.Request{
 		Method: r.Method, URL: r.URL, Header: r.Header, Body: r.Body, BodyIncomplete: r.BodyIncomplete,
 		Kind: kindOf(r), Tab: r.Tab, PageURL: r.PageURL, RedirectedFrom: r.RedirectedFrom,

@@ -180,6 +180,9 @@ func (s *Session) judgeDocument(document browser.Exchange, isLoad bool) error {
 
 // faultOf is the proxy's account of a request that it could not complete, or nil.
 func (s *Session) faultOf(x browser.Exchange) *egress.Fault {
+	if x.Mocked {
+		return nil
+	}
 	if x.Status == 0 && x.Failure != "" && !strings.HasPrefix(x.Failure, "net::ERR_ABORTED") {
 		return s.gate.Proxy().FaultBehind(x.URL, x.Failure)
 	}

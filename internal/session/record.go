@@ -152,6 +152,9 @@ func (st *step) recordNetwork(ctx context.Context, exchanges []browser.Exchange)
 			r.MoreRequests++
 			continue
 		}
+		if x.Mocked {
+			failure = strings.TrimSpace("mocked " + failure)
+		}
 		url := st.redactor.Text(x.URL)
 		if !slices.ContainsFunc(
 			st.result.Writes, func(w op.Write) bool { return w.Method == x.Method && w.URL == url },

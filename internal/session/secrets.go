@@ -34,6 +34,9 @@ func (s *Session) secretFor(name string, element *browser.Element) (text, origin
 		return "", "", op.Denied("secret_not_in_task", "the task may not type the secret %s", op.Quote(name)).
 			WithHint("It would have to list it under secrets")
 	}
+	if err := s.mocks.checkTypesSecret(); err != nil {
+		return "", "", err
+	}
 	secret, err := s.vault.Secret(s.Tenant(), name)
 	if err == nil {
 		err = s.learnSecrets()

@@ -28,6 +28,7 @@ import (
 	"belay/internal/session/httpauth"
 	"belay/internal/session/live"
 	"belay/internal/session/secrets"
+	"belay/internal/session/video"
 	"belay/internal/state/store"
 	"belay/internal/state/trace"
 	"belay/internal/state/vault"
@@ -64,6 +65,8 @@ type Config struct {
 	Patience Patience
 	// KeyValues are the inputs that make up the key of the run that the site is asked about.
 	KeyValues []string
+	// Video is a recording to go on with, if it is of a session of this name.
+	Video *video.Recording
 }
 
 // Task is what a session must know of the run that it carries out.
@@ -129,6 +132,8 @@ type Session struct {
 	ruledLinks    map[string]ruledLink // by address; the turn guards it
 	looks         []look               // the turn guards it
 	checking      stopwatch            // the checks of the site before once writes
+	mocks         mocks
+	camera        camera
 
 	// turn is held for a whole step, and guards the rest.
 	turn        chan struct{}
@@ -202,11 +207,16 @@ func (f *Factory) New(ctx context.Context, b *browser.Browser, config Config) (*
 	if err := s.inherit(ctx); err != nil {
 		return nil, errors.Join(err, s.Close(ctx))
 	}
+	if config.Video != nil && config.Video.Session == config.Name {
+		s.startCamera(config.Video)
+	}
+	s.config.Video = nil // the camera lets go of it when it is stopped
 	return s, nil
 }
 
 // Close discards the session's tabs and cookies. Whatever it holds is never sent.
 func (s *Session) Close(ctx context.Context) error {
+	s.camera.stop()
 	err := s.gate.Close()
 	s.roll(ctx, nil, false) // a page may have renewed a token since the last step
 	return errors.Join(err, s.context.Close(ctx), s.attached.remove())
@@ -248,9 +258,13 @@ func (s *Session) URLs() (urls []string) {
 
 // Successor is the configuration of a session that takes this one's place, with its limits, device and cookies.
 func (s *Session) Successor(ctx context.Context) (Config, error) {
+	if err := s.CheckUnmocked(); err != nil {
+		return Config{}, err
+	}
 	config := s.config
 	config.Scope, config.Emulation, config.Accounts = s.Scope(), s.context.Emulation(), s.Accounts()
 	config.Storage = s.carriedStorage()
+	config.Video = s.camera.current()
 	config.Lease, config.Patience = nil, Patience{}
 	var err error
 	config.Cookies, err = s.context.Cookies(ctx)

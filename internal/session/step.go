@@ -56,6 +56,7 @@ func handler(name string) func(*step, context.Context) error {
 		"wait": (*step).wait, "tabs": (*step).tabs, "tab": (*step).switchTab, "dialog": (*step).dialog,
 		"mouse": (*step).mouse, "keyboard": (*step).keyboard, "box": (*step).box, "axTree": (*step).axTree,
 		"viewport": (*step).viewport, "js": (*step).inPage,
+		"mock": (*step).mock, "video": (*step).video,
 	}[name]
 }
 
@@ -120,6 +121,7 @@ func (s *Session) run(ctx context.Context, call op.Call, handle func(*step, cont
 	}
 	st.tellFiles(ctx)
 	st.conclude(ctx, err)
+	s.takeFrame(ctx, true)
 	return st.result
 }
 

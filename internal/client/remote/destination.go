@@ -51,7 +51,7 @@ func (l destination) saveFiles(a wire.Answer) op.Result {
 			New:  l.call.Op == "task new",
 		}
 		if !l.spec.Has(op.SavesDownload) {
-			result.File.Path = l.call.Args.String("out")
+			result.File.Path = l.call.Args.Out()
 		}
 	}
 	made := result.Files

@@ -83,8 +83,8 @@ func (b *Box) parse(tool string, arguments json.RawMessage) (spec op.Spec, call 
 	if args, err = check(spec, args); err != nil {
 		return spec, call, err
 	}
-	if args.Has("out") { // before anything is done for a file that could not be kept
-		if _, err := b.writable(args.String("out")); err != nil {
+	if args.Has("out") || args.Has("har") { // before anything is done for a file that could not be kept
+		if _, err := b.writable(args.Out()); err != nil {
 			return spec, call, err
 		}
 	}
@@ -176,17 +176,16 @@ func timeoutOf(args op.Args) (time.Duration, error) {
 
 // check is the table's own, with errors that name arguments as a tool call spells them.
 func check(spec op.Spec, args op.Args) (op.Args, error) {
-	var takes []string
 	spelled := spec
 	spelled.Params = slices.Clone(spec.Params)
 	for i, p := range spec.Params {
-		takes = append(takes, p.Name)
 		if p.Required && !args.Has(p.Name) {
 			return nil, op.Invalid("missing_argument", "%s needs %s", spec.Name, p.Name).WithHint("That is %s", p.About)
 		}
 		spelled.Params[i].Positional, spelled.Params[i].Value = true, p.Name
 	}
-	if args.Has("out") && !slices.Contains(takes, "out") && slices.Contains(toolsOf(withOut(spec)), "file") {
+	if args.Out() != "" && !slices.ContainsFunc(spec.Params, op.Param.NamesOutput) &&
+		slices.Contains(toolsOf(withOut(spec)), "file") {
 		return nil, op.Invalid("unknown_argument", "look saves nothing").
 			WithHint("Call the tool file with the same arguments")
 	}

@@ -29,6 +29,8 @@ type Schema struct {
 	Items       *Schema           `json:"items,omitempty"`
 	Properties  map[string]Schema `json:"properties,omitzero"`
 	Required    []string          `json:"required,omitempty"`
+	// Open says that an object may have any keys. Some decoders take one that lists none to be empty.
+	Open bool `json:"additionalProperties,omitempty"`
 }
 
 // The arguments that are a tool's own, and no operation's.
@@ -104,7 +106,7 @@ func families() []family {
 			f := &list[slices.IndexFunc(list, func(f family) bool { return f.name == name })]
 			offered := spec
 			offered.Params = slices.DeleteFunc(slices.Clone(spec.Params), func(p op.Param) bool {
-				return p.Type == op.Bytes && p.From != op.FromStdin || f.readOnly && p.Name == "out"
+				return p.Type == op.Bytes && p.From != op.FromStdin || f.readOnly && p.NamesOutput()
 			})
 			f.commands = append(f.commands, offered)
 		}
@@ -114,13 +116,13 @@ func families() []family {
 
 // toolsOf names the tools that offer an operation: none, if it is not an agent's.
 func toolsOf(spec op.Spec) []string {
-	saves := slices.ContainsFunc(spec.Params, func(p op.Param) bool { return p.Name == "out" })
+	saves := slices.ContainsFunc(spec.Params, op.Param.NamesOutput)
 	switch {
 	case spec.Name == "open", spec.Name == "wait", spec.Name == "help":
 		return []string{spec.Name}
 	case spec.Name == "js", spec.Group == op.Helpers: // js may call actions
 		return []string{"code"}
-	case spec.Name == "pdf", spec.Group == groupFiles:
+	case spec.Name == "pdf", spec.Name == "video", spec.Group == groupFiles:
 		return []string{"file"}
 	case spec.Group == op.Looking && saves:
 		return []string{"look", "file"}
@@ -164,7 +166,7 @@ func (f family) tool() Tool {
 		}
 		names = append(names, spec.Name)
 		if len(own) > 0 {
-			usages = append(usages, spec.Name+"("+strings.Join(own, ",")+")")
+			usages = withUsage(usages, spec.Name, "("+strings.Join(own, ",")+")")
 		}
 	}
 	description := f.about
@@ -185,13 +187,20 @@ func (f family) tool() Tool {
 	slices.Sort(rare)
 	rare = slices.Compact(rare)
 	if len(rare) > 0 {
-		schema.Properties[argOptions] = Schema{
-			Type:        "object",
-			Description: strings.Join(rare, " "),
-			Properties:  map[string]Schema{},
-		}
+		schema.Properties[argOptions] = Schema{Type: "object", Description: strings.Join(rare, " "), Open: true}
 	}
 	return Tool{Name: f.name, Description: description, Schema: schema, ReadOnly: f.readOnly, OpenWorld: f.openWorld}
+}
+
+// withUsage lists commands that take the same arguments together, as in check|uncheck(target).
+func withUsage(usages []string, name, arguments string) []string {
+	for i, usage := range usages {
+		if names, same := strings.CutSuffix(usage, arguments); same {
+			usages[i] = names + "|" + name + arguments
+			return usages
+		}
+	}
+	return append(usages, name+arguments)
 }
 
 func schemaOf(p op.Param) Schema {
@@ -203,7 +212,7 @@ func schemaOf(p op.Param) Schema {
 	case op.List:
 		return Schema{Type: "array", Items: &Schema{Type: "string"}}
 	case op.Pairs:
-		return Schema{Type: "object", Properties: map[string]Schema{}}
+		return Schema{Type: "object", Open: true}
 	default:
 		return Schema{Type: "string", Enum: p.Choices}
 	}

@@ -44,7 +44,7 @@ func sample(p op.Param) any {
 	switch {
 	case len(p.Choices) > 0:
 		return p.Choices[0]
-	case p.Name == "out":
+	case p.NamesOutput():
 		return "new"
 	}
 	return map[op.Type]any{

@@ -144,6 +144,12 @@ func (s Scope) trusted() bool { return s.Task != nil && s.Task.Trusted }
 // local reports whether the origin is the user's own app: loopback, and not listed as remote.
 func (s Scope) local(o Origin) bool { return o.Class() == Loopback && !s.Policy.Remote.Match(o) }
 
+// IsOwnApp is local, for an origin that does not even resemble a remote one.
+func (s Scope) IsOwnApp(o Origin) bool {
+	return s.Policy != nil && s.local(o) &&
+		!slices.ContainsFunc(s.Policy.Remote, func(p Pattern) bool { return p.resembles(o) })
+}
+
 // covers is Match, with a remote origin counted as public too.
 func (s Scope) covers(list Patterns, o Origin) bool {
 	return list.Match(o) || slices.Contains(list, Pattern{class: Public}) && s.Policy.Remote.Match(o)

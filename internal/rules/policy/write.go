@@ -170,13 +170,11 @@ func (s Scope) judge(sites []Site, r Request, o subject, byDefault func() Ruling
 		}
 		task.Foreseen = matched || isKnownRead
 	}
-	ownApp := s.local(origin) &&
-		!slices.ContainsFunc(s.Policy.Remote, func(p Pattern) bool { return p.resembles(origin) })
 	switch {
 	case settled || s.trusted():
 	case isKnownRead:
 		ceiling = stricter(ceiling, knownRead(o.readName()))
-	case !ownApp:
+	case !s.IsOwnApp(origin):
 		ceiling = stricter(ceiling, byDefault())
 	case s.Task != nil:
 	case o.speaksForItself() && byDefault().Verdict == Read, byDefault().Reason == ReasonUpkeep:

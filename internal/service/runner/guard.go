@@ -20,6 +20,14 @@ func (rn *Runner) Guard(spec op.Spec, handle auth.Handler) auth.Handler {
 		} else if waiting != nil {
 			return *waiting, nil
 		}
-		return rn.keepSignedIn(ctx, who, s, spec, call, handle)
+		if err := s.CheckUnmocked(); err != nil && spec.Name == "helper prove" {
+			return op.Result{}, err
+		}
+		result, err := rn.keepSignedIn(ctx, who, s, spec, call, handle)
+		if note := s.MockNote(); note != "" && !call.Unread {
+			result.Mocked = true
+			result.Say(note)
+		}
+		return result, err
 	}
 }
