@@ -13,12 +13,14 @@ builds:
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
     ldflags: ["-s -w -X belay/internal/client/wire.release={{ .Version }}"]
-    mod_timestamp: "{{ .CommitTimestamp }}"
+    mod_timestamp: "{{ if gt .CommitTimestamp 0 }}{{ .CommitTimestamp }}{{ end }}"
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64]
 
 snapshot:
   # A package manager sorts this before the release that follows it.
-  version_template: "{{ incminor .Version }}-dev.{{ .CommitTimestamp }}.g{{ .ShortCommit }}"
+  # Outside git there is no commit.
+  version_template: >-
+    {{ incminor .Version }}-dev{{ if gt .CommitTimestamp 0 }}.{{ .CommitTimestamp }}.g{{ .ShortCommit }}{{ end }}
 
 archives:
   - formats: [tar.gz]
