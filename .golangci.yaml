@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [apps, faults]
+  build-tags: [apps, clients, faults]
   allow-parallel-runners: true
 
 linters:

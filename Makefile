@@ -1,4 +1,4 @@
-.PHONY: fleet tryton build suite demo test test-slow test-race test-apps test-faults campaign fuzz lint bench release try-install need-go need-chromium
+.PHONY: fleet tryton build suite demo test test-slow test-race test-apps test-clients test-faults campaign fuzz lint bench release try-install need-go need-chromium
 
 # One setting for the binary, the tests and the linter, so that they share a build cache.
 export CGO_ENABLED = 0
@@ -31,6 +31,11 @@ test-apps: need-go need-chromium
 	@scripts/install-testbeds
 	go test -timeout 20m -tags 'apps faults' ./e2e/apps/... ./e2e/fleet ./e2e/load ./internal/state/store
 	go test -tags 'apps faults' ./e2e/docs -run Tryton
+
+# The real Claude Code, Codex and Gemini CLI under a scripted model, and the real ffmpeg, with no network but loopback.
+test-clients: need-go need-chromium
+	@scripts/install-testbeds coding-agents ffmpeg
+	go test -timeout 20m -tags clients -exec $(CURDIR)/scripts/loopback-only ./e2e/clients
 
 # A slice of the campaign, and the tests that switch a guard off.
 test-faults: need-go need-chromium
@@ -69,11 +74,11 @@ bench: build need-chromium
 	@scripts/install-testbeds peers playwright pages gitea tryton
 	go run ./bench $(ARGS)
 
-# Archives, .deb packages and checksums in dist/, as a snapshot. TARGETS=linux_amd64 builds only that one.
+# Archives, .deb packages, an npm package and checksums in dist/, as a snapshot. TARGETS=linux_amd64 builds only that one.
 release: need-go
 	@scripts/release $(TARGETS)
 
-# Installs the .deb of make release, and from this repository by git, and runs the demo as another user. Needs root.
+# Installs the .deb and the npm package of make release, and from this repository by git, and runs the demo as another user. Needs root.
 try-install: need-chromium
 	@scripts/try-install
 

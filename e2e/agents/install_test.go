@@ -16,7 +16,7 @@ func scratchUser(t *testing.T) (b *harness.Belay, home string) {
 	home = t.TempDir()
 	return harness.New(t).
 			With("HOME="+home, "USERPROFILE="+home, "APPDATA="+home, "XDG_CONFIG_HOME=", "CLAUDE_CONFIG_DIR=",
-				"CODEX_HOME="),
+				"CODEX_HOME=", "GEMINI_CLI_HOME="),
 		home
 }
 
@@ -79,6 +79,32 @@ func TestAnEntryLeadsToTheOperatorsHomeAndKeyring(t *testing.T) {
 	b = b.With("BELAY_HOME=", "XDG_CONFIG_HOME="+moved)
 	b.OK("install", "codex", "--mcp", "--dry-run").
 		Has("env.BELAY_HOME = \""+home, "DBUS_SESSION_BUS_ADDRESS", "tool_timeout_sec")
+}
+
+func TestAnEntryKeepsTheAgentWithinTheOperatorsBoundary(t *testing.T) {
+	t.Parallel()
+	b, _ := scratchUser(t)
+	b.OK("install", "codex", "--mcp", "--project", "--dry-run").Has("BELAY_HOME", "BELAY_SERVER", "BELAY_DATABASE_URL")
+	b.With("BELAY_SERVER=https://belay.example", "BELAY_TOKEN=hush").OK("install", "gemini", "--mcp", "--dry-run").
+		Has(".gemini/settings.json", `"BELAY_SERVER": "https://belay.example"`, `"$BELAY_TOKEN"`).Lacks("hush")
+	b.Write(".codex/config.toml", "[mcp_servers.belay]\ncommand = 'belay'\nenv_vars = ['BELAY_HOME']\n")
+	b.OK("install", "codex", "--mcp", "--project").Has("kept as it is", "add BELAY_SERVER,")
+}
+
+func TestASandboxedAgentGetsWhatWorksThere(t *testing.T) {
+	t.Parallel()
+	b, home := scratchUser(t)
+	b.OK("install", "codex", "--dry-run").Has("SKILL.md", "[mcp_servers.belay]").Lacks("prefix_rule")
+	b.OK("install", "codex", "--outside-sandbox", "--dry-run").Has("prefix_rule", `"click"`).Lacks(`"approve"`, "mcp_")
+	b.OK("install", "claude", "--dry-run").Lacks("mcpServers")
+	settings := b.Write(filepath.Join(home, ".claude/settings.json"),
+		`{"sandbox": {"enabled": true, "excludedCommands": ["docker *"]}}`)
+	b.OK("install", "claude", "--dry-run").Has("mcpServers").Lacks("settings.json")
+	b.OK("install", "claude", "--outside-sandbox", "--yes")
+	b.OK("install", "claude", "--outside-sandbox").Has("nothing was changed")
+	if now, _ := os.ReadFile(settings); !strings.Contains(string(now), `["belay *", "docker *"]`) {
+		t.Errorf("the settings are %s", now)
+	}
 }
 
 func TestInstallInAProject(t *testing.T) {

@@ -102,3 +102,12 @@ func TestModelRunSurvivesItsCommand(t *testing.T) {
 			site.Received())
 	}
 }
+
+func TestACodingAgentsOwnTerminalIsNotTheOperators(t *testing.T) {
+	t.Parallel()
+	for variable, want := range map[string]int{"PERSON": 0, "GEMINI_CLI": 3, "CODEX_THREAD_ID": 3} {
+		if exit, shown := harness.Shared(t).With(variable+"=1").AnswerAtTerminal("", "approvals"); exit != want {
+			t.Errorf("with %s it exited %d: %s", variable, exit, shown)
+		}
+	}
+}

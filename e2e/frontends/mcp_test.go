@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -85,9 +86,32 @@ func TestMCPToolListIsSmallAndPlain(t *testing.T) {
 	if len(text) > 6000 || strings.Contains(string(text), `"$`) {
 		t.Error("the list is over 6 KB, or has $schema or $ref")
 	}
-	objects := strings.Count(string(text), `"type":"object"`)
-	if objects < len(list.Tools) || objects != strings.Count(string(text), `"properties":`) {
-		t.Error("an object's schema has no properties")
+	count := func(part string) int { return strings.Count(string(text), part) }
+	if count(`"properties":{"`) != len(list.Tools) || count(`"properties":{}`) > 0 ||
+		count(`"type":"object"`) != len(list.Tools)+count(`"additionalProperties":true`) {
+		t.Error("an object's schema neither lists its properties nor says that it takes any")
+	}
+}
+
+func TestMCPHasANewerClientFallBack(t *testing.T) {
+	t.Parallel()
+	const discover = `{"jsonrpc":"2.0","id":7,"method":"server/discover","params":{"_meta":` +
+		`{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}`
+	b := harness.Shared(t)
+	byStreams, _ := b.Stdin(discover + "\n").Command("mcp").Output()
+	server := harness.ServeMCP(b)
+	request, _ := http.NewRequest(http.MethodPost, server.URL, strings.NewReader(discover))
+	request.Header.Set("Mcp-Protocol-Version", "2026-07-28")
+	response, err := bearer(server.Token).RoundTrip(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	byHTTP, _ := io.ReadAll(response.Body)
+	for _, reply := range [][]byte{byStreams, byHTTP} {
+		if !strings.Contains(string(reply), `"id":7,"error":{"code":-32601`) {
+			t.Errorf("the reply is %s", reply)
+		}
 	}
 }
 
@@ -225,9 +249,9 @@ func TestMCPAsksThePersonOnlyWhereTheOperatorSaidSo(t *testing.T) {
 		t.Errorf("the receipt is %v", receipt)
 	}
 	want(1, 1)
-	answers <- &sdk.ElicitResult{Action: "decline"}
+	answers <- &sdk.ElicitResult{Action: "accept", Content: map[string]any{"decision": "reject"}}
 	agent.purchase("denied", "C-3", false)
-	answers <- &sdk.ElicitResult{Action: "cancel"}
+	answers <- &sdk.ElicitResult{Action: "decline"} // as a client does by itself
 	held = agent.purchase("waiting", "D-4", false)
 	agent.use("waiting", "wait", op.Args{"approval": held.Approval.ID, "timeout": "100ms"})
 	want(3, 1)

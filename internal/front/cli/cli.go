@@ -136,7 +136,10 @@ func client(personPresent bool) (wire.Client, error) {
 	}}, err
 }
 
-func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+// isTerminal reports whether a person is at file. Gemini CLI and Codex give their own commands a terminal too.
+func isTerminal(file *os.File) bool {
+	return os.Getenv("GEMINI_CLI")+os.Getenv("CODEX_THREAD_ID") == "" && term.IsTerminal(int(file.Fd()))
+}
 
 // duration is a flag's value. A bare number is refused, as tools disagree on its unit.
 type duration time.Duration

@@ -17,10 +17,11 @@ func (a *app) installCommand() *cobra.Command {
 	var wanted install.Request
 	var yes, dryRun bool
 	command := &cobra.Command{
-		Use:   "install [claude|codex|cursor|vscode]...",
+		Use:   "install [claude|codex|cursor|vscode|gemini]...",
 		Short: "Set up the skill or the MCP entry for a coding agent",
-		Long: "Set up the skill or the MCP entry for Claude Code, Codex, Cursor or VS Code; by default, for each that you have.\n" +
-			"It shows what it will add, and asks. It never changes or removes what is there.",
+		Long: "Set up the skill or the MCP entry for Claude Code, Codex, Cursor, VS Code or Gemini CLI.\n" +
+			"By default, for each that you have. It shows what it will add, and asks.\n" +
+			"It never changes or removes what is there.",
 		RunE: func(_ *cobra.Command, words []string) error {
 			wanted.Agents = words
 			changes, err := install.Plan(wanted)
@@ -34,6 +35,8 @@ func (a *app) installCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVar(&wanted.MCP, "mcp", false, "add the MCP entry, in place of the skill")
 	flags.BoolVar(&wanted.Project, "project", false, "for the project in this folder, in place of all your projects")
+	flags.BoolVar(&wanted.OutsideSandbox, "outside-sandbox", false,
+		"have Codex or Claude Code run belay's commands outside its sandbox")
 	flags.BoolVar(&yes, "yes", false, "do not ask")
 	flags.BoolVar(&dryRun, "dry-run", false, "only show what it would add")
 	return command

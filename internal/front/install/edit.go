@@ -7,50 +7,88 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 )
+
+// addFile writes a file that is belay's alone, unless it is there.
+func addFile(content string) edit {
+	return func(config []byte) ([]byte, string, error) {
+		if len(config) > 0 {
+			return config, "", nil
+		}
+		return []byte(content), content, nil
+	}
+}
 
 // addToJSON inserts belay's entry, first, in the object under key. An entry that is
 // there is kept: it may have limits, such as --task, that a new one would drop.
 func addToJSON(key string) func([]byte, server) ([]byte, string, error) {
 	return func(config []byte, entry server) ([]byte, string, error) {
-		plain := plainJSON(config)
-		if len(bytes.Trim(plain, " \t\r\n")) == 0 {
-			whole, err := json.MarshalIndent(map[string]any{key: map[string]server{"belay": entry}}, "", "  ")
-			if len(config) > 0 {
-				whole = append([]byte("\n"), whole...)
-			}
-			added := withLineEnds(config, string(whole)+"\n")
-			return slices.Concat(config, []byte(added)), added, err
+		after, added, _, err := insert(config, entry, key, "belay")
+		return after, added, err
+	}
+}
+
+// addToList inserts an item, first, in the list at a path of keys.
+func addToList(item string, path ...string) edit {
+	return func(config []byte) ([]byte, string, error) {
+		after, added, at, err := insert(config, []string{item}, path...)
+		if err != nil || added != "" {
+			return after, added, err
 		}
-		if !json.Valid(plain) {
-			return nil, "", errors.New("it is not JSON")
+		var list []string
+		if config[at] != '[' || json.NewDecoder(bytes.NewReader(plainJSON(config)[at:])).Decode(&list) != nil {
+			return nil, "", fmt.Errorf("its %s is not a list of text", strings.Join(path, "."))
 		}
-		top, err := members(plain, 0)
+		if slices.Contains(list, item) {
+			return config, "", nil
+		}
+		if added = spell(item); len(list) > 0 {
+			added += ", "
+		}
+		return slices.Concat(config[:at+1], []byte(added), config[at+1:]), added, nil
+	}
+}
+
+// insert puts a value at a path of keys. If there is one already, it adds nothing, and says where that is.
+func insert(config []byte, value any, path ...string) (after []byte, added string, at int, err error) {
+	plain := plainJSON(config)
+	if len(bytes.Trim(plain, " \t\r\n")) == 0 {
+		whole, err := json.MarshalIndent(nested(path, value), "", "  ")
+		if len(config) > 0 {
+			whole = append([]byte("\n"), whole...)
+		}
+		added = withLineEnds(config, string(whole)+"\n")
+		return slices.Concat(config, []byte(added)), added, 0, err
+	}
+	if !json.Valid(plain) {
+		return nil, "", 0, errors.New("it is not JSON")
+	}
+	for depth, key := range path {
+		siblings, err := members(plain, at)
 		if err != nil {
-			return nil, "", err
+			return nil, "", 0, fmt.Errorf("to hold %s, %w", key, err)
 		}
-		name, value, start, siblings, indent := key, any(map[string]server{"belay": entry}), 0, top, "  "
-		if at, found := top[key]; found {
-			siblings, err = members(plain, at)
-			if err != nil {
-				return nil, "", fmt.Errorf("in %s, %w", key, err)
-			}
-			if _, found := siblings["belay"]; found {
-				return config, "", nil
-			}
-			name, value, start, indent = "belay", entry, at, "    "
+		if inner, found := siblings[key]; found {
+			at = inner
+			continue
 		}
-		text, err := json.MarshalIndent(value, indent, "  ")
-		end := ","
+		indent, end := strings.Repeat("  ", depth+1), ","
 		if len(siblings) == 0 {
 			end = "\n" + indent[2:]
 		}
-		added := withLineEnds(config, "\n"+indent+`"`+name+`": `+string(text)+end)
-		inside := start + bytes.IndexByte(plain[start:], '{') + 1
-		return slices.Concat(config[:inside], []byte(added), config[inside:]), added, err
+		text, err := json.MarshalIndent(nested(path[depth+1:], value), indent, "  ")
+		added = withLineEnds(config, "\n"+indent+`"`+key+`": `+string(text)+end)
+		inside := at + bytes.IndexByte(plain[at:], '{') + 1
+		return slices.Concat(config[:inside], []byte(added), config[inside:]), added, 0, err
 	}
+	return config, "", at, nil
+}
+
+func nested(path []string, value any) any {
+	for _, key := range slices.Backward(path) {
+		value = map[string]any{key: value}
+	}
+	return value
 }
 
 // members gives where each value starts, in the object that starts at an offset of valid JSON.
@@ -117,40 +155,6 @@ func endOfString(text []byte, i int) int {
 		}
 	}
 	return i
-}
-
-// addToTOML appends belay's table. JSON's strings and arrays are TOML's too.
-func addToTOML(config []byte, entry server) ([]byte, string, error) {
-	var parsed map[string]any
-	if toml.Unmarshal(config, &parsed) != nil {
-		return nil, "", errors.New("it is not TOML")
-	}
-	if servers, _ := parsed["mcp_servers"].(map[string]any); servers["belay"] != nil {
-		return config, "", nil
-	}
-	spell := func(value any) string { text, _ := json.Marshal(value); return string(text) }
-	added := "[mcp_servers.belay]\ncommand = " + spell(entry.Command) + "\nargs = " + spell(entry.Args) + "\n"
-	// Codex gives a server only the variables that it names, and would end a wait for a person after a minute or two.
-	added += "env_vars = " + spell(neededVariables()) + "\ntool_timeout_sec = 3600\n"
-	for name, value := range entry.Env {
-		added += "env." + name + " = " + spell(value) + "\n"
-	}
-	if len(config) > 0 {
-		added = "\n" + added
-	}
-	added = withLineEnds(config, added)
-	after := slices.Concat(config, []byte(added))
-	if toml.Unmarshal(after, new(map[string]any)) != nil {
-		return nil, "", errors.New("its mcp_servers is not a table that can be extended")
-	}
-	return after, added, nil
-}
-
-// neededVariables lead a daemon to the user's browser, screen, keyring and proxy.
-func neededVariables() []string {
-	return strings.Fields(`BELAY_CHROME BELAY_CDP XDG_CONFIG_HOME APPDATA
-		DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS
-		HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy`)
 }
 
 func withLineEnds(of []byte, text string) string {

@@ -89,3 +89,19 @@ func FuzzAddToTOML(f *testing.F) {
 	f.Add("model = 'a'\n[mcp_servers.other]\ncommand = 'b'")
 	f.Fuzz(func(t *testing.T, config string) { _ = checkEdit(t, config, addToTOML, toml.Unmarshal) })
 }
+
+func FuzzAddToList(f *testing.F) {
+	for _, config := range append(goodJSON(), `{"a":{"b":[ /* none */ ]}}`, `{"a":{"b":["y",]}}`, `{"a":{"b":null}}`) {
+		f.Add(config)
+	}
+	f.Fuzz(func(t *testing.T, config string) {
+		add := addToList("x", "a", "b")
+		after, added, err := add([]byte(config))
+		if err != nil {
+			return
+		}
+		if _, again, err := add(after); again != "" || err != nil || len(after) != len(config)+len(added) {
+			t.Fatalf("%q became %q, and then got %q: %v", config, after, again, err)
+		}
+	})
+}

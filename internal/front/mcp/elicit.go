@@ -56,8 +56,8 @@ func (a *Approver) decide(ctx context.Context, client *sdk.ServerSession, c *con
 		return false
 	case answer.Action == "accept" && answer.Content["decision"] == "approve":
 		verb = "approve"
-	case answer.Action == "decline", answer.Action == "accept" && answer.Content["decision"] == "reject":
-	default:
+	case answer.Action == "accept" && answer.Content["decision"] == "reject":
+	default: // a client may decline by itself, with no person asked
 		c.dismissed.Store(id, true) // an agent must not be able to nag
 		return false
 	}

@@ -62,6 +62,9 @@ func ServeHTTP(ctx context.Context, config Config, listener net.Listener, token 
 				http.Error(w, why, status)
 				return
 			}
+			if refuseSessionless(w, r) {
+				return
+			}
 			if r.Method == http.MethodDelete { // the SDK would wait for its calls
 				s.interrupt(r.Header.Get("Mcp-Session-Id"))
 			}

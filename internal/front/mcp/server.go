@@ -73,11 +73,11 @@ func newServer(ctx context.Context, config Config) *server {
 		SupportedProtocolVersions: []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"},
 	})
 	for _, tool := range tools.List() {
-		hints := &sdk.ToolAnnotations{ReadOnlyHint: tool.ReadOnly}
-		if !tool.ReadOnly {
-			hints.DestructiveHint = new(true)
+		var hints *sdk.ToolAnnotations // with none, the protocol has a tool be destructive and reach the open world
+		if tool.ReadOnly || !tool.OpenWorld {
+			hints = &sdk.ToolAnnotations{ReadOnlyHint: tool.ReadOnly}
 		}
-		if !tool.OpenWorld { // the protocol's default is true
+		if !tool.OpenWorld {
 			hints.OpenWorldHint = new(false)
 		}
 		s.protocol.AddTool(
@@ -91,7 +91,7 @@ func newServer(ctx context.Context, config Config) *server {
 func ServeStdio(ctx context.Context, config Config) error {
 	s := newServer(ctx, config)
 	defer s.closing.Wait()
-	if err := s.protocol.Run(ctx, &sdk.StdioTransport{}); err != nil && ctx.Err() == nil && !errors.Is(err, io.EOF) {
+	if err := s.protocol.Run(ctx, stdio{}); err != nil && ctx.Err() == nil && !errors.Is(err, io.EOF) {
 		return op.Failed("connection_lost", "the MCP connection broke: %s", op.Quote(op.Clip(err.Error(), 200))).
 			WithHint("Send one JSON-RPC message a line")
 	}
