@@ -50,9 +50,9 @@ func TestConsoleApprovesAndRejects(t *testing.T) {
 	}
 
 	for approve := false; !approve; { // by keyboard alone
-		person.Type("\t").Eval(`document.activeElement.innerText === "Approve"`, &approve)
+		person.Type("\t").Eval(`document.activeElement.innerText === "Approve a1"`, &approve)
 	}
-	person.Type("\n").Sees("Approved.")
+	person.Type("\n").Sees("was approved by console")
 	consoleWants(t, site, 1)
 	b.OK("wait", "--approval", held.Approval.ID)
 	receipt := b.OK("finish").Receipt["number"]
@@ -67,7 +67,7 @@ func TestConsoleApprovesAndRejects(t *testing.T) {
 	site.FillIn(second, "B-2")
 	refused := second.Want(op.StatusWaiting, "click", `button "Submit"`)
 	person.Sees("What differs", "total=960.00", "Enlarge").Until(`document.querySelectorAll(".mark").length === 2`, nil)
-	person.Click("Reject…").Type("The total is wrong\n").Sees("Rejected.")
+	person.Click("Reject a").Type("The total is wrong\n").Sees("was rejected by console")
 	second.Want(op.StatusDenied, "wait", "--approval", refused.Approval.ID).Has("The total is wrong", "console")
 	consoleWants(t, site, 1)
 
@@ -96,10 +96,22 @@ func TestConsoleApprovesAndRejects(t *testing.T) {
 			nil)
 	}
 	open(filepath.Join(b.Dir, "trace.json"))
-	person.Sees("Exported trace "+held.Run, receipt, `button "Submit"`)
+	person.Sees("Exported trace "+held.Run, "is whole", "matches the stored trace", receipt, `button "Submit"`)
 	exported, _ := os.ReadFile(filepath.Join(b.Dir, "trace.json"))
 	open(b.Write("altered.json", strings.ReplaceAll(string(exported), receipt, "PR-9")))
 	person.Sees("is damaged or was altered")
+
+	var document map[string]any
+	if err := json.Unmarshal(exported, &document); err != nil {
+		t.Fatal(err)
+	}
+	open(b.Write("sorted.json", asJSON(document)))
+	person.Sees("is whole")
+	kept := document["steps"].([]any)[:3]
+	document["steps"], document["length"], document["head"] = kept, 3, kept[2].(map[string]any)["hash"]
+	open(b.Write("cut.json", asJSON(document)))
+	person.Sees("has only the first 3").SeesNo("is whole")
+	b.Fails("trace_damaged", "trace", "verify", "--file", "cut.json")
 }
 
 // reserveConsolePort keeps the console's port from other tests while its daemon restarts.
@@ -121,14 +133,14 @@ func TestConsoleTellsTheSecondDeciderAndOfALostConnection(t *testing.T) {
 	b.Operator().OK("reject", held.Approval.ID, "--reason", "not now")
 	person.Click("Approve").Sees(`was already rejected by "operator"`)
 	consoleWants(t, site, 0)
-	person.Go("/approvals/" + held.Approval.ID).Sees("rejected by operator: “not now”")
+	person.Go("/approvals/" + held.Approval.ID).Sees("rejected by operator: \"not now\"")
 
 	person.Go("/").Sees("Nothing is waiting")
 	b.OK("daemon", "stop")
 	person.Sees("The connection to belay is lost")
 	site.Submit(b.In("later"), "B-2")
 	person.Sees("B-2", "Enlarge").Until(`!document.body.innerText.includes("is lost")`, nil)
-	person.Click("Approve").Sees("Approved.")
+	person.Click("Approve").Sees("was approved by console")
 	consoleWants(t, site, 1)
 }
 
@@ -170,7 +182,7 @@ func TestConsoleTakesOverDuringAHandoffOnly(t *testing.T) {
 	// What is left in an ordinary field is hidden from the agent too.
 	b.Operator().OK("click", `textbox "Reference"`)
 	person.Type("left-behind")
-	person.Click("Hand back").Sees("Handed back")
+	person.Click("Hand back").Sees("was handed back by console")
 	b.OK("wait", "--approval", id)
 	b.OK("snapshot").Has("Sign out", "[redacted typed:handoff]").Lacks("left-behind")
 	if got := site.State().Writes["POST /login"]; got != 1 {
@@ -198,17 +210,17 @@ func TestConsoleMendsEachKindOfAlert(t *testing.T) {
 
 	site.Arm(demo.DroppedReply, 1)
 	lost := site.Submit(b, "A-1")
-	person.Sees("Enlarge").Click("Approve").Sees("no reply has come")
+	person.Sees("Enlarge").Click("Approve").Sees("Not known", "sent with no reply")
 	investigate("Possible duplicate", "Not known")
-	person.Click("Resume…").Click("Resume").Sees("Done, with a receipt", site.State().Requests[0].Number)
-	person.Click("Resolve").Sees("resolved by console")
-	person.Click("Run again…").Click("Run again").Sees("committed before")
+	person.Click("Resume r1…").Click("Resume").Sees("Done, with a receipt", site.State().Requests[0].Number)
+	person.Sees("resolved by belay").Click("Run again (r1)…").Click("Run again").Sees("committed before")
 	consoleWants(t, site, 1)
 
 	site.Arm(demo.ResetBeforeCommit, 1)
 	b.Operator().Want(op.StatusUnknown, "approve", site.Submit(b.In("reset"), "B-2").Approval.ID)
 	investigate("Possible duplicate", "Not known", "B-2")
-	person.Click("Reconcile…").Sees("The record").Type("It is n").Click("Record").Sees("Nothing committed")
+	person.Click("Reconcile r2…").Sees("The record").Type("It is n").Click("Record")
+	person.Sees("Not committed, on a person's word").SeesNo("The site’s last word")
 	b.OK("status", "r2").Has("console recorded it as absent")
 
 	b.Write("belay-workspace/helpers/buy.ts", fmt.Sprintf(`import { helper, fill, click, select } from "belay";
@@ -225,15 +237,24 @@ examples: [{ ref: "x" }, { ref: "y" }],
 	task := b.Write("buy.yaml", string(demo.Task(site.Origin))+"helper: buy\n")
 	b.In("nightly").Fails("no_match", "run", task, "--input", "quantity=2", "--input", "ref=C-3")
 	site.Disarm(demo.ChangedLayout)
-	investigate("A site has changed", "Nothing committed")
-	person.Click("Run again…").Click("Run again").Click("Open a").Sees("Enlarge").Click("Approve").Sees("Approved.")
+	investigate("A site has changed", "No receipt, but writes reached the site", "/login", "key C-3")
+	person.Until(`/^\d+ \w+ 20\d\d/.test(document.querySelector(".clock").innerText)`, nil)
+	person.Click("Enlarge")
+	person.Until(`document.querySelector("dialog img")?.width === 1280`, nil)
+	person.Look("enlarged").Click("Close").Until(`!document.querySelector("dialog")`, nil)
+	person.Click("Run again (r3)…").Sees("may be sent again").Click("Run again").Click("Open a").Sees("Enlarge")
+	person.Click("Approve").SeesInView(".notice.good", "Done, with a receipt")
 	person.Click("Trace of").Sees("Done, with a receipt")
 	if requests := site.State().Requests; len(requests) != 2 || requests[1].Ref != "C-3" {
 		t.Fatalf("the site has %+v", requests)
 	}
+	person.Go("/runs/default/r3").Sees("Run r4 has committed this key", "Open run r4", "resolved by belay")
+	person.SeesNo("Run again")
+	b.In("repeat").OK("run", task, "--input", "quantity=2", "--input", "ref=C-3").Has("committed before")
 	person.Go("/helpers").
 		Click("buy").
-		Sees("1 succeeded and 1 did not", "Request two monitors", "No proof is on record")
+		Sees("1 succeeded and 1 did not", "Request two monitors", "No proof is on record").
+		Until(`getComputedStyle(document.querySelector(".numbered span"), "::before").content === "counter(line)"`, nil)
 
 	b.In("lapsed").
 		Want(op.StatusWaiting, "start", b.Write("login.yaml", string(demo.Task(site.Origin))+`login: {signed_in: 'button "Sign out"'}`), "--input", "quantity=2", "--input", "ref=D-4")
@@ -245,11 +266,11 @@ examples: [{ ref: "x" }, { ref: "y" }],
 	investigate("The domain policy stopped")
 	person.Click("Freeze writes…").Click("Freeze").Sees("Frozen: all writes of session led")
 	b.Operator().Run("approve", held.Approval.ID)
-	person.Click("Revoke session…").Click("Revoke session").Sees("ended and froze")
+	person.Click("Revoke session led…").Click("Revoke session").Sees("ended and froze")
 	b.Operator().OK("sessions").Lacks("led tenant")
 	consoleWants(t, site, 3)
 	person.Go("/alerts").Click("Lift").Sees("lifted the freeze")
-	b.Operator().OK("alerts").Has("domain_policy", "login_expired", "site_changed").Lacks("in " + lost.Run + ",")
+	b.Operator().OK("alerts").Has("domain_policy", "login_expired", `key "E-5"`).Lacks("in "+lost.Run+",", "site_changed")
 	b.Want(op.StatusDenied, "alerts").Code("operator_only")
 }
 
@@ -298,12 +319,13 @@ func TestConsoleShowsMarkupAsTextAndCoversSecrets(t *testing.T) {
 
 	person.Go("/alerts").Click("A download failed").Sees("In quarantine", "onerror=alert(1)").Click("open")
 	staysText()
-	person.Click("Release…").Click("Save as").Type("kept.txt\n").Sees("saved")
+	person.Click("Release d").Click("Save as").Type("kept.txt\n").Sees("saved")
 	if _, err := os.Stat(filepath.Join(b.Dir, "kept.txt")); err != nil {
 		t.Error(err)
 	}
-	person.Until(`[...document.querySelectorAll("button")].filter((b) => b.innerText === "Discard…").length === 1`, nil)
-	person.Click("Discard…").Click("Discard").Sees("deleted")
+	person.Until(`[...document.querySelectorAll("button")].filter((b) => /^Discard/.test(b.innerText)).length === 1`, nil)
+	person.Click("Discard d").Click("Discard").Sees("deleted")
+	b.OK("trace", "show", "--all").Has("quarantine release", "quarantine discard", `by "console"`)
 	var left []json.RawMessage
 	b.Operator().OK("quarantine", "list").Decode(&left)
 	if len(left) > 0 {

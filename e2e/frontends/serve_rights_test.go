@@ -25,7 +25,7 @@ func whoMay(t *testing.T, spec op.Spec) []string {
 		"agent approver operator": "status, batch status, batch list, trace, trace list, trace show, trace verify, trace export, helper list, daemon status",
 		"approver operator":       "approvals, approve, reject, console, sessions, alerts, freezes, quarantine list, helper inspect",
 		"operator": "task trust, secret set, secret list, secret remove, login, logins, revoke, freeze, unfreeze, quarantine release, quarantine discard, " +
-			"alerts resolve, sessions revoke, rerun, reconcile, reads, reads remove",
+			"alerts resolve, alerts reopen, sessions revoke, rerun, reconcile, reads, reads remove",
 		"": "backup, trace prune, daemon stop, token create, token list, token revoke",
 	} {
 		if slices.Contains(strings.Split(names, ", "), spec.Name) {
@@ -105,6 +105,7 @@ func TestEveryRouteKeepsToItsTokenRoleAndTenant(t *testing.T) {
 		"more":                  queued,
 		"reconcile:id":          held.Run,
 		"alerts resolve:id":     alert,
+		"alerts reopen:id":      alert,
 		"download:id":           download,
 		"quarantine release:id": download,
 		"quarantine discard:id": download,

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -33,6 +34,12 @@ func NewPerson(b *Belay) *Person {
 // NewPersonAt is NewPerson for a link from belay console.
 func NewPersonAt(t testing.TB, address string) *Person {
 	t.Helper()
+	return Open(t, address).Sees("Live")
+}
+
+// Open starts a browser at an address of a console, signed in or not.
+func Open(t testing.TB, address string) *Person {
+	t.Helper()
 	process, err := chrome.Launch(chrome.Options{Setting: os.Getenv("BELAY_CHROME"), Profiles: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
@@ -59,8 +66,7 @@ func NewPersonAt(t testing.TB, address string) *Person {
 	link, _ := url.Parse(address)
 	p.Origin = link.Scheme + "://" + link.Host
 	p.Call("Security.setIgnoreCertificateErrors", cdp.Params{"ignore": true}, nil) // a Server's is its own
-	p.Go(link.RequestURI()).Sees("Live")
-	return p
+	return p.Go(link.RequestURI())
 }
 
 // Call sends the tab a command.
@@ -89,6 +95,75 @@ func (p *Person) Use(phone, dark bool) {
 		},
 		nil,
 	)
+}
+
+// Screen is the size of a window.
+type Screen struct {
+	Name          string
+	Width, Height int
+}
+
+// SmallScreens are those on which a card does not fit.
+func SmallScreens() []Screen { return []Screen{{"phone", 390, 664}, {"laptop", 1366, 657}} }
+
+// On gives the window a size.
+func (p *Person) On(s Screen) *Person {
+	p.Call("Emulation.setDeviceMetricsOverride",
+		cdp.Params{"width": s.Width, "height": s.Height, "deviceScaleFactor": 1, "mobile": s.Width < 500}, nil)
+	return p
+}
+
+// SeesInView waits until an element that matches a selector has a text, and is on the screen with nothing over it.
+func (p *Person) SeesInView(selector, text string) *Person {
+	p.t.Helper()
+	p.Until(fmt.Sprintf(`[...document.querySelectorAll(%q)].some((el) => {
+		const box = el.getBoundingClientRect(), x = box.x + box.width / 2;
+		return el.innerText.includes(%q) &&
+			[box.top + 3, box.bottom - 3].every((y) => el.contains(document.elementFromPoint(x, y)));
+	})`, selector, text), nil)
+	return p
+}
+
+// SeesNo fails if the page shows any of the texts now.
+func (p *Person) SeesNo(texts ...string) *Person {
+	p.t.Helper()
+	var page string
+	p.Eval("document.body.innerText", &page)
+	for _, text := range texts {
+		if strings.Contains(page, text) {
+			p.t.Fatalf("the page shows %q:\n%s", text, page)
+		}
+	}
+	return p
+}
+
+// Downloads gives the content of the file of that name, which the page hands to the browser during act.
+func (p *Person) Downloads(name string, act func()) string {
+	p.t.Helper()
+	folder := p.t.TempDir()
+	allow := cdp.Params{"behavior": "allow", "downloadPath": folder}
+	if err := p.conn.Call(p.t.Context(), "", "Browser.setDownloadBehavior", allow, nil); err != nil {
+		p.t.Fatal(err)
+	}
+	act()
+	var content []byte
+	Eventually(p.t, "the download of "+name, func() bool {
+		content, _ = os.ReadFile(filepath.Join(folder, name))
+		return len(content) > 0
+	})
+	return string(content)
+}
+
+// Look saves a picture of the screen as it is, if BELAY_SCREENS names a folder.
+func (p *Person) Look(name string) *Person {
+	if folder := os.Getenv("BELAY_SCREENS"); folder != "" {
+		var taken struct{ Data []byte }
+		p.Call("Page.captureScreenshot", nil, &taken)
+		if err := os.WriteFile(filepath.Join(folder, name+".png"), taken.Data, 0o644); err != nil {
+			p.t.Error(err)
+		}
+	}
+	return p
 }
 
 // Go loads one of the console's addresses.
@@ -141,6 +216,12 @@ func (p *Person) Sees(texts ...string) *Person {
 // Click presses the last control that begins with text, or the field that is labelled so.
 func (p *Person) Click(text string) *Person {
 	p.t.Helper()
+	return p.ClickAt(p.Aim(text))
+}
+
+// Aim scrolls to what Click would press, and gives its middle.
+func (p *Person) Aim(text string) (x, y float64) {
+	p.t.Helper()
 	var at [2]float64
 	p.Until(fmt.Sprintf(`((el) => {
 		el?.scrollIntoView({block: "center"});
@@ -148,13 +229,18 @@ func (p *Person) Click(text string) *Person {
 		return box && [box.x + box.width / 2, box.y + box.height / 2];
 	})([...(document.querySelector("dialog") ?? document).querySelectorAll("button, a, label, summary strong")]
 		.findLast((el) => el.checkVisibility() && el.innerText.startsWith(%q)))`, text), &at)
-	return p.ClickAt(at[0], at[1])
+	return at[0], at[1]
 }
 
 // ClickAt presses the mouse at a point.
 func (p *Person) ClickAt(x, y float64) *Person {
+	return p.NthClickAt(1, x, y)
+}
+
+// NthClickAt is ClickAt as a later press of a double click.
+func (p *Person) NthClickAt(n int, x, y float64) *Person {
 	for _, kind := range []string{"mousePressed", "mouseReleased"} {
-		p.Call("Input.dispatchMouseEvent", cdp.Params{"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1},
+		p.Call("Input.dispatchMouseEvent", cdp.Params{"type": kind, "x": x, "y": y, "button": "left", "clickCount": n},
 			nil)
 	}
 	return p

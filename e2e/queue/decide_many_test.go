@@ -85,6 +85,7 @@ func TestConsoleDecidesManyAndOnlyThoseShown(t *testing.T) {
 	site.Arm(demo.TotalMismatch, demo.Always)
 	holdOne(b, site, "odd")
 	site.Disarm(demo.TotalMismatch)
+	person.Sees("odd").Click("Show purchase-request as a table")
 	person.Sees("purchase-request: 4 waiting", "Differs:", "1 request needs a closer look", "The same in each", "CC-42")
 	person.Until(
 		`!document.querySelector(".card, [inert]") && [...document.querySelectorAll("th")].map((th) => th.innerText).join().includes("ref,total")`,

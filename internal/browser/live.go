@@ -64,14 +64,15 @@ func (t *Tab) drew(frame *screencastFrame) {
 
 // Gesture is one piece of a person's input.
 type Gesture struct {
-	Kind   string  `json:"kind"` // move, down, up, wheel, key, text, accept or dismiss
+	Kind   string  `json:"kind"` // move, down, up, wheel, key, text, choose, accept or dismiss
 	X      float64 `json:"x"`
 	Y      float64 `json:"y"`
 	DX     float64 `json:"dx"`
 	DY     float64 `json:"dy"`
 	Button string  `json:"button"` // the one pressed, released or held
 	Count  int     `json:"count"`
-	Text   string  `json:"text"` // a key as press spells it, text to insert, or a prompt's answer
+	Index  int     `json:"index"` // of the Choice to choose, or -1
+	Text   string  `json:"text"`  // a key as press spells it, text to insert, or a prompt's answer
 }
 
 // Relay gives the tab a person's input. It keeps no state, so it is safe beside the tab's other methods.
@@ -85,6 +86,8 @@ func (t *Tab) Relay(ctx context.Context, g Gesture) error {
 		return t.AnswerDialog(ctx, g.Kind == "accept", g.Text)
 	case t.Obstacle() != nil:
 		return t.Obstacle()
+	case g.Kind == "choose":
+		return t.closeDropdown(ctx, g.Index)
 	case g.Kind == "text":
 		reply = t.link.send("Input.insertText", cdp.Params{"text": g.Text})
 	case g.Kind == "key":

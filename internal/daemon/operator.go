@@ -8,6 +8,8 @@ import (
 	"belay/internal/op"
 	"belay/internal/service/auth"
 	"belay/internal/service/decisions"
+	"belay/internal/service/lockdown"
+	"belay/internal/service/queue"
 	"belay/internal/service/records"
 	"belay/internal/session"
 	"belay/internal/state/store"
@@ -73,6 +75,27 @@ func (o *Operator) Alerts(ctx context.Context) ([]store.Alert, error) {
 
 // Freezes lists those in force.
 func (o *Operator) Freezes() []store.Freeze { return o.d.lockdown.FreezesOf(o.who) }
+
+// MayLift reports whether a freeze is one that an operator in o's place may lift.
+func (o *Operator) MayLift(f store.Freeze) bool { return lockdown.MayLift(o.who, f) }
+
+// Occupant is what revoking a session would end.
+func (o *Operator) Occupant(ctx context.Context, tenant, session string) (lockdown.Occupant, error) {
+	call, err := o.who.Place(op.Call{Tenant: tenant})
+	if err != nil {
+		return lockdown.Occupant{}, err
+	}
+	call.Session = session
+	return o.d.lockdown.OccupantOf(ctx, call)
+}
+
+// Batches are those that o may see.
+func (o *Operator) Batches() queue.View { return o.d.queue.Batches.ViewOf(o.who) }
+
+// Verdict says what came of an approval.
+func (o *Operator) Verdict(ctx context.Context, id string) (op.Verdict, error) {
+	return o.d.decisions.Verdict(ctx, o.who, id)
+}
 
 // Sessions lists those that have a browser.
 func (o *Operator) Sessions() []*session.Session { return o.d.pool.Of(o.who) }

@@ -87,6 +87,7 @@ func (d *Daemon) routeTable() map[string]route {
 		"sessions":       {handle: d.pool.List},
 		"alerts":         {handle: d.alerts.List},
 		"alerts resolve": {handle: d.alerts.Resolve},
+		"alerts reopen":  {handle: d.alerts.Reopen},
 		"console":        {handle: d.consoleLink},
 		"daemon status":  {handle: d.describe},
 		"daemon stop":    {handle: d.shutDown},

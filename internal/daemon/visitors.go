@@ -67,11 +67,12 @@ type Identity struct {
 	Name   string `json:"name,omitempty"` // empty for the home's own operator, as is Tenant
 	Role   string `json:"role"`
 	Tenant string `json:"tenant,omitempty"`
+	Remote bool   `json:"remote"` // it has none of this machine's folders
 }
 
 // Identity says who o is.
 func (o *Operator) Identity() Identity {
-	return Identity{Name: o.who.Principal, Role: o.who.Role(), Tenant: o.who.Tenant}
+	return Identity{Name: o.who.Principal, Role: o.who.Role(), Tenant: o.who.Tenant, Remote: o.who.Remote}
 }
 
 // Reach refuses a tenant that is not o's.

@@ -77,7 +77,7 @@ func (d *Daemon) wireHandlers(runs *run.Runs) {
 		Store: d.Store, Trace: d.traces, Approvals: d.approvals, Policy: d.policy, Pool: d.pool, Runs: runs,
 		Helpers: d.helpers, Secrets: d.secrets, Starters: d.starters, Do: d.do,
 	}
-	runs.AskHelper = d.runner.AskHelper
+	runs.AskHelper, runs.Settled = d.runner.AskHelper, d.alerts.Settle
 	d.lockdown = &lockdown.Lockdown{
 		Store: d.Store, Vault: d.vault, Approvals: d.approvals, Freezes: d.freezes,
 		Policy: d.policy, Pool: d.pool, Runs: runs,
@@ -89,7 +89,7 @@ func (d *Daemon) wireHandlers(runs *run.Runs) {
 	}
 	d.records = &records.Records{
 		Store: d.Store, Trace: d.traces, Vault: d.vault, Home: d.Home, Policy: d.policy, Pool: d.pool,
-		PruneOthers: d.lockdown.PruneRevocations,
+		Runs: runs, PruneOthers: d.lockdown.PruneRevocations,
 	}
 	d.announcer = &alerts.Announcer{
 		Store: d.Store, Vault: d.vault, Approvals: d.approvals, Home: d.Home, Policy: d.policy, News: &d.news,

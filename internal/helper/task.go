@@ -58,7 +58,9 @@ func (e *execution) runTask(ctx context.Context, t *task.Bound, start op.Call) o
 	}
 	started := e.perform(ctx, start, "start")
 	if started.Status != op.StatusOK || started.Receipt != nil { // its key may have been committed before
-		return e.report(started)
+		result := e.report(started)
+		result.HelperSkipped = true
+		return result
 	}
 	used, err := h.use(ctx, f, inputs)
 	ctx = context.WithoutCancel(ctx) // the run must be brought to an end

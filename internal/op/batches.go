@@ -106,6 +106,7 @@ func batches() []Spec {
 			Name:   "batch cancel",
 			Group:  Tasks,
 			Access: Agents,
+			Traits: InConsole,
 			About:  "Stop a batch's rows that are queued or waiting",
 			Params: []Param{id},
 		},

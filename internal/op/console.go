@@ -29,6 +29,14 @@ func onCall() []Spec {
 			Params: []Param{needs("id", "the alert, such as i3")},
 		},
 		{
+			Name:   "alerts reopen",
+			Group:  Operator,
+			Access: Operators,
+			Traits: InConsole,
+			About:  "Open a resolved alert again",
+			Params: []Param{needs("id", "the alert, such as i3")},
+		},
+		{
 			Name:   "sessions revoke",
 			Group:  Operator,
 			Access: Operators,

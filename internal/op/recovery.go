@@ -75,7 +75,8 @@ func recovery() []Spec {
 			Access: Operators,
 			Traits: RaisesNoAlert | InConsole,
 			About:  "Record whether a run or a write in doubt was committed",
-			Help:   "Look on the site first. Then:\n  belay reconcile r7 --committed --receipt number=PR-1001\n  belay reconcile w12 --absent",
+			Help: "Look on the site first. Then:\n  belay reconcile r7 --committed --receipt number=PR-1001\n  belay reconcile w12 --absent\n" +
+				"A run that was recorded as committed with no receipt takes one later, by the same command.",
 			Params: []Param{
 				needs("id", "a run, such as r7, or a write, such as w12"),
 				toggle("committed", "the site has it"),

@@ -28,6 +28,10 @@ type Result struct {
 	Files      []File              `json:"files,omitempty"` // further files, such as a proof's evidence
 	PID        int                 `json:"pid,omitempty"`
 	URL        string              `json:"url,omitempty"`
+	Verdict    *Verdict            `json:"verdict,omitempty"` // from status, approve and reject
+
+	// HelperSkipped says that a run ended, or was found done, before its helper was called.
+	HelperSkipped bool `json:"-"`
 	// Rest, in a call of several steps that waits at one, is the arguments that do those after it.
 	Rest Args `json:"-"`
 }

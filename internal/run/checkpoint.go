@@ -186,6 +186,14 @@ func (rs *Runs) Restore(r *Run, config *session.Config) error {
 	return config.SignInWith(state)
 }
 
+// ForgetCookies has r's next browser begin with none.
+func (rs *Runs) ForgetCookies(r *Run) error {
+	r.keeping.Lock()
+	defer r.keeping.Unlock()
+	r.kept = nil
+	return rs.Vault.ForgetRun(r.Tenant, r.ID)
+}
+
 // KeepEvidence pictures the page of a run that has just ended badly. It must be called outside a step.
 func (rs *Runs) KeepEvidence(ctx context.Context, r *Run) {
 	r.mu.Lock()

@@ -134,7 +134,8 @@ func (rs *Runs) apply(ctx context.Context, r *Run, rep report) error {
 		}
 		point.standing, point.Writes = after, l.noted()
 		_, point.NextStep = l.nextStep()
-		if rep.finding != "" {
+		row.Reconciled = rep.cause == reconciled
+		if rep.finding != "" && !row.Reconciled {
 			point.Done.Finding = rep.finding
 		}
 		row.Checkpoint, err = json.Marshal(point)
@@ -156,6 +157,9 @@ func (rs *Runs) apply(ctx context.Context, r *Run, rep report) error {
 	r.point.NextStep = point.NextStep
 	r.evidenceDue = point.State != Open && point.State != Done
 	r.mu.Unlock()
+	if rs.Settled != nil && point.State != NeedsReconciliation {
+		rs.Settled(ctx, r.owner())
+	}
 	if point.State == Open {
 		return nil
 	}

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -54,6 +55,17 @@ func (rs *Runs) Sent(ctx context.Context, r *Run) (Sent, error) {
 		Midway:  writes.midway && !writes.unrefuted(),
 		Refused: isRefusal(r.Checkpoint().EndedAs),
 	}, err
+}
+
+// CanStartOver reports whether a run that has just been resumed may have its helper begin again, and repeat no record.
+func (rs *Runs) CanStartOver(ctx context.Context, r *Run) bool {
+	l, err := rs.historyOf(ctx, r)
+	writes := l.effects(time.Now())
+	if err != nil || r.State() != Open || r.Task.Helper == "" || writes.unrefuted() || writes.midway || writes.stray {
+		return false
+	}
+	showsNone := r.Checkpoint().Done.Finding == task.Absent && !l.mayListUnguarded(time.Now())
+	return l.marksCommit() || showsNone || !slices.ContainsFunc(l.writes, ledger.Succeeded)
 }
 
 // TakeOver moves a run to a session. Its earlier one must be closed, and can claim no write from now on.
@@ -202,6 +214,9 @@ func (rs *Runs) goOn(ctx context.Context, s *session.Session, r *Run, call op.Ca
 func (rs *Runs) Reconcile(
 	ctx context.Context, r *Run, wasCommitted bool, receipt map[string]string, reason string,
 ) (op.Result, error) {
+	if r.State() == Done && len(receipt) > 0 {
+		return rs.addReceipt(ctx, r, receipt, reason)
+	}
 	l, err := rs.historyOf(ctx, r)
 	if err != nil {
 		return op.Result{}, err
@@ -224,6 +239,20 @@ func (rs *Runs) Reconcile(
 	if taken, ok := errors.AsType[*store.KeyTakenError](err); ok {
 		err = op.Failed(op.CodeKeyTaken, "run %s holds this task's key, and one key commits once", taken.Run).
 			WithHint("Close this run with --absent")
+	}
+	if err != nil {
+		return op.Result{}, err
+	}
+	return rs.Status(ctx, r.Tenant, r.ID)
+}
+
+// addReceipt completes the word of a person who had no receipt at the time.
+func (rs *Runs) addReceipt(ctx context.Context, r *Run, receipt map[string]string, reason string) (op.Result, error) {
+	data, _ := json.Marshal(receipt) // text always encodes
+	err := rs.Store.AddReceipt(ctx, r.Tenant, r.ID, data, reason)
+	if errors.Is(err, store.ErrRunDone) {
+		err = op.Failed("not_in_doubt", "run %s is done, and its receipt cannot be changed", r.ID).
+			WithHint("See belay status %s", r.ID)
 	}
 	if err != nil {
 		return op.Result{}, err

@@ -29,6 +29,8 @@ type Runs struct {
 	Policy func() *policy.Policy
 	// AskHelper judges a task whose done names a helper, in a session beside s that has the given patience.
 	AskHelper func(ctx context.Context, s *session.Session, r *Run, patience session.Patience) (HelperAnswer, error)
+	// Settled, if set, is told of an owner whose writes in doubt have been settled, or whose run has ended.
+	Settled func(ctx context.Context, owner store.Owner)
 
 	resuming sync.Map // the ids of those that a command is resuming
 

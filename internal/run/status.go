@@ -98,7 +98,19 @@ func (rs *Runs) Status(ctx context.Context, tenant, id string) (op.Result, error
 	if len(row.Checkpoint) > 0 {
 		result.Checkpoint = row.Checkpoint
 	}
-	writes, err := rs.Store.Writes(ctx, store.Owner{Tenant: tenant, Run: id})
+	if row.Rehearsal {
+		result.Say("it is a rehearsal, from a helper's proof")
+	}
+	owner := store.Owner{Tenant: tenant, Run: id}
+	verdict, err := rs.Verdict(ctx, owner, ledger.Record{})
+	if err != nil {
+		return result, err
+	}
+	result.Verdict = &verdict
+	if verdict.Standing != ledger.Done { // which the receipt has said
+		result.Say("outcome: " + verdict.Title)
+	}
+	writes, err := rs.Store.Writes(ctx, owner)
 	if err != nil {
 		return result, err
 	}
@@ -128,10 +140,12 @@ func (rs *Runs) List(ctx context.Context, tenant string, visible func(session st
 		if !visible(row.Session) {
 			continue
 		}
-		result.Say(
-			fmt.Sprintf("%s %s %s key %s %s", row.ID, row.State, op.Quote(row.Task), op.Quote(row.Key),
-				row.Created.Format("2006-01-02 15:04")),
-		)
+		line := fmt.Sprintf("%s %s %s key %s %s", row.ID, row.State, op.Quote(row.Task), op.Quote(row.Key),
+			row.Created.Format("2006-01-02 15:04"))
+		if row.Rehearsal {
+			line += " rehearsal"
+		}
+		result.Say(line)
 	}
 	result.Text = cmp.Or(result.Text, "no runs")
 	unknown, unknownErr := rs.Store.UnknownWrites(ctx, tenant, "")

@@ -10,12 +10,12 @@ import (
 
 // The kinds of approval that hand a session to a person.
 const (
-	HandoffKind = "handoff" // the agent has asked
-	LoginKind   = "login"   // a task must be signed in, and has no helper for it
+	HandoffKind = op.HandoffKind
+	LoginKind   = op.LoginKind
 )
 
 // IsHandoff reports whether an approval hands a session to a person, and holds nothing to send.
-func IsHandoff(a op.Approval) bool { return a.Kind == HandoffKind || a.Kind == LoginKind }
+func IsHandoff(a op.Approval) bool { return a.HandsOver() }
 
 func (st *step) handoff(ctx context.Context) error {
 	if err := st.needTab(); err != nil {

@@ -169,7 +169,7 @@ func (f *Factory) New(ctx context.Context, b *browser.Browser, config Config) (*
 	}
 	s.landings, _ = simplelru.NewLRU[string, landing](maxLandings, nil) // it fails only for a size below 1
 	s.redactor = &s.secrets.Redactor
-	s.inbox = downloads.Inbox{Quarantine: s.quarantine, Redactor: s.redactor, Run: s.Run()}
+	s.inbox = downloads.Inbox{Quarantine: s.quarantine, Redactor: s.redactor, Source: files.Source(s.Owner())}
 	if config.Task != nil {
 		s.inbox.Terms = config.Task.Downloads
 	}

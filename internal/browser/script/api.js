@@ -4,6 +4,7 @@ import { aim, disarm, listenForPresses, measure, surfaceOf, throughFrame } from 
 import { chooseNative, findOption, isChosen, leaveIfOpen, staysOpen } from "./choices.js";
 import { clipboardKey, finishCut, listenToClipboard, pasteAtClick, refusePastes } from "./clipboard.js";
 import { pointedAt, readDOM, shiftPage } from "./dom.js";
+import { closeDropdown, openDropdown } from "./dropdown.js";
 import {
   commitField,
   controlFacts,
@@ -135,6 +136,8 @@ const methods = {
   pageFacts,
   formCharset,
   namedSelects,
+  openDropdown,
+  closeDropdown,
   keyFields,
   readMarkdown,
   extractRows,

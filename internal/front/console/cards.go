@@ -2,13 +2,11 @@ package console
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
 
+	"belay/internal/guard/approval"
 	"belay/internal/op"
 	"belay/internal/rules/policy/fields"
 	"belay/internal/service/decisions"
@@ -26,7 +24,7 @@ type card struct {
 }
 
 func cardOf(w decisions.Waiting) card {
-	c := card{Waiting: w, Handoff: session.IsHandoff(w.Approval), Shown: digestOf(w.Approval)}
+	c := card{Waiting: w, Handoff: session.IsHandoff(w.Approval), Shown: shownOf(w.Approval)}
 	// What is sent is the truth. The page only fills in what the request leaves out.
 	pick := func(names ...string) string {
 		return cmp.Or(valuesNamed(w.Fields, names), valuesNamed(w.PageFields, names))
@@ -75,54 +73,34 @@ func valuesNamed(list []op.Field, names []string) string {
 	return ""
 }
 
-func digestOf(a op.Approval) string {
-	a.State = ""
-	content, _ := json.Marshal(a) // plain values always encode
-	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:])
-}
-
-// do carries out one of the operations that the page has a control for.
-func (c *console) do(r *http.Request) (any, error) {
-	var request struct {
-		Op, Tenant, Session, Shown string
-		Args                       op.Args
-	}
-	if err := decode(r, &request); err != nil {
-		return nil, err
-	}
-	call := op.Call{Op: request.Op, Args: request.Args, Tenant: request.Tenant, Session: request.Session}
-	if !call.Has(op.InConsole) {
-		return nil, op.Invalid("unknown_operation", "the console cannot %s", op.Quote(request.Op))
-	}
-	// an approval's content never changes, so nothing can come between this and the decision
-	if request.Op == "approve" {
-		id := request.Args.String("id")
-		now, err := c.operator.Approval(r.Context(), id)
-		if err != nil {
-			return nil, err
-		}
-		if now.Approval.ID != id || digestOf(now.Approval) != request.Shown {
-			return nil, op.Failed("stale_card", "this card is out of date, so nothing was approved").
-				WithHint("Decide on the newest card")
-		}
-	}
-	return c.operator.Do(call), nil
-}
-
-// approval says what became of one, for a card that no longer waits.
+// approval gives one in any state, for its link.
 func (c *console) approval(r *http.Request) (any, error) {
-	now, err := c.operator.Approval(r.Context(), r.PathValue("id"))
+	stored, err := c.operator.Decision(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return nil, err
 	}
-	stored, err := c.operator.Decision(r.Context(), r.PathValue("id"))
+	view := approval.View(stored)
 	return map[string]any{
 		"state":    stored.State,
 		"by":       stored.By,
 		"reason":   stored.Reason,
-		"approval": now.Approval,
-	}, err
+		"approval": view,
+		"card":     cardOf(decisions.Waiting{Approval: view, Site: decisions.SiteOf(view)}),
+	}, nil
+}
+
+// maxVerdicts is how many approvals one request may ask about.
+const maxVerdicts = 100
+
+// verdicts says what came of the approvals that the query names.
+func (c *console) verdicts(r *http.Request) (_ any, err error) {
+	ids, verdicts := r.URL.Query()["id"], map[string]op.Verdict{}
+	for _, id := range ids[:min(len(ids), maxVerdicts)] {
+		if verdicts[id], err = c.operator.Verdict(r.Context(), id); err != nil {
+			return nil, err
+		}
+	}
+	return verdicts, nil
 }
 
 func (c *console) picture(r *http.Request) (any, error) {

@@ -1,5 +1,5 @@
-// Package console is the operator's web page: approvals, the live view, traces, alerts
-// and helpers. It must never answer anyone who has not signed in, load anything from
+// Package console is the operator's web page: approvals, the live view, traces, batches,
+// alerts and helpers. It must never answer anyone who has not signed in, load anything from
 // elsewhere, or let text from a page or an agent become markup.
 package console
 
@@ -50,6 +50,11 @@ func routes() map[string]func(*console, http.ResponseWriter, *http.Request) {
 		"GET /api/me":                                   (*console).me,
 		"GET /api/approvals/{id}":                       (*console).approval,
 		"GET /api/approvals/{id}/picture":               (*console).picture,
+		"GET /api/verdicts":                             (*console).verdicts,
+		"GET /api/batches":                              (*console).batches,
+		"GET /api/batches/{tenant}/{name}":              (*console).batch,
+		"GET /api/batches/{tenant}/{name}/results":      (*console).results,
+		"GET /api/quarantine":                           (*console).quarantined,
 		"GET /api/runs":                                 (*console).runs,
 		"GET /api/runs/{tenant}/{name}":                 (*console).trace,
 		"GET /api/runs/{tenant}/{name}/files/{hash}":    (*console).artefact,
@@ -149,6 +154,7 @@ func (c *console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		serveFile(w, http.StatusOK, r.URL.Path)
 	case r.URL.Path == "/login" && r.Method == http.MethodGet && c.logins.begin(w, r):
 	case !signedIn, r.URL.Path == "/login":
+		c.logins.rememberPage(w, r)
 		serveFile(w, http.StatusUnauthorized, "/static/login.html")
 	case r.Method != http.MethodGet && (origin == "" || !isAPI), isAPI && !c.logins.hasKey(r, login):
 		http.Error(w, "The request did not come from the console's own page.", http.StatusForbidden)
@@ -193,6 +199,7 @@ func reply(w http.ResponseWriter, value any, err error) {
 	} else if !isResult {
 		result = op.Result{Status: op.StatusOK, Value: value}
 	}
+	result.Error = forPage(result.Error)
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(result) // a page that has gone needs no answer
 }

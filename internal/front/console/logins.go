@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"maps"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -80,8 +81,33 @@ func (l *logins) begin(w http.ResponseWriter, r *http.Request) bool {
 			SameSite: http.SameSiteLaxMode,
 		},
 	)
-	http.Redirect(w, r, "/#key="+l.sign("key", login), http.StatusSeeOther)
+	page := "/"
+	if wanted, err := r.Cookie(l.cookie + "-page"); err == nil && ownPage().MatchString(wanted.Value) {
+		page = wanted.Value
+		http.SetCookie(w, l.pageCookie("", -1))
+	}
+	http.Redirect(w, r, page+"#key="+l.sign("key", login), http.StatusSeeOther)
 	return true
+}
+
+// ownPage matches the addresses that signing in may lead back to. None can name another host.
+var ownPage = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^/(approvals|live|runs|batches|alerts|helpers)(/[\w.:%~@-]+){0,2}$`)
+})
+
+// rememberPage has signing in lead back to the page that was asked for, such as a webhook's link.
+func (l *logins) rememberPage(w http.ResponseWriter, r *http.Request) {
+	const seconds = 15 * 60
+	if path := r.URL.EscapedPath(); r.Method == http.MethodGet && ownPage().MatchString(path) {
+		http.SetCookie(w, l.pageCookie(path, seconds))
+	}
+}
+
+func (l *logins) pageCookie(page string, seconds int) *http.Cookie {
+	return &http.Cookie{
+		Name: l.cookie + "-page", Value: page, Path: "/", MaxAge: seconds,
+		HttpOnly: true, Secure: l.secure, SameSite: http.SameSiteLaxMode,
+	}
 }
 
 func (l *logins) of(r *http.Request) (login, grant string, signedIn bool) {

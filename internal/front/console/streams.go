@@ -52,8 +52,13 @@ type overview struct {
 	You      daemon.Identity `json:"you"`
 	Cards    []card          `json:"cards"`
 	Alerts   []store.Alert   `json:"alerts"`
-	Freezes  []store.Freeze  `json:"freezes"`
+	Freezes  []freezeLine    `json:"freezes"`
 	Sessions []sessionLine   `json:"sessions"`
+}
+
+type freezeLine struct {
+	store.Freeze
+	Liftable bool `json:"liftable"`
 }
 
 type sessionLine struct {
@@ -71,11 +76,14 @@ func (c *console) overview(ctx context.Context) (overview, error) {
 		c.operator.Identity(),
 		[]card{},
 		append([]store.Alert{}, alerts...),
-		append([]store.Freeze{}, c.operator.Freezes()...),
+		[]freezeLine{},
 		[]sessionLine{},
 	}
 	for _, w := range waiting {
 		o.Cards = append(o.Cards, cardOf(w))
+	}
+	for _, f := range c.operator.Freezes() {
+		o.Freezes = append(o.Freezes, freezeLine{f, c.operator.MayLift(f)})
 	}
 	for _, s := range c.operator.Sessions() {
 		o.Sessions = append(o.Sessions,
@@ -124,6 +132,9 @@ func (c *console) watch(w http.ResponseWriter, r *http.Request) {
 		if s := c.operator.Session(r.PathValue("tenant"), r.PathValue("session")); s != nil {
 			screen, front, next := s.Live().Screen(r.Context(), wanted)
 			state, tab, changed = map[string]any{"screen": screen}, front, next
+			if screen.Handoff != "" && tab != nil && tab != shown { // a window draws only its front tab
+				tab.Activate()
+			}
 		}
 		if tab != shown {
 			stop()
@@ -161,5 +172,5 @@ func (c *console) relay(r *http.Request) (any, error) {
 		return nil, op.Failed(op.CodeSessionLost, "the session has ended")
 	}
 	tab, _ := strconv.Atoi(r.PathValue("tab")) // Relay refuses one that is not there
-	return op.OK(""), s.Live().Relay(r.Context(), tab, gestures)
+	return s.Live().Relay(r.Context(), tab, gestures)
 }

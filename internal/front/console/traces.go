@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"belay/internal/service/lockdown"
+	"belay/internal/service/records"
 	"belay/internal/state/store"
 	"belay/internal/state/trace"
 )
@@ -23,23 +25,46 @@ func traceOf(r *http.Request) trace.ID {
 
 func (c *console) trace(r *http.Request) (any, error) {
 	last, _ := strconv.Atoi(r.URL.Query().Get("last")) // anything else means the end
-	return c.operator.Records().Trace(r.Context(), traceOf(r), last)
+	page, err := c.operator.Records().Trace(r.Context(), traceOf(r), last)
+	if err != nil {
+		return nil, err
+	}
+	page.Damage = forPage(page.Damage)
+	occupant, err := c.operator.Occupant(r.Context(), r.PathValue("tenant"), page.Session)
+	return tracePage{page, occupant, digestOf(occupant)}, err
+}
+
+// tracePage is a trace, with what has its session's name now.
+type tracePage struct {
+	records.TracePage
+	Occupant lockdown.Occupant `json:"occupant"`
+	Shown    string            `json:"shown"` // what revoking the session sends back
+}
+
+func (c *console) quarantined(r *http.Request) (any, error) {
+	return c.operator.Records().Quarantined(r.Context())
 }
 
 func (c *console) artefact(r *http.Request) (any, error) {
 	return c.operator.Records().Artefact(traceOf(r), r.PathValue("hash"))
 }
 
-// imported verifies an export and gives it back to be shown. It stores nothing.
+// imported verifies an export, compares it with the stored trace, and gives it back to be shown.
+// It stores nothing.
 func (c *console) imported(r *http.Request) (any, error) {
 	c.importing.Lock()
 	defer c.importing.Unlock()
 	exported, err := trace.Import(r.Body)
+	if err != nil {
+		return nil, err
+	}
+	compared, err := c.operator.Records().Compare(r.Context(), exported)
 	return map[string]any{
-		"tenant": exported.Tenant,
-		"name":   exported.Name,
-		"head":   exported.Head,
-		"steps":  exported.Steps,
-		"files":  exported.Artefacts,
+		"compared": compared,
+		"tenant":   exported.Tenant,
+		"name":     exported.Name,
+		"head":     exported.Head,
+		"steps":    exported.Steps,
+		"files":    exported.Artefacts,
 	}, err
 }

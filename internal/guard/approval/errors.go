@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"belay/internal/guard/ledger"
 	"belay/internal/op"
 	"belay/internal/state/store"
 )
@@ -43,7 +44,7 @@ func noSuchApproval(id string) *op.Error {
 func notPending(a store.Approval) *op.Error {
 	switch a.State {
 	case store.Expired:
-		return expired(a.ID)
+		return lapsed(a)
 	case store.Withdrawn:
 		return withdrawn(a)
 	case store.Rejected:
@@ -60,14 +61,30 @@ func expired(id string) *op.Error {
 		WithHint("Do the action again to ask anew")
 }
 
+// lapsed is expired, unless a person may have worked the page meanwhile.
+func lapsed(a store.Approval) *op.Error {
+	err := expired(a.ID)
+	if a.HandsOver() {
+		err.Message = strings.TrimSuffix(ledger.Decision(a), ".")
+	}
+	return err
+}
+
 func withdrawn(a store.Approval) *op.Error {
+	if a.HandsOver() {
+		return op.Failed("approval_withdrawn", "%s", strings.TrimSuffix(ledger.Decision(a), ".")).
+			WithHint("The session or its run has ended since. Look at the page again")
+	}
 	return op.Failed("approval_withdrawn", "%s was withdrawn, and nothing was sent: %s", a.ID, a.Reason).
 		WithHint("Look at the page again")
 }
 
 // RejectedError is the cause of a step whose approval a person refused.
 func RejectedError(a store.Approval) *op.Error {
-	message := fmt.Sprintf("%s was rejected by %s, and nothing was sent", a.ID, op.Quote(a.By))
+	message := fmt.Sprintf("%s was rejected by %s", a.ID, op.Quote(a.By))
+	if !a.HandsOver() { // a person who had the page may have sent something
+		message += ", and nothing was sent"
+	}
 	if a.Reason != "" {
 		message += ": " + op.Quote(a.Reason)
 	}

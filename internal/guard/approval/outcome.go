@@ -137,7 +137,7 @@ func (a *Approvals) fromStore(ctx context.Context, stored store.Approval) (_ Out
 	case store.Rejected:
 		return ended(Rejected, RejectedError(stored))
 	case store.Expired:
-		return ended(Expired, expired(stored.ID))
+		return ended(Expired, lapsed(stored))
 	case store.Withdrawn:
 		return ended(Withdrawn, withdrawn(stored))
 	case store.Used:

@@ -41,10 +41,18 @@ type Item struct {
 	Format int    `json:"format"`
 	ID     string `json:"id"`
 	Report
+	Source
 	Origin  string    `json:"origin,omitempty"`
 	At      time.Time `json:"at"`
 	Verdict Verdict   `json:"verdict"`
 	Reason  *op.Error `json:"reason,omitempty"`
+}
+
+// Source is whose a download is. The records of earlier releases do not say.
+type Source struct {
+	Tenant  string `json:"tenant,omitempty"`
+	Session string `json:"session,omitempty"`
+	Run     string `json:"run,omitempty"`
 }
 
 // Download is a file that the browser has finished writing.
@@ -52,6 +60,7 @@ type Download struct {
 	Path   string // moved into quarantine; best within Incoming
 	Name   string // as the site suggested it
 	Origin string
+	Source
 	// Types, if any, are the only ones allowed: extensions ("pdf") or media types
 	// ("image/*"). A program is held unless it is among them.
 	Types []string
@@ -98,6 +107,7 @@ func (q *Quarantine) Admit(ctx context.Context, d Download) (Item, error) {
 	item := Item{
 		Format:  recordFormat,
 		ID:      "d" + strings.ToLower(rand.Text()[:10]),
+		Source:  d.Source,
 		Origin:  d.Origin,
 		At:      time.Now().UTC(),
 		Verdict: Passed,
@@ -238,6 +248,19 @@ func (q *Quarantine) List() ([]Item, error) {
 	}
 	slices.SortStableFunc(items, func(a, b Item) int { return a.At.Compare(b.At) })
 	return items, nil
+}
+
+// ListAll returns the downloads of every tenant under root, oldest first.
+func ListAll(root string) (items []Item, err error) {
+	tenants, _ := os.ReadDir(root) // with no root there are none
+	for _, tenant := range tenants {
+		if tenant.IsDir() {
+			more, listErr := (&Quarantine{dir: filepath.Join(root, tenant.Name())}).List()
+			items, err = append(items, more...), errors.Join(err, listErr)
+		}
+	}
+	slices.SortStableFunc(items, func(a, b Item) int { return a.At.Compare(b.At) })
+	return items, err
 }
 
 // Discard deletes a download.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"belay/internal/platform/faults"
@@ -35,6 +36,7 @@ type Redactor struct {
 	mu    sync.RWMutex
 	known map[[2]string]bool
 	index index
+	draft atomic.Pointer[draft]
 }
 
 // Add makes value a secret, shown from now on as "[redacted name]". It reports
@@ -131,6 +133,7 @@ func (r *Redactor) matches(text string) []match {
 	if r == nil || faults.Off("redact") {
 		return nil
 	}
+	r.keepDraftIfIn(text)
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	if len(r.known) == 0 {

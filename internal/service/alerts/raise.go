@@ -3,7 +3,6 @@ package alerts
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -42,14 +41,21 @@ func (al *Alerts) NoteResult(who auth.Caller, spec op.Spec, owner store.Owner, r
 
 // Raise stores an alert. One that cannot be stored is logged.
 func (al *Alerts) Raise(owner store.Owner, kind, subject, message string) {
-	alert := store.Alert{
-		Kind: kind, Tenant: owner.Tenant, Session: owner.Session, Subject: subject,
-		Trace: trace.For(owner.Tenant, owner.Session, owner.Run).Name, Message: op.Clip(message, 600),
-	}
+	alert, _ := al.about(context.Background(), owner)
+	alert.Kind, alert.Subject, alert.Message = kind, subject, op.Clip(message, 600)
 	if err := al.Store.RaiseAlert(context.Background(), alert); err != nil {
 		slog.Error("an alert was not stored", "kind", kind, "trace", alert.Trace, "error", err)
 	}
 	al.News.Notify()
+}
+
+// about begins an alert about an owner, and gives the state of its run.
+func (al *Alerts) about(ctx context.Context, owner store.Owner) (_ store.Alert, state string) {
+	row, _ := al.Store.Run(ctx, owner.Tenant, owner.Run) // outside a run there is none
+	return store.Alert{
+		Tenant: owner.Tenant, Session: owner.Session, Task: row.Task, Key: row.Key,
+		Trace: trace.For(owner.Tenant, owner.Session, owner.Run).Name,
+	}, row.State
 }
 
 // RaiseRefused raises the alert for a download that has failed quarantine.
@@ -78,6 +84,12 @@ func (al *Alerts) List(ctx context.Context, who auth.Caller, call op.Call) (op.R
 	for _, a := range list {
 		line := fmt.Sprintf("%s %s in %s, session %s, tenant %s, at %s", a.ID, a.Kind, a.Trace, a.Session, a.Tenant,
 			a.Created.Format("2006-01-02 15:04:05Z"))
+		if a.Task != "" {
+			line += ", task " + op.Quote(a.Task)
+		}
+		if a.Key != "" {
+			line += ", key " + op.Quote(a.Key)
+		}
 		if a.Times > 1 {
 			line += ", " + op.Count(a.Times, "time")
 		}
@@ -88,23 +100,6 @@ func (al *Alerts) List(ctx context.Context, who auth.Caller, call op.Call) (op.R
 	}
 	result.Value, result.Text = append([]store.Alert{}, list...), cmp.Or(result.Text, "no alerts")
 	return result, err
-}
-
-func (al *Alerts) Resolve(ctx context.Context, who auth.Caller, call op.Call) (op.Result, error) {
-	id := call.Args.String("id")
-	alert, err := al.Store.Alert(ctx, id)
-	if err == nil && !who.Reaches(alert.Tenant) {
-		err = store.ErrNotFound
-	} else if err == nil {
-		err = al.Store.ResolveAlert(ctx, id, who.Name())
-	}
-	if errors.Is(err, store.ErrNotFound) {
-		err = op.Failed("no_alert", "there is no open alert %s", op.Quote(id)).WithHint("See belay alerts --all")
-	}
-	if err != nil {
-		return op.Result{}, err
-	}
-	return op.OK("resolved " + id), nil
 }
 
 // Open lists the latest of the caller's alerts that nobody has resolved.

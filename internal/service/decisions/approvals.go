@@ -96,6 +96,9 @@ func (dc *Decisions) Approve(ctx context.Context, who auth.Caller, call op.Call)
 	if err := dc.mayApprove(ctx, who, call.Args.String("id")); err != nil {
 		return op.Result{}, err
 	}
+	if err := dc.checkStillOpen(ctx, who, call.Args.String("id")); err != nil {
+		return op.Result{}, err
+	}
 	outcome, err := dc.Approvals.Approve(ctx, call.Args.String("id"), who.Name())
 	if err != nil {
 		return op.Result{}, err
@@ -114,8 +117,12 @@ func (dc *Decisions) Approve(ctx context.Context, who auth.Caller, call op.Call)
 	}
 	if session.IsHandoff(outcome.Approval) {
 		result = session.AsHandoff(outcome).Result
+		if !dc.isHere(outcome.Approval) && !who.OwnedByQueue(&outcome.Approval) {
+			result.Say("warning: this process has no such session. It is gone, unless another of the fleet has it")
+		}
 	}
 	result.Run = outcome.Approval.Run
+	dc.addVerdict(ctx, who, outcome.Approval, &result)
 	dc.Record(ctx, who, call, outcome.Approval, result)
 	return result, nil
 }
@@ -127,7 +134,7 @@ func (dc *Decisions) Reject(ctx context.Context, who auth.Caller, call op.Call) 
 		return op.Result{}, err
 	}
 	redactor := dc.Secrets.SessionRedactor(op.Call{Tenant: held.Tenant, Session: held.Session})
-	reason := redactor.Secrets(call.Args.String("reason"))
+	reason := redactor.Secrets(strings.TrimSpace(call.Args.String("reason")))
 	if err := dc.Approvals.Reject(ctx, id, who.Name(), reason); err != nil {
 		return op.Result{}, err
 	}
@@ -136,10 +143,14 @@ func (dc *Decisions) Reject(ctx context.Context, who auth.Caller, call op.Call) 
 		return op.Result{}, err
 	}
 	result := op.OK("rejected " + id + ". It is never sent")
+	if held.HandsOver() {
+		result.Text = "rejected " + id
+	}
 	result.Run = outcome.Approval.Run
 	if err := dc.EndIfRejected(ctx, outcome); err != nil {
 		return result, err
 	}
+	dc.addVerdict(ctx, who, outcome.Approval, &result)
 	dc.Record(ctx, who, call, outcome.Approval, result)
 	return result, nil
 }
@@ -205,6 +216,9 @@ func (dc *Decisions) Await(ctx context.Context, who auth.Caller, call op.Call) (
 		return op.Result{}, err
 	}
 	call.Session, outcome = outcome.Approval.Session, session.AsHandoff(outcome)
+	if outcome.Approval.HandsOver() && outcome.Stage != approval.Pending && outcome.Stage != approval.Granted {
+		dc.addVerdict(ctx, who, outcome.Approval, &outcome.Result)
+	}
 	if who.OwnedByQueue(&outcome.Approval) {
 		if outcome.Stage == approval.Granted {
 			outcome.Result = op.OK("approved " + id + ". The queue goes on with run " + outcome.Approval.Run)

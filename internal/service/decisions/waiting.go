@@ -17,6 +17,7 @@ type Waiting struct {
 	Goal    string `json:"goal,omitempty"`
 	Control string `json:"control,omitempty"`
 	Picture bool   `json:"picture"`
+	Open    bool   `json:"open"` // its session has a browser here
 }
 
 type purpose struct{ goal, account string }
@@ -40,6 +41,7 @@ func (dc *Decisions) Waiting(ctx context.Context, who auth.Caller, purposes *Pur
 		why := purposes.byRun[a.Run]
 		w := Waiting{Approval: a, Site: SiteOf(a), Goal: why.goal, Account: why.account}
 		if s := dc.Pool.Live(op.Call{Tenant: a.Tenant, Session: a.Session}); s != nil {
+			w.Open = true
 			shot := s.Live().Screenshot(a.ID)
 			w.Account, w.Control, w.Picture = cmp.Or(s.Accounts().String(), w.Account), shot.Control, shot.PNG != nil
 		}

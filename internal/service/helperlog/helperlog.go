@@ -73,6 +73,11 @@ func (hl *Log) Note(ctx context.Context, call op.Call, owner store.Owner, result
 	switch call.Op {
 	case "call", "helper prove":
 		using.name = call.Args.String("name")
+	case "resume":
+		if result.HelperSkipped {
+			return false
+		}
+		fallthrough
 	case "run":
 		if r, err := hl.Runs.Load(ctx, owner.Tenant, owner.Run); err == nil {
 			using.name = r.Task.Helper
@@ -86,6 +91,9 @@ func (hl *Log) Note(ctx context.Context, call op.Call, owner store.Owner, result
 	if result.Status == op.StatusWaiting && result.Approval != nil {
 		using.expires = result.Approval.Expires
 		hl.hold(heldUse{owner.Tenant, result.Approval.ID}, using)
+		return true
+	}
+	if result.HelperSkipped {
 		return true
 	}
 	use := store.HelperUse{

@@ -65,7 +65,7 @@ func (ld *Lockdown) Freeze(ctx context.Context, who auth.Caller, call op.Call) (
 	if err != nil {
 		return op.Result{}, err
 	}
-	extent.Reason = call.Args.String("reason")
+	extent.Reason = strings.TrimSpace(call.Args.String("reason"))
 	if err := ld.addFreeze(ctx, who, extent); err != nil {
 		return op.Result{}, err
 	}
@@ -77,11 +77,7 @@ func (ld *Lockdown) Unfreeze(ctx context.Context, who auth.Caller, call op.Call)
 	if err == nil {
 		err = ld.Freezes.Refresh(ctx)
 	}
-	byHome := func(f store.Freeze) bool {
-		person, _ := freeze.MakersOf(f)
-		return auth.IsLocalOperator(person) && sameExtent(f, extent)
-	}
-	if err == nil && who.Tenant != "" && slices.ContainsFunc(ld.Freezes.List(), byHome) {
+	if err == nil && ld.isHomes(who, extent) {
 		err = op.Denied(op.CodeOperatorOnly, "the machine's own operator made that freeze, and only they may lift it").
 			WithHint("Ask whoever runs the server")
 	}
@@ -96,6 +92,24 @@ func (ld *Lockdown) Unfreeze(ctx context.Context, who auth.Caller, call op.Call)
 		result.Say("still frozen: " + describeExtent(f))
 	}
 	return result, ld.Denials.forget(extent.Tenant, extent.Session)
+}
+
+// MayLift reports whether a freeze is within the reach of the caller's tenant, and not the machine's own operator's.
+func MayLift(who auth.Caller, f store.Freeze) bool {
+	person, _ := freeze.MakersOf(f)
+	return who.Tenant == "" || f.Tenant == who.Tenant && !auth.IsLocalOperator(person)
+}
+
+// isHomes reports whether what a tenant's operator names is a freeze that they may not lift.
+// They cannot name one of every tenant but as if it were of their own.
+func (ld *Lockdown) isHomes(who auth.Caller, extent store.Freeze) bool {
+	all := ld.Freezes.List()
+	for _, extent.Tenant = range []string{extent.Tenant, ""} {
+		if i := slices.IndexFunc(all, func(f store.Freeze) bool { return sameExtent(f, extent) }); i >= 0 {
+			return !MayLift(who, all[i])
+		}
+	}
+	return false
 }
 
 func (ld *Lockdown) ListFreezes(ctx context.Context, who auth.Caller, _ op.Call) (op.Result, error) {

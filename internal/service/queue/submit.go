@@ -93,6 +93,7 @@ func (bt *Batches) submissionOf(who auth.Caller, call op.Call) (sub store.Submis
 	if call.Args.Bool("approve") {
 		sub.ApprovedBy = who.Name()
 	}
+	sub.File, _ = json.Marshal(source) // plain values always encode
 	sub.Rows, err = jobsOf(file.Runs())
 	return sub, err
 }

@@ -36,6 +36,7 @@ func (rec *Records) Prune(ctx context.Context, _ auth.Caller, _ op.Call) (op.Res
 	dropped, err := rec.Trace.Prune(ctx, time.Now().Add(-current.Trace.Retention))
 	return op.OK("dropped " + op.Count(dropped, "trace") + " older than " + current.Trace.Retention.String()),
 		errors.Join(err, rec.Store.PruneAlerts(ctx, time.Now().Add(-current.Trace.Retention)),
+			rec.Store.PruneBatchFiles(ctx, time.Now().Add(-current.Trace.Retention)),
 			rec.Vault.PruneRuns(time.Now().Add(-current.Logins.Lifetime)),
 			rec.PruneOthers(ctx))
 }

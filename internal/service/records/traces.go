@@ -12,6 +12,7 @@ import (
 
 	"belay/internal/op"
 	"belay/internal/platform/home"
+	"belay/internal/run"
 	"belay/internal/service/auth"
 	"belay/internal/service/policyfile"
 	"belay/internal/service/pool"
@@ -28,6 +29,7 @@ type Records struct {
 	Home   home.Dir
 	Policy *policyfile.File
 	Pool   *pool.Pool
+	Runs   *run.Runs
 	// PruneOthers drops what other services keep for a time only.
 	PruneOthers func(context.Context) error
 
@@ -129,14 +131,13 @@ func saveArtefact(steps []trace.Step, args op.Args, read func(trace.Artefact) ([
 		WithHint("Only failed and sampled runs keep screenshots and snapshots")
 }
 
-func (rec *Records) VerifyTrace(ctx context.Context, _ auth.Caller, call op.Call) (op.Result, error) {
+func (rec *Records) VerifyTrace(ctx context.Context, who auth.Caller, call op.Call) (op.Result, error) {
+	if call.Args.Has("file") {
+		return rec.verifyExport(ctx, who, call.Args)
+	}
 	var summary trace.Summary
 	id, err := rec.traceNamed(ctx, call)
-	if call.Args.Has("file") {
-		var exported trace.Exported
-		exported, err = importedTrace(call.Args)
-		summary = exported.Summary()
-	} else if err == nil {
+	if err == nil {
 		summary, err = rec.Trace.Verify(ctx, id)
 	}
 	if err != nil {
@@ -147,6 +148,22 @@ func (rec *Records) VerifyTrace(ctx context.Context, _ auth.Caller, call op.Call
 			summary.Head),
 	)
 	result.Value = summary
+	return result, nil
+}
+
+func (rec *Records) verifyExport(ctx context.Context, who auth.Caller, args op.Args) (op.Result, error) {
+	exported, err := importedTrace(args)
+	if err != nil {
+		return op.Result{}, err
+	}
+	compared, err := rec.ViewOf(who).Compare(ctx, exported)
+	if err != nil {
+		return op.Result{}, err
+	}
+	result := op.OK(fmt.Sprintf("ok trace %s %s: %s, head %s", op.Quote(exported.Name), compared.Finding,
+		op.Count(len(exported.Steps), "step"), exported.Head))
+	result.Say(compared.Detail)
+	result.Value = exported.Summary()
 	return result, nil
 }
 

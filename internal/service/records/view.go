@@ -5,10 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
+	"belay/internal/guard/ledger"
 	"belay/internal/op"
 	"belay/internal/rules/policy"
 	"belay/internal/run"
@@ -48,14 +48,14 @@ func (v View) SearchRuns(ctx context.Context, search store.RunSearch) (RunPage, 
 
 // TracePage is a trace's business state, and some of its steps.
 type TracePage struct {
-	Session  string        `json:"session"`
-	Run      *runFacts     `json:"run,omitempty"`
-	Standing string        `json:"standing"`
-	Writes   []ledgerLine  `json:"writes"`
-	Alerts   []store.Alert `json:"alerts"`
-	Steps    []trace.Step  `json:"steps"`
-	Length   int           `json:"length"`
-	Damage   *op.Error     `json:"damage,omitempty"`
+	Session string        `json:"session"`
+	Run     *runFacts     `json:"run,omitempty"`
+	Verdict op.Verdict    `json:"verdict"`
+	Writes  []ledgerLine  `json:"writes"`
+	Alerts  []store.Alert `json:"alerts"`
+	Steps   []trace.Step  `json:"steps"`
+	Length  int           `json:"length"`
+	Damage  *op.Error     `json:"damage,omitempty"`
 }
 
 type runFacts struct {
@@ -73,6 +73,7 @@ type ledgerLine struct {
 	State    store.WriteState `json:"state"`
 	Status   int              `json:"status,omitempty"`
 	Approval string           `json:"approval,omitempty"`
+	Story    string           `json:"story"`
 	Detail   string           `json:"detail,omitempty"`
 	Time     time.Time        `json:"time"`
 }
@@ -82,7 +83,7 @@ func (v View) Trace(ctx context.Context, id trace.ID, last int) (page TracePage,
 	if err := v.who.CheckTenant(id.Tenant); err != nil {
 		return page, err
 	}
-	owner, state := store.Owner{Tenant: id.Tenant}, ""
+	owner := store.Owner{Tenant: id.Tenant}
 	if name, outsideRun := strings.CutPrefix(id.Name, "session:"); outsideRun {
 		owner.Session, page.Session = name, name
 	} else {
@@ -93,14 +94,23 @@ func (v View) Trace(ctx context.Context, id trace.ID, last int) (page TracePage,
 		if err != nil {
 			return page, err
 		}
-		owner.Run, state = row.ID, row.State
+		owner.Run = row.ID
 		page.Session, page.Run = row.Session, factsOf(row)
 	}
-	writes, err := v.rec.Store.WeightyWrites(ctx, owner, pageSize)
-	page.Standing, page.Writes = trustedState(state, writes), []ledgerLine{}
-	for _, w := range writes {
-		line := ledgerLine{w.ID, w.Target, w.State, w.Status, w.Approval, w.Detail, w.Updated}
-		page.Writes = append(page.Writes, line)
+	if page.Verdict, err = v.rec.Runs.Verdict(ctx, owner, ledger.Record{}); err != nil {
+		return page, err
+	}
+	if page.Run != nil {
+		page.Run.Receipted = page.Verdict.Tone == "good"
+	}
+	writes, err := v.rec.Store.TellingWrites(ctx, owner, nil)
+	page.Writes = []ledgerLine{}
+	for i, w := range writes {
+		if i >= len(writes)-pageSize || ledger.Unsettled(w) || w.Approval != "" || w.Once {
+			request := ledger.Named(w.Target, w.Operations)
+			line := ledgerLine{w.ID, request, w.State, w.Status, w.Approval, ledger.Story(w), w.Detail, w.Updated}
+			page.Writes = append(page.Writes, line)
+		}
 	}
 	alerts, alertsErr := v.rec.Store.AlertsOf(ctx, id.Tenant, id.Name)
 	page.Alerts = append([]store.Alert{}, alerts...)
@@ -115,32 +125,25 @@ func (v View) Trace(ctx context.Context, id trace.ID, last int) (page TracePage,
 func factsOf(row store.Run) *runFacts {
 	var point run.Checkpoint
 	_ = json.Unmarshal(row.Checkpoint, &point) // a run that has taken no step has none
+	if row.Reconciled {                        // earlier releases stored the person's word here
+		point.Done.Finding = ""
+	}
 	return &runFacts{
 		RunLine: store.RunLine{
 			ID: row.ID, Tenant: row.Tenant, Task: row.Task, Key: row.Key, Site: row.Site,
-			State: row.State, Updated: row.Updated,
+			State: row.State, Updated: row.Updated, Rehearsal: row.Rehearsal,
 		},
 		Reason: row.Reason, Inputs: row.Inputs, Receipt: row.Receipt,
 		Finding: string(point.Done.Finding), Page: point.URL,
 	}
 }
 
-// trustedState is what can be trusted about a run or a session: only the ledger and the site's receipt count.
-func trustedState(state string, writes []store.Write) string {
-	has := func(states ...store.WriteState) bool {
-		return slices.ContainsFunc(writes, func(w store.Write) bool { return slices.Contains(states, w.State) })
+// Compare holds an export against the stored trace, if the caller may see that.
+func (v View) Compare(ctx context.Context, exported trace.Exported) (trace.Comparison, error) {
+	if !v.who.Reaches(exported.Tenant) || v.who.Binding != nil {
+		return trace.Uncompared(), nil
 	}
-	switch {
-	case state == run.Done:
-		return "done"
-	case state == run.NeedsReconciliation, has(store.Claimed, store.Unknown):
-		return "in_doubt"
-	case has(store.Answered):
-		return "answered"
-	case has(store.Committed):
-		return "committed"
-	}
-	return "nothing"
+	return v.rec.Trace.Compare(ctx, exported)
 }
 
 // Artefact reads a file that one of a trace's steps refers to.

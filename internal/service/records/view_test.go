@@ -5,34 +5,10 @@ import (
 	"testing"
 
 	"belay/internal/op"
-	"belay/internal/run"
 	"belay/internal/service/auth"
 	"belay/internal/state/store"
 	"belay/internal/state/trace"
 )
-
-func TestOnlyTheLedgerAndTheReceiptAreTrusted(t *testing.T) {
-	for _, c := range []struct {
-		state  string
-		writes []store.WriteState
-		want   string
-	}{
-		{run.Done, []store.WriteState{store.Unknown}, "done"},
-		{run.NeedsReconciliation, nil, "in_doubt"},
-		{run.Failed, []store.WriteState{store.Answered, store.Claimed}, "in_doubt"},
-		{run.Open, []store.WriteState{store.Answered}, "answered"},
-		{"", []store.WriteState{store.Committed}, "committed"},
-		{run.Failed, []store.WriteState{store.Failed, store.Absent}, "nothing"},
-	} {
-		var writes []store.Write
-		for _, state := range c.writes {
-			writes = append(writes, store.Write{Outcome: store.Outcome{State: state}})
-		}
-		if got := trustedState(c.state, writes); got != c.want {
-			t.Errorf("%+v: got %s", c, got)
-		}
-	}
-}
 
 func TestViewShowsNothingOfAnotherTenant(t *testing.T) {
 	records := &Records{Store: openStore(t)}

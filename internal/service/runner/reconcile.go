@@ -21,7 +21,9 @@ func (rn *Runner) Reconcile(ctx context.Context, who auth.Caller, call op.Call) 
 	}
 	receipt := map[string]string{}
 	for name, value := range call.Args.Values("receipt") {
-		receipt[name] = redactor.Secrets(fmt.Sprint(value))
+		if text := fmt.Sprint(value); strings.TrimSpace(text) != "" { // a blank is no receipt
+			receipt[name] = redactor.Secrets(text)
+		}
 	}
 	isWrite := strings.HasPrefix(id, "w")
 	if committed == call.Args.Bool("absent") {
@@ -39,7 +41,7 @@ func (rn *Runner) Reconcile(ctx context.Context, who auth.Caller, call op.Call) 
 	}
 	verdict := map[bool]string{true: "committed", false: "absent"}[committed]
 	reason := who.Title() + " recorded it as " + verdict
-	if given := call.Args.String("reason"); given != "" {
+	if given := strings.TrimSpace(call.Args.String("reason")); given != "" {
 		reason += ": " + op.Quote(redactor.Text(given))
 	}
 	owner := store.Owner{Run: id}
@@ -83,6 +85,8 @@ func (rn *Runner) reconcileWrite(
 		err = rn.Store.Settle(ctx, tenant, id, committed, reason)
 	}
 	switch {
+	case err == nil && rn.Runs.Settled != nil:
+		rn.Runs.Settled(ctx, w.Owner)
 	case !errors.Is(err, store.ErrSettled):
 	case w.State == store.Claimed:
 		err = op.Failed("in_flight", "write %s still awaits its reply", id).

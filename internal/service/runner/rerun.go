@@ -18,6 +18,9 @@ func (rn *Runner) Rerun(ctx context.Context, who auth.Caller, call op.Call) (op.
 	if err != nil {
 		return op.Result{}, err
 	}
+	if err := rn.checkNotRehearsal(ctx, r); err != nil {
+		return op.Result{}, err
+	}
 	if r.State() == run.Open {
 		return op.Result{}, op.Invalid(op.CodeRunOpen, "run %s has not ended", r.ID).
 			WithHint("Go on with belay resume %s", r.ID)
@@ -51,6 +54,16 @@ func (rn *Runner) Rerun(ctx context.Context, who auth.Caller, call op.Call) (op.
 		result.Say("the task has no helper, so an agent must go on with it there")
 	}
 	return result, nil
+}
+
+// checkNotRehearsal keeps a proof's example from becoming real work.
+func (rn *Runner) checkNotRehearsal(ctx context.Context, r *run.Run) error {
+	row, err := rn.Store.Run(ctx, r.Tenant, r.ID)
+	if err != nil || !row.Rehearsal {
+		return err
+	}
+	return op.Invalid("rehearsal", "run %s was a rehearsal in a helper's proof, and its inputs are only examples", r.ID).
+		WithHint("Prove the helper again with belay helper prove")
 }
 
 // inheritLimits gives a session that does not exist yet the limits that r's had.

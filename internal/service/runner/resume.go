@@ -22,18 +22,51 @@ func (rn *Runner) Resume(ctx context.Context, who auth.Caller, call op.Call) (op
 		return op.Result{}, err
 	}
 	r, err := rn.Runs.Load(ctx, call.Tenant, id)
+	if err == nil && r.Resumable() {
+		err = rn.checkNotRehearsal(ctx, r)
+	}
 	if err != nil {
 		return op.Result{}, err
 	}
 	result, err := rn.ResumeRun(ctx, who, call, r)
+	result.HelperSkipped = true
 	if err != nil || result.Status != op.StatusOK {
 		return result, err
 	}
 	r, err = rn.Runs.Load(ctx, call.Tenant, id)
-	if err != nil || !r.IsMidway() {
+	switch {
+	case err != nil:
 		return result, err
+	case r.IsMidway():
+	case who.AtConsole && rn.Runs.CanStartOver(ctx, r): // no agent is there to go on with it
+		if started := rn.startOver(ctx, who, call, r); started.Status != op.StatusOK {
+			started.Run, started.HelperSkipped = r.ID, true
+			return started, nil
+		}
+	default:
+		return result, nil
 	}
 	return rn.Helpers.GoOn(ctx, helperHost{rn, who}, call, r.Task), nil
+}
+
+// startOver gives a run the browser that a new run would have, as its helper expects.
+// One with a login keeps its own, which resuming has just signed in.
+func (rn *Runner) startOver(ctx context.Context, who auth.Caller, call op.Call, r *run.Run) op.Result {
+	if r.Task.Login != nil || r.Checkpoint().Account != "" {
+		return op.OK("")
+	}
+	slot := rn.Pool.Slot(call)
+	slot.Lock()
+	err := errors.Join(slot.Empty(ctx), rn.Runs.ForgetCookies(r))
+	slot.Unlock()
+	if err != nil {
+		return op.Failure(err)
+	}
+	s, err := rn.TakeOver(ctx, call, r)
+	if err != nil {
+		return op.Failure(err)
+	}
+	return rn.OpenStart(ctx, who, s, r, call)
 }
 
 // ResumeRun gives a run a new browser, and asks the site what became of it.

@@ -88,6 +88,11 @@ func (rn *Runner) beginRun(
 	if err != nil {
 		return nil, nil, err
 	}
+	if who.Rehearsal {
+		if err := rn.Store.MarkRehearsal(ctx, r.ID); err != nil {
+			return r, nil, err
+		}
+	}
 	if err := rn.Starters.Note(ctx, who, store.Owner{Tenant: call.Tenant, Run: r.ID}); err != nil {
 		return r, nil, err
 	}

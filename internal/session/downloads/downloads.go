@@ -29,8 +29,8 @@ type Inbox struct {
 	// Quarantine opens the tenant's, with the checks that are in force now.
 	Quarantine func() (*files.Quarantine, error)
 	Redactor   *redact.Redactor
-	Run        string
-	Terms      *Terms // nil unless the session's task asks for files
+	files.Source
+	Terms *Terms // nil unless the session's task asks for files
 
 	admitted []string // their ids
 }
@@ -51,7 +51,7 @@ func (in *Inbox) Admit(ctx context.Context, d browser.Download) (files.Item, err
 		return files.Item{}, op.Failed("download_failed", "%s did not arrive whole from %s", name, from).
 			WithHint("See belay network --failed")
 	}
-	arrived := files.Download{Path: d.Path, Name: in.Redactor.Text(d.Name)}
+	arrived := files.Download{Path: d.Path, Name: in.Redactor.Text(d.Name), Source: in.Source}
 	if origin, err := policy.ParseOrigin(strings.TrimPrefix(d.URL, "blob:")); err == nil {
 		arrived.Origin = origin.String()
 	}

@@ -27,6 +27,7 @@ type View struct {
 	Handoff func(context.Context) string
 
 	front atomic.Pointer[browser.Tab] // the active tab, as of the last step
+	known atomic.Int64                // the newest tab's id, as of then
 
 	mu          sync.Mutex
 	screenshots []Screenshot
@@ -40,7 +41,12 @@ type Screenshot struct {
 }
 
 // SetFront names the tab that the agent is at.
-func (v *View) SetFront(tab *browser.Tab) { v.front.Store(tab) }
+func (v *View) SetFront(tab *browser.Tab) {
+	v.front.Store(tab)
+	if tabs := v.Browser.Tabs(); len(tabs) > 0 {
+		v.known.Store(int64(tabs[len(tabs)-1].ID))
+	}
+}
 
 // Keep remembers a picture for an approval. It is never stored.
 func (v *View) Keep(shot Screenshot) {
@@ -74,11 +80,15 @@ type ScreenTab struct {
 	URL string `json:"url"`
 }
 
-// Screen describes the tab with this id, or else the active one. changed is closed when that may be out of date.
+// Screen describes the tab with this id, or else the one in front: the agent's, or the newest
+// that a person's input has opened. changed is closed when that may be out of date.
 func (v *View) Screen(ctx context.Context, id int) (screen Screen, tab *browser.Tab, changed <-chan struct{}) {
 	changed = v.Browser.Changed()
 	tabs := v.Browser.Tabs()
-	tab = v.front.Load()
+	tab, screen.Handoff = v.front.Load(), v.Handoff(ctx)
+	if last := len(tabs) - 1; screen.Handoff != "" && last >= 0 && int64(tabs[last].ID) > v.known.Load() {
+		tab = tabs[last]
+	}
 	if i := slices.IndexFunc(tabs, func(open *browser.Tab) bool { return open.ID == id }); i >= 0 && id != 0 {
 		tab = tabs[i]
 	}
@@ -89,7 +99,6 @@ func (v *View) Screen(ctx context.Context, id int) (screen Screen, tab *browser.
 	for _, open := range tabs {
 		screen.Tabs = append(screen.Tabs, ScreenTab{open.ID, v.Redactor.Text(open.URL())})
 	}
-	screen.Handoff = v.Handoff(ctx)
 	if tab != nil {
 		screen.Tab = tab.ID
 		if dialog := tab.Dialog(); dialog != nil {
@@ -100,22 +109,31 @@ func (v *View) Screen(ctx context.Context, id int) (screen Screen, tab *browser.
 }
 
 // Relay gives a tab a person's input, during a handoff only. It is no step, and so is in no trace.
-func (v *View) Relay(ctx context.Context, id int, gestures []browser.Gesture) error {
+// It lists the options of a native dropdown that the input has left open.
+func (v *View) Relay(ctx context.Context, id int, gestures []browser.Gesture) ([]browser.Choice, error) {
 	screen, tab, _ := v.Screen(ctx, id)
 	switch {
 	case screen.Handoff == "":
-		return op.Denied("not_handed_over", "the agent has session %s, so it can only be watched", op.Quote(v.Session)).
+		return nil, op.Denied("not_handed_over", "the agent has session %s, so it can only be watched",
+			op.Quote(v.Session)).
 			WithHint("Wait for a handoff")
 	case tab == nil || tab.ID != id:
-		return op.Failed(op.CodeTabClosed, "tab %d has closed", id).WithHint("Choose another tab")
+		return nil, op.Failed(op.CodeTabClosed, "tab %d has closed", id).WithHint("Choose another tab")
 	}
 	for _, g := range gestures {
 		v.noteTyping(g)
 		if err := tab.Relay(ctx, g); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	if !slices.ContainsFunc(gestures, mayOpenDropdown) {
+		return nil, nil
+	}
+	return tab.OpenDropdown(ctx), nil
+}
+
+func mayOpenDropdown(g browser.Gesture) bool {
+	return g.Kind == "up" || g.Kind == "key" && slices.Contains([]string{" ", "Enter", "ArrowDown", "ArrowUp"}, g.Text)
 }
 
 // noteTyping makes a secret of each thing that a person types, before the page can send it.
@@ -140,12 +158,17 @@ func (v *View) noteTyping(g browser.Gesture) {
 	// A page may send a code at its last digit.
 	// Other text waits until it is whole, or its every start could be guessed at.
 	text := strings.TrimSpace(*typing)
-	if whole && len(text) >= shortestWord || len(text) >= shortestCode && strings.Trim(text, "0123456789") == "" {
+	isCode := len(text) >= shortestCode && strings.Trim(text, "0123456789") == ""
+	if whole && (isCode || len(text) >= shortestWord) {
 		v.Redactor.Add("typed:handoff", text)
 	}
 	if whole {
 		*typing = ""
 	}
+	if whole || !isCode {
+		text = ""
+	}
+	v.Redactor.Draft("typed:handoff", text)
 }
 
 // EndTyping is for the end of a handoff, which may leave something typed and not sent.

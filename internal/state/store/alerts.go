@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"time"
 )
 
@@ -15,6 +16,8 @@ type Alert struct {
 	Session    string    `json:"session"`
 	Trace      string    `json:"trace"`             // a run's id, or session:NAME
 	Subject    string    `json:"subject,omitempty"` // the download that it is about
+	Task       string    `json:"task,omitempty"`
+	Key        string    `json:"key,omitempty"`
 	Message    string    `json:"message"`
 	Times      int       `json:"times"`
 	ResolvedBy string    `json:"resolved_by,omitempty"`
@@ -22,12 +25,12 @@ type Alert struct {
 	Updated    time.Time `json:"updated"`
 }
 
-const selectAlerts = `SELECT id, kind, tenant, session, trace, subject, message, times, resolved_by, created, updated
-	FROM alerts `
+const selectAlerts = `SELECT id, kind, tenant, session, trace, subject, message, times, resolved_by, created, updated,
+	task, business_key FROM alerts `
 
 func scanAlert(row scanner) (a Alert, err error) {
 	err = row.Scan(idColumn{alertPrefix, &a.ID}, &a.Kind, &a.Tenant, &a.Session, &a.Trace, &a.Subject, &a.Message,
-		&a.Times, &a.ResolvedBy, timeColumn{&a.Created}, timeColumn{&a.Updated})
+		&a.Times, &a.ResolvedBy, timeColumn{&a.Created}, timeColumn{&a.Updated}, &a.Task, &a.Key)
 	return a, err
 }
 
@@ -36,8 +39,8 @@ func (s *Store) RaiseAlert(ctx context.Context, a Alert) error {
 	_, err := s.exec(
 		ctx,
 		s.quick,
-		`INSERT INTO alerts (tenant, trace, kind, subject, session, message, created, updated)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $7) ON CONFLICT (tenant, trace, kind, subject) WHERE resolved_by = ''
+		`INSERT INTO alerts (tenant, trace, kind, subject, session, message, created, updated, task, business_key)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $8, $9) ON CONFLICT (tenant, trace, kind, subject) WHERE resolved_by = ''
 		DO UPDATE SET times = alerts.times + 1, updated = $7`,
 		a.Tenant,
 		a.Trace,
@@ -46,6 +49,8 @@ func (s *Store) RaiseAlert(ctx context.Context, a Alert) error {
 		a.Session,
 		a.Message,
 		now(),
+		a.Task,
+		a.Key,
 	)
 	return err
 }
@@ -82,6 +87,33 @@ func (s *Store) ResolveAlert(ctx context.Context, id, by string) error {
 		return ErrNotFound
 	}
 	return err
+}
+
+// ReopenAlert opens a resolved alert, or returns ErrNotFound. It returns ErrRepeated if one like it is open.
+func (s *Store) ReopenAlert(ctx context.Context, id string) error {
+	return s.write(ctx, s.quick, func(tx *sql.Tx) error {
+		changed, err := affected(tx.ExecContext(ctx,
+			`UPDATE alerts SET resolved_by = '', updated = $2 WHERE id = $1 AND resolved_by <> ''`,
+			parseID(alertPrefix, id), now()))
+		if isDuplicate(err) {
+			return ErrRepeated
+		} else if err == nil && changed == 0 {
+			return ErrNotFound
+		}
+		return err
+	})
+}
+
+// OpenAlertsLike lists the open alerts of like's tenant that have its trace, or its task and key.
+func (s *Store) OpenAlertsLike(ctx context.Context, like Alert) ([]Alert, error) {
+	return list(ctx, s, scanAlert, selectAlerts+`WHERE resolved_by = '' AND tenant = $1
+		AND (trace = $2 OR task = $3 AND business_key = $4 AND business_key <> '')`,
+		like.Tenant, like.Trace, like.Task, like.Key)
+}
+
+// DownloadAlerts lists every tenant's alerts that are about a download, resolved or not.
+func (s *Store) DownloadAlerts(ctx context.Context) ([]Alert, error) {
+	return list(ctx, s, scanAlert, selectAlerts+`WHERE subject <> '' ORDER BY id`)
 }
 
 // Announcement is an approval or an alert that a webhook has yet to accept.

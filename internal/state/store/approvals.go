@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"encoding/json"
 	"time"
+
+	"belay/internal/op"
 )
 
 // ApprovalState is where an approval stands.
@@ -47,15 +49,22 @@ type Approval struct {
 	By, Reason  string // who decided, and why
 	Created     time.Time
 	Expires     time.Time
+	Ended       time.Time // when it was decided or withdrawn, if that is known
 }
 
+// HandsOver reports whether it hands a session to a person, and holds nothing to send.
+func (a Approval) HandsOver() bool { return op.Approval{Kind: a.Target}.HandsOver() }
+
 const selectApprovals = `SELECT id, tenant, session, run, target, content, digest, page_version, state,
-	decided_by, reason, created, expires FROM approvals `
+	decided_by, reason, created, expires, ended FROM approvals `
 
 func scanApproval(row scanner) (a Approval, err error) {
 	err = row.Scan(idColumn{approvalPrefix, &a.ID}, &a.Tenant, &a.Session, idColumn{runPrefix, &a.Run}, &a.Target,
 		asJSON(&a.Content), &a.Digest, &a.PageVersion, &a.State, &a.By, &a.Reason, timeColumn{&a.Created},
-		timeColumn{&a.Expires})
+		timeColumn{&a.Expires}, timeColumn{&a.Ended})
+	if a.Ended.UnixMilli() == 0 {
+		a.Ended = time.Time{}
+	}
 	if (a.State == Pending || a.State == Approved) && a.Lapsed() {
 		a.State = Expired
 	}
@@ -112,7 +121,7 @@ func (s *Store) Decide(ctx context.Context, id string, approve bool, by, reason 
 	if approve {
 		state = Approved
 	}
-	changed, err := s.exec(ctx, s.durable, `UPDATE approvals SET state = $2, decided_by = $3, reason = $4
+	changed, err := s.exec(ctx, s.durable, `UPDATE approvals SET state = $2, decided_by = $3, reason = $4, ended = $5
 		WHERE id = $1 AND state = 'pending' AND expires > $5`,
 		parseID(approvalPrefix, id), string(state), by, reason, now())
 	if err == nil && changed == 0 {
@@ -123,8 +132,9 @@ func (s *Store) Decide(ctx context.Context, id string, approve bool, by, reason 
 
 // Withdraw ends an approval that is pending or unused, and leaves any other alone.
 func (s *Store) Withdraw(ctx context.Context, id, reason string) error {
-	_, err := s.exec(ctx, s.durable, `UPDATE approvals SET state = 'withdrawn', reason = $2
-		WHERE id = $1 AND state IN ('pending', 'approved')`, parseID(approvalPrefix, id), reason)
+	_, err := s.exec(ctx, s.durable, `UPDATE approvals SET state = 'withdrawn', reason = $2,
+		ended = CASE WHEN state = 'pending' THEN $3 ELSE ended END
+		WHERE id = $1 AND state IN ('pending', 'approved')`, parseID(approvalPrefix, id), reason, now())
 	return err
 }
 

@@ -55,10 +55,10 @@ func (s *Store) BatchOfJob(ctx context.Context, job int64) (Batch, error) {
 		`SELECT id, `+batchColumns+` FROM batches WHERE id = (SELECT batch FROM jobs WHERE id = $1)`, job)
 }
 
-// Batches lists a tenant's latest batches, newest first.
+// Batches lists a tenant's latest batches, or with none named every tenant's, newest first.
 func (s *Store) Batches(ctx context.Context, tenant string, limit int) ([]Batch, error) {
 	return list(ctx, s, scanBatch,
-		`SELECT id, `+batchColumns+` FROM batches WHERE tenant = $1 ORDER BY id DESC LIMIT $2`, tenant, limit)
+		`SELECT id, `+batchColumns+` FROM batches WHERE tenant = $1 OR $1 = '' ORDER BY id DESC LIMIT $2`, tenant, limit)
 }
 
 // Pack returns the packed workspace with a hash, or ErrNotFound.
@@ -81,6 +81,9 @@ const (
 			AND l.state NOT IN ('failed', 'absent') AND l.status NOT BETWEEN 400 AND 499 AND NOT l.refused) END`
 	rowsOfBatch = ` FROM batch_rows b LEFT JOIN jobs j ON j.id = b.job LEFT JOIN runs r ON r.id = j.run
 		WHERE b.batch = $1`
+	// Most rows of a large batch end as done, which is final. Their runs need not be read.
+	endedDone    = `j.state = 'ended' AND j.ended_as = '` + RunDone + `'`
+	notEndedDone = `NOT COALESCE(` + endedDone + `, FALSE)`
 )
 
 // Tally is how many of a batch's rows are in one state.
@@ -96,12 +99,40 @@ func (s *Store) BatchTallies(ctx context.Context, batch string) ([]Tally, error)
 	return list(ctx, s, func(row scanner) (t Tally, err error) {
 		err = row.Scan(&t.State, &t.Rows, &t.InDoubt, timeColumn{&t.Updated})
 		return t, err
-	}, `SELECT `+rowState+`, COUNT(*), COUNT(CASE WHEN `+rowInDoubt+` THEN 1 END), MAX(j.updated)`+
-		rowsOfBatch+` GROUP BY 1 ORDER BY 1`, parseID(batchPrefix, batch))
+	}, `SELECT state, CAST(SUM(n) AS BIGINT), CAST(SUM(doubted) AS BIGINT), MAX(updated) FROM (
+		SELECT `+rowState+` AS state, COUNT(*) AS n, COUNT(CASE WHEN `+rowInDoubt+` THEN 1 END) AS doubted,
+			MAX(j.updated) AS updated`+rowsOfBatch+` AND `+notEndedDone+` GROUP BY 1
+		UNION ALL SELECT '`+RunDone+`', COUNT(*), 0, MAX(j.updated) FROM batch_rows b CROSS JOIN jobs j
+			WHERE b.batch = $1 AND j.id = b.job AND `+endedDone+`
+		) tallies WHERE n > 0 GROUP BY 1 ORDER BY 1`, parseID(batchPrefix, batch))
 }
 
 // BatchRows lists a batch's rows in the file's order.
 func (s *Store) BatchRows(ctx context.Context, batch string) ([]op.BatchRow, error) {
+	return s.batchRows(ctx, ` ORDER BY b.number`, parseID(batchPrefix, batch))
+}
+
+// ForPerson stands for the states of the rows that only a person can take further.
+const ForPerson = "person"
+
+// SomeBatchRows lists the first of a batch's rows after a number: those in one state, or with "" in any.
+func (s *Store) SomeBatchRows(ctx context.Context, batch, state string, after, limit int) ([]op.BatchRow, error) {
+	where, args := "", []any{parseID(batchPrefix, batch), after, limit}
+	switch state {
+	case "":
+	case ForPerson:
+		where = ` AND (` + notEndedDone + ` OR j.reason = $4) AND (j.reason = $4 OR ` + rowState + ` IN
+			('` + op.RowWaiting + `', '` + RunInDoubt + `', 'failed', 'login_failed'))`
+		args = append(args, op.DuplicateReason)
+	case RunDone:
+		where = ` AND ` + rowState + ` = '` + RunDone + `'`
+	default:
+		where, args = ` AND `+notEndedDone+` AND `+rowState+` = $4`, append(args, state)
+	}
+	return s.batchRows(ctx, where+` AND b.number > $2 ORDER BY b.number LIMIT $3`, args...)
+}
+
+func (s *Store) batchRows(ctx context.Context, rest string, args ...any) ([]op.BatchRow, error) {
 	return list(ctx, s, func(scanned scanner) (row op.BatchRow, err error) {
 		var receipt, output json.RawMessage
 		err = scanned.Scan(&row.Row, &row.Key, &row.Earlier, &row.State, &row.InDoubt, idColumn{runPrefix, &row.Run},
@@ -126,8 +157,21 @@ func (s *Store) BatchRows(ctx context.Context, batch string) ([]op.BatchRow, err
 		return row, err
 	}, `SELECT b.number, b.row_key, b.earlier, `+rowState+`, `+rowInDoubt+`, j.run, j.approval, r.receipt, r.output,
 		COALESCE(CASE WHEN j.state = 'ended' AND r.state <> '`+RunDone+`' THEN NULLIF(r.reason, '') END,
-		j.reason, '')`+rowsOfBatch+`
-			ORDER BY b.number`, parseID(batchPrefix, batch))
+		j.reason, '')`+rowsOfBatch+rest, args...)
+}
+
+// BatchFile returns what a batch's rows were read from, or ErrNotFound.
+func (s *Store) BatchFile(ctx context.Context, batch string) ([]byte, error) {
+	return first(ctx, s, scanValue[[]byte], `SELECT source FROM batch_files WHERE batch = $1`,
+		parseID(batchPrefix, batch))
+}
+
+// PruneBatchFiles drops the files that were submitted before a time, unless a row of theirs has yet to end.
+func (s *Store) PruneBatchFiles(ctx context.Context, before time.Time) error {
+	_, err := s.exec(ctx, s.quick, `DELETE FROM batch_files WHERE created < $1 AND NOT EXISTS
+		(SELECT 1 FROM batch_rows b JOIN jobs j ON j.id = b.job WHERE b.batch = batch_files.batch
+			AND j.state <> 'ended')`, before.UnixMilli())
+	return err
 }
 
 // SignInAwaited returns the job whose sign-in, by a person, holds a batch's rows up, or ErrNotFound.

@@ -1,9 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -23,11 +25,16 @@ type RunLine struct {
 	Site    string    `json:"site"`
 	State   string    `json:"state"`
 	Updated time.Time `json:"updated"`
+
+	Rehearsal bool `json:"rehearsal,omitempty"`
+	Receipted bool `json:"receipted,omitempty"`
 }
 
 // SearchRuns lists runs, newest first.
 func (s *Store) SearchRuns(ctx context.Context, search RunSearch) ([]RunLine, error) {
-	query, args := `SELECT id, tenant, task, business_key, site, state, updated FROM runs WHERE TRUE`, []any{}
+	var args []any
+	query := `SELECT id, tenant, task, business_key, site, state, updated, rehearsal,
+		receipt NOT IN ('', '{}', 'null') FROM runs WHERE TRUE`
 	// SQLite has no statistics here, so all but the first filter are written to use no index.
 	unindexed := ""
 	for _, filter := range [][2]string{
@@ -44,7 +51,7 @@ func (s *Store) SearchRuns(ctx context.Context, search RunSearch) ([]RunLine, er
 	}
 	return list(ctx, s, func(row scanner) (r RunLine, err error) {
 		err = row.Scan(idColumn{runPrefix, &r.ID}, &r.Tenant, &r.Task, &r.Key, &r.Site, &r.State,
-			timeColumn{&r.Updated})
+			timeColumn{&r.Updated}, &r.Rehearsal, &r.Receipted)
 		return r, err
 	}, fmt.Sprintf("%s ORDER BY id DESC LIMIT %d", query, search.Limit), args...)
 }
@@ -61,16 +68,23 @@ func (s *Store) StepsBetween(ctx context.Context, tenant, name string, from, to 
 		tenant, name, from, to)
 }
 
-// WeightyWrites lists an owner's writes that were guarded or are in doubt: first those not settled, then the newest.
-func (s *Store) WeightyWrites(ctx context.Context, o Owner, limit int) ([]Write, error) {
-	where, args := o.where(limit)
-	return list(
-		ctx,
-		s,
-		scanWrite,
-		selectWrites+where+` AND (once OR commits OR approval <> 0 OR state NOT IN ('answered', 'failed'))
-		ORDER BY state IN ('claimed', 'unknown') DESC, id DESC LIMIT $4`,
-		args...)
+// TellingWrites lists, oldest first, the writes by which an owner's outcome is judged, or that of one of its approvals.
+// Where there are very many, it keeps those that are in doubt, then those that were guarded, then the newest.
+func (s *Store) TellingWrites(ctx context.Context, o Owner, a *Approval) ([]Write, error) {
+	where, args := o.where()
+	switch {
+	case a != nil && a.HandsOver():
+		where, args = o.where(a.Created.UnixMilli(), cmp.Or(a.Ended, a.Expires).UnixMilli())
+		where += ` AND created BETWEEN $4 AND $5`
+	case a != nil && o.Run == "":
+		where, args = `WHERE approval = $1 AND approval <> 0`, []any{parseID(approvalPrefix, a.ID)}
+	}
+	writes, err := list(ctx, s, scanWrite, selectWrites+where+` ORDER BY state IN ('claimed', 'unknown') DESC,
+		(once OR commits OR approval <> 0 OR state IN ('committed', 'absent')) DESC, id DESC LIMIT 200`, args...)
+	slices.SortFunc(writes, func(a, b Write) int {
+		return cmp.Compare(parseID(writePrefix, a.ID), parseID(writePrefix, b.ID))
+	})
+	return writes, err
 }
 
 // UnknownSince lists every tenant's writes that became unknown at or after a time.

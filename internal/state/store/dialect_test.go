@@ -50,7 +50,7 @@ func TestAnyTextIsKept(t *testing.T) {
 	check(t, s.Resolve(ctx, id, Outcome{State: Unknown, Detail: text}))
 	for name, got := range map[string][]Write{
 		"unknown": must(s.UnknownWrites(ctx, text, w.Target)), "since": must(s.UnknownSince(ctx, time.Time{})),
-		"weighty": must(s.WeightyWrites(ctx, w.Owner, 9)),
+		"weighty": must(s.TellingWrites(ctx, w.Owner, nil)),
 		"last":    {must(s.LastWrite(ctx, w.Owner, w.Digest))}, "once": {must(s.WriteOnce(ctx, text, text))},
 		"one": {must(s.Write(ctx, text, id))},
 	} {

@@ -58,6 +58,7 @@ func (s *Store) JobOfRun(ctx context.Context, run string) (Job, error) {
 type Submission struct {
 	Batch
 	Pack  []byte
+	File  json.RawMessage // what the rows were read from
 	Rows  []SubmittedRow
 	Limit int // how many rows that are not done to take; 0 for all
 	// SignsIn says that the task has a login. Rows share the Account's sign-in, or with none, one of the batch's own.
@@ -93,6 +94,10 @@ func (s *Store) Submit(ctx context.Context, sub Submission) (id string, err erro
 			return err
 		}
 		id = formatID(batchPrefix, in.id)
+		if _, err := tx.ExecContext(ctx, `INSERT INTO batch_files (batch, source, created) VALUES ($1, $2, $3)`,
+			in.id, string(sub.File), now()); err != nil {
+			return err
+		}
 		if sub.Account != "" && sub.SignsIn {
 			in.login = "account " + sub.Account
 		} else if sub.SignsIn {

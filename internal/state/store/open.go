@@ -15,7 +15,7 @@ import (
 
 // Format is the version of the database that this build writes. It is the
 // number of the last migration.
-const Format = 7
+const Format = 8
 
 // Checking takes time in proportion to size, and the first command waits for
 // it. A larger database is checked by Check, and by SQLite as pages are read.

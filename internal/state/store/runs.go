@@ -33,12 +33,14 @@ type Run struct {
 	Checkpoint      json.RawMessage
 	Receipt         json.RawMessage
 	Output          json.RawMessage
+	Reconciled      bool // its end is a person's word, and not the site's
+	Rehearsal       bool // it was part of a helper's proof
 	Created         time.Time
 	Updated         time.Time
 }
 
 const selectRuns = `SELECT id, tenant, session, task, task_hash, task_source, trusted, business_key, inputs,
-	state, reason, attempt, checkpoint, receipt, output, created, updated, site FROM runs `
+	state, reason, attempt, checkpoint, receipt, output, created, updated, site, reconciled, rehearsal FROM runs `
 
 func scanRun(row scanner) (r Run, err error) {
 	err = row.Scan(
@@ -62,6 +64,8 @@ func scanRun(row scanner) (r Run, err error) {
 		timeColumn{&r.Created},
 		timeColumn{&r.Updated},
 		&r.Site,
+		&r.Reconciled,
+		&r.Rehearsal,
 	)
 	return r, err
 }
@@ -126,7 +130,7 @@ func (s *Store) KeyHolder(ctx context.Context, tenant, task, key string) (Run, e
 }
 
 // UpdateRun applies change to a run atomically, and stores its Session, State,
-// Reason, Attempt, Checkpoint, Receipt and Output. An error from change is
+// Reason, Attempt, Checkpoint, Receipt, Output and Reconciled. An error from change is
 // returned and nothing is stored; change may read the store, but not write to it.
 //
 // A run that is done cannot change (ErrRunDone), and it cannot become done
@@ -164,7 +168,7 @@ func (s *Store) SettleRun(
 		_, err = tx.ExecContext(
 			ctx,
 			`UPDATE runs SET session = $2, state = $3, reason = $4, attempt = $5, checkpoint = $6,
-			receipt = $7, output = $8, updated = $9 WHERE id = $1`,
+			receipt = $7, output = $8, updated = $9, reconciled = $10 WHERE id = $1`,
 			row,
 			r.Session,
 			r.State,
@@ -174,6 +178,7 @@ func (s *Store) SettleRun(
 			string(r.Receipt),
 			string(r.Output),
 			r.Updated.UnixMilli(),
+			r.Reconciled,
 		)
 		return err
 	})
@@ -187,6 +192,23 @@ func (s *Store) SaveCheckpoint(ctx context.Context, tenant, id string, checkpoin
 		parseID(runPrefix, id), tenant, string(checkpoint), now())
 	if err == nil && changed == 0 {
 		return ErrNotFound
+	}
+	return err
+}
+
+// MarkRehearsal records that a run is part of a helper's proof.
+func (s *Store) MarkRehearsal(ctx context.Context, id string) error {
+	_, err := s.exec(ctx, s.outliving(), `UPDATE runs SET rehearsal = TRUE WHERE id = $1`, parseID(runPrefix, id))
+	return err
+}
+
+// AddReceipt gives a receipt to a run that a person recorded as done with none. Any other gets ErrRunDone.
+func (s *Store) AddReceipt(ctx context.Context, tenant, id string, receipt json.RawMessage, reason string) error {
+	changed, err := s.exec(ctx, s.durable, `UPDATE runs SET receipt = $3, reason = reason || $4, updated = $5
+		WHERE id = $1 AND tenant = $2 AND state = 'done' AND reconciled AND receipt IN ('', '{}', 'null')`,
+		parseID(runPrefix, id), tenant, string(receipt), ". Later "+reason+", with the receipt", now())
+	if err == nil && changed == 0 {
+		return ErrRunDone
 	}
 	return err
 }

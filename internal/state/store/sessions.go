@@ -60,13 +60,14 @@ func (s *Store) DeleteSession(ctx context.Context, tenant, name string) error {
 			`UPDATE ledger SET released = TRUE WHERE tenant = $1 AND run = 0 AND session = $2 AND NOT released`,
 			`DELETE FROM once_keys WHERE ledger IN
 				(SELECT id FROM ledger WHERE tenant = $1 AND run = 0 AND session = $2 AND released)`,
-			`UPDATE approvals SET state = 'withdrawn', reason = 'its session was closed'
-				WHERE tenant = $1 AND run = 0 AND session = $2 AND state IN ('pending', 'approved')`,
 		} {
 			if _, err := tx.ExecContext(ctx, query, tenant, name); err != nil {
 				return err
 			}
 		}
-		return nil
+		_, err := tx.ExecContext(ctx, `UPDATE approvals SET state = 'withdrawn', reason = 'its session was closed',
+			ended = CASE WHEN state = 'pending' THEN $3 ELSE ended END
+			WHERE tenant = $1 AND run = 0 AND session = $2 AND state IN ('pending', 'approved')`, tenant, name, now())
+		return err
 	})
 }

@@ -43,15 +43,30 @@ func (l *link) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*plain)(l))
 }
 
+// follows checks a link's hash. A tool that reformats JSON may sort its keys and change its
+// escapes, so a step also counts if it gives the recorded bytes once it is written as Record writes it.
+func (l link) follows(id ID, seq int, previous string) bool {
+	var compact bytes.Buffer
+	if json.Compact(&compact, l.Step) == nil && linkHash(id, seq, previous, compact.Bytes()) == l.Hash {
+		return true
+	}
+	var step Step
+	decoder := json.NewDecoder(bytes.NewReader(l.Step))
+	decoder.DisallowUnknownFields()
+	if decoder.Decode(&step) != nil {
+		return false
+	}
+	body, err := json.Marshal(step)
+	return err == nil && linkHash(id, seq, previous, body) == l.Hash
+}
+
 // verifyChain returns the steps up to the first break.
 func (d document) verifyChain() ([]Step, error) {
 	var steps []Step
 	previous := ""
 	for i, l := range d.Links {
-		var body bytes.Buffer
 		var step Step
-		if json.Compact(&body, l.Step) != nil || linkHash(d.ID, i+1, previous, body.Bytes()) != l.Hash ||
-			json.Unmarshal(l.Step, &step) != nil {
+		if !l.follows(d.ID, i+1, previous) || json.Unmarshal(l.Step, &step) != nil {
 			return steps, damaged(d.ID, "step %d does not follow from those before it", i+1)
 		}
 		if step.Error != nil {
@@ -83,6 +98,9 @@ type Exported struct {
 	Head      string
 	Steps     []Step
 	Artefacts map[string][]byte // by hash
+
+	first   string    // the hash of its first step
+	updated time.Time // when the trace had last grown
 }
 
 // Summary names the export's length and head.
@@ -138,5 +156,5 @@ func Import(r io.Reader) (Exported, error) {
 			}
 		}
 	}
-	return Exported{ID: doc.ID, Head: doc.Head, Steps: steps, Artefacts: artefacts}, nil
+	return Exported{doc.ID, doc.Head, steps, artefacts, doc.Links[0].Hash, doc.Updated}, nil
 }

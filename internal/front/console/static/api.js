@@ -14,7 +14,10 @@ export async function ask(path, body) {
   const failure = (/** @type {string} */ status, /** @type {Fault} */ error) => /** @type {Result<T>} */ ({ status, error });
   try {
     const response = await fetch("/api" + path, { method: body === undefined ? "GET" : "POST", headers: headers(), body });
-    if (response.status === 401 || response.status === 403) return failure("denied", { code: "signed_out", message: "This browser is not signed in", hint: "Run belay console for a new link" });
+    if (response.status === 401 || response.status === 403) {
+      const message = body === undefined ? "This browser is not signed in" : "This browser is not signed in, so nothing was done";
+      return failure("denied", { code: "signed_out", message, hint: "Run belay console for a new link" });
+    }
     return await response.json();
   } catch {
     const hint = body === undefined ? undefined : "It may or may not have been carried out. Check before you repeat it";

@@ -1,15 +1,20 @@
 // The frame: which screen an address shows, and the connection that keeps it live.
 import { follow } from "./api.js";
+import { showBatches } from "./batches.js";
 import { button, el, empty, fill, fromNow, heading, link, notice, onChange } from "./dom.js";
 import { showHelpers } from "./helpers.js";
 import { showInbox } from "./inbox.js";
 import { showSessions } from "./live.js";
 import { describeFreeze, showOnCall } from "./oncall.js";
 import { showRuns } from "./runs.js";
+import { letGo } from "./steady.js";
 
 const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
 /** @type {Record<string, (visit: Visit) => void | Promise<void>>} */
-const screens = { approvals: showInbox, live: showSessions, runs: showRuns, alerts: showOnCall, helpers: showHelpers };
+const screens = {
+  approvals: showInbox, live: showSessions, runs: showRuns, batches: showBatches, alerts: showOnCall,
+  helpers: showHelpers,
+};
 const news = new EventTarget();
 /** @type {Overview | undefined} */
 let overview;
@@ -19,6 +24,7 @@ let failed = false;
 
 async function show() {
   visiting.abort();
+  letGo();
   const { signal } = (visiting = new AbortController());
   const root = el("div", "stack"), section = location.pathname.split("/")[1] || "approvals";
   fill(byId("view"), root);
@@ -74,6 +80,7 @@ follow("/events", new AbortController().signal, (/** @type {{overview?: Overview
   if (!message.overview) return;
   overview = message.overview;
   document.body.dataset.role = overview.you.role;
+  document.body.dataset.remote = String(overview.you.remote);
   fill(byId("you"), overview.you.name && [el("strong", "", overview.you.name), `${overview.you.role} of ${overview.you.tenant}`]);
   fill(byId("waiting"), overview.cards.length || "");
   fill(byId("alerting"), overview.alerts.length > 99 ? "99+" : overview.alerts.length || "");

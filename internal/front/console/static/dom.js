@@ -1,4 +1,5 @@
 // Building the page. Text only ever becomes a text node.
+import { holdStill } from "./steady.js";
 
 /** Characters that would hide or reorder the text around them. */
 const UNSEEN = /[\u0000-\u0008\u000b\u000c\u000e-\u001f\u200b\u202a-\u202e\u2066-\u2069\ufeff]/g;
@@ -12,6 +13,7 @@ function nodesOf(child) {
 
 /** @param {Element} parent @param {Child[]} children */
 export function fill(parent, ...children) {
+  if (parent.isConnected) holdStill();
   parent.replaceChildren(...nodesOf(children));
 }
 
@@ -31,11 +33,14 @@ export const pathTo = (...parts) => "/" + parts.map(encodeURIComponent).join("/"
 /** @param {string} href @param {Child} text */
 export const link = (href, text, look = "") => el("a", { href, class: look }, text);
 
-/** A button that ignores presses while its work is under way. @param {string} text @param {() => unknown} work */
+/**
+ * A button that ignores presses while its work is under way, and a double click's second, which may land on another.
+ * @param {string} text @param {() => unknown} work
+ */
 export function button(text, work, look = "") {
   const element = el("button", { type: "button", class: look }, text);
-  element.onclick = async () => {
-    if (element.ariaDisabled === "true") return;
+  element.onclick = async (event) => {
+    if (element.ariaDisabled === "true" || event.detail > 1) return;
     element.ariaDisabled = "true";
     try {
       await work();
@@ -52,15 +57,23 @@ export const operatorButton = (text, work) => button(text, work, "for-operators"
 /** @param {string} text @param {HTMLElement} control */
 export const labelled = (text, control) => el("label", "", el("span", "", text), control);
 
+export const reasonField = () =>
+  el("input", { required: "", pattern: ".*\\S.*", title: "More than spaces", maxlength: "500", autocomplete: "off" });
+
 /** @param {string} state */
 export function toneOf(state) {
-  if (/^(ok|done|proven|allow|read|committed|pass|passed|used|approved)$/.test(state)) return "good";
+  if (/^(done|proven|pass)$/.test(state)) return "good";
+  if (/^(unknown|claimed|needs_reconciliation)$/.test(state)) return "doubt";
   if (/^(failed|fail|denied|deny|rejected|invalid|login_failed|site_forbids|void|held)$/.test(state)) return "bad";
-  return /^(waiting|approve|unknown|claimed|needs_reconciliation|sensitive)$/.test(state) ? "warn" : "plain";
+  return /^(waiting|approve|sensitive)$/.test(state) ? "warn" : "plain";
 }
 
 /** @param {string} state */
 export const badge = (state, tone = toneOf(state)) => el("span", "badge " + tone, state.replaceAll("_", " "));
+
+/** A run's state. One that is done with no receipt is not green. @param {RunLine} run */
+export const runBadge = (run) => run.rehearsal ? badge("rehearsal")
+  : badge(run.state, run.state === "done" && !run.receipted ? "plain" : toneOf(run.state));
 
 /** @param {string} tone @param {Child[]} children */
 export const notice = (tone, ...children) => el("div", "notice " + tone, children);
@@ -84,6 +97,10 @@ export function facts(pairs, look = "facts") {
 /** @param {Field[] | undefined} fields */
 export const fieldList = (fields) => facts((fields ?? []).map((f) => [f.name, f.value || el("i", "muted", "empty")]), "fields");
 
+/** @param {Record<string, unknown> | undefined} values */
+export const pairs = (values) => Object.entries(values ?? {}).map(([name, value]) =>
+  el("div", "", el("span", "muted", name, " "), typeof value === "string" ? value : JSON.stringify(value)));
+
 /** @param {string[]} titles @param {Child[][]} rows */
 export function table(titles, rows) {
   return el("table", "", el("thead", "", el("tr", "", titles.map((title) => el("th", { scope: "col" }, title)))),
@@ -92,6 +109,13 @@ export function table(titles, rows) {
 
 /** @param {string} text */
 export const code = (text) => el("pre", { tabindex: "0" }, text);
+
+/** Source, with line numbers that are not copied with it. @param {string} text */
+export const numbered = (text) =>
+  el("pre", { class: "numbered", tabindex: "0" }, text.split(/(?<=\n)/).map((line) => el("span", "", line)));
+
+/** @param {string} time */
+export const dated = (time) => new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" });
 
 /** @param {string} time */
 export function fromNow(time) {
@@ -132,4 +156,16 @@ export function onChange(draw) {
   return (/** @type {T} */ value) => {
     if (last !== (last = JSON.stringify(value))) draw(value);
   };
+}
+
+/**
+ * Does work at intervals while the page shows, one turn at a time, until signal ends.
+ * @param {number} interval @param {AbortSignal} signal @param {() => unknown} work
+ */
+export function every(interval, signal, work) {
+  setTimeout(async () => {
+    if (signal.aborted) return;
+    if (!document.hidden) await work();
+    every(interval, signal, work);
+  }, interval);
 }

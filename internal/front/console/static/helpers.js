@@ -1,6 +1,6 @@
 // The workspace's helpers: source, proof and recent uses.
 import { identity, perform, valueOf } from "./api.js";
-import { badge, code, el, empty, fill, heading, labelled, link, notice, panel, pathTo, table, when } from "./dom.js";
+import { badge, el, empty, fill, heading, labelled, link, notice, numbered, panel, pathTo, table, when } from "./dom.js";
 
 /** @param {Visit} visit */
 export async function showHelpers(visit) {
@@ -23,5 +23,5 @@ export async function showHelpers(visit) {
     panel("Proof checklist", !proof ? el("p", "muted", "No proof is on record. Run ", el("code", "", "belay helper prove " + name), ".") : [
       el("p", "muted", "Last tried ", when(proof.time), ".", helper?.proof === "void" && " The helper has changed since."),
       el("ul", "checks", proof.checks?.map((check) => el("li", "", badge(check.pass ? "pass" : "fail"), el("div", "", check.claim, el("p", "muted", check.detail)))))]),
-    panel("Source", code(source)));
+    panel("Source", numbered(source)));
 }

@@ -1,7 +1,9 @@
 // The list of sessions, the live view, and a person's input during a handoff.
 import { ask, follow } from "./api.js";
 import { badge, button, el, empty, fill, heading, link, notice, onChange, outcome, pathTo, table } from "./dom.js";
+import { dropdownOn } from "./dropdown.js";
 import { cardList } from "./inbox.js";
+import { reveal } from "./steady.js";
 
 /** @param {Visit} visit */
 export function showSessions(visit) {
@@ -26,10 +28,21 @@ function showLive(visit) {
   const keys = el("input", { class: "keys", "aria-label": "Type into the page. Shift+Escape leaves it", autocomplete: "off", autocapitalize: "off", autocorrect: "off", spellcheck: "false" });
   const stage = el("div", "stage", el("p", "blank", "Waiting for the page to draw…"));
   const mode = el("div", { role: "status" }), bar = el("div", "row bar"), cards = el("div", "stack"), told = el("div", { role: "alert" });
-  const browser = el("div", "panel flush browser", bar, stage);
-  fill(visit.root, heading("Session " + session, "Tenant " + tenant, link("/live", "All sessions", "button")), mode, told, el("div", "watching", browser, cards));
-  const drawCards = cardList(cards, () => delivery);
-  visit.follow((now) => drawCards(now.cards.filter((card) => card.tenant === tenant && card.session === session)));
+  const zoom = button("Enlarge", () => {
+    zoom.textContent = browser.classList.toggle("enlarged") ? "Shrink" : "Enlarge";
+  });
+  // Enlarged, a finger pans the picture, and so cannot scroll the page that it shows.
+  const scroller = (/** @type {string} */ text, /** @type {number} */ direction) => {
+    const scroll = el("button", { type: "button", class: "scroller" }, text);
+    scroll.onclick = () => send({ kind: "wheel", x: size.width / 2, y: size.height / 2, dy: direction * size.height / 2 });
+    return scroll;
+  };
+  const tools = el("div", "row bar tools", zoom, scroller("Scroll up", -1), scroller("Scroll down", 1));
+  const browser = el("div", "panel flush browser", bar, tools, told, stage);
+  const dropdown = dropdownOn(browser, (index) => (send({ kind: "choose", index }), keys.focus({ preventScroll: true })));
+  fill(visit.root, heading("Session " + session, "Tenant " + tenant, link("/live", "All sessions", "button")), mode, el("div", "watching", browser, cards));
+  const approvals = cardList(cards, visit.signal, () => delivery);
+  visit.follow((now) => approvals.draw(now.cards.filter((card) => card.tenant === tenant && card.session === session)));
 
   /** @type {LiveScreen | undefined} */
   let screen;
@@ -44,9 +57,11 @@ function showLive(visit) {
     queue.push(gesture);
     delivery = delivery.then(async () => {
       if (queue.length === 0) return;
+      /** @type {Result<Choice[] | null>} */
       const result = await ask(path, JSON.stringify(queue.splice(0)));
       fill(told, result.error && outcome(result));
-      if (result.error) queue.length = 0;
+      if (result.error) (queue.length = 0), reveal(told);
+      if (result.value) dropdown.open(result.value);
     });
   }
   relayPointer(image, keys, () => screen?.handoff ? size : undefined, send);
@@ -62,11 +77,17 @@ function showLive(visit) {
       browser.hidden = true;
       fill(mode, empty("This session is not open", "It has ended, or has not begun. ", link("/runs", "See the runs")));
     } else if (message.screen) {
+      const newest = (/** @type {LiveScreen} */ { tabs }) => tabs.at(-1)?.id ?? 0;
+      if (visit.query.has("tab") && screen?.handoff && newest(message.screen) > newest(screen)) {
+        history.replaceState(null, "", base); // a popup comes forward, whichever tab was chosen
+        return void dispatchEvent(new PopStateEvent("popstate"));
+      }
+      if (!message.screen.handoff || message.screen.tab !== screen?.tab) dropdown.close();
       const now = (screen = message.screen), answer = el("input", { "aria-label": "Answer", autocomplete: "off" });
       browser.hidden = false;
       keys.disabled = !now.handoff;
       browser.classList.toggle("yours", Boolean(now.handoff));
-      fill(mode, now.handoff ? notice("good", el("strong", "", "You have control. "), "Click, type and paste in the page, then hand it back. The agent is paused, and nothing that you type is recorded. Shift+Escape leaves the page.")
+      fill(mode, now.handoff ? notice("accent", el("strong", "", "You have control. "), "Click, type and paste in the page, then hand it back. The agent is paused, and nothing that you type is recorded. Shift+Escape leaves the page.")
         : notice("plain", el("strong", "", "Watching. "), "The agent has control, and input is taken only during a handoff."));
       fill(bar, now.tabs.map((tab) => el("a", { href: `${base}?tab=${tab.id}`, class: "tab", "aria-current": String(tab.id === now.tab) }, tab.url)),
         now.dialog && notice("warn row", now.dialog, now.handoff && [now.dialog.startsWith("dialog prompt") && answer,
@@ -90,7 +111,8 @@ function relayPointer(image, keys, pageSize, send) {
   image.onmousemove = (event) => relay(event, { kind: "move", button: event.buttons & 1 ? "left" : "" });
   image.oncontextmenu = (event) => void (pageSize() && event.preventDefault());
   image.addEventListener("wheel", (event) => relay(event, { kind: "wheel", dx: event.deltaX, dy: event.deltaY }), { passive: false });
-  image.onpointermove = (event) => event.pointerType === "touch" && relay(event, { kind: "wheel", dx: -3 * event.movementX, dy: -3 * event.movementY });
+  image.onpointermove = (event) => event.pointerType === "touch" && !image.closest(".enlarged") &&
+    relay(event, { kind: "wheel", dx: -3 * event.movementX, dy: -3 * event.movementY });
 }
 
 /** @param {HTMLInputElement} keys @param {(gesture: Gesture) => void} send */

@@ -1,10 +1,15 @@
 // The approvals of one task as a table, to decide many at once.
 import { perform } from "./api.js";
 import { coveredText, shownTable } from "./business.js";
-import { badge, button, confirmed, el, fieldList, fill, labelled, link, notice, onChange, pathTo, when } from "./dom.js";
+import {
+  badge, button, confirmed, el, fieldList, fill, labelled, link, notice, onChange, outcome, pairs, pathTo, reasonField,
+  when,
+} from "./dom.js";
+import { holdStill, reveal } from "./steady.js";
+import { decided, verdictNotice, watchVerdict } from "./verdict.js";
 
 /** Errors after which an approval still waits, and the next would fare no better. */
-export const UNDECIDED = /^(frozen|connection_lost|signed_out|no_daemon|bad_policy|stale_card|too_many_requests|rate_limited)$/;
+const UNDECIDED = /^(frozen|connection_lost|signed_out|no_daemon|bad_policy|stale_card|too_many_requests|rate_limited)$/;
 
 const count = (/** @type {number} */ n, /** @type {string} */ noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 
@@ -36,9 +41,9 @@ function sumOf(cards) {
   return (amounts.reduce((cents, amount) => cents + Math.round(Number(amount?.[1]) * 100), 0) / 100).toFixed(2) + (amounts[0]?.[2] ?? "");
 }
 
-/** @param {Card} card */
-function drawRow(card) {
-  const tick = el("input", { type: "checkbox", "aria-label": "Select " + card.id }), state = el("td", "state", when(card.expires));
+/** @param {Card} card @param {AbortSignal} signal */
+function drawRow(card, signal) {
+  const tick = el("input", { type: "checkbox", "aria-label": "Select " + card.id }), state = el("td", "state", "Expires ", when(card.expires));
   const element = el("tbody"), columns = columnsOf(card);
   let told = /** @type {Child} */ (null), doubts = /** @type {Child[]} */ ([]);
   const tables = [
@@ -68,13 +73,19 @@ function drawRow(card) {
       fill(below, tables, doubts, (told = words));
       below.parentElement?.toggleAttribute("hidden", !below.firstChild);
     },
-    /** @param {Child} fate @param {Child} [words] */
-    settle(fate, words) {
+    /** @param {Verdict} [verdict] @param {Child} [trouble] why this page's own decision was not taken */
+    settle(verdict, trouble) {
       row.waits = tick.checked = false;
       tick.disabled = true;
       element.classList.add("settled");
-      fill(state, fate);
-      row.tell(words);
+      const draw = (/** @type {Verdict} */ now) => {
+        const isCalm = now.tone === "good" || now.tone === "plain";
+        fill(state, badge(now.title, now.tone), isCalm && [el("p", "", now.decision), pairs(now.receipt)],
+          now.standing === "answered" && now.writes?.map((line) => el("p", "", line)));
+        row.tell([trouble, !isCalm && verdictNotice(now)]);
+      };
+      verdict ? draw(verdict) : fill(state, "Asking what came of it…");
+      if (!verdict?.final) watchVerdict(card.id, signal, draw);
     },
   };
   element.append(line, el("tr", "", below));
@@ -87,22 +98,20 @@ function drawRow(card) {
 async function decide(row, op, args) {
   row.deciding = true;
   const result = await perform({ op, args: { id: row.card.id, ...args }, shown: row.card.shown });
+  const verdict = result.verdict ?? (await decided(row.card.id));
   row.deciding = false;
-  const cause = result.error && [result.error.message, result.error.hint && ". " + result.error.hint];
-  if (result.status === "ok") row.settle(op === "approve" ? badge(result.writes?.length ? "sent" : "approved", "good") : badge("rejected", "plain"));
-  else if (result.status === "waiting") row.settle(badge("not sent", "warn"), notice("warn", `The page changed, so nothing was sent. Decide again on ${result.approval?.id}.`));
-  else if (UNDECIDED.test(result.error?.code ?? "")) return row.tell(notice("warn", cause)), "halt";
-  else if (result.status === "denied") row.tell(notice("bad", cause));
-  else row.settle(badge(result.status), notice(result.status === "unknown" ? "warn" : "bad", cause));
+  if (verdict) row.settle(verdict, !result.verdict && result.status !== "unknown" && outcome(result));
+  else row.tell(outcome(result));
+  if (UNDECIDED.test(result.error?.code ?? "")) return "halt";
   return result.status === "unknown" ? "halt" : result.status;
 }
 
 /**
  * A row that is decided stays where it is, and one that arrives is never ticked for
  * the person: what they approve is what they have had before them.
- * @param {Card} first
+ * @param {Card} first @param {AbortSignal} signal
  */
-export function drawTable(first) {
+export function drawTable(first, signal) {
   /** @type {Map<string, Row>} */
   const rows = new Map(), known = new Set(); // news can be older than a decision, and must not bring a cleared row back
   const all = el("input", { type: "checkbox" }), allText = el("span"), head = el("tr"), grid = el("table", "", el("thead", "", head));
@@ -135,7 +144,7 @@ export function drawTable(first) {
     }, "quiet"))));
 
   const drawHead = onChange((/** @type {{differing: string[], same: Field[], shared: string[]}} */ { differing, same, shared }) => {
-    fill(head, ["Select", "Approval", ...differing.map(titleOf), "Expires"].map((name, i) => el("th", { scope: "col" }, i ? name : el("span", "unseen", name))));
+    fill(head, ["Select", "Approval", ...differing.map(titleOf), "State"].map((name, i) => el("th", { scope: "col" }, i ? name : el("span", "unseen", name))));
     fill(common, shared.map((text) => notice("warn", el("strong", "", "Take care with each: "), text)), same.length > 0 && [el("h3", "", "The same in each"), fieldList(same)]);
     for (const row of rows.values()) row.layOut(differing, shared);
   });
@@ -159,10 +168,11 @@ export function drawTable(first) {
   /** @param {string} op */
   async function decideTicked(op) {
     const chosen = ticked(), what = count(chosen.length, "request"), doubted = chosen.filter(({ card }) => card.warnings || card.differences).length, sum = sumOf(chosen.map((row) => row.card));
-    const reason = el("input", { required: "", maxlength: "500", autocomplete: "off" });
-    const agreed = await (op === "reject" ? confirmed(`Reject ${what}?`, labelled("Reason, which goes in each result", reason), "Reject " + chosen.length)
+    const reason = reasonField();
+    const named = el("p", "muted named", chosen.map((row) => row.card.id).join(", "));
+    const agreed = await (op === "reject" ? confirmed(`Reject ${what}?`, [named, labelled("Reason, which goes in each result", reason)], "Reject " + chosen.length)
       : confirmed(`Approve ${what}?`, [el("p", "", `Each is sent once to ${first.site}.`, sum && [" Together they come to ", el("strong", "", sum), "."]),
-        doubted > 0 && notice("bad", `${doubted} of them ${doubted === 1 ? "has" : "have"} a warning or a difference.`)], "Approve " + chosen.length));
+        named, doubted > 0 && notice("bad", `${doubted} of them ${doubted === 1 ? "has" : "have"} a warning or a difference.`)], "Approve " + chosen.length));
     if (!agreed) return;
     busy = true;
     halted = false;
@@ -177,8 +187,9 @@ export function drawTable(first) {
       if (end === "halt") halted = true;
     }
     busy = false;
-    fill(told, notice(well === chosen.length ? "good" : "warn", `${op === "approve" ? "Approved" : "Rejected"} ${well} of ${chosen.length}.`,
+    fill(told, notice(well === chosen.length ? "plain" : "warn", `${op === "approve" ? "Approved" : "Rejected"} ${well} of ${chosen.length}.`,
       well < tried && ` ${tried - well} did not go through, and each row says why.`, tried < chosen.length && ` It stopped there: the other ${chosen.length - tried} were not tried.`));
+    reveal(told);
     refresh();
   }
 
@@ -208,11 +219,13 @@ export function drawTable(first) {
 
   /** @param {Card[]} cards those of this table that wait now */
   function update(cards) {
-    const added = cards.filter((card) => !known.has(card.id)).map(drawRow), still = new Set(cards.map((card) => card.id));
+    holdStill();
+    const added = cards.filter((card) => !known.has(card.id)).map((card) => drawRow(card, signal));
+    const still = new Set(cards.map((card) => card.id));
     for (const row of added) rows.set(row.card.id, row), known.add(row.card.id), grid.append(row.element);
     if (added.length > 0) layOut(added);
-    for (const row of waiting()) if (!still.has(row.card.id) && !row.deciding) row.settle(link(pathTo("approvals", row.card.id), "no longer waits", "muted"));
+    for (const row of waiting()) if (!still.has(row.card.id) && !row.deciding) row.settle();
     refresh();
   }
-  return { element, update };
+  return { element, update, isOpen: () => known.size === 0 || waiting().length > 0 };
 }

@@ -1,6 +1,10 @@
-// Alerts, freezes and the quarantine.
+// Alerts and freezes.
+import { itemPanel, resultPlace } from "./actions.js";
 import { perform, valueOf } from "./api.js";
-import { badge, confirmed, el, empty, fill, heading, labelled, link, notice, onChange, operatorButton, outcome, panel, pathTo, when } from "./dom.js";
+import {
+  badge, confirmed, el, empty, fill, heading, labelled, link, notice, onChange, operatorButton, pathTo, when,
+} from "./dom.js";
+import { quarantinePanel } from "./quarantine.js";
 
 /** @type {Record<string, [string, string]>} */
 const KINDS = {
@@ -12,71 +16,78 @@ const KINDS = {
 };
 
 /** @param {Freeze} f */
-export const describeFreeze = (f) => ["all writes", f.site && "to " + f.site, f.session && "of session " + f.session, f.tenant && "in tenant " + f.tenant].filter(Boolean).join(" ");
+export const describeFreeze = (f) =>
+  ["all writes", f.site && "to " + f.site, f.session && "of session " + f.session, f.tenant && "in tenant " + f.tenant]
+    .filter(Boolean).join(" ");
 
-/** @param {Child} words @param {Child[]} controls */
-const item = (words, ...controls) => el("li", "", el("div", "", words), el("div", "row", controls));
+/** @param {boolean} linked whether each leads to its trace @param {() => unknown} after */
+export const alertPanel = (linked, after) => itemPanel("Alerts", (/** @type {Alert} */ a) => a.id, (a, _, act) => {
+  const [title, next] = KINDS[a.kind] ?? [a.kind, ""], trace = pathTo("runs", a.tenant, a.trace), args = { id: a.id };
+  const about = [a.id, a.trace, a.task, a.key && "key " + a.key, a.tenant !== "default" && "tenant " + a.tenant];
+  return [[
+    el("strong", a.resolved_by ? "" : "alarm", linked ? link(trace, title, "plainly") : title),
+    " ", a.resolved_by && badge("resolved by " + a.resolved_by), el("p", "", a.message),
+    el("p", "muted", about.filter(Boolean).join(" · "), " · ", when(a.updated), a.times > 1 && ` · ${a.times} times`,
+      !linked && " · " + next),
+  ], [
+    linked && link(trace, "Investigate", "button"),
+    a.resolved_by
+      ? operatorButton("Reopen " + a.id, () => act({ op: "alerts reopen", args }))
+      : operatorButton("Resolve " + a.id, () => act({ op: "alerts resolve", args })),
+  ]];
+}, after);
 
-/** @param {Alert[]} alerts @param {(call: Call) => Promise<Result>} act @param {boolean} linked */
-export function alertList(alerts, act, linked) {
-  return el("ul", "items", alerts.map((a) => {
-    const [title, next] = KINDS[a.kind] ?? [a.kind, ""];
-    return item([el("strong", a.resolved_by ? "" : "alarm", linked ? link(pathTo("runs", a.tenant, a.trace), title, "plainly") : title), el("p", "", a.message),
-      el("p", "muted", `${a.id} · ${a.trace} · `, when(a.updated), a.times > 1 && ` · ${a.times} times`, !linked && !a.resolved_by && " · " + next)],
-    linked && link(pathTo("runs", a.tenant, a.trace), "Investigate", "button"),
-    a.resolved_by ? badge("resolved by " + a.resolved_by) : operatorButton("Resolve", () => act({ op: "alerts resolve", args: { id: a.id } })));
-  }));
-}
-
-/** @param {HTMLElement} place @param {string[]} tenants @param {(call: Call) => Promise<Result>} act @param {string[]} [only] */
-export async function quarantine(place, tenants, act, only) {
-  const rows = await Promise.all(tenants.map(async (tenant) => {
-    /** @type {Result<Download[]>} */
-    const listed = await perform({ op: "quarantine list", tenant });
-    if (listed.error) return [item(outcome(listed))];
-    return listed.value.filter((file) => !only || only.includes(file.id)).map((file) => {
-      const settle = async (/** @type {string} */ verb, /** @type {Child} */ body, /** @type {HTMLInputElement} */ out = el("input")) => {
-        if (!(await confirmed(`${verb} “${file.name}”`, body, verb))) return;
-        await act({ op: "quarantine " + verb.toLowerCase(), tenant, args: { id: file.id, out: out.value || undefined } });
-        await quarantine(place, tenants, act, only);
-      };
-      const out = el("input", { placeholder: "Its own name" });
-      return item([el("strong", "", file.name), " ", badge(file.verdict), el("p", "", file.reason?.message), el("p", "muted", `${file.size} bytes · ${file.type} · ${file.origin ?? ""}`)],
-        operatorButton("Release…", () => settle("Release", [el("p", "", "This overrules every check but the scanner. It is saved in the folder where belay console was last run."), labelled("Save as", out)], out)),
-        operatorButton("Discard…", () => settle("Discard", el("p", "", "The file is deleted."))));
-    });
-  }));
-  fill(place, rows.flat().length > 0 && panel("In quarantine", el("ul", "items", rows)));
-}
+const freezePanel = () => itemPanel("Frozen", describeFreeze, (f, holds, act) => [
+  [
+    el("strong", "", describeFreeze(f)), " ", !holds && badge("lifted"),
+    el("p", "muted", "By " + f.by, f.reason && ": " + f.reason),
+    holds && !f.liftable && el("p", "muted", "Only the machine’s own operator may lift it. Ask whoever runs the server."),
+  ],
+  holds && f.liftable && operatorButton("Lift the freeze on " + describeFreeze(f),
+    () => act({ op: "unfreeze", tenant: f.tenant, session: f.session, args: { site: f.site } })),
+]);
 
 /** @param {Visit} visit */
 export async function showOnCall(visit) {
-  const told = el("div", { role: "status" }), alerts = el("div"), freezes = el("div"), files = el("div"), history = visit.query.has("all");
-  const act = async (/** @type {Call} */ call) => {
-    const result = await perform(call);
-    fill(told, outcome(result));
-    return result;
-  };
-  const freezeAll = async () => {
-    const reason = el("input");
-    if (await confirmed("Freeze all writes", [el("p", "", "No session sends a write until the freeze is lifted."), labelled("Reason", reason)], "Freeze")) await act({ op: "freeze", args: { all: true, reason: reason.value } });
-  };
-  fill(visit.root, heading("On call", "What has gone wrong, and what is stopped.", history ? link("/alerts", "Open alerts only", "button") : link("/alerts?all", "Show resolved", "button"),
-    operatorButton("Freeze all writes…", freezeAll)), told, alerts, freezes, files);
-  let own = "default";
-  const drawAlerts = onChange(async (/** @type {Alert[]} */ open) => {
+  const history = visit.query.has("all"), quiet = el("div"), top = resultPlace();
+  const alerts = alertPanel(true, drawAlerts), freezes = freezePanel(), files = quarantinePanel();
+  /** @type {Set<string>} */
+  const shown = new Set();
+  /** @type {Alert[]} */
+  let open = [];
+  let latest = 0;
+
+  /** An alert that has been on the page stays there, to say who resolved it. */
+  async function drawAlerts() {
+    const turn = ++latest;
     try {
       /** @type {Alert[]} */
-      const list = history ? await valueOf(perform({ op: "alerts", args: { all: true } })) : open;
-      fill(alerts, list.length > 0 ? panel("Alerts", alertList(list, act, true))
-        : empty("All is quiet", "An expired login, a changed site, a possible duplicate, a failed quarantine or a hit on the domain policy raises an alert here."));
-      await quarantine(files, [...new Set([own, ...list.map((a) => a.tenant)])], act);
+      const recent = (history || shown.size > 0) ? await valueOf(perform({ op: "alerts", args: { all: true } })) : [];
+      if (turn !== latest) return;
+      const older = open.filter(({ id }) => !recent.some((a) => a.id === id));
+      const list = [...recent.filter((a) => history || !a.resolved_by || shown.has(a.id)), ...older];
+      for (const { id } of list) shown.add(id);
+      alerts.update(list);
+      fill(quiet, shown.size === 0 && empty("All is quiet", "An expired login, a changed site, a possible duplicate, " +
+        "a failed quarantine or a hit on the domain policy raises an alert here."));
     } catch (error) {
-      fill(alerts, notice("bad", /** @type {Error} */ (error).message));
+      fill(quiet, notice("bad", /** @type {Error} */ (error).message));
     }
-  });
-  const drawFreezes = onChange((/** @type {Freeze[]} */ list) => fill(freezes, list.length > 0 && panel("Frozen", el("ul", "items", list.map((f) =>
-    item([el("strong", "", describeFreeze(f)), el("p", "muted", "By " + f.by, f.reason && ": " + f.reason)],
-      operatorButton("Lift", () => act({ op: "unfreeze", tenant: f.tenant, session: f.session, args: { site: f.site } }))))))));
-  visit.follow((now) => ((own = now.you.tenant ?? own), drawAlerts(now.alerts), drawFreezes(now.freezes)));
+  }
+
+  async function freezeAll() {
+    const reason = el("input");
+    const body = [el("p", "", "No session sends a write until the freeze is lifted."), labelled("Reason", reason)];
+    if (await confirmed("Freeze all writes", body, "Freeze all writes")) {
+      await top.act({ op: "freeze", args: { all: true, reason: reason.value } });
+    }
+  }
+
+  fill(visit.root,
+    heading("On call", "What has gone wrong, and what is stopped.",
+      history ? link("/alerts", "Open alerts only", "button") : link("/alerts?all", "Show resolved", "button"),
+      operatorButton("Freeze all writes…", freezeAll)),
+    top.element, quiet, alerts.element, freezes.element, files.element);
+  const hearAlerts = onChange((/** @type {Alert[]} */ now) => ((open = now), drawAlerts(), files.refresh()));
+  visit.follow((now) => (hearAlerts(now.alerts), freezes.update(now.freezes)));
 }

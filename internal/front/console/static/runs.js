@@ -1,6 +1,6 @@
 // The list of runs, and opening an exported trace.
 import { ask, valueOf } from "./api.js";
-import { badge, button, el, empty, fill, heading, labelled, link, notice, outcome, pathTo, table, when } from "./dom.js";
+import { button, el, empty, fill, heading, labelled, link, notice, outcome, pathTo, runBadge, table, when } from "./dom.js";
 import { showImported, showTrace } from "./trace.js";
 
 const STATES = ["open", "done", "needs_reconciliation", "failed", "login_failed", "stopped", "rejected", "site_forbids"];
@@ -25,7 +25,7 @@ export async function showRuns(visit) {
     const changed = (/** @type {Record<string, string>} */ change) => "/runs?" + new URLSearchParams({ ...Object.fromEntries(query), before: "", ...change });
     fill(list, runs.length > 0
       ? el("div", "panel flush", table(["Run", "State", "Task", "Key", "Site", "Tenant", "Updated"], runs.map((r) =>
-        [link(pathTo("runs", r.tenant, r.id), r.id), badge(r.state), link(changed({ task: r.task }), r.task, "plainly"), r.key, link(changed({ site: r.site }), r.site || "none", "plainly"), r.tenant, when(r.updated)])))
+        [link(pathTo("runs", r.tenant, r.id), r.id), runBadge(r), link(changed({ task: r.task }), r.task, "plainly"), r.key, link(changed({ site: r.site }), r.site || "none", "plainly"), r.tenant, when(r.updated)])))
       : query.size > 0 ? empty("No run matches", "Each filter must match exactly. ", link("/runs", "Clear them")) : empty("No runs yet", "One appears with ", el("code", "", "belay start"), " or ", el("code", "", "belay run"), "."),
     el("div", "row", query.get("before") && link(changed({}), "Newest", "button"), more && link(changed({ before: runs[runs.length - 1].id }), "Older", "button")));
   };

@@ -1,0 +1,57 @@
+// What came of a run or an approval. Every word of it is the daemon's, read from the ledger.
+import { ask } from "./api.js";
+import { el, notice, onChange, pairs } from "./dom.js";
+
+const MOST_ASKED = 100;
+
+/** @param {Verdict} v */
+export function verdictNotice(v) {
+  return notice(v.tone + " outcome",
+    el("p", "", el("strong", "", v.title, ".")),
+    el("p", "", [v.decision, ...(v.details ?? [])].filter(Boolean).join(" ")),
+    v.receipt && el("div", "receipt", pairs(v.receipt)),
+    v.writes && el("ul", "", v.writes.map((line) => el("li", "", line))));
+}
+
+/** @type {Set<{id: string, signal: AbortSignal, hear: (verdict: Verdict) => void}>} */
+const watches = new Set();
+let asking = false, due = 0;
+
+/**
+ * Tells of an approval's verdict, and of each change to it, until it is final or signal ends.
+ * @param {string} id @param {AbortSignal} signal @param {(verdict: Verdict) => void} hear
+ */
+export function watchVerdict(id, signal, hear) {
+  watches.add({ id, signal, hear: onChange(hear) });
+  askIn(0);
+}
+
+/** @param {number} delay */
+function askIn(delay) {
+  clearTimeout(due);
+  due = setTimeout(askAll, delay);
+}
+
+async function askAll() {
+  if (asking) return askIn(50);
+  asking = true;
+  for (const watch of watches) if (watch.signal.aborted) watches.delete(watch);
+  for (const all = [...watches]; all.length > 0;) {
+    const some = all.splice(0, MOST_ASKED);
+    /** @type {Result<Record<string, Verdict>>} */
+    const { value } = await ask("/verdicts?" + new URLSearchParams(some.map(({ id }) => ["id", id])));
+    for (const watch of value ? some : []) {
+      watch.hear(value[watch.id]);
+      if (value[watch.id].final) watches.delete(watch);
+    }
+  }
+  asking = false;
+  if (watches.size > 0) askIn(document.hidden ? 10000 : 1000);
+}
+
+/** The verdict on an approval that has been decided, whatever came of this page's own try. @param {string} id */
+export async function decided(id) {
+  /** @type {Result<Record<string, Verdict>>} */
+  const { value } = await ask("/verdicts?" + new URLSearchParams({ id }));
+  return value?.[id].decision ? value[id] : undefined;
+}
