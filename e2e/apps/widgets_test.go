@@ -178,6 +178,9 @@ func TestWidgetSortable(t *testing.T) {
 	driveWidgets(t, "sortable",
 		leaves("steps", []string{"Build", "Test", "Plan", "Ship"}, "drag", `listitem "Plan"`, `listitem "Test"`),
 		leaves("colours", []string{"Blue", "Red", "Green"}, "drag", `listitem "Blue"`, `listitem "Red"`),
+		leaves("steps", []string{"Test", "Plan", "Build", "Ship"},
+			"drag", `listitem "Build"`, `listitem "Ship"`, "--before"),
+		leaves("colours", []string{"Blue", "Green", "Red"}, "drag", `listitem "Green"`, `listitem "Blue"`, "--after"),
 	)
 }
 

@@ -12,13 +12,13 @@ func TestFillReadsTheValueBack(t *testing.T) {
 	page.Lacks("hunter2")
 	site.Fails("readonly", "fill", "label=Fixed", "new")
 	site.Fails("disabled", "fill", "label=Off", "new")
-	site.Fails("not_kept", "fill", "label=Short", "abcdef").Has(`holds "abc"`)
+	site.Fails("not_kept", "fill", "label=Short", "abcdef").Has(`made "abc" of "abcdef"`)
 	site.OK("fill", "label=Phone", "5551234567").Has(`= "(555) 123-4567"`)
-	site.Fails("not_kept", "fill", "label=Whole", "1.5").Has(`holds "15"`)
+	site.Fails("not_kept", "fill", "label=Whole", "1.5").Has(`made "15" of "1.5"`)
 	site.OK("fill", "label=Notes", "two\nlines").Has(`= "two\nlines"`)
 	site.OK("fill", "label=Notes", "").Has(`= ""`)
 	site.Fails("not_a_field", "fill", `button "Send"`, "x")
-	site.OK("snapshot").Has(`= "kept" readonly`, `= "kept" disabled`)
+	site.OK("snapshot").Has(`= "kept" readonly`, `= "kept" disabled`).Lacks(`"abc"`, `"15"`)
 }
 
 func TestTextArrivesExactly(t *testing.T) {

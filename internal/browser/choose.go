@@ -31,13 +31,17 @@ func (e *Element) ChooseNative(ctx context.Context, wanted []string) (list *Elem
 type options struct {
 	Found        []snapshot.Line
 	Chosen       bool
+	Holds        bool // the control's own value is what is wanted
+	Typed        bool // and may only have been typed
+	InDialog     bool
 	Labels       []string
 	Search, List *snapshot.Line
 }
 
 // FindOption opens a drawn list as a person would, and searches or scrolls it
 // for an option. settle is called after each thing that it does. An option that is
-// ticked already must not be clicked, which would clear it.
+// ticked already must not be clicked, which would clear it. It gives e itself, as ticked, if that holds what is
+// wanted and offers nothing to click for it.
 func (e *Element) FindOption(
 	ctx context.Context, wanted string, settle func() error,
 ) (option *Element, ticked bool, err error) {
@@ -56,15 +60,21 @@ func (e *Element) FindOption(
 		return err
 	}
 	err = look()
+	first := shown
+	if err == nil && first.Holds && !first.Typed && len(first.Labels) == 0 {
+		return e, true, nil
+	}
 	if err == nil && len(shown.Labels) == 0 {
 		err = then(e.Click(ctx, Press{}))
 	}
 	choices := shown.Labels
 	var search *Field
-	if err == nil && len(shown.Found) != 1 && shown.Search != nil {
+	// Typing a value again can undo the choice behind it.
+	if err == nil && len(shown.Found) != 1 && shown.Search != nil && !first.Holds {
 		search, err = e.world.element(*shown.Search).Enter(ctx, Entry{Replace: true})
 		if err == nil {
 			_, err = search.Replace(ctx, wanted)
+			search.EndTyping()
 		}
 		err = then(err)
 	}
@@ -80,8 +90,14 @@ func (e *Element) FindOption(
 	if len(shown.Found) == 1 {
 		return e.world.element(shown.Found[0]), shown.Chosen, nil
 	}
-	return nil, false, errors.Join(shown.failure(e, wanted, choices),
-		e.closeList(ctx, search, len(shown.Labels)+len(choices) > 0))
+	opened := len(first.Labels) == 0 && len(shown.Labels)+len(choices) > 0
+	if first.Holds && len(shown.Found) == 0 {
+		return e, true, e.closeList(ctx, nil, opened, first.InDialog)
+	}
+	if len(choices) == 0 {
+		choices = shown.Labels
+	}
+	return nil, false, errors.Join(shown.failure(e, wanted, choices), e.closeList(ctx, search, opened, first.InDialog))
 }
 
 func (o options) failure(list *Element, wanted string, choices []string) error {
@@ -97,11 +113,13 @@ func (o options) failure(list *Element, wanted string, choices []string) error {
 }
 
 // closeList undoes what FindOption did to a list that lacks the option.
-func (e *Element) closeList(ctx context.Context, search *Field, open bool) error {
+func (e *Element) closeList(ctx context.Context, search *Field, open, inDialog bool) error {
 	if search != nil {
 		original := search.Text
 		if field, err := search.Enter(ctx, Entry{Replace: true}); err == nil {
-			if _, err := field.Replace(ctx, original); err != nil {
+			_, err := field.Replace(ctx, original)
+			field.EndTyping()
+			if err != nil {
 				return err
 			}
 		}
@@ -109,17 +127,27 @@ func (e *Element) closeList(ctx context.Context, search *Field, open bool) error
 	if !open || e.Role == "listbox" {
 		return nil
 	}
+	if inDialog {
+		var next string
+		err := e.world.call(ctx, "leaveList", args{"ref": e.id}, &next)
+		if err == nil && next == "click" {
+			_ = e.Click(ctx, Press{}) // a list that stays open is shown in the result
+		}
+		if next != "escape" {
+			return err
+		}
+	}
 	escape, _ := ParseChord("Escape")
 	return e.world.frame.tab.Press(ctx, escape)
 }
 
 // CloseIfOpen closes a list that stays open for more choices, as it would cover the page.
 func (e *Element) CloseIfOpen(ctx context.Context, option *Element) error {
-	var open bool
-	if err := e.world.call(ctx, "staysOpen", args{"ref": e.id, "option": option.id}, &open); err != nil {
+	var list struct{ Open, InDialog bool }
+	if err := e.world.call(ctx, "listState", args{"ref": e.id, "option": option.id}, &list); err != nil {
 		return afterInput(err)
 	}
-	if err := e.closeList(ctx, nil, open); err != nil || !open {
+	if err := e.closeList(ctx, nil, list.Open, list.InDialog); err != nil || !list.Open {
 		return err
 	}
 	return afterInput(e.world.call(ctx, "leaveIfOpen", args{"ref": e.id, "option": option.id}, nil))

@@ -49,6 +49,7 @@ type Context struct {
 	network   networkLog
 	logs      []LogEntry
 	downloads downloads
+	prompts   []string // worded, and not yet told
 	clip      Clip
 	permitted map[string][]string // by origin
 	// sessionStorage is what each new tab starts with, by origin.

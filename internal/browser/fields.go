@@ -25,6 +25,11 @@ type Field struct {
 	Relays         bool   // it only collects keys for a code editor
 	Direct         bool   // set by value, as its keys depend on the locale
 	KeepFocus      bool   // leaving it would close its suggestions or end its editing
+	ByKeys         bool   // it follows only keys
+	Keyed          bool   // it is no input at all, and draws what its keys do
+	Terminal       bool   // it passes keys on, and keeps no text
+	Boxes          *Boxes // if it is the first part of a split field
+	BoxesTookText  bool   // they were seen to hold what FillBoxes gave them
 }
 
 // Reading is what a control holds.
@@ -34,12 +39,15 @@ type Reading struct {
 	Partial   bool   // Held is only the lines that an editor draws
 	Checked   string // "true", "false" or "mixed"
 	Complaint string // the browser's own objection to the value
+
+	element *Element
 }
 
 // Entry says how to enter a field.
 type Entry struct {
 	Replace bool // select what it holds
 	Secret  bool // never show its value again
+	InBoxes bool // it is one part of the split field that was last entered
 }
 
 // Enter gives the keyboard to the field that e is, labels or holds.
@@ -48,7 +56,7 @@ func (e *Element) Enter(ctx context.Context, entry Entry) (*Field, error) {
 		Field
 		Line snapshot.Line
 	}
-	request := args{"ref": e.id, "replace": entry.Replace, "secret": entry.Secret}
+	request := args{"ref": e.id, "replace": entry.Replace, "secret": entry.Secret, "inBoxes": entry.InBoxes}
 	if err := e.world.call(ctx, "enterField", request, &entered); err != nil {
 		return nil, err
 	}
@@ -64,6 +72,15 @@ func (f *Field) Replace(ctx context.Context, text string) (expected string, err 
 		err = f.world.call(ctx, "setValue", args{"ref": f.id, "text": text, "trial": !f.Direct}, &expected)
 		if err != nil || f.Direct {
 			return expected, err
+		}
+	}
+	if f.ByKeys && (f.Keyed || f.Terminal || f.SuitsKeys(text)) {
+		return text, f.ReplaceByKeys(ctx, text, false)
+	}
+	var picked bool
+	if isDate(text) {
+		if err := f.world.call(ctx, "pickDate", args{"ref": f.id, "text": text}, &picked); err != nil || picked {
+			return text, err
 		}
 	}
 	if f.Editor { // editors keep a selection of their own, and follow only the key
@@ -109,11 +126,12 @@ func (f *Field) GoToEnd(ctx context.Context) error {
 }
 
 // Commit leaves the field and comes back, so that change and blur fire. It reports whether it did.
-func (f *Field) Commit(ctx context.Context) (left bool, err error) {
+// One that the page has emptied of its text is not left.
+func (f *Field) Commit(ctx context.Context, hasText bool) (left bool, err error) {
 	if f.KeepFocus || f.Direct {
 		return false, nil
 	}
-	err = f.world.call(ctx, "commitField", args{"ref": f.id}, &left)
+	err = f.world.call(ctx, "commitField", args{"ref": f.id, "hasText": hasText}, &left)
 	return left, afterInput(err)
 }
 
@@ -121,7 +139,8 @@ func (f *Field) Commit(ctx context.Context) (left bool, err error) {
 func (e *Element) Read(ctx context.Context) (reading Reading, err error) {
 	err = e.world.call(ctx, "readField", args{"ref": e.id}, &reading)
 	if err == nil {
-		reading.Line = e.world.element(reading.Line).Line
+		reading.element = e.world.element(reading.Line)
+		reading.Line = reading.element.Line
 	}
 	return reading, err
 }
@@ -138,4 +157,10 @@ func (e *Element) Toggle(ctx context.Context) (toggle *Element, checked string, 
 // Focus gives e the keyboard.
 func (e *Element) Focus(ctx context.Context) error {
 	return e.world.call(ctx, "focusOn", args{"ref": e.id}, nil)
+}
+
+// Force has the page script pay no heed to aria-disabled, until end is called.
+func (e *Element) Force() (end func()) {
+	e.world.send("heedAria", args{"heed": false})
+	return func() { e.world.send("heedAria", args{"heed": true}) }
 }

@@ -4,7 +4,9 @@ import (
 	"math/big"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Keeps reports whether a field that was given wanted and now holds held has
@@ -17,6 +19,9 @@ func Keeps(wanted, held string, editor bool) bool {
 	}
 	if editor { // its blocks and indents are its own
 		return strings.Join(strings.Fields(held), " ") == strings.Join(strings.Fields(wanted), " ")
+	}
+	if sameDate(wanted, held) || sameAmount(wanted, held) {
+		return true
 	}
 	if asked, ok := decimal(wanted); ok {
 		bare := strings.TrimFunc(held,
@@ -46,6 +51,76 @@ func Keeps(wanted, held string, editor bool) bool {
 	}
 	return !strings.ContainsFunc(wanted, unicode.IsLetter) ||
 		isSubsequence(strings.ToLower(strings.Join(strings.Fields(wanted), "")), strings.ToLower(held))
+}
+
+// Completes reports whether a page has written wanted out in full, as a name with its address. was is the field's
+// earlier text, which must not be what makes up the rest.
+func Completes(wanted, held, was string) bool {
+	words := func(s string) string {
+		return " " + strings.Join(strings.FieldsFunc(strings.ToLower(s), isSeparator), " ") + " "
+	}
+	sought, has := words(wanted), words(held)
+	return strings.ContainsFunc(wanted, unicode.IsLetter) && strings.Count(has, sought) == 1 && len(has) > len(sought) &&
+		strings.Contains(strings.ToLower(held), strings.ToLower(wanted)) && (was == "" || !strings.Contains(held, was))
+}
+
+func isSeparator(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+
+// sameAmount reports whether held is the number wanted as some country writes it, perhaps with a unit.
+func sameAmount(wanted, held string) bool {
+	asked, ok := decimal(wanted)
+	if !ok || len(wanted) > 1 && wanted[0] == '0' && wanted[1] != '.' { // a code, whose zeros count
+		return false
+	}
+	figure, unit := held, ""
+	if end := strings.LastIndexFunc(held, unicode.IsDigit); end >= 0 {
+		figure, unit = held[:end+1], held[end+1:]
+	}
+	if first, _ := utf8.DecodeRuneInString(unit); unicode.IsLetter(first) { // 5k is not 5
+		return false
+	}
+	if code, rest, found := strings.Cut(figure, " "); found && !strings.ContainsFunc(code, isNotLetter) {
+		figure = rest
+	}
+	figure = strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || unicode.Is(unicode.Sc, r) || r == '\'' {
+			return -1
+		}
+		return r
+	}, figure)
+	if got, ok := decimal(figure); ok {
+		return asked.Cmp(got) == 0
+	}
+	got, ok := decimal(strings.NewReplacer(",", ".", ".", ",").Replace(figure))
+	return ok && asked.Cmp(got) == 0
+}
+
+func isNotLetter(r rune) bool { return !unicode.IsLetter(r) }
+
+func isDate(text string) bool {
+	_, err := time.Parse(time.DateOnly, text)
+	return err == nil
+}
+
+// sameDate reports whether held is the date or time wanted with its zeros added, or an ISO date in a page's own order.
+func sameDate(wanted, held string) bool {
+	parts := func(s string) (numbers []string) {
+		for _, part := range strings.FieldsFunc(s, isSeparator) {
+			numbers = append(numbers, strings.TrimLeft(part, "0"))
+		}
+		return numbers
+	}
+	asked, got := parts(wanted), parts(held)
+	if date, err := time.Parse(time.DateOnly, wanted); err == nil {
+		for _, layout := range []string{"2 1 2006", "1 2 2006", "2 1 06", "1 2 06", "2006 1 2", "2 Jan 2006",
+			"Jan 2 2006", "2 January 2006", "January 2 2006"} {
+			if slices.Equal(parts(date.Format(layout)), got) {
+				return true
+			}
+		}
+	}
+	isMoment := strings.ContainsAny(wanted, "/:") && !strings.ContainsFunc(wanted, unicode.IsLetter)
+	return isMoment && len(asked) > 1 && len(held) > len(wanted) && slices.Equal(asked, got)
 }
 
 // KeepsPart reports whether the lines that an editor draws are all lines of wanted, in its order, and end as it does.

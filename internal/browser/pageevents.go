@@ -43,11 +43,17 @@ func (l *link) onSideEvent(e cdp.Event) bool {
 	c := l.context
 	switch e.Method {
 	case "Runtime.bindingCalled":
-		on(e, func(called *struct{ Name, Payload string }) {
+		on(e, func(called *struct {
+			Name, Payload      string
+			ExecutionContextID int
+		},
+		) {
 			var news struct {
 				Download bool
 				Copied   *Clip
 				Met      *Credential
+				Prompt   string
+				Print    *printed
 
 				Submitting  *submitting
 				RequestMark string
@@ -56,6 +62,10 @@ func (l *link) onSideEvent(e cdp.Event) bool {
 				if news.Submitting != nil && l.isPage {
 					l.tab.submitting = *news.Submitting
 				}
+				if news.Print != nil && l.tab != nil {
+					c.onPrint(*news.Print, l.printingURL(called.ExecutionContextID))
+				}
+				c.notePrompt(promptNote(news.Prompt))
 				l.markRequest(news.RequestMark)
 				c.onPageEvent(news.Download, news.Copied, news.Met)
 			}

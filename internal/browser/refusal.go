@@ -43,6 +43,9 @@ func (r *refusal) explain(w *world) error {
 		return op.Failed(op.CodeHidden, "%s is hidden", subject).WithHint("Open or hover over what holds it first")
 	case "disabled":
 		return r.marked(op.Failed(op.CodeDisabled, "%s is disabled", subject).WithHint("See what the page still needs"))
+	case "aria_disabled":
+		return r.marked(op.Failed(op.CodeDisabled, "%s is disabled", subject).
+			WithHint("See what the page still needs. Only ARIA says so, and --force goes ahead anyway"))
 	case "readonly":
 		return op.Failed("readonly", "%s is readonly, and still holds %s", subject, op.Quote(r.Subject.Held())).
 			WithHint("If it opens a picker, click it")

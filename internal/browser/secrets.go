@@ -84,6 +84,9 @@ func (f *Field) ReplaceSecret(ctx context.Context, text string) (expected string
 	if f.Direct {
 		return f.Replace(ctx, text)
 	}
+	if f.ByKeys {
+		return text, f.ReplaceByKeys(ctx, text, true)
+	}
 	if err := f.world.call(ctx, "insertSecret", args{"ref": f.id, "text": text}, nil); err != nil {
 		return text, afterInput(err)
 	}

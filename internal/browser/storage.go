@@ -161,11 +161,16 @@ func (t *Tab) fillSessionStorage(ctx context.Context) error {
 	return t.do(ctx, "Page.resetNavigationHistory", nil, nil)
 }
 
-// onBlankPage calls an export of script/stores.js in an empty document of origin, which we serve ourselves.
-func (t *Tab) onBlankPage(ctx context.Context, origin, name string, argument any) (Storage, error) {
+// loadEmptyPageOf loads an empty document of origin, which we serve ourselves.
+func (t *Tab) loadEmptyPageOf(ctx context.Context, origin string) error {
 	locked(t.context.browser, func() bool { t.blank = true; return true })
 	t.link.send("Network.setBypassServiceWorker", cdp.Params{"bypass": true})
-	if err := t.loadBlank(ctx, origin+blankPath); err != nil {
+	return t.loadBlank(ctx, origin+blankPath)
+}
+
+// onBlankPage calls an export of script/stores.js in an empty document of origin.
+func (t *Tab) onBlankPage(ctx context.Context, origin, name string, argument any) (Storage, error) {
+	if err := t.loadEmptyPageOf(ctx, origin); err != nil {
 		return nil, err
 	}
 	w, err := t.worldOf(ctx, t.main)

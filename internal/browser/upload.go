@@ -25,7 +25,19 @@ func (e *Element) TakesFiles(ctx context.Context) (takes bool, err error) {
 }
 
 // Attach gives files to e's file input. If it has none, e is clicked and the chooser that opens is answered.
-func (e *Element) Attach(ctx context.Context, paths []string) error {
+// If none opens, they are dropped on it.
+func (e *Element) Attach(ctx context.Context, paths []string) (dropped bool, err error) {
+	err = e.attach(ctx, paths)
+	if !op.HasCode(err, "not_a_file_field") {
+		return false, err
+	}
+	if dropped, failure := e.dropFiles(ctx, paths); dropped {
+		return true, failure
+	}
+	return false, err
+}
+
+func (e *Element) attach(ctx context.Context, paths []string) error {
 	w, t := e.world, e.world.frame.tab
 	var takes bool
 	if err := w.call(ctx, "takesFiles", args{"ref": e.id, "count": len(paths)}, &takes); err != nil {
@@ -50,13 +62,17 @@ func (e *Element) attachByChooser(ctx context.Context, paths []string) error {
 	if err := e.Click(ctx, Press{}); err != nil {
 		return err
 	}
-	opening, cancel := context.WithTimeout(ctx, chooserTimeout)
+	limit := chooserTimeout
+	if e.Role == "text" { // nothing says that it can be clicked
+		limit /= 4
+	}
+	opening, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	if t.until(opening, func() bool { return t.choosers > before }) != nil {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		return op.Failed("not_a_file_field", "%s was clicked, and it did not ask for a file", e.Label()).
+		return op.Failed("not_a_file_field", "%s was clicked, and it did not ask for a file or take a drop", e.Label()).
 			WithHint("Name the control that does, or the input itself as css=input[type=file]")
 	}
 	asked := locked(t.context.browser, func() chooser { t.choosers = before; return t.chooser }) // it is answered here

@@ -217,6 +217,9 @@ func (st *step) perform(ctx context.Context, a action, intent gate.Action, befor
 	}
 	st.suspended, st.since = nil, st.watch.Since
 
+	if st.args.Bool("force") && st.element != nil {
+		defer st.element.Force()()
+	}
 	err := st.untilHeld(ctx, a.do)
 	if err == nil {
 		err = st.settle(ctx)

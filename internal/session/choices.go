@@ -53,6 +53,11 @@ func (st *step) chooseDrawn(ctx context.Context, wanted []string) error {
 		var ticked bool
 		var err error
 		option, ticked, err = st.element.FindOption(ctx, name, settle)
+		if err == nil && option == st.element {
+			st.did(st.where(option) + " = " + op.Quote(name) + " already")
+			st.told = option.Ref
+			continue
+		}
 		if err == nil {
 			err = st.checkOption(ctx, option)
 		}
@@ -75,6 +80,9 @@ func (st *step) chooseDrawn(ctx context.Context, wanted []string) error {
 			!op.HasCode(err, op.CodePageChanged) {
 			return err
 		}
+	}
+	if option == st.element {
+		return nil
 	}
 	return st.element.CloseIfOpen(ctx, option)
 }

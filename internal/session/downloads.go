@@ -152,7 +152,9 @@ func (st *step) tellFiles(ctx context.Context) {
 		patience = 0
 	}
 	st.collect(ctx, patience)
-	if len(st.fetched) > 0 && st.result.Changed != nil {
+	prompts := st.context.TakePrompts()
+	st.fileNotes = append(prompts, st.fileNotes...)
+	if len(st.fetched)+len(prompts) > 0 && st.result.Changed != nil {
 		st.result.Changed = new(true)
 		st.result.Text = strings.Replace(st.result.Text, "\nno change in the page's text or controls", "", 1)
 	}

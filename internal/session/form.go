@@ -89,7 +89,7 @@ func (f *form) plan(ctx context.Context, fields []*formField) error {
 func (f *form) stepCall(verb string, args op.Args, passed ...string) op.Call {
 	call := f.call.With(verb, maps.Clone(args))
 	call.Timeout = f.call.Timeout
-	for _, name := range append(passed, "why") {
+	for _, name := range append(passed, "why", "force") {
 		if f.call.Args.Has(name) {
 			call.Args[name] = f.call.Args[name]
 		}
@@ -211,7 +211,8 @@ func (f *form) checkHeld(ctx context.Context) error {
 		}
 		then, holds := was.reading.Line.Held(), now.Line.Held()
 		kept := browser.Keeps(then, holds, false) ||
-			strings.ContainsFunc(then, unicode.IsLetter) && strings.Contains(strings.ToLower(holds), strings.ToLower(then))
+			strings.ContainsFunc(then, unicode.IsLetter) &&
+				strings.Contains(strings.ToLower(holds), strings.ToLower(then))
 		if now.Checked != was.reading.Checked {
 			then, holds, kept = was.reading.Checked, now.Checked, false
 		}

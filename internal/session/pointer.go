@@ -81,6 +81,9 @@ func (st *step) drag(ctx context.Context) (err error) {
 		return err
 	}
 	drag.Via, drag.To = drag.Via[:len(drag.Via)-1], drag.Via[len(drag.Via)-1]
+	if st.args.Bool("before") || st.args.Bool("after") {
+		return st.dragBeside(ctx, drag)
+	}
 	return st.act(ctx, action{target: st.target(), at: drag.At, do: func(ctx context.Context) (err error) {
 		drag.Onto, err = st.resolve(ctx, st.args.String("onto"))
 		if err != nil {
@@ -88,6 +91,39 @@ func (st *step) drag(ctx context.Context) (err error) {
 		}
 		st.did("dragged " + st.element.Where() + " onto " + drag.Onto.Where())
 		return st.element.Drag(ctx, drag)
+	}})
+}
+
+// dragBeside moves an item to just before or after another, and checks where it has landed.
+func (st *step) dragBeside(ctx context.Context, given browser.Drag) error {
+	side, places := " before ", -1
+	if st.args.Bool("after") {
+		side, places = " after ", 1
+	}
+	if st.args.Bool("before") == st.args.Bool("after") || given.To != nil || len(given.Via) > 0 {
+		return op.Invalid("bad_argument", "a drag lands in one place").
+			WithHint("Give one of --before, --after, or --to with any --via")
+	}
+	var other *browser.Element
+	do := func(ctx context.Context) (err error) {
+		if other, err = st.resolve(ctx, st.args.String("onto")); err != nil {
+			return err
+		}
+		drag, err := st.element.Beside(ctx, other, places > 0)
+		if err != nil || drag.Onto == nil {
+			st.did(st.element.Label() + " is" + side + other.Label() + " already")
+			return err
+		}
+		st.did("dragged " + st.element.Label() + side + other.Label())
+		drag.At, drag.Modifiers = given.At, given.Modifiers
+		return st.element.Drag(ctx, drag)
+	}
+	return st.act(ctx, action{target: st.target(), at: given.At, do: do, verify: func(ctx context.Context) error {
+		if landed := other.LandedAt(ctx); landed != nil && *landed != places {
+			return op.Failed("not_kept", "%s was dragged, but is not just%s%s", st.element.Label(), side,
+				other.Label()).WithHint("See where it is before you try again")
+		}
+		return nil
 	}})
 }
 

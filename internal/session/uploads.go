@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 
 	"belay/internal/browser"
@@ -89,9 +90,14 @@ func (st *step) upload(ctx context.Context) error {
 			reports = append(reports, file.Report)
 			st.attached.add(attachment{file, st.tab, st.element})
 		}
-		err := st.element.Attach(ctx, paths)
+		dropped, err := st.element.Attach(ctx, paths)
 		if err == nil {
-			st.result.Value, st.result.Changed = reports, new(true)
+			st.result.Value, st.result.Changed = reports, new(!dropped) // a page may accept a drop and ignore it
+		}
+		if dropped {
+			_, listed, _ := strings.Cut(st.result.Text, "\n")
+			st.did("dropped " + op.Count(len(staged), "file") + " on " + st.element.Where())
+			st.result.Say(listed)
 		}
 		return err
 	}})

@@ -187,10 +187,24 @@ function coveredBy(el, hit) {
 export function usable(ref) {
   const el = resolve(ref);
   if (!isUsable(el) && !showsAPart(el)) throw new Refusal("hidden", { subject: describe(el) });
-  const control = nearest(el, isControl) ?? el;
-  if (isDisabled(control) || (el instanceof HTMLLabelElement && el.control && isDisabled(el.control)))
-    throw new Refusal("disabled", { subject: describe(el), detail: expectsChange() ? "passing" : "" });
+  refuseIfDisabled(nearest(el, isControl) ?? el, el);
+  if (el instanceof HTMLLabelElement && el.control) refuseIfDisabled(el.control, el);
   return el;
+}
+
+let heedsAria = true;
+
+/** Pages often leave aria-disabled on what a person can press. @param {{heed: boolean}} request */
+export function heedAria({ heed }) {
+  heedsAria = heed;
+}
+
+/** @param {Element} control @param {Element} named */
+export function refuseIfDisabled(control, named = control) {
+  const byAria = !control.matches(":disabled");
+  if (!isDisabled(control) || (byAria && !heedsAria)) return;
+  const detail = expectsChange() ? "passing" : "";
+  throw new Refusal(byAria ? "aria_disabled" : "disabled", { subject: describe(named), detail });
 }
 
 /** @param {{ref: number, at?: Offset, press?: boolean, stay?: boolean}} request */

@@ -1,7 +1,8 @@
 // What the daemon may call. Each call looks at the page afresh.
 
-import { aim, disarm, listenForPresses, measure, surfaceOf, throughFrame } from "./aim.js";
-import { chooseNative, findOption, isChosen, leaveIfOpen, staysOpen } from "./choices.js";
+import { aim, disarm, heedAria, listenForPresses, measure, surfaceOf, throughFrame } from "./aim.js";
+import { readBoxes, secretSlots } from "./boxes.js";
+import { chooseNative, findOption, isChosen, leaveIfOpen, leaveList, listState } from "./choices.js";
 import { clipboardKey, finishCut, listenToClipboard, pasteAtClick, refusePastes } from "./clipboard.js";
 import { pointedAt, readDOM, shiftPage } from "./dom.js";
 import { closeDropdown, openDropdown } from "./dropdown.js";
@@ -13,12 +14,15 @@ import {
   focusedLine,
   focusOn,
   pasteInto,
+  pickDate,
   readField,
   setValue,
 } from "./fields.js";
 import { exactSuggestion, fieldKind } from "./form.js";
 import { isAsViewed, listenForChanges } from "./freshness.js";
+import { landedAt, landingPoint } from "./landing.js";
 import { find, hasPhrase, holdersOf, locate, showing } from "./locate.js";
+import { listenForPrompts, whenDrawn } from "./prompts.js";
 import { extractRows, formCharset, keyFields, MAX_READ, readMarkdown } from "./read.js";
 import { elementOf, listenForEdits, meanings, Refusal, rowMarks } from "./refs.js";
 import { forgetRoles } from "./role.js";
@@ -66,7 +70,8 @@ import {
   suspectedHosts,
   takeSuspects,
 } from "./tree.js";
-import { fileInput, takesFiles } from "./upload.js";
+import { endTyping, traceText } from "./typing.js";
+import { acceptsDrop, fileInput, takesFiles, watchDrop } from "./upload.js";
 import { listenForLayers, pageFacts, view } from "./view.js";
 
 export function forgetPage() {
@@ -103,7 +108,7 @@ export function boxesToDraw({ refs }) {
   const echoes = maskedTexts.flatMap(({ text }) => holdersOf(document, text));
   return {
     marks,
-    covers: [...fields, ...echoes, ...labelsWithSecrets()]
+    covers: [...fields, ...echoes, ...labelsWithSecrets(), ...secretSlots()]
       .filter(isRendered)
       .map((el) => plain(el.matches("input,textarea,select,img") ? el.getBoundingClientRect() : textBox(el))),
   };
@@ -118,6 +123,7 @@ export function start(given) {
   listenToClipboard();
   listenForSecretsAndDownloads();
   listenForSubmissions();
+  listenForPrompts();
   listenForLayers();
   listenForEdits();
   listenForObjections();
@@ -150,7 +156,12 @@ const methods = {
   measure,
   scrollPart,
   seek,
+  heedAria,
   enterField,
+  endTyping,
+  traceText,
+  readBoxes,
+  pickDate,
   setValue,
   pasteInto,
   commitField,
@@ -161,8 +172,9 @@ const methods = {
   chooseNative,
   findOption,
   isChosen,
-  staysOpen,
+  listState,
   leaveIfOpen,
+  leaveList,
   focusOn,
   focusedLine,
   controlFacts,
@@ -179,6 +191,11 @@ const methods = {
   pointedAt,
   shiftPage,
   takesFiles,
+  watchDrop,
+  acceptsDrop,
+  landingPoint,
+  landedAt,
+  whenDrawn,
   clipboardKey,
   finishCut,
   refusePastes,

@@ -1,18 +1,19 @@
 // Choosing in native selects, and in lists that the page draws itself.
 
-import { usable } from "./aim.js";
+import { refuseIfDisabled, usable } from "./aim.js";
+import { forgetPage } from "./api.js";
 import { announce, ensureUncovered, fieldIn } from "./fields.js";
 import { hasWords, innermost, NO_MATCH, rankText, SAME_BUT_CASE } from "./locate.js";
 import { nameOf } from "./name.js";
 import { currentRefs, elementOf, meanings, Refusal } from "./refs.js";
 import { isClickable, isControl, roleOf } from "./role.js";
 import { mayHoldMore } from "./scroll.js";
-import { touchedElements, wasTouched } from "./settle.js";
+import { touchedElements, twoFrames, wasTouched } from "./settle.js";
 import { isSeen, seenPieces, seenText, sightOf } from "./sight.js";
 import {
   checkedState,
   describe,
-  isDisabled,
+  heldText,
   isOptionList,
   isReadOnly,
   isTextField,
@@ -51,7 +52,7 @@ export function chooseNative({ ref, wanted }) {
   if (el instanceof HTMLInputElement) return chooseSuggested(el, wanted.join(" "));
   if (!(el instanceof HTMLSelectElement)) return null;
   const subject = describe(el);
-  if (isDisabled(el)) throw new Refusal("disabled", { subject });
+  refuseIfDisabled(el);
   if (wanted.length > 1 && !el.multiple) throw new Refusal("one_option", { subject });
   ensureUncovered(el);
   const chosen = wanted.map((text) => {
@@ -138,17 +139,29 @@ export function findOption({ ref, wanted }) {
   const search = [focusedElement(), fieldIn(control, isTextField)].find(
     (el) => el && isTextField(el) && !isReadOnly(el) && (draws(control, el) || nearest(el, wasTouched)),
   );
-  if (found.length) beforeChoosing = textAround(control, found[0]).at(-1) ?? [];
+  if (found.length) {
+    beforeChoosing = textAround(control, found[0]).at(-1) ?? [];
+    heldBefore = search ? heldText(search) : "";
+  }
   const list = options[0] && nearest(options[0], (at) => sightOf(at).scrolls);
   return {
     chosen:
       found.length === 1 &&
       (looksChosen(found[0]) || found[0].matches("[aria-multiselectable=true] [aria-selected=true]")),
     found: found.slice(0, MAX_CHOICES).map(describe),
+    holds: isExactly(control, wanted),
+    inDialog: isInDialog(control),
     labels: options.slice(0, MAX_CHOICES + 1).map(label),
+    typed: Boolean(fieldIn(control, (el) => isTextField(el) && !isReadOnly(el))),
     search: search ? describe(search) : undefined,
     list: list && mayHoldMore(list) ? describe(list) : undefined,
   };
+}
+
+/** Whether a drawn list's own value is just that. @param {Element} control @param {string} wanted */
+function isExactly(control, wanted) {
+  const field = fieldIn(control, isTextField) ?? control;
+  return rankText(valueOf(field, roleOf(field)) ?? "", squash(wanted)) <= SAME_BUT_CASE;
 }
 
 /** What shows around a drawn list's control, but for its options. @param {Element} control @param {Element} [option] */
@@ -170,6 +183,7 @@ function looksChosen(option) {
 
 /** What showed around the control before its option was clicked. @type {string[]} */
 let beforeChoosing = [];
+let heldBefore = "";
 
 /** Whether a drawn list now shows an option as chosen. @param {{ref: number, option: number, label: string}} request */
 export function isChosen({ ref, option, label }) {
@@ -192,7 +206,10 @@ export function isChosen({ ref, option, label }) {
   )
     return true;
   const field = fieldIn(control, isTextField) ?? control;
-  if (says(valueOf(field, roleOf(field)) ?? "") && !(typedInto && stillOffered)) return true;
+  if (says(valueOf(field, roleOf(field)) ?? "") && !(typedInto && stillOffered && heldBefore === heldText(field)))
+    return true;
+  // A list that is always drawn shows no more of a choice than the field's value.
+  if (typedInto && picked && isExactly(control, label) && !staysOpen({ ref, option })) return true;
   const around = textAround(control, picked);
   const count = (/** @type {string[]} */ texts) => texts.filter(says).length;
   return (
@@ -202,11 +219,21 @@ export function isChosen({ ref, option, label }) {
 }
 
 /** Whether an option still shows in a list that popped up. @param {{ref: number, option: number}} request */
-export function staysOpen({ ref, option }) {
+function staysOpen({ ref, option }) {
   const picked = meanings.get(option)?.element.deref(),
     control = meanings.get(ref)?.element.deref();
   if (!picked?.isConnected || !control || !isSeen(picked) || control.ariaExpanded === "false") return false;
   return nearest(picked, (at) => !draws(at, control) && /absolute|fixed/.test(sightOf(at).style.position)) !== null;
+}
+
+/** @param {Element | undefined} el */
+function isInDialog(el) {
+  return nearest(el ?? null, (at) => /dialog/.test(roleOf(at))) !== null;
+}
+
+/** @param {{ref: number, option: number}} request */
+export function listState(request) {
+  return { open: staysOpen(request), inDialog: isInDialog(meanings.get(request.ref)?.element.deref()) };
 }
 
 /**
@@ -216,4 +243,22 @@ export function staysOpen({ ref, option }) {
 export function leaveIfOpen(request) {
   const focused = focusedElement();
   if (staysOpen(request) && focused instanceof HTMLElement) focused.blur();
+}
+
+/**
+ * Closes a list without Escape, which a dialog around it would take for its own. Answers what is still to try:
+ * "escape" if the keyboard is in the list itself, "click" on its control, or "" once it is closed.
+ * @param {{ref: number}} request
+ */
+export async function leaveList({ ref }) {
+  const control = elementOf(ref),
+    focused = focusedElement();
+  const isOpen = () => control.ariaExpanded !== "false" && openOptions(control).length > 0;
+  if (!isOpen() && control.ariaExpanded !== "true") return "";
+  const popup = nearest(focused, (at) => isOptionList(at) || /dialog/.test(roleOf(at)));
+  if (popup && !draws(popup, control)) return "escape";
+  if (focused instanceof HTMLElement) focused.blur();
+  await twoFrames();
+  forgetPage();
+  return isOpen() && !fieldIn(control, isTextField) ? "click" : "";
 }

@@ -1,18 +1,18 @@
 // Preparing fields for input, and reading them back.
 
-import { clearPoint, usable } from "./aim.js";
+import { clearPoint, refuseIfDisabled, usable } from "./aim.js";
 import { forgetPage } from "./api.js";
+import { enterBoxes, firstBoxIn, hideSlotsOf } from "./boxes.js";
 import { isNamedBy, matchStep } from "./locate.js";
 import { elementOf, keepRowOf, meanings, Refusal, resolve } from "./refs.js";
 import { INPUT_ROLES, isControl, isEditor, looksClickable, roleOf } from "./role.js";
 import { pressedPart } from "./rules.js";
 import { askPage, nextFrame, offersChoices } from "./settle.js";
-import { sightOf } from "./sight.js";
+import { isSeen, sightOf } from "./sight.js";
 import {
   checkedState,
   describe,
   heldText,
-  isDisabled,
   isReadOnly,
   isSecretField,
   isTextField,
@@ -20,7 +20,8 @@ import {
   lineFor,
   secretFields,
 } from "./state.js";
-import { draws, focusedElement, isBlank, nearest, queryDeep } from "./tree.js";
+import { drawnParent, draws, focusedElement, isBlank, nearest, queryDeep } from "./tree.js";
+import { beginTyping, isTextFieldAt, placeOf, successorOf } from "./typing.js";
 /** @import { Offset } from "./aim.js" */
 /** @import { Step } from "./locate.js" */
 /** @import { Line } from "./state.js" */
@@ -35,6 +36,7 @@ const SET_DIRECTLY = /^(date|time|month|week|datetime-local|range|color)$/;
 const displayFields = new WeakMap();
 /** How long a field that hides on focus has to pass the keyboard on, in milliseconds. */
 const SWAP_TIMEOUT = 1000;
+const TERMINAL = ".xterm,.terminal";
 
 /** The field that el is, labels or alone holds. @param {Element} el @param {(el: Element) => unknown} test */
 export function fieldIn(el, test) {
@@ -87,43 +89,65 @@ function isLayerOver(cover, el) {
   );
 }
 
+/** Whatever takes keys for target, field or not. @param {Element} target */
+function keyTaker(target) {
+  const field = fieldIn(target, takesText) ?? firstBoxIn(target);
+  if (field || isControl(target)) return field;
+  const hidden = queryDeep(target.closest(TERMINAL) ?? target, "textarea").filter(isTerminal);
+  if (hidden.length === 1) return hidden[0];
+  return nearest(target, (el) => el.hasAttribute("tabindex") && el !== document.body && !isControl(el));
+}
+
 /**
  * Gives a field the keyboard, with its text selected or the caret at the end.
- * @param {{ref: number, replace: boolean, secret?: boolean}} request
+ * @param {{ref: number, replace: boolean, secret?: boolean, inBoxes?: boolean}} request
  */
-export async function enterField({ ref, replace, secret }) {
+export async function enterField({ ref, replace, secret, inBoxes }) {
   const target = usable(ref);
-  const shown = fieldIn(target, takesText);
-  if (!(shown instanceof HTMLElement)) throw new Refusal("not_a_field", { subject: describe(target) });
+  const shown = keyTaker(target);
+  const noField = new Refusal("not_a_field", { subject: describe(target) });
+  if (!(shown instanceof HTMLElement) || (secret && !takesText(shown))) throw noField;
   const subject = describe(shown);
-  if (isDisabled(shown)) throw new Refusal("disabled", { subject });
+  refuseIfDisabled(shown);
   if (isReadOnly(shown)) throw new Refusal("readonly", { subject });
-  ensureUncovered(shown);
+  if (!isTerminal(shown)) ensureUncovered(shown);
   if (secret) secretFields.add(shown);
   const hadFocus = focusedElement() === shown;
   const el = await focusField(shown);
-  if (!el) throw new Refusal("unfocused", { subject });
+  if (!el) throw takesText(shown) ? new Refusal("unfocused", { subject }) : noField;
+  const isInput = isTextField(el) || isEditor(el);
+  const terminal = isTerminal(el);
+  const byKeys = terminal || (!isEditor(el) && !isCodeEditor(el) && askPage(isInput ? "hearsOnlyKeys" : "hearsKeys"));
+  if (!takesText(el) && !(byKeys && (!replace || terminal))) throw noField;
   if (secretFields.has(shown)) secretFields.add(el);
   const line = el === shown ? subject : describe(el);
   const type = el instanceof HTMLInputElement ? el.type : "";
-  const relays = relaysToEditor(el);
+  const keyed = byKeys && !isInput;
+  const relays = !keyed && !terminal && relaysToEditor(el);
   if (isTextField(el) && !relays) {
     // editors keep a selection of their own, and follow only keys
     if (replace) el.select();
     else if (el.selectionStart !== null) el.setSelectionRange(el.value.length, el.value.length);
   }
+  const boxes = inBoxes ? undefined : enterBoxes(el);
+  if (isSecretField(el)) hideSlotsOf(el);
+  beginTyping(el, replace && !relays && !terminal);
   const suggests = /combobox|searchbox/.test(line.role) || el.hasAttribute("aria-autocomplete");
   const editsInPlace = el.closest("[role=grid],[role=treegrid]") !== null || (hadFocus && !el.closest("form"));
   return {
     relays,
     line,
     type,
+    boxes,
+    terminal,
+    keyed,
+    byKeys: byKeys && !relays,
     held: heldText(el),
-    secret: isSecretField(el),
+    secret: isSecretField(el) || boxes?.secret,
     origin: globalThis.origin,
-    editor: relays || !isTextField(el),
+    editor: relays || (!isTextField(el) && !keyed),
     direct: SET_DIRECTLY.test(type),
-    keepFocus: suggests || editsInPlace || relays || !isTextField(el) || !askPage("watchesFields"),
+    keepFocus: suggests || editsInPlace || relays || terminal || !isTextField(el) || !askPage("watchesFields"),
   };
 }
 
@@ -136,8 +160,9 @@ async function focusField(shown) {
   const place = placeOf(shown);
   shown.focus({ preventScroll: true });
   await Promise.resolve(); // a framework redraws here
-  if (shown.checkVisibility({ visibilityProperty: true })) {
-    return draws(shown, focusedElement()) ? shown : null;
+  const focused = focusedElement();
+  if (shown.checkVisibility({ visibilityProperty: true }) && (focused === shown || !isTextFieldAt(focused, place))) {
+    return draws(shown, focused) ? shown : null;
   }
   const deadline = performance.now() + SWAP_TIMEOUT;
   while (!isTextFieldAt(focusedElement(), place)) {
@@ -146,34 +171,28 @@ async function focusField(shown) {
   }
   const swapped = /** @type {HTMLElement} */ (focusedElement());
   forgetPage();
-  displayFields.set(swapped, shown);
+  if (isTextField(shown)) displayFields.set(swapped, shown);
   return swapped;
 }
 
-/** An element's box on the page, whatever that is scrolled to. @param {Element} el */
-function placeOf(el) {
-  const { x, y, width, height } = el.getBoundingClientRect();
-  return new DOMRect(x + scrollX, y + scrollY, width, height);
+/** Whether el passes each key on to a program, and has no text of its own to replace. @param {Element} el */
+function isTerminal(el) {
+  if (el instanceof HTMLCanvasElement) return true;
+  const isCalledOne = el.closest(TERMINAL) !== null || /\bterminal\b/i.test(el.ariaLabel ?? "");
+  return isCalledOne && el instanceof HTMLTextAreaElement && !isCodeEditor(el) && (relaysToEditor(el) || !isSeen(el));
 }
 
-/** @param {Element | null} el @param {DOMRect} place */
-function isTextFieldAt(el, place) {
-  if (!el || !isTextField(el) || !el.checkVisibility({ visibilityProperty: true })) return false;
-  const { x, y } = placeOf(el);
-  return Math.abs(x - place.x) <= place.width && Math.abs(y - place.y) <= place.height;
+/** @param {Element} el */
+function isCodeEditor(el) {
+  const drawsItself = Boolean(Reflect.get(el, "editContext"));
+  return drawsItself || el.closest("[role=code]") !== null || el.ariaRoleDescription === "editor";
 }
 
 /** Whether el only collects keys for a code editor that draws its text elsewhere. @param {Element} el */
 function relaysToEditor(el) {
   if (el instanceof HTMLInputElement || isEditor(el)) return false;
   const { width, height } = el.getBoundingClientRect();
-  return (
-    !isTextField(el) ||
-    el.closest("[role=code]") !== null ||
-    el.ariaRoleDescription === "editor" ||
-    width < 12 ||
-    height < 4
-  );
+  return !isTextField(el) || isCodeEditor(el) || width < 12 || height < 4;
 }
 
 /**
@@ -223,10 +242,35 @@ export function setValue({ ref, text, trial: onlyTry }) {
   return trial.value;
 }
 
-/** Leaves a field and comes back, so that the page takes the change as finished. @param {{ref: number}} request */
-export function commitField({ ref }) {
-  const el = /** @type {HTMLElement} */ (elementOf(ref));
-  if (focusedElement() !== el || offersChoices(heldText(el))) return false;
+/**
+ * Gives an ISO date to the native picker that a text field has beside it, as the field's own format is not known.
+ * @param {{ref: number, text: string}} request
+ */
+export function pickDate({ ref, text }) {
+  const el = elementOf(ref);
+  let at = drawnParent(el);
+  for (let levels = 0; at && levels < 2; levels++, at = drawnParent(at)) {
+    const [other, ...more] = queryDeep(at, "input:not([type=hidden])").filter((input) => input !== el);
+    if (!(other instanceof HTMLInputElement)) continue;
+    const isOwn = other.type === "date" && !more.length && !other.labels?.length && !other.ariaLabel;
+    if (!isOwn || (isSeen(other) && other.getBoundingClientRect().width > 60)) return false;
+    const was = heldText(el);
+    if (other.value === text && was) return true;
+    other.value = text;
+    announce(other);
+    return heldText(el) !== was;
+  }
+  return false;
+}
+
+/**
+ * Leaves a field and comes back, so that the page takes the change as finished.
+ * @param {{ref: number, hasText: boolean}} request
+ */
+export function commitField({ ref, hasText }) {
+  const entered = meanings.get(ref)?.element.deref();
+  const el = /** @type {HTMLElement} */ ((entered && successorOf(entered)) ?? elementOf(ref));
+  if (focusedElement() !== el || (hasText && heldText(el) === "") || offersChoices(heldText(el))) return false;
   el.blur();
   if (focusedElement() === document.body) el.focus({ preventScroll: true });
   return true;
@@ -238,7 +282,8 @@ export function readField({ ref }) {
   const meaning = meanings.get(ref);
   let el = meaning?.element.deref();
   const display = el && displayFields.get(el);
-  if (display?.checkVisibility({ visibilityProperty: true })) el = display;
+  if (el && display?.checkVisibility({ visibilityProperty: true }) && focusedElement() !== el) el = display;
+  else if (el) el = successorOf(el) ?? el;
   if (meaning && !el?.isConnected) {
     const twins = matchStep(
       meaning.row?.isConnected ? meaning.row : document,
@@ -252,7 +297,7 @@ export function readField({ ref }) {
   const complaint = isTextField(el) || el instanceof HTMLSelectElement ? el.validationMessage : "";
   return {
     line: describe(el),
-    held: takesText(el) ? heldText(el) : "",
+    held: takesText(el) || el === focusedElement() ? heldText(el) : "",
     partial: takesText(el) && drawsAPart(el),
     checked: checkedState(el),
     complaint,

@@ -1,5 +1,6 @@
 // Finding a field by its label alone, and saying how it is set.
 
+import { boxesFrom, firstBoxIn } from "./boxes.js";
 import { fieldIn, takesText } from "./fields.js";
 import { innermost, NO_MATCH, rankText, SAME_BUT_CASE } from "./locate.js";
 import { nameOf, placeholderOf } from "./name.js";
@@ -25,7 +26,8 @@ function groupedRole(el) {
 /** How well a label names el. @param {Element} el @param {string} label */
 export function rankField(el, label) {
   const role = roleOf(el);
-  if (!FIELD_ROLES.has(role) && !isEditor(el) && el.ariaHasPopup !== "listbox" && !groupedRole(el)) return NO_MATCH;
+  const isGroup = groupedRole(el) || (role === "group" && firstBoxIn(el));
+  if (!FIELD_ROLES.has(role) && !isEditor(el) && el.ariaHasPopup !== "listbox" && !isGroup) return NO_MATCH;
   const name = nameOf(el),
     placeholder = placeholderOf(el);
   const hints = [placeholder, name && name !== placeholder ? "" : hintFor(el, "textbox")];
@@ -56,6 +58,7 @@ export function inFront(candidates) {
 
 /** Of fields with one label, those that a person would mean. @param {Element[]} found */
 export function likeliestFields(found) {
+  if (found.length > 1 && boxesFrom(found[0]).boxes.length === found.length) return [found[0]];
   const open = found.filter((el) => !isDisabled(el) && !isReadOnly(el));
   return innermost(open.length ? open : found);
 }
@@ -67,7 +70,7 @@ export function likeliestFields(found) {
 export function fieldKind({ ref }) {
   const target = elementOf(ref);
   const grouped = groupedRole(target);
-  if (grouped) return grouped;
+  if (grouped || firstBoxIn(target)) return grouped || "text";
   const isList = (/** @type {Element} */ el) => /^(combobox|listbox)$/.test(roleOf(el)) || el.ariaHasPopup !== null;
   const el = fieldIn(target, (part) => takesText(part) || isList(part) || checkedState(part) !== null);
   if (!el) throw new Refusal("not_a_field", { subject: describe(target) });

@@ -19,7 +19,7 @@ const toldValues = new Set();
 /** @type {WeakSet<EventTarget>} */
 const typedInto = new WeakSet();
 const TEXTLESS_METHODS = wordSet(`aim disarm throughFrame beginAction observePage twoFrames setMaskedTexts offerText
-  controlFacts isAsViewed commitField expectsChange`);
+  controlFacts isAsViewed commitField expectsChange endTyping heedAria`);
 const MAX_TOLD = 2000;
 const MAYBE_CARD = /\d{4}(?:(?:%20|\D{0,6})\d{4,6}){2}/;
 const PARTIAL_MATCH = /\[(?:[^\]|=]*\|)?([^\]=|]+?)[\^$*~|]=/g;
@@ -197,13 +197,24 @@ export function holdsSecret() {
 
 /**
  * Types into one field of this document or into none. Keys would follow the focus, which another frame can take.
- * @param {{ref: number, text: string}} request
+ * With keys, the field is also told of each character as a key.
+ * @param {{ref: number, text: string, keys?: boolean}} request
  */
-export function insertSecret({ ref, text }) {
+export function insertSecret({ ref, text, keys }) {
   const el = /** @type {HTMLElement} */ (elementOf(ref));
   if (!draws(el, focusedElement())) el.focus({ preventScroll: true });
   if (isTextField(el)) el.select();
   else getSelection()?.selectAllChildren(el);
-  if (!draws(el, focusedElement()) || !document.execCommand("insertText", false, text))
-    throw new Refusal("unfocused", { subject: describe(el) });
+  /** @param {string} type @param {string} key */
+  const sendKey = (type, key) => {
+    const keyCode = (type === "keypress" ? key : key.toUpperCase()).charCodeAt(0);
+    const init = { key, keyCode, which: keyCode, bubbles: true, cancelable: true, composed: true };
+    return !keys || el.dispatchEvent(new KeyboardEvent(type, init));
+  };
+  for (const part of keys ? text : [text]) {
+    const inserts = sendKey("keydown", part) && sendKey("keypress", part);
+    if (inserts && (!draws(el, focusedElement()) || !document.execCommand("insertText", false, part)))
+      throw new Refusal("unfocused", { subject: describe(el) });
+    sendKey("keyup", part);
+  }
 }

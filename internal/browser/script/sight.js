@@ -1,5 +1,6 @@
 // What a person could see. Text that fails here is left out of every answer.
 
+import { isSecretSlot } from "./boxes.js";
 import { boxOfArea, imageOfArea } from "./imagemap.js";
 import { settings } from "./settings.js";
 import {
@@ -222,6 +223,7 @@ export function isSeen(el) {
  * @param {DOMRect} box
  */
 export function isReadable(text, el, box = textBox(text)) {
+  if (isSecretSlot(text)) return false;
   if (settings.showsHiddenText) return true;
   const sight = sightOf(el);
   return !sight.clipped && box.height >= MIN_TEXT_HEIGHT && overlaps(box, sight.inner) && isLegible(el);

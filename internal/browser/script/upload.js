@@ -20,3 +20,35 @@ export function takesFiles({ ref, count }) {
     throw new Refusal("one_file", { detail: "the field takes one file, so none was attached" });
   return input !== null;
 }
+
+/** The latest dragover of a drop that belay is making. @type {Event | null} */
+let draggedOver = null;
+
+/** @param {Event} event */
+function noteDragOver(event) {
+  draggedOver = event;
+}
+
+/** A drop that the page leaves alone would make Chrome open the file. @param {Event} event */
+function keepDropInPage(event) {
+  for (const target of event.composedPath()) {
+    const keep = () => (event.cancelBubble || target === window) && event.preventDefault();
+    target.addEventListener("drop", keep, { once: true });
+  }
+}
+
+/**
+ * Begins to watch a drop, unless ref is a button or a link, which is no zone whatever the page around it accepts.
+ * @param {{ref: number}} request
+ */
+export function watchDrop({ ref }) {
+  draggedOver = null;
+  addEventListener("dragover", noteDragOver, { capture: true });
+  addEventListener("drop", keepDropInPage, { capture: true, once: true });
+  return !elementOf(ref).closest("button,a[href],input");
+}
+
+/** Whether the page has said that it would take the drop. */
+export function acceptsDrop() {
+  return Boolean(draggedOver?.defaultPrevented);
+}

@@ -5,12 +5,19 @@ import { afterCall } from "./wrap.js";
 
 const PRESSES = ["click", "mousedown", "pointerdown"];
 const LEAVING = ["change", "blur", "focusout"];
+const KEYS = ["keydown", "keypress"];
+const EDITS = ["input", "beforeinput", "change", "keyup", "paste", "textInput"];
 const MAX_PRESSABLE = 2000;
 
 /** The kinds of event that the page listens for. */
 const heard = new Set();
 /** Elements that listen for a press, and that belay has not been told of. @type {WeakRef<Element>[]} */
 let pressable = [];
+const hearingKeys = new WeakSet();
+const hearingEdits = new WeakSet();
+
+/** @param {any} target @param {string[]} types @param {WeakSet<object>} listening */
+const hears = (target, types, listening) => listening.has(target) || types.some((type) => target["on" + type]);
 
 export function trackListeners() {
   afterCall(Element.prototype, "attachShadow", (_, [options]) => {
@@ -19,10 +26,22 @@ export function trackListeners() {
   afterCall(window.IntersectionObserver?.prototype, "observe", () => heard.add("scroll"));
   afterCall(EventTarget.prototype, "addEventListener", (target, [type]) => {
     heard.add(type);
+    if (KEYS.includes(type)) hearingKeys.add(target ?? window);
+    if (EDITS.includes(type)) hearingEdits.add(target ?? window);
     if (PRESSES.includes(type) && target instanceof Element && pressable.length < MAX_PRESSABLE) {
       pressable.push(new WeakRef(target));
     }
   });
+}
+
+/** What has the keyboard, and all that its events bubble to. */
+function focusPath() {
+  /** @type {EventTarget[]} */
+  const path = [];
+  let at = /** @type {Node | null} */ (document.activeElement);
+  // Through the prototype, as a form's field may be named parentNode.
+  for (; at; at = Reflect.get(Node.prototype, "parentNode", at)) path.push(at);
+  return [...path, window];
 }
 
 export const listenerAnswers = {
@@ -37,11 +56,13 @@ export const listenerAnswers = {
   },
   watchesFields() {
     const watches = (/** @type {object} */ target) => LEAVING.some((type) => Reflect.get(target, "on" + type));
-    let at = /** @type {Node | null} */ (document.activeElement);
-    // Through the prototype, as a form's field may be named parentNode.
-    while (at && !watches(at)) at = Reflect.get(Node.prototype, "parentNode", at);
-    if (at || watches(window) || LEAVING.some((type) => heard.has(type))) return true;
+    if (focusPath().some(watches) || LEAVING.some((type) => heard.has(type))) return true;
     return document.activeElement?.matches(":not(input,textarea),[onfocusout] *,[onfocusout]");
+  },
+  hearsKeys: () => focusPath().some((target) => hears(target, KEYS, hearingKeys)),
+  hearsOnlyKeys() {
+    const path = focusPath();
+    return hears(path[0], KEYS, hearingKeys) && !path.some((target) => hears(target, EDITS, hearingEdits));
   },
   watchesScrolling() {
     if (heard.has("scroll") || window.onscroll || document.onscroll) return true;

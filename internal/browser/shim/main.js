@@ -5,6 +5,7 @@ import { openChannel } from "./channel.js";
 import { redirectClipboard } from "./clipboard.js";
 import { listenerAnswers, trackListeners } from "./listeners.js";
 import { trackMessages } from "./messages.js";
+import { answerPrompts } from "./prompts.js";
 import { trackRequests } from "./requests.js";
 import { trackStorage } from "./storage.js";
 import { trackTimers } from "./timers.js";
@@ -13,6 +14,7 @@ import { workAnswers } from "./work.js";
 /** The entry point. @param {string} channel names the events by which it talks to the isolated world */
 export function start(channel) {
   redirectClipboard();
+  answerPrompts();
   openChannel(channel, { ...workAnswers, ...listenerAnswers });
   trackTimers();
   trackRequests();
