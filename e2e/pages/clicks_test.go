@@ -69,7 +69,8 @@ func TestRefsSurviveTheirOwnEffects(t *testing.T) {
 	site, page := openPage(t, "names.html")
 	site.OK("click", page.Ref(`button "More"`)).Has("Count 1")
 	site.OK("click", page.Ref(`button "More"`)).Has("Count 2")
-	site.OK("fill", page.Ref(`textbox "Amount"`), "4").Has("Bolts | 8")
+	site.OK("fill", page.Ref(`textbox "Amount"`), "4").
+		Has(`row "Bolts" | textbox "Amount"`, `= "4" | "8" | button "Order"`)
 	site.OK("click", page.Ref(`button "Order"`))
 	site.got("order")
 }

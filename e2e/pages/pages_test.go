@@ -130,7 +130,7 @@ func TestHungPageIsRecoveredAndOthersGoOn(t *testing.T) {
 	site.Want(op.StatusUnknown, "click", `button "Spin"`, "--timeout", "3s").Code("hung")
 	site.Fails("hung", "snapshot").Has("reload")
 	harness.Shared(t).OK("open", site.URL+"/names.html")
-	site.OK("reload").Has(`button "Spin"`, "tab 1")
+	site.OK("reload").Has(`button "Spin"`).Lacks("tab 2")
 }
 
 func TestFailedLoadsAreReportedAsSuch(t *testing.T) {

@@ -91,3 +91,17 @@ func (t *Tab) KeyFields(ctx context.Context, element *Element) (fields []op.Fiel
 	}
 	return fields, err
 }
+
+// ChangedLook names something that the latest action has drawn differently, or is "".
+func (t *Tab) ChangedLook(ctx context.Context) (what string) {
+	_ = t.eachFrame(ctx, func(ctx context.Context, w *world) (bool, error) { // a page that has gone shows nothing
+		var line *snapshot.Line
+		err := w.call(ctx, "changedLook", nil, &line)
+		if line != nil {
+			line.Name = op.Clip(line.Name, 60)
+			what = w.element(*line).Handle()
+		}
+		return line != nil, err
+	})
+	return what
+}

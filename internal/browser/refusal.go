@@ -46,6 +46,9 @@ func (r *refusal) explain(w *world) error {
 	case "aria_disabled":
 		return r.marked(op.Failed(op.CodeDisabled, "%s is disabled", subject).
 			WithHint("See what the page still needs. Only ARIA says so, and --force goes ahead anyway"))
+	case "inert":
+		return op.Failed(op.CodeDisabled, "%s is inert: the page has shut that part off", subject).
+			WithHint("Use a part that is live")
 	case "readonly":
 		return op.Failed("readonly", "%s is readonly, and still holds %s", subject, op.Quote(r.Subject.Held())).
 			WithHint("If it opens a picker, click it")

@@ -185,13 +185,14 @@ func (t *Tab) placeFrame(ctx context.Context, view *snapshot.View, owner snapsho
 	if request["text"] != "" && len(content.Lines) == 0 {
 		return
 	}
-	if origin := originOf(content.URL); origin != originOf(view.URL) {
+	if origin := originOf(content.URL); origin != originOf(view.URL) && owner.URL == "" {
 		owner.URL = origin
 	}
 	view.Lines = append(view.Lines, owner)
 	for _, line := range content.Lines {
 		line.Depth += owner.Depth + 1
-		line.Floats = owner.Floats
+		line.Floats, line.Under, line.Behind = owner.Floats, owner.Under, owner.Behind || line.Behind
+		line.Aside = false
 		if owner.Place != 0 {
 			line.Place = owner.Place
 		}

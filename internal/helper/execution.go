@@ -36,16 +36,19 @@ type execution struct {
 	paused   time.Duration // spent in onHold
 	signedIn bool          // the latest hold was a login helper's, which has since ended
 
-	steps    []step
-	forgery  string // the first try to change the page without real input
-	measured bool   // whether the code has asked where something is
-	lines    []string
-	last     op.Result // of the latest action
-	changed  bool
-	writes   []op.Write
-	untold   []op.Write // those that have left since the caller last heard
-	files    []op.File
-	run      string
+	steps     []step
+	forgery   string // the first try to change the page without real input
+	measured  bool   // whether the code has asked where something is
+	lines     []string
+	notes     []string  // of the steps, for a recap
+	stepLines []string  // those of lines that only say that a step was done
+	recap     []string  // what a script has done to the page, once it has ended
+	last      op.Result // of the latest action
+	changed   bool
+	writes    []op.Write
+	untold    []op.Write // those that have left since the caller last heard
+	files     []op.File
+	run       string
 }
 
 // step is an action that was tried.
@@ -164,6 +167,7 @@ func (e *execution) do(ctx context.Context, f frame, asked op.Call, at string) o
 			e.sayNotes(result.Text, at)
 		} else if result.Status == op.StatusOK {
 			e.say(at + " " + firstLine(result.Text))
+			e.stepLines = append(e.stepLines, e.lines[len(e.lines)-1])
 		}
 	}
 	if spec.Name == "read" && result.Value == nil {
@@ -294,7 +298,7 @@ func (e *execution) afterSignIn(ctx context.Context, call op.Call) op.Result {
 
 // collect keeps what the caller must hear of, whatever the code does next.
 func (e *execution) collect(call op.Call, result op.Result) op.Result {
-	e.untold = append(e.untold, result.Writes...)
+	e.untold, e.notes = append(e.untold, result.Writes...), append(e.notes, result.Notes...)
 	for _, w := range result.Writes {
 		// A write whose reply came late is told twice, and the later word counts.
 		e.writes = slices.DeleteFunc(e.writes, func(told op.Write) bool {
@@ -349,11 +353,15 @@ func (e *execution) conclude(value json.RawMessage, err error) op.Result {
 	if err == nil && e.isQuiet() {
 		return e.concludeQuietly(result, value)
 	}
-	if err == nil {
+	if e.recap != nil {
+		result.Text = ""
+		result.Say(e.recap...)
+	} else if err == nil {
 		_, changes, _ := strings.Cut(e.last.Text, "\n")
 		result.Say(op.Clip(changes, op.Budget/4))
-		if len(e.steps) == 0 ||
-			value != nil && !sameJSON(value, mustJSON(e.last, "")) { // an action's outcome is told above
+	}
+	if err == nil {
+		if len(e.steps) == 0 || e.isOwn(value) {
 			result.Say(showJSON(value, op.Budget))
 		}
 		if len(value) > op.Budget {
@@ -373,7 +381,7 @@ func (e *execution) report(result op.Result) op.Result {
 	if len(e.steps) > 0 {
 		result.Changed = new(e.changed)
 	}
-	e.lines, e.files, e.untold = nil, nil, nil
+	e.lines, e.stepLines, e.notes, e.files, e.untold = nil, nil, nil, nil, nil
 	return result
 }
 

@@ -326,7 +326,9 @@ func (r *Runner) Script(ctx context.Context, host Host, call op.Call) op.Result 
 		return op.Failure(op.Invalid(op.CodeTooLarge, "the code is larger than %d MB", maxSource>>20))
 	}
 	return r.launch(ctx, host, call, func(ctx context.Context, e *execution) op.Result {
-		return e.conclude(e.evaluate(ctx, e.top(), call.Op, source))
+		value, err := e.evaluate(ctx, e.top(), call.Op, source)
+		e.lookBack(ctx, value, err)
+		return e.conclude(value, err)
 	})
 }
 

@@ -22,6 +22,7 @@ type Call struct {
 	Workspace string        `json:"workspace,omitempty"` // the caller's helpers, as an absolute path
 	KeepFiles bool          `json:"-"`                   // no file that is in Dir may be replaced
 	Unread    bool          `json:"-"`                   // its caller is code, so nobody has read the results before it
+	Recap     bool          `json:"-"`                   // it ends a script, and tells what its reader has missed
 	ByAgent   bool          `json:"-"`                   // it must not reach a session while a person has that
 	SigningIn bool          `json:"-"`                   // it is part of a sign-in, and so must not set off another
 	// ReadOnly is set in the calls of a read helper, which may send no write. It is closed when that helper ends.

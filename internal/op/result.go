@@ -34,6 +34,8 @@ type Result struct {
 	HelperSkipped bool `json:"-"`
 	// Rest, in a call of several steps that waits at one, is the arguments that do those after it.
 	Rest Args `json:"-"`
+	// Notes are the lines of an action's Text that a later look at the page would not give, such as what it sent.
+	Notes []string `json:"-"`
 }
 
 // Page says where an observation was made.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	"belay/internal/browser"
@@ -220,7 +221,7 @@ func (st *step) perform(ctx context.Context, a action, intent gate.Action, befor
 	if st.args.Bool("force") && st.element != nil {
 		defer st.element.Force()()
 	}
-	err := st.untilHeld(ctx, a.do)
+	err := st.giveInput(ctx, a, intent)
 	if err == nil {
 		err = st.settle(ctx)
 	}
@@ -257,6 +258,34 @@ func (st *step) perform(ctx context.Context, a action, intent gate.Action, befor
 		return st.awaitWrites(ctx)
 	}
 	return err
+}
+
+// giveInput runs the action. A row may change as the pointer comes over it, before anything is pressed. A locator is
+// then resolved again, and used if it names a control that the rules judge alike.
+func (st *step) giveInput(ctx context.Context, a action, intent gate.Action) error {
+	err := st.untilHeld(ctx, a.do)
+	aimsOnce := slices.Contains([]string{"click", "hover", "check", "uncheck", "download"}, st.call.Op)
+	if !op.HasCode(err, op.CodeStaleRef) || !aimsOnce || strings.HasPrefix(strings.TrimSpace(a.target), "@") {
+		return err
+	}
+	st.prefetched = nil
+	found, lookErr := st.resolve(ctx, a.target)
+	if lookErr != nil {
+		return lookErr
+	}
+	st.element = found
+	again, lookErr := st.intent(ctx, a)
+	if lookErr == nil {
+		lookErr = st.matchRules(ctx, a, &again)
+	}
+	if lookErr != nil {
+		return lookErr
+	}
+	if !reflect.DeepEqual(again.Control, intent.Control) {
+		return op.Failed("moved", "the target became %s as the pointer came, so nothing was pressed", found.Where()).
+			WithHint("Look at the page again")
+	}
+	return st.untilHeld(ctx, a.do)
 }
 
 // admitDelivery keeps a press that reached the page from passing for one that never happened, when the

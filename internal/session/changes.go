@@ -10,7 +10,6 @@ import (
 	"belay/internal/browser"
 	"belay/internal/browser/snapshot"
 	"belay/internal/op"
-	"belay/internal/rules/policy"
 )
 
 const (
@@ -18,6 +17,8 @@ const (
 	noteRoom      = 500
 	meanwhileRoom = 700
 	failureRoom   = 2500
+
+	noChange = "no change in the page's text or controls"
 )
 
 // look views the active tab and gives the view its version. It does not count as shown.
@@ -30,6 +31,7 @@ func (st *step) look(ctx context.Context) (*snapshot.View, error) {
 	view.Version = 1
 	if last := st.shown[st.tab]; last != nil {
 		view.Version = last.Version
+		view.Follow(last)
 		if last.Document != view.Document || last.URL != view.URL || !sameLines(last, view) {
 			view.Version++
 		}
@@ -39,7 +41,7 @@ func (st *step) look(ctx context.Context) (*snapshot.View, error) {
 
 func sameLines(a, b *snapshot.View) bool {
 	if a.CutAbove || a.CutBelow { // a window moves with the scroll, and the page is no other for it
-		return a.ScrollY != b.ScrollY || len(snapshot.Diff(a, b, nil, 0).Lines) == 0
+		return a.ScrollY != b.ScrollY || !snapshot.Diff(a, b, nil, 0).Any()
 	}
 	return slices.EqualFunc(a.Lines, b.Lines, func(x, y snapshot.Line) bool {
 		return x.Ref == y.Ref && x.Name == y.Name && x.Held() == y.Held() && slices.Equal(x.States, y.States)
@@ -49,25 +51,37 @@ func sameLines(a, b *snapshot.View) bool {
 // note makes view what the caller knows of the tab.
 func (st *step) note(view *snapshot.View) {
 	st.shown[st.tab], st.result.Page = view, view.Page()
+	if !st.call.Unread {
+		st.reader.view = view
+	}
 }
 
-// show prints a whole view.
-func (st *step) show(view *snapshot.View, budget int) {
-	st.note(view)
-	st.result.Say(snapshot.Render(view, st.roomIn(budget)))
-}
+// show prints a page that is new to the caller.
+func (st *step) show(view *snapshot.View, budget int) { st.showNext(nil, view, budget) }
 
 func (st *step) roomIn(budget int) int { return max(budget-len(st.result.Text)-noteRoom, 1000) }
 
 // showNext prints the page that an action has led to. What a site repeats on each page is not spelled out again.
-func (st *step) showNext(before, after *snapshot.View) {
-	if before == nil || st.element == nil && st.call.Op != "press" || st.call.Unread ||
-		policy.OriginOf(before.URL) != policy.OriginOf(after.URL) {
-		st.show(after, op.Budget)
+func (st *step) showNext(before, after *snapshot.View, budget int) {
+	st.note(after)
+	if st.call.Unread {
+		st.result.Say(snapshot.RenderForCode(after, st.roomIn(budget)))
 		return
 	}
-	st.note(after)
-	st.result.Say(snapshot.RenderAfter(before, after, st.roomIn(op.Budget)))
+	// A page that is loaded again is wanted for its content.
+	if before != nil && before.URL == after.URL && st.element == nil {
+		before = nil
+	}
+	st.result.Say(st.headerOf(after))
+	st.result.Say(snapshot.Brief(after, before, st.memoryOf(after), st.roomIn(budget)))
+}
+
+// targetKey is the key of the step's target, or 0.
+func (st *step) targetKey() int64 {
+	if st.element == nil {
+		return 0
+	}
+	return st.element.Key
 }
 
 // meanwhile words what changed between the last result and now, which the action must not be credited with.
@@ -83,14 +97,12 @@ func (st *step) meanwhile(now *snapshot.View) string {
 	if last.Document != now.Document {
 		return "before this action, the tab had loaded " + snapshot.Address(now.URL)
 	}
-	lines := snapshot.Diff(last, now, nil, 0).Lines
-	if len(lines) == 0 || movedWindow(last, now) {
+	changes := snapshot.Diff(last, now, nil, 0)
+	if len(changes.Lines) == 0 || movedWindow(last, now) {
 		return ""
 	}
-	for i := range lines {
-		lines[i] = "  " + lines[i]
-	}
-	return "changed before this action:\n" + snapshot.Fit(lines, meanwhileRoom, "Take a snapshot")
+	return "changed before this action:\n  " +
+		strings.ReplaceAll(changes.Tell(st.targetKey(), meanwhileRoom), "\n", "\n  ")
 }
 
 // movedWindow reports whether two views of a large page show different parts of it.
@@ -134,7 +146,15 @@ func (st *step) tellChanges(ctx context.Context, before *snapshot.View, err erro
 		st.result.Say("the page could not be read afterwards: " + op.AsError(lookErr).Error())
 		return lookErr
 	}
+	told := len(st.result.Text)
 	changed = st.tellDifference(before, after, glimpses(ctx)) || changed || st.hasNewTab()
+	st.ofPage += st.result.Text[told:]
+	if !changed && err == nil && st.told == 0 && st.call.Op != "wait" {
+		if what := st.tab.ChangedLook(ctx); what != "" {
+			changed = true
+			st.result.Say("only the look changed, of " + what + ". A screenshot shows it")
+		}
+	}
 	st.tellLeftovers(changed, err == nil && st.gated.Report().Error == nil)
 	return nil
 }
@@ -146,11 +166,10 @@ func (st *step) tellDifference(before, after *snapshot.View, glimpses []snapshot
 		return st.tellQuietly(before, after, glimpses)
 	}
 	if before == nil || before.Document != after.Document || st.call.Op == "open" {
-		st.showNext(before, after)
-		st.result.Say(
-			snapshot.Diff(
-				after, after, slices.DeleteFunc(glimpses, func(g snapshot.Glimpse) bool { return !g.Gone }), 0,
-			).Lines...)
+		st.showNext(before, after, op.Budget)
+		// A page that is being built shows scraps.
+		isScrap := func(g snapshot.Glimpse) bool { return !g.Gone || len(g.Text) < 3 }
+		st.result.Say(snapshot.Diff(after, after, slices.DeleteFunc(glimpses, isScrap), 0).Lines...)
 		return true
 	}
 	changes := snapshot.Diff(before, after, glimpses, st.told)
@@ -160,10 +179,10 @@ func (st *step) tellDifference(before, after *snapshot.View, glimpses []snapshot
 	}
 	st.note(after)
 	if before.URL != after.URL || before.Title != after.Title {
-		changes.Lines = append([]string{after.Header()}, changes.Lines...)
+		st.result.Say(st.headerOf(after))
 	}
-	st.result.Say(snapshot.Fit(changes.Lines, op.Budget-noteRoom-meanwhileRoom-len(st.result.Text), "Take a snapshot"))
-	return len(changes.Lines) > 0
+	st.result.Say(changes.Tell(st.targetKey(), op.Budget-noteRoom-meanwhileRoom-len(st.result.Text)))
+	return changes.Any() || before.URL != after.URL || before.Title != after.Title
 }
 
 // tellLeftovers says what the lines of a difference cannot.
@@ -180,10 +199,12 @@ func (st *step) tellLeftovers(changed, ok bool) {
 	case st.watch.Unfinished == "working" && ok:
 		st.result.Say("the page is still at work on this. If what you need is missing, use belay wait")
 	case !changed && ok && st.told == 0 && st.call.Op != "wait":
-		st.result.Say("no change in the page's text or controls")
+		st.result.Say(noChange)
 	}
 	if !ok && !changed && !st.isQuiet() && st.result.Page != nil && st.suspended == nil {
-		st.result.Say(st.shown[st.tab].Header() + "  unchanged")
+		unchanged := st.headerOf(st.shown[st.tab]) + "  unchanged"
+		st.result.Say(unchanged)
+		st.ofPage += "\n" + unchanged
 	}
 }
 
@@ -200,15 +221,20 @@ func (st *step) lookAgain(ctx context.Context, failure error) {
 	if err != nil {
 		return
 	}
+	told := len(st.result.Text)
 	if last == nil || last.Document != view.Document {
 		st.show(view, failureRoom)
+		st.ofPage += "\n" + st.result.Text[told:]
 		return
 	}
 	st.note(view)
-	st.result.Say(view.Header())
-	if !movedWindow(last, view) {
-		st.result.Say(snapshot.Fit(snapshot.Diff(last, view, nil, 0).Lines, failureRoom, "Take a snapshot"))
+	if last.URL != view.URL || last.Title != view.Title {
+		st.result.Say(st.headerOf(view))
 	}
+	if !movedWindow(last, view) {
+		st.result.Say(snapshot.Diff(last, view, nil, 0).Tell(st.targetKey(), failureRoom))
+	}
+	st.ofPage += "\n" + st.result.Text[told:]
 	if found := candidates(view, st.args.String("target")); op.HasCode(failure, op.CodeNoMatch) && len(found) > 0 {
 		more := ""
 		if len(found) > 12 {

@@ -65,7 +65,7 @@ func valueIn(view *snapshot.View, key int64) (value string, isField bool) {
 
 // selection names what an action is about: the row that its control is in, or else those that are selected.
 func (st *step) selection(view *snapshot.View) (rows []string) {
-	if st.element != nil && st.element.Row != "" {
+	if st.element != nil && st.element.Row != "" && !st.element.Layout {
 		return []string{st.element.Row}
 	}
 	if view == nil {

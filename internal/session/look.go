@@ -17,7 +17,8 @@ func (st *step) snapshot(ctx context.Context) error {
 	}
 	err := st.optionalTarget(ctx)
 	if last := st.shown[st.tab]; st.result.Approval != nil && last != nil {
-		st.show(last, st.budget())
+		st.note(last)
+		st.result.Say(st.render(last, st.roomIn(st.budget())))
 		st.result.Say(fmt.Sprintf("this is the page as it was before its write was held as %s", st.result.Approval.ID))
 		return nil
 	}
@@ -34,11 +35,14 @@ func (st *step) snapshot(ctx context.Context) error {
 	if st.args.Bool("all") {
 		options.Budget = 0
 	}
+	if st.call.Recap {
+		return st.recap(ctx)
+	}
 	if options == (browser.ViewOptions{Budget: op.Budget}) {
 		view, err := st.look(ctx)
 		if err == nil {
 			st.note(view)
-			st.result.Say(snapshot.Render(view, op.Budget))
+			st.result.Say(st.render(view, op.Budget))
 		}
 		return err
 	}
@@ -50,11 +54,19 @@ func (st *step) snapshot(ctx context.Context) error {
 		return err
 	}
 	st.stamp(view)
-	st.result.Say(snapshot.Render(view, options.Budget))
+	st.result.Say(st.render(view, options.Budget))
 	if options.Find != "" && len(view.Lines) == 0 {
 		st.result.Say("nothing on the page has " + op.Quote(options.Find))
 	}
 	return nil
+}
+
+func (st *step) render(view *snapshot.View, budget int) string {
+	if st.call.Unread {
+		return snapshot.RenderForCode(view, budget)
+	}
+	st.reader.url = view.URL
+	return snapshot.Render(view, budget)
 }
 
 // findByScrolling searches the rows that virtual and endless lists have not drawn.
@@ -83,7 +95,7 @@ func (st *step) header(ctx context.Context) error {
 	view, err := st.tab.Facts(ctx)
 	if err == nil {
 		st.stamp(view)
-		st.result.Say(view.Header())
+		st.result.Say(st.headerOf(view))
 	}
 	return err
 }
@@ -137,7 +149,7 @@ func (st *step) screenshot(ctx context.Context) error {
 			return err
 		}
 		for _, line := range view.Lines {
-			if line.Ref != 0 && (line.Place == 0 || shot.Full || st.element != nil) {
+			if line.Ref != 0 && !line.Covered && (line.Place == 0 || shot.Full || st.element != nil) {
 				shot.Marks, legend = append(shot.Marks, line), append(legend, line.Handle())
 			}
 		}

@@ -41,7 +41,7 @@ func (st *step) tellQuietly(before, after *snapshot.View, glimpses []snapshot.Gl
 		}
 		st.result.Say(st.urgentSince(before, after))
 	}
-	return isNew || before.URL != after.URL || len(snapshot.Diff(before, after, glimpses, st.told).Lines) > 0
+	return isNew || before.URL != after.URL || snapshot.Diff(before, after, glimpses, st.told).Any()
 }
 
 // urgentSince words the dialogs and alerts that came between two views.

@@ -133,7 +133,7 @@ func candidates(view *snapshot.View, target string) (lines []string) {
 	}
 	for _, role := range []string{steps[len(steps)-1].Role, ""} {
 		for _, line := range view.Lines {
-			if (line.Role == role || role == "" && line.Ref != 0) && line.Place != snapshot.Above {
+			if (line.Role == role || role == "" && line.Ref != 0) && line.Place != snapshot.Above && !line.Covered {
 				line.States, line.Options = nil, nil
 				lines = append(lines, op.Clip(line.String(), 120))
 			}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"strconv"
 
 	"belay/internal/browser"
+	"belay/internal/browser/snapshot"
 	"belay/internal/op"
 	"belay/internal/rules/policy"
 	"belay/internal/rules/redact"
@@ -93,6 +95,7 @@ func (st *step) axTree(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	view.Lines = slices.DeleteFunc(view.Lines, func(l snapshot.Line) bool { return l.Covered })
 	nodes := make([]node, len(view.Lines))
 	for i, line := range view.Lines {
 		nodes[i] = node{Role: line.Role, Name: st.redactor.Text(line.Name), States: line.States, Depth: line.Depth}

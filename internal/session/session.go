@@ -139,9 +139,10 @@ type Session struct {
 	turn        chan struct{}
 	active      *browser.Tab
 	shown       map[*browser.Tab]*snapshot.View // what the caller has been told of each tab
-	lastLook    *snapshot.View                  // the latest whole view, shown or not
-	announced   map[int]bool                    // the tabs that it knows of
-	origin      string                          // of the active tab, at its last result
+	reader      reader
+	lastLook    *snapshot.View // the latest whole view, shown or not
+	announced   map[int]bool   // the tabs that it knows of
+	origin      string         // of the active tab, at its last result
 	suspended   *suspension
 	since       int // the last request from before the latest action
 	edits       edits

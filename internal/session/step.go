@@ -33,7 +33,8 @@ type step struct {
 	element    *browser.Element    // the target, once resolved
 	prefetched *browser.Prefetched // of that target, if finding it showed the page to be as it was
 	watch      *browser.Watch
-	told       int // the ref whose value the result's first line gives
+	told       int    // the ref whose value the result's first line gives
+	ofPage     string // the part of the result that says what the page shows
 	// hidesText keeps the text argument out of the trace.
 	hidesText bool
 	typedInto *browser.Element // the field that took the text, which may have come in the target's place
@@ -170,6 +171,7 @@ func (st *step) conclude(ctx context.Context, err error) {
 	}
 	st.result.Run = cmp.Or(st.result.Run, st.Run())
 	st.redactResult()
+	st.keepNotes()
 	st.noteReading(ctx)
 	if err := errors.Join(st.save(ctx), st.keepRecord(ctx, report)); err != nil {
 		st.result.Say("warning: this step could not be recorded: " + err.Error())

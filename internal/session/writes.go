@@ -3,6 +3,7 @@ package session
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"belay/internal/guard/gate"
 	"belay/internal/op"
@@ -52,6 +53,13 @@ func (st *step) tellWrites(report gate.Report) {
 	}
 	st.result.Writes = op.Tally(slices.Concat(st.result.Writes, reported))
 	more := 0
+	// What was sent comes straight after the first line, before what the page then showed.
+	seen := withoutOK(st.result.Text)
+	if st.watch == nil {
+		seen = ""
+	}
+	st.result.Text = strings.TrimSuffix(strings.TrimSuffix(st.result.Text, seen), "\n")
+	defer st.result.Say(seen)
 	for i, write := range st.result.Writes {
 		if i < maxWriteLines {
 			st.result.Say(st.describeWrite(write))

@@ -4,11 +4,12 @@ import { forgetPage } from "./api.js";
 import { imageOfArea, pointsInArea } from "./imagemap.js";
 import { showsAPart } from "./locate.js";
 import { labelsOf } from "./name.js";
-import { marksOf, meanings, Refusal, resolve, stillMeans } from "./refs.js";
+import { marksOf } from "./records.js";
+import { meanings, Refusal, resolve, stillMeans } from "./refs.js";
 import { isClickable, isControl, roleOf } from "./role.js";
 import { expectsChange, looksBusy } from "./settle.js";
 import { boxOf, isRendered, isSeen, overlaps, seenText, sightOf } from "./sight.js";
-import { describe, isDisabled, isTextField, isUsable, lineFor } from "./state.js";
+import { describe, isDisabled, isInert, isTextField, isUsable, lineFor } from "./state.js";
 import {
   clip,
   drawnParent,
@@ -165,6 +166,7 @@ function coveredBy(el, hit) {
     (layer && seenText(layer) && !dialogs.some((dialog) => draws(layer, dialog)) ? layer : dialogs.at(-1)) ??
     layer ??
     hit;
+  if (isInert(el) && !dialogs.length) return new Refusal("inert", { subject });
   if (!cover || draws(cover, el)) return new Refusal("unreachable", { subject });
   const choices = queryDeep(cover, "*")
     .filter((part) => roleOf(part) === "button" && isUsable(part))

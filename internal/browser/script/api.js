@@ -21,10 +21,13 @@ import {
 import { exactSuggestion, fieldKind } from "./form.js";
 import { isAsViewed, listenForChanges } from "./freshness.js";
 import { landedAt, landingPoint } from "./landing.js";
+import { forgetLayers } from "./layers.js";
 import { find, hasPhrase, holdersOf, locate, showing } from "./locate.js";
+import { changedLook } from "./looks.js";
 import { listenForPrompts, whenDrawn } from "./prompts.js";
 import { extractRows, formCharset, keyFields, MAX_READ, readMarkdown } from "./read.js";
-import { elementOf, listenForEdits, meanings, Refusal, rowMarks } from "./refs.js";
+import { listenForEdits, rowMarks } from "./records.js";
+import { elementOf, meanings, Refusal } from "./refs.js";
 import { forgetRoles } from "./role.js";
 import { linksNamed } from "./rules.js";
 import { scrollPart, seek } from "./scroll.js";
@@ -59,6 +62,7 @@ import {
 import { boxOf, isRendered, seenPieces, sights, textBox, textBoxes } from "./sight.js";
 import { isSecretField, isTextField } from "./state.js";
 import { listenForSubmissions } from "./submitting.js";
+import { forgetTables } from "./tables.js";
 import {
   adoptFrame,
   adoptRoot,
@@ -78,6 +82,8 @@ export function forgetPage() {
   sights.clear();
   textBoxes.clear();
   forgetRoles();
+  forgetTables();
+  forgetLayers();
   rowMarks.clear();
 }
 
@@ -182,6 +188,7 @@ const methods = {
   observePage,
   settle,
   endAction,
+  changedLook,
   pageChange,
   twoFrames,
   restPointer,

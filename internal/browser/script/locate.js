@@ -2,12 +2,14 @@
 
 import { FIELDS, inFront, likeliestFields, rankField } from "./form.js";
 import { prefetch } from "./freshness.js";
+import { allCovers, isCovered } from "./layers.js";
 import { headingIn, nameOf, placeholderOf } from "./name.js";
 import { keyOf, Refusal, resolve } from "./refs.js";
 import { FIELD_ROLES, isClickable, isControl, roleOf, selectorFor, shownRole } from "./role.js";
 import { refuseProbe, withSecretsMasked } from "./secrets.js";
-import { isInline, isSeen, seenText, sightOf } from "./sight.js";
-import { describe, hintFor, isUsable, nearbyLabel, valueOf } from "./state.js";
+import { isInline, isSeen, seenText, sightOf, textBox } from "./sight.js";
+import { describe, hintFor, isInert, isUsable, nearbyLabel, titleOf, valueOf } from "./state.js";
+import { isLayoutRow, spreadText } from "./tables.js";
 import {
   clip,
   drawnParent,
@@ -22,6 +24,7 @@ import {
   squash,
   usedShadowHosts,
 } from "./tree.js";
+import { markCovered } from "./veils.js";
 import { costOf, flatten, pageFacts, Walk } from "./view.js";
 /** @import { Prefetch } from "./freshness.js" */
 /** @import { Line } from "./state.js" */
@@ -85,7 +88,10 @@ function roughFilter(wanted) {
     const written = el.textContent ?? "",
       text = (accented ? written.normalize() : written).toLowerCase();
     if (words.every((word) => text.includes(word))) return true;
-    if (el.localName === "tr") return el.hasAttribute("aria-label") || hasCustomParts(el);
+    if (el.localName === "tr") {
+      const mayShareCells = wanted.includes("|") && text.includes(words.at(-1) ?? "");
+      return mayShareCells || el.hasAttribute("aria-label") || hasCustomParts(el);
+    }
     return (
       !text.trim() ||
       el.matches(named) ||
@@ -116,10 +122,15 @@ function rankElement(el, step) {
       if (actual !== role) return NO_MATCH;
       if (!step.named) return EXACT;
       const name = nameOf(el, role);
+      if ((role === "row" || role === "listitem") && name) return rankRow(el, name, wanted);
       // A table, form or card with no name of its own is known by what it says.
       const standIn = name
         ? ""
-        : [hintFor(el, role), FIELD_ROLES.has(role) ? (role === "combobox" && valueOf(el, role)) || "" : headingIn(el)]
+        : [
+            titleOf(el, role),
+            hintFor(el, role),
+            FIELD_ROLES.has(role) ? (role === "combobox" && valueOf(el, role)) || "" : headingIn(el),
+          ]
             .filter(Boolean)
             .join(" | ");
       return standIn && wanted ? Math.max(rankText(standIn, wanted), WHOLE_PART) : rankText(name, wanted);
@@ -137,6 +148,18 @@ function rankElement(el, step) {
     default:
       return el.matches(selectorOf(step)) ? EXACT : NO_MATCH;
   }
+}
+
+/**
+ * A row is also known as it is printed, with empty cells and with those that it shares with the rows above.
+ * @param {Element} row @param {string} name @param {string} wanted
+ */
+function rankRow(row, name, wanted) {
+  const rank = rankText(name, wanted);
+  if (rank < NO_MATCH || !wanted.includes("|")) return rank;
+  const words = (/** @type {string} */ text) => squash(withSecretsMasked(text).replaceAll("|", " ")).toLowerCase();
+  if (hasWords(words(name), words(wanted))) return WHOLE_WORDS;
+  return roleOf(row) === "row" && hasWords(words(spreadText(row)), words(wanted)) ? WHOLE_WORDS : NO_MATCH;
 }
 
 /** @param {Step} step */
@@ -184,6 +207,7 @@ export function matchStep(scope, step, hiddenToo) {
       found.push(el);
     }
   }
+  if (found.length > 1 && found.length < 100 && !found.every(isInert)) found = found.filter((el) => !isInert(el));
   if (step.by === "field") found = likeliestFields(found);
   return { found: step.by === "text" || step.role === "row" ? innermost(found) : found, rank: best, hidden };
 }
@@ -321,12 +345,13 @@ export function hasPhrase(text, sought) {
 /** The elements that show text, wherever they are. @param {Element | Document} scope @param {string} text */
 export function showing(scope, text, has = hasPhrase) {
   const sought = squash(text).toLowerCase().replaceAll(" | ", " ");
-  return holdersOf(scope, text)
-    .values()
-    .filter((el) => {
-      const seen = el instanceof HTMLInputElement ? (isSeen(el) ? nameOf(el) : "") : seenText(el, Infinity);
-      return has(withSecretsMasked(seen).toLowerCase().replaceAll(" | ", " "), sought);
-    });
+  const holders = holdersOf(scope, text);
+  const covers = holders.length ? allCovers() : [];
+  return holders.values().filter((el) => {
+    if (covers.length && isCovered(covers, el, textBox(el))) return false;
+    const seen = el instanceof HTMLInputElement ? (isSeen(el) ? nameOf(el) : "") : seenText(el, Infinity);
+    return has(withSecretsMasked(seen).toLowerCase().replaceAll(" | ", " "), sought);
+  });
 }
 
 /**
@@ -351,7 +376,7 @@ export function find({ text, ref, budget, urls }) {
   let more = 0;
   for (const el of [...showing(scope, text, (said, part) => said.includes(part)).take(2000), ...labelled]) {
     const control = nearest(el, (at) => isControl(at) || isClickable(at));
-    const row = nearest(el, (at) => /^(row|listitem)$/.test(roleOf(at)));
+    const row = nearest(el, (at) => /^(row|listitem)$/.test(roleOf(at)) && !isLayoutRow(at));
     const small = row && row.getElementsByTagName("*").item(60) === null;
     const field = el.closest("label")?.control;
     units.add(small ? row : (control ?? field ?? nearest(el, (at) => !isInline(sightOf(at).display)) ?? el));
@@ -359,6 +384,7 @@ export function find({ text, ref, budget, urls }) {
   /** @type {Line[]} */
   const lines = [];
   const walk = new Walk({ budget: Infinity, urls }, false);
+  const covers = units.size ? allCovers() : [];
   for (const unit of [...units].filter((unit) => !nearest(drawnParent(unit), (at) => units.has(at)))) {
     if (budget <= 0) {
       more++;
@@ -367,8 +393,9 @@ export function find({ text, ref, budget, urls }) {
     walk.root.parts = [];
     walk.visit(unit, 0);
     walk.endText();
-    const own = flatten(walk.root.parts, 0, []);
-    for (const line of own.length > 30 ? own.filter((line) => has(line.name)) : own) {
+    markCovered(walk.branches(), covers);
+    const own = flatten(walk.root.parts, 0, []).filter((line) => !line.covered);
+    for (const line of own.length > 45 ? own.filter((line) => has(line.name)) : own) {
       // A cut could leave a part that is not known for one.
       if (line.name.length > 400) line.name = withSecretsMasked(line.name);
       const at = line.name.toLowerCase().indexOf(sought);
@@ -376,7 +403,8 @@ export function find({ text, ref, budget, urls }) {
         line.name.length > 400
           ? (at > 150 ? "…" : "") + clip(line.name.slice(Math.max(0, at - 150)).toWellFormed(), 400)
           : line.name;
-      lines.push({ ...line, name, place: 0, floats: false });
+      const cells = own.length > 45 || line.name.length > 400 ? undefined : line.cells;
+      lines.push({ ...line, name, cells, place: 0, floats: false });
       budget -= costOf(lines[lines.length - 1]);
     }
   }

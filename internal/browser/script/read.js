@@ -1,12 +1,15 @@
 // The page as Markdown, and its tables and lists as rows.
 
+import { allCovers, isCovered } from "./layers.js";
 import { isLargePage } from "./locate.js";
 import { nameOf } from "./name.js";
+import { documentOf } from "./parts.js";
 import { meanings, resolve } from "./refs.js";
 import { roleOf, TOGGLE_ROLES } from "./role.js";
 import { mayHoldMore, pageScroller, rowsIn, scrollerFor, sweep } from "./scroll.js";
-import { holdsItsValue, isInline, isReadable, isSeen, seenPieces, seenText, sightOf } from "./sight.js";
+import { holdsItsValue, isInline, isReadable, isSeen, seenPieces, seenText, sightOf, textBox } from "./sight.js";
 import { checkedState, isSecretField, isUsable, nearbyLabel, valueOf } from "./state.js";
+import { columnsOf, isHeaderRow } from "./tables.js";
 import {
   clip,
   drawnChildren,
@@ -23,11 +26,14 @@ import {
   suspect,
 } from "./tree.js";
 import { hasText, pageFacts } from "./view.js";
+/** @import { Cover } from "./layers.js" */
 
 export const MAX_READ = 4_000_000;
 
 class Reader {
-  constructor() {
+  /** @param {Cover[]} covers */
+  constructor(covers) {
+    this.covers = covers;
     this.hidden = 0;
     this.size = 0;
     this.partial = false;
@@ -44,7 +50,8 @@ class Reader {
       }
       if (isElement(node)) text += this.element(node, depth + 1);
       else if (!isText(node)) continue;
-      else if (/\S/.test(node.data) && !isReadable(node, el)) this.hidden++;
+      else if (/\S/.test(node.data) && (!isReadable(node, el) || isCovered(this.covers, el, textBox(node))))
+        this.hidden++;
       else {
         text += keepsSpace ? node.data : node.data.replace(/\s+/g, " ");
         this.size += node.length;
@@ -63,7 +70,10 @@ class Reader {
     }
     suspect(el);
     const role = roleOf(el);
-    if (role === "iframe") return frameOwners.has(el) && isSeen(el) ? block(`\0${frameOwners.get(el)}\0`) : "";
+    const embedded = documentOf(el);
+    const link = embedded && isSeen(el) ? block(`[embedded ${embedded.kind}](${clip(embedded.url, 300)})`) : "";
+    if (role === "iframe") return link + (frameOwners.has(el) && isSeen(el) ? block(`\0${frameOwners.get(el)}\0`) : "");
+    if (embedded) return link;
     if (role === "image" && !(el instanceof SVGElement)) return isSeen(el) && nameOf(el) ? `![${nameOf(el)}]` : "";
     if (el.matches("input,select,textarea")) return isUsable(el) ? ` [${fieldText(el, role)}] ` : "";
     if (holdsItsValue(el)) return "";
@@ -93,10 +103,22 @@ class Reader {
 
   /** @param {Element} el @param {number} depth */
   table(el, depth) {
-    const rows = rowsOf(el).map((row) =>
-      cellsOf(row).map((cell) => squash(this.content(cell, depth + 1)).replaceAll("|", "\\|")),
+    /** @type {Map<Element, string>} */
+    const texts = new Map();
+    const textOf = (/** @type {Element} */ cell) => {
+      if (!texts.has(cell)) texts.set(cell, squash(this.content(cell, depth + 1)).replaceAll("|", "\\|"));
+      return texts.get(cell) ?? "";
+    };
+    const all = rowsOf(el);
+    const rows = all.map((row) =>
+      columnsOf(row).map((place) => (place && (!place.across || isHeaderRow(row)) ? textOf(place.cell) : "")),
     );
     if (!rows.length) return "";
+    // Markdown has one row of headings, which says how many columns there are.
+    const firstData = all.findIndex((row) => !isHeaderRow(row));
+    const headers = rows.splice(0, Math.max(firstData, 1));
+    const width = [...headers, ...rows].reduce((most, cells) => Math.max(most, cells.length), 0);
+    rows.unshift(Array.from({ length: width }, (_, i) => squash([...new Set(headers.map((row) => row[i]))].join(" "))));
     const lines = rows.map((cells) => `| ${cells.join(" | ")} |`);
     lines.splice(1, 0, "|" + " --- |".repeat(rows[0].length));
     return block([nameOf(el), ...lines].filter(Boolean).join("\n"));
@@ -157,7 +179,7 @@ function fieldText(el, role) {
 
 /** @param {{ref?: number}} request */
 export function readMarkdown({ ref }) {
-  const reader = new Reader();
+  const reader = new Reader(allCovers());
   const root = ref ? resolve(ref) : (document.body ?? document.documentElement);
   // Elsewhere a field's value is cut short, so this is how a long one is read.
   const whole = root instanceof HTMLTextAreaElement && isUsable(root) && !isSecretField(root);
@@ -171,12 +193,6 @@ export function readMarkdown({ ref }) {
 function rowsOf(table) {
   const rows = table instanceof HTMLTableElement ? [...table.rows] : queryDeep(table, "tr,[role=row]");
   return rows.filter((row) => !sightOf(row).gone);
-}
-
-/** @param {Element} row */
-function cellsOf(row) {
-  const cells = row instanceof HTMLTableRowElement ? [...row.cells] : queryDeep(row, "[role$=cell],[role$=header]");
-  return cells.filter((cell) => !sightOf(cell).gone).sort((a, b) => Number(a.ariaColIndex) - Number(b.ariaColIndex));
 }
 
 /** @param {Element} cell */
@@ -201,17 +217,13 @@ class Gathering {
   collect(scroller) {
     const tabular = rowsOf(this.source);
     const items = tabular.length ? tabular : itemsOf(this.source);
-    /** Cells that span down from the rows above. @type {{text: string, rows: number}[]} */
-    const spans = [];
     this.headers = [];
     items.forEach((item, index) => {
-      const cells = tabular.length ? cellsOf(item) : [];
       const texts = tabular.length
-        ? spread(cells, spans)
+        ? columnsOf(item).map((place) => (place ? cellText(place.cell) : ""))
         : seenPieces(item, 10000, (part) => roleOf(part) === "button");
       if (!texts.some(Boolean)) return;
-      if (cells.length && cells.every((cell) => roleOf(cell) === "columnheader" || cell.closest("thead")))
-        return void this.headers.push(texts);
+      if (tabular.length && isHeaderRow(item)) return void this.headers.push(texts);
       const offset =
         scroller &&
         Math.round(
@@ -228,27 +240,6 @@ class Gathering {
       );
     });
   }
-}
-
-/**
- * The texts of a row by column, with spanning cells repeated.
- * @param {Element[]} cells
- * @param {{text: string, rows: number}[]} spans
- */
-function spread(cells, spans) {
-  /** @type {string[]} */
-  const texts = [];
-  const takeSpans = () => {
-    for (let span; (span = spans[texts.length])?.rows > 0; span.rows--) texts.push(span.text);
-  };
-  for (const cell of cells) {
-    takeSpans();
-    while (texts.length < Math.min(Number(cell.ariaColIndex) - 1, 1000)) texts.push("");
-    const { colSpan = 1, rowSpan = 1 } = /** @type {HTMLTableCellElement} */ (cell);
-    for (let i = 0, text = cellText(cell); i < colSpan; i++) spans[texts.push(text) - 1] = { text, rows: rowSpan - 1 };
-  }
-  takeSpans();
-  return texts;
 }
 
 /** @param {Element} list */

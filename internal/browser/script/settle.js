@@ -2,6 +2,7 @@
 
 import { forgetPage } from "./api.js";
 import { isLargePage } from "./locate.js";
+import { noteLooks, noteRestyling } from "./looks.js";
 import { isClickable, isControl, listeners } from "./role.js";
 import { tell } from "./secrets.js";
 import { settings } from "./settings.js";
@@ -19,7 +20,7 @@ import {
   squash,
   usedShadowHosts,
 } from "./tree.js";
-import { hasText } from "./view.js";
+import { hasSeenCanvas, hasText } from "./view.js";
 
 // How long to wait with no progress, in milliseconds:
 /** For anything. */
@@ -60,6 +61,7 @@ const observer = new MutationObserver((records) => {
   mutations += records.length;
   if (document.readyState === "loading") return;
   for (const record of records.slice(0, MAX_TOUCHED)) {
+    noteRestyling(record);
     const isRestyled = record.type === "attributes";
     for (const node of record.type === "childList" ? record.addedNodes : [record.target]) {
       const el = isElement(node) ? node : drawnParent(node);
@@ -119,6 +121,7 @@ export function beginAction() {
   askPage("begin");
   for (const noted of [touched, unread, rewritten, glimpses]) noted.clear();
   mutations = 0;
+  noteLooks(hasSeenCanvas);
   observePage();
 }
 

@@ -28,6 +28,8 @@ import {
  * @property {Area} outer where it can be seen, if need be by scrolling
  * @property {Area} inner where its content can be
  * @property {boolean} scrolls
+ * @property {boolean} inert it is, or is inside, something marked so
+ * @property {boolean} isPlaced it is out of the flow, and so may lie over something
  * @property {boolean} floats it is, or is inside, something fixed to the viewport
  * @property {boolean | undefined} legible
  * @property {boolean | undefined} shown its visibility is visible
@@ -82,6 +84,8 @@ function judgeSight(el, parent) {
     outer,
     inner: outer,
     scrolls: false,
+    isPlaced: false,
+    inert: Boolean(parent?.inert) || el.hasAttribute("inert"),
     gone: Boolean(parent?.gone) || (display !== "contents" && !el.checkVisibility()),
     opacity: parent?.opacity ?? 1,
     clipped: Boolean(parent?.clipped),
@@ -94,6 +98,7 @@ function judgeSight(el, parent) {
   if (sight.gone || display === "contents") return sight;
   sight.opacity *= opacityOf(el, style);
   const position = style.position;
+  sight.isPlaced = position === "fixed" || position === "absolute";
   if (position === "fixed") {
     Object.assign(sight, { floats: true, clipped: false, outer: viewportArea() });
   } else if (position === "absolute" && el instanceof HTMLElement) {

@@ -1,7 +1,8 @@
 // The value and state of a control, and the line that describes an element.
 
 import { labelsOf, nameOf, rowName } from "./name.js";
-import { hasTwin, isPanel, keyOf, meanings, refFor } from "./refs.js";
+import { hasTwin, isPanel } from "./records.js";
+import { keyOf, meanings, refFor } from "./refs.js";
 import {
   CONTROL_ROLES,
   FIELD_ROLES,
@@ -13,7 +14,8 @@ import {
   TOGGLE_ROLES,
 } from "./role.js";
 import { isInline, isReadable, isRendered, isSeen, overlaps, seenPieces, seenText, sightOf } from "./sight.js";
-import { clip, drawnParent, frameOwners, isElement, isText, squash } from "./tree.js";
+import { isLayoutRow } from "./tables.js";
+import { clip, drawnParent, frameOwners, isElement, isText, nearest, squash } from "./tree.js";
 /** @import { Area } from "./sight.js" */
 
 /**
@@ -28,6 +30,13 @@ import { clip, drawnParent, frameOwners, isElement, isText, squash } from "./tre
  * @property {string[]} [options]
  * @property {string} [near] the text beside a control that has no name
  * @property {string} [row] the row or card around it
+ * @property {string} [rowRole]
+ * @property {boolean} [layout] that row is no record, and only places it
+ * @property {string} [within] what tells it from a control of the same name
+ * @property {string[]} [cells] a row's text by column, with a zero for each line under it
+ * @property {boolean} [aside] in the site's navigation, header or footer
+ * @property {boolean} [under] under a modal dialog
+ * @property {boolean} [covered] under something opaque
  * @property {string} [url]
  * @property {string} [frame]
  * @property {number} [depth]
@@ -110,6 +119,20 @@ export function isDisabled(el) {
   return el.matches(":disabled") || el.closest("[aria-disabled=true]") !== null;
 }
 
+/** Whether the page has shut el off from the pointer and the keyboard. @param {Element} el */
+export function isInert(el) {
+  // A modal dialog is live wherever it is.
+  return nearest(el, (at) => at.hasAttribute("inert") || at.localName === "dialog")?.hasAttribute("inert") ?? false;
+}
+
+/** The state that only a class tells of, on el or on the item that it fills. @param {Element} el */
+function markedState(el) {
+  const item = el.parentElement?.localName === "li" && !el.previousElementSibling ? el.parentElement : null;
+  const classes = `${el.getAttribute("class") ?? ""} ${item?.getAttribute("class") ?? ""}`;
+  if (/(^|\s|(?<!not?)[-_])selected(\s|$)/i.test(classes)) return "selected";
+  return /(^|\s|is-|--)(active|current)(\s|$)/i.test(classes) ? "active" : "";
+}
+
 /** @param {Element} el */
 export function isReadOnly(el) {
   return (isTextField(el) && el.readOnly) || el.getAttribute("aria-readonly") === "true";
@@ -141,6 +164,11 @@ function statesOf(el, role) {
   if (expanded === "true") states.push("expanded");
   if (expanded === "false" && role !== "combobox") states.push("collapsed");
   if (el.ariaCurrent && el.ariaCurrent !== "false") states.push("current");
+  const mayBeMarked = checked === null && el.ariaSelected === null && !states.includes("current");
+  if (mayBeMarked && /^(link|button|tab|option|menuitem|treeitem|clickable|row|listitem|(grid)?cell)$/.test(role)) {
+    const marked = markedState(el);
+    if (marked) states.push(marked);
+  }
   if (el.ariaSort === "ascending" || el.ariaSort === "descending") states.push(el.ariaSort);
   if (FIELD_ROLES.has(role)) {
     if (el.hasAttribute("required") || el.ariaRequired === "true") states.push("required");
@@ -149,6 +177,7 @@ function statesOf(el, role) {
   }
   if (el.ariaBusy === "true") states.push("busy");
   if (CONTROL_ROLES.has(role) && isDisabled(el)) states.push("disabled");
+  if ((CONTROL_ROLES.has(role) || role === "clickable") && sightOf(el).inert && isInert(el)) states.push("inert");
   return states;
 }
 
@@ -183,7 +212,8 @@ export function lineFor(el, role = shownRole(el), name = nameOf(el, role)) {
   if (states.length) line.states = states;
   if (el instanceof HTMLSelectElement && el.length <= MAX_OPTIONS)
     line.options = optionLabels(el).filter((label) => label !== line.value);
-  if (!name && (CONTROL_ROLES.has(role) || role === "clickable")) line.near = hintFor(el, role);
+  if (!name && (CONTROL_ROLES.has(role) || /^(clickable|image)$/.test(role)))
+    line.near = titleOf(el, role) || hintFor(el, role);
   return line;
 }
 
@@ -192,6 +222,20 @@ export function optionLabels(select) {
   return [...select.options]
     .filter((option) => !option.hidden && !option.matches(":disabled"))
     .map((option) => clip(squash(option.label), 80));
+}
+
+/** The tooltip of an icon, which may be on a part of it or on its wrapper. @param {Element} el @param {string} role */
+export function titleOf(el, role) {
+  if (FIELD_ROLES.has(role)) return "";
+  const wrapper = el.parentElement?.childElementCount === 1 ? [el.parentElement] : [];
+  for (const part of [el, ...[...el.querySelectorAll("*")].slice(0, 6), ...wrapper]) {
+    for (const { name, value } of part.attributes) {
+      const isTitle = /^(title|alt|aria-label|data-([a-z]+-)*(title|tooltip(-content)?|tip(py-content)?))$/.test(name);
+      if (isTitle && /\p{L}/u.test(value)) return clip(squash(value), 60);
+    }
+    if (part.localName === "title") return clip(squash(part.textContent ?? ""), 60);
+  }
+  return "";
 }
 
 /**
@@ -252,11 +296,14 @@ export function describe(el) {
   const line = lineFor(el);
   line.ref = refFor(el, line);
   if (!line.name && !isControl(el)) line.near ||= seenText(el, 40);
-  const row = meanings.get(line.ref)?.row;
-  if (row && (!isPanel(row) || hasTwin(row)))
-    Object.assign(line, {
-      row: clip(rowName(row), 100),
-      rowRole: /^(row|listitem)$/.test(roleOf(row)) ? roleOf(row) : "",
-    });
+  const record = meanings.get(line.ref)?.row;
+  const isNamed = record && record !== el && (!isPanel(record) || hasTwin(record));
+  // A locator can still be scoped by a row that only places its control.
+  const row = isNamed ? record : (el.parentElement?.closest("tr") ?? null);
+  if (row && (isNamed || isLayoutRow(row))) {
+    line.row = clip(rowName(row), 100);
+    line.rowRole = /^(row|listitem)$/.test(roleOf(row)) ? roleOf(row) : "";
+    line.layout = !isNamed;
+  }
   return line;
 }

@@ -1,11 +1,17 @@
 // A view: the page, or a window onto a large one, as lines.
 
+import { nameContainers } from "./duplicates.js";
 import { rememberView } from "./freshness.js";
+import { allCovers, coversMet, fixedInView } from "./layers.js";
 import { isLargePage } from "./locate.js";
 import { MAX_NAME, NAMED_BY_CONTENT, nameOf } from "./name.js";
+import { addsNothing, documentOf, isAside } from "./parts.js";
+import { carryRefs, wasInView } from "./redraw.js";
 import { keyOf, refFor, resolve } from "./refs.js";
-import { CONTROL_ROLES, FIELD_ROLES, isClickable, isControl, isEditor, roleOf, shownRole } from "./role.js";
+import { CELL_ROLES, CONTROL_ROLES, FIELD_ROLES, isClickable, isControl, isEditor, roleOf, shownRole } from "./role.js";
+import { cellTexts } from "./rowcells.js";
 import { mayHoldMore, pageScroller, scrollStates } from "./scroll.js";
+import { shapesOf } from "./shapes.js";
 import {
   holdsItsValue,
   isInline,
@@ -14,10 +20,10 @@ import {
   scrollsThePage,
   seenText,
   sightOf,
-  sights,
   textBox,
 } from "./sight.js";
-import { isOptionList, isUsable, lineFor } from "./state.js";
+import { describe, isOptionList, isUsable, lineFor } from "./state.js";
+import { isLayoutRow } from "./tables.js";
 import {
   clip,
   drawnChildren,
@@ -30,11 +36,19 @@ import {
   squash,
   suspect,
 } from "./tree.js";
+import { layerBeside, markCovered, markUnder } from "./veils.js";
 import { wordSet } from "./words.js";
 /** @import { Line } from "./state.js" */
 
 /**
- * @typedef {Line & {parts: Branch[], element?: Element}} Branch
+ * @typedef {object} Origin where a line came from, which stays in the page
+ * @property {Branch[]} parts
+ * @property {Element} [element]
+ * @property {Element} [holder] what a text is drawn in
+ * @property {Text[]} [nodes] those of a text
+ * @property {boolean} [isInRow]
+ * @property {boolean} [isPassing] a message, which comes and goes
+ * @typedef {Line & Origin} Branch
  * @typedef {object} ViewOptions
  * @property {number} [ref] only this element
  * @property {number} budget roughly how many bytes of lines are wanted
@@ -47,7 +61,11 @@ const GROUP_ROLES = wordSet(`alert alertdialog application dialog form grid list
   tree treegrid`);
 const NAMED_GROUP_ROLES = new Set("article complementary figure group list region".split(" "));
 const MAX_TEXT = 1500;
+/** How many bytes of navigation, and of controls that only repeat, do not count against a budget. */
+const SPARE_ROOM = 12000;
 const MAX_LINES = 200000;
+/** A view of more lines than this is not kept for carrying its refs. */
+const MAX_CARRIED = 5000;
 const VAST_BUDGET = 8000,
   VAST_SCREENS = 10,
   VAST_ELEMENTS = 2000,
@@ -57,6 +75,8 @@ const LONG_LIST = 60;
 
 /** Open dialogs and popovers. @type {Set<Element>} */
 const topLayer = new Set();
+
+export let hasSeenCanvas = false;
 
 export function listenForLayers() {
   addEventListener(
@@ -87,7 +107,12 @@ export class Walk {
     this.cutAbove = false;
     this.cutBelow = false;
     this.tooDeep = false;
+    this.spare = SPARE_ROOM;
+    /** The elements out of the flow that have been visited. @type {Set<Element>} */
+    this.floating = new Set();
     this.text = "";
+    /** @type {Text[]} */
+    this.textNodes = [];
     /** @type {{parent: Element, box: DOMRect} | null} */
     this.textStart = null;
     /** @type {Branch} */
@@ -96,6 +121,23 @@ export class Walk {
     /** Inside a control, whose text is its name. */
     this.muted = false;
     this.behind = false;
+    this.aside = false;
+    /** The dialog or list that has shut off the rest of the page. @type {Element | undefined} */
+    this.layer = undefined;
+  }
+
+  /** Every line so far, in order. */
+  branches() {
+    /** @type {Branch[]} */
+    const all = [];
+    const gather = (/** @type {Branch} */ { parts }) => {
+      for (const part of parts) {
+        all.push(part);
+        gather(part);
+      }
+    };
+    gather(this.root);
+    return all;
   }
 
   /** Whether the page has proved too large to show from its top. */
@@ -108,6 +150,7 @@ export class Walk {
     if (NOT_CONTENT.has(el.localName) || (this.muted && isBareShape(el)) || this.isOutOfWindow(el)) return;
     if (depth > MAX_DEPTH) return void (this.tooDeep = true);
     const sight = sightOf(el);
+    if (sight.isPlaced || topLayer.has(el)) this.floating.add(el);
     const role = roleOf(el);
     if (sight.gone && !(el instanceof HTMLInputElement && role)) return void (this.hidden += Number(hasText(el)));
     if (el.ariaHidden === "true" || el.hasAttribute("inert")) {
@@ -116,22 +159,27 @@ export class Walk {
         el.firstElementChild
       )
         return; // line numbers
-      if (!this.behind && isBehindALayer(el)) return this.visitBehind(el, depth);
+      const layer = this.behind ? undefined : layerBeside(el);
+      if (layer) return this.visitBehind(el, layer, depth);
     }
     suspect(el);
     const apart = !isInline(sight.display) || el.localName === "br";
     const sameLine = sight.display.startsWith("inline-");
     if (apart && !sameLine) this.endText();
     else if (apart) this.text += " ";
+    const aside = this.aside;
+    if (role || el.localName === "footer") this.aside = isAside(el, role, aside);
     if (CONTROL_ROLES.has(role)) this.visitControl(el, role, depth);
     else this.visitOther(el, role, depth);
     if (apart && !sameLine) this.endText();
     else if (apart) this.text += " ";
+    this.aside = aside;
   }
 
-  /** @param {Element} el @param {number} depth */
-  visitBehind(el, depth) {
+  /** @param {Element} el @param {Element} layer @param {number} depth */
+  visitBehind(el, layer, depth) {
     this.endText();
+    this.layer = layer;
     this.behind = true;
     this.visit(el, depth);
     this.endText();
@@ -178,9 +226,16 @@ export class Walk {
 
   /** @param {Element} el @param {string} role @param {number} depth */
   visitOther(el, role, depth) {
+    const embedded = documentOf(el);
+    if (embedded) {
+      const shown = { role: role || "embed", states: [embedded.kind], url: embedded.url };
+      if (isSeen(el)) Object.assign(this.add(el, shownRole(el), true), shown);
+      return;
+    }
     if (role === "iframe" || role === "canvas") {
       if (!isSeen(el)) return el instanceof SVGElement ? this.visitChildren(el, depth) : undefined;
       const surface = this.add(el, role, true);
+      hasSeenCanvas ||= el.localName === "canvas";
       return el instanceof SVGElement ? this.inside(surface, el, depth) : undefined;
     }
     if (this.muted && !isOptionList(el) && role !== "group")
@@ -204,7 +259,8 @@ export class Walk {
       NAMED_GROUP_ROLES.has(role) &&
       (el.hasAttribute("aria-label") || el.hasAttribute("aria-labelledby") || el.localName === "fieldset");
     const kept = named || GROUP_ROLES.has(role) || role === "row" || role === "listitem" || role === "heading";
-    if (!kept && !clickable && !scrolls) return this.visitChildren(el, depth);
+    const onlyPlaces = role === "row" && isLayoutRow(el);
+    if ((!kept || onlyPlaces) && !clickable && !scrolls) return this.visitChildren(el, depth);
     const branch = this.add(el, shownRole(el), clickable || scrolls);
     if (scrolls) branch.states = [...(branch.states ?? []), ...scrollStates(el)];
     const muted = this.muted;
@@ -242,28 +298,40 @@ export class Walk {
     const said = branch.parts.filter(isPlain);
     const rest = branch.parts.filter((child) => !isPlain(child));
     const isRow = branch.role === "row" || branch.role === "listitem";
+    const isCell = CELL_ROLES.has(branch.role);
+    if (addsNothing(branch, said, rest)) return this.unwrap(branch);
+    if (branch.role === "menu" && branch.ref && !branch.name && said.length === 1 && !rest.some((part) => part.ref))
+      return void Object.assign(branch, { near: said[0].name, parts: [] });
+    const cells = isRow ? cellTexts(branch) : undefined;
+    if (cells) {
+      if (rest.length || cells.join(" | ") !== branch.name) branch.cells = cells;
+      this.left += branch.name.length + 4 * said.length; // its cells are printed in place of its name
+      branch.parts = rest;
+      if (!cells.some(Boolean) && !branch.ref) this.unwrap(branch);
+      return;
+    }
     if (/^(alert|status|tooltip)$/.test(branch.role) && !branch.name)
       branch.name = clip(said.map((child) => child.name).join(" "), MAX_TEXT);
     const repeats = (/** @type {Branch} */ child) =>
-      isRow || branch.role === "heading" || branch.role === "clickable" || /^(alert|status|tooltip)$/.test(branch.role)
+      isRow || isCell || /^(heading|clickable|alert|status|tooltip)$/.test(branch.role)
         ? branch.name.includes(child.name)
         : branch.name === child.name;
     if (branch.name.endsWith("…") && (isRow || branch.role === "clickable")) {
       branch.name = branch.ref ? branch.name : clip(branch.name, 60);
     } else {
       for (const child of said) if (repeats(child)) this.left += costOf(child);
-      branch.parts = branch.parts.filter((child) => !isPlain(child) || !repeats(child));
+      const isTitle = (/** @type {Branch} */ child) =>
+        child.role === "heading" && child.name === branch.name && !child.ref && !child.parts.length;
+      branch.parts = branch.parts.filter((child) => !(isPlain(child) && repeats(child)) && !isTitle(child));
     }
     const isEmpty = !branch.parts.length && (!branch.name || !isSeen(/** @type {Element} */ (branch.element)));
-    const onlyWraps =
-      branch.role === "listitem" ? !said.length : branch.role === "clickable" && !said.length && rest.length > 0;
-    if (
-      (isEmpty && !branch.ref) ||
-      (onlyWraps && !(branch.ref && isRow) && branch.element?.getAttribute("draggable") !== "true")
-    ) {
-      this.into.parts.splice(-1, 1, ...branch.parts);
-      this.left += costOf(branch);
-    }
+    if (isEmpty && !branch.ref) this.unwrap(branch);
+  }
+
+  /** Puts the parts of the latest branch in its place. @param {Branch} branch */
+  unwrap(branch) {
+    this.into.parts.splice(-1, 1, ...branch.parts);
+    this.left += costOf(branch);
   }
 
   /** @param {Element} el @param {number} depth */
@@ -325,19 +393,25 @@ export class Walk {
   visitNode(node, parent, depth) {
     if (isElement(node)) return this.visit(node, depth + 1);
     if (!isText(node) || this.muted) return;
-    if (!/\S/.test(node.data)) return void (this.text += " ");
+    if (!/\S/.test(node.data)) {
+      if (this.textStart) this.textNodes.push(node);
+      return void (this.text += " ");
+    }
     const box = textBox(node);
     if (!isReadable(node, parent, box)) return void this.hidden++;
     if (this.skipAbove && box.bottom <= 0) return void (this.cutAbove = true);
     this.textStart ??= { parent, box };
     this.text += node.data;
+    this.textNodes.push(node);
   }
 
   endText() {
     if (this.textStart) {
       const { parent, box } = this.textStart;
       const name = clip(squash(this.text), this.options.budget === Infinity ? Infinity : MAX_TEXT);
-      if (/[^\s|·•]/.test(name)) this.push({ role: "text", name, key: keyOf(parent), parts: [] }, parent, box);
+      const text = { role: "text", name, key: keyOf(parent), parts: [], holder: parent, nodes: this.textNodes };
+      if (/[^\s|·•\u200e\u200f]/.test(name)) this.push(text, parent, box);
+      this.textNodes = [];
     }
     this.text = "";
     this.textStart = null;
@@ -359,8 +433,14 @@ export class Walk {
     else if (box.bottom <= 0 && box.height > 0) ((branch.place = -1), (this.sawAbove = true));
     if (sightOf(el).floats) branch.floats = true;
     if (this.behind) branch.behind = true;
-    this.into.parts.push(branch);
-    this.left -= costOf(branch);
+    if (this.aside) branch.aside = true;
+    const { role, isInRow, isPassing, parts } = this.into;
+    branch.isInRow = isInRow || role === "row" || role === "listitem";
+    branch.isPassing = isPassing || /^(alert|status|tooltip|log)$/.test(branch.role);
+    const repeats = !branch.name && branch.ref && parts.at(-1)?.role === branch.role && parts.at(-1)?.name === "";
+    if ((this.aside || repeats) && this.spare > 0) this.spare -= costOf(branch);
+    else this.left -= costOf(branch);
+    parts.push(branch);
     this.lines++;
   }
 }
@@ -373,16 +453,6 @@ function isBareShape(el) {
 /** Never more than the bytes that the line will print as. @param {Line} line */
 export function costOf(line) {
   return line.role.length + line.name.length + (line.value?.length ?? 0) + (line.ref ? 8 : 4);
-}
-
-/** Whether the page has shut el off while a dialog or a list is open beside it. @param {Element} el */
-function isBehindALayer(el) {
-  const layers = "[role=dialog],[role=alertdialog],[role=listbox],[role=menu],dialog[open]";
-  if (!el.hasAttribute("data-aria-hidden") && !el.hasAttribute("inert") && el.parentElement !== document.body)
-    return false;
-  return [...document.querySelectorAll(layers)].some(
-    (layer) => !layer.closest("[aria-hidden=true],[inert]") && isSeen(layer),
-  );
 }
 
 /** @param {Element} el */
@@ -410,7 +480,7 @@ function runsDownward(el) {
 
 /** @param {Branch[]} branches @param {number} depth @param {Line[]} lines */
 export function flatten(branches, depth, lines) {
-  branches.forEach(({ parts, element, ...line }, i) => {
+  branches.forEach(({ parts, element, holder, nodes, isInRow, isPassing, ...line }, i) => {
     const labelsNext =
       line.role === "text" &&
       branches[i + 1]?.role !== "text" &&
@@ -438,8 +508,9 @@ function walkFrom(root, options) {
     walk.visit(root, 0);
   }
   if (walk.cutAbove || walk.cutBelow) {
-    // What the top layer holds is drawn over the page, wherever in it that is.
-    for (const el of topLayer) if (root.contains(el) && !sights.has(el)) walk.visit(el, 0);
+    // These are drawn over the page, wherever in it they are.
+    for (const el of [...topLayer, ...fixedInView()])
+      if (root.contains(el) && !walk.floating.has(el)) walk.visit(el, 0);
   }
   walk.endText();
   return walk;
@@ -458,16 +529,33 @@ export function pageFacts() {
   };
 }
 
+/** Looks at the page again, in case ref's element has been drawn anew since the last view. @param {number} ref */
+export function followRedrawn(ref) {
+  if (wasInView(ref)) carryRefs(walkFrom(document.documentElement, { budget: VAST_BUDGET }).branches());
+}
+
 /** @param {ViewOptions} options */
 export function view(options) {
   const root = options.ref ? resolve(options.ref) : document.documentElement;
   if (!root) return { ...pageFacts(), lines: [] };
   const walk = walkFrom(root, { ...options, budget: options.budget || Infinity });
   if (options.remember) rememberView(walk.fields);
+  const branches = walk.branches();
+  if (!options.ref && branches.length < MAX_CARRIED) carryRefs(branches);
+  markCovered(branches, options.ref ? allCovers() : coversMet());
+  nameContainers(branches);
+  const layer = options.remember ? (markUnder(branches) ?? walk.layer) : undefined;
+  let lines = flatten(walk.root.parts, 0, []);
+  if (root instanceof SVGElement && options.ref) {
+    const shapes = shapesOf(root);
+    lines = [{ ...describe(root), depth: 0 }, ...shapes.lines];
+    walk.cutBelow ||= shapes.isCut;
+  }
   const { hidden, cutAbove, cutBelow, tooDeep } = walk;
   return {
     ...pageFacts(),
-    lines: flatten(walk.root.parts, 0, []),
+    lines,
+    layer: layer && keyOf(layer),
     hidden,
     cutAbove,
     cutBelow,

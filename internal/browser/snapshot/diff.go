@@ -10,7 +10,9 @@ import (
 )
 
 // maxRemoved is how many removed lines are spelled out. What has gone matters less than what has come.
-const maxRemoved = 8
+const maxRemoved = 4
+
+const maxGlimpses = 8
 
 // Glimpse is text that showed while an action settled.
 type Glimpse struct {
@@ -18,48 +20,47 @@ type Glimpse struct {
 	Gone bool   `json:"gone"`
 }
 
-// Changes is the difference between two views of one document.
-type Changes struct {
-	Lines []string
-	// Sweeping means that most of the page is new, so a snapshot says it better.
-	Sweeping bool
-}
-
 // Diff compares two views. The line of the ref told, which the caller has
 // reported itself, is left out if only its value or tick changed.
 func Diff(before, after *View, glimpses []Glimpse, told int) Changes {
-	d := differ{old: before.Lines, now: after.Lines, oldParent: parents(before.Lines), parent: parents(after.Lines)}
+	d := differ{old: before.linesUnder(after), now: after.Lines, told: told}
+	d.oldParent, d.parent = parents(d.old), parents(d.now)
 	d.match()
-	oldFrom, oldTo := steadyPart(d.old, func(i int) bool { return d.taken[i] }, before.CutAbove || after.CutAbove,
-		before.CutBelow || after.CutBelow)
-	from, to := steadyPart(d.now, func(i int) bool { return d.was[i] >= 0 }, before.CutAbove || after.CutAbove,
-		before.CutBelow || after.CutBelow)
+	cutAbove, cutBelow := before.CutAbove || after.CutAbove, before.CutBelow || after.CutBelow
+	oldFrom, oldTo := steadyPart(d.old, func(i int) bool { return d.taken[i] }, cutAbove, cutBelow)
+	from, to := steadyPart(d.now, func(i int) bool { return d.was[i] >= 0 }, cutAbove, cutBelow)
 
-	lines := d.removed(oldFrom, oldTo)
-	moved, added := d.moved(), 0
-	depth := make([]int, len(d.now)) // among the added lines
+	c := Changes{view: after, old: d.old, was: d.was}
+	d.shown, d.urgent, d.isMoved = tidy(joinRows(d.now)), urgentLines(d.now), d.moved()
+	d.depth, d.printedAt = make([]int, len(d.now)), map[int]int{}
+	c.all = d.removed(oldFrom, oldTo, after.Layer != 0)
+	added := 0
 	for i := from; i < to; i++ {
-		line, parent := d.now[i], d.parent[i]
-		switch {
-		case d.was[i] < 0:
+		if d.isNew(i) && !d.now[i].isVeiled() {
 			added++
-			where := d.whereIs(i)
-			if parent >= 0 && d.was[parent] < 0 {
-				depth[i], where = depth[parent]+1, ""
-			}
-			lines = append(lines, "+ "+indent(depth[i])+line.String()+where)
-		case moved[i] && (parent < 0 || !moved[parent]):
-			lines = append(lines, "~ "+line.String()+" moved"+d.positionOf(i))
-		default:
-			if change := changeOf(d.old[d.was[i]], line, told); change != "" {
-				lines = append(lines, "~ "+change+d.whereIs(i))
-			}
 		}
 	}
-	return Changes{
-		Lines:    append(lines, d.unseen(glimpses)...),
-		Sweeping: added > 20 && added*10 > len(d.now)*7,
+	needed := formLines(d.shown)
+	for i := from; i < to; i++ {
+		changesOf, isJoined := d.changesAt, d.now[i].Cells != nil && d.shown[i].folds != ""
+		if isJoined {
+			changesOf = d.changesOfRow
+		}
+		for _, one := range changesOf(i, len(c.all)) {
+			one.needed = one.needed && needed[i]
+			if d.now[one.at].isVeiled() {
+				c.behind++
+			} else {
+				c.all = append(c.all, one)
+			}
+		}
+		if isJoined {
+			i = endOf(d.now, i) - 1
+		}
 	}
+	c.all = append(c.all, d.unseen(glimpses)...)
+	c.Sweeping = added > 20 && added*10 > len(d.now)*7
+	return c.listed()
 }
 
 type differ struct {
@@ -67,6 +68,106 @@ type differ struct {
 	oldParent, parent []int
 	was               []int  // for each line now, its index before, or -1
 	taken             []bool // for each line before, whether it is still there
+	told              int
+
+	shown           []Line // the lines now, as they are printed
+	urgent, isMoved []bool
+	depth           []int       // of what is under each added line, among the added lines
+	printedAt       map[int]int // the change that an added line is, or is inside
+}
+
+// isNew reports whether line i is there for the first time, or has first come out from under a cover.
+func (d *differ) isNew(i int) bool {
+	return d.was[i] < 0 || d.old[d.was[i]].Covered && !d.old[d.was[i]].wasSeen
+}
+
+// changesAt words what has happened to line i, which is to be change number n.
+func (d *differ) changesAt(i, n int) []change {
+	line, parent := d.now[i], d.parent[i]
+	c := change{at: i, under: -1, urgent: d.urgent[i] && !d.inOldDialog(i), minor: d.isIconOfOldField(i)}
+	switch {
+	case line.Covered && d.isNew(i):
+		return nil
+	case d.isNew(i):
+		where := d.whereIs(i)
+		if above, isInside := d.printedAt[parent]; isInside {
+			d.depth[i], d.printedAt[i], c.under, where = d.depth[parent], above, above, ""
+		}
+		if d.shown[i].folded && !d.isInRow(i) {
+			return nil
+		}
+		c.text, c.added, c.needed = "+ "+indent(d.depth[i])+d.shown[i].String()+where, true, true
+		d.depth[i]++
+		if !line.isVeiled() {
+			d.printedAt[i] = n
+		}
+	case d.isMoved[i] && (parent < 0 || !d.isMoved[parent]):
+		c.text = "~ " + d.shown[i].String() + " moved" + d.positionOf(i)
+	default:
+		old := d.old[d.was[i]]
+		words := changeOf(old, line, d.told)
+		if words == "" {
+			return nil
+		}
+		c.text, c.needed = "~ "+words+d.whereIs(i), old.Held() != line.Held()
+		c.minor = c.minor || line.Name == "" && !isField(line) && strings.Contains(words, " at ") // it has scrolled
+	}
+	return []change{c}
+}
+
+// changesOfRow prints a data row once, unless only a control or two of it have changed.
+func (d *differ) changesOfRow(row, n int) []change {
+	own := d.changesAt(row, n)
+	if len(own) > 0 && (d.isNew(row) || d.isMoved[row]) {
+		return own
+	}
+	for i := row + 1; i < endOf(d.now, row); i++ {
+		own = append(own, d.changesAt(i, n+len(own))...)
+	}
+	if len(own) == 0 || len(own) <= 2 && d.old[d.was[row]].Name == d.now[row].Name {
+		for i := range own {
+			own[i].under = -1
+		}
+		return own
+	}
+	isUrgent := slices.ContainsFunc(own, func(c change) bool { return c.urgent })
+	return []change{{text: "~ " + d.shown[row].String() + d.whereIs(row), at: row, under: -1, urgent: isUrgent}}
+}
+
+func (d *differ) isInRow(i int) bool {
+	for at := d.parent[i]; at >= 0; at = d.parent[at] {
+		if d.now[at].Cells != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// inOldDialog reports whether line i is an ordinary part of a dialog that was open already.
+func (d *differ) inOldDialog(i int) bool {
+	for at := i; at >= 0; at = d.parent[at] {
+		if isMessage(d.now[at]) || slices.Contains(d.now[at].States, "invalid") {
+			return strings.HasSuffix(d.now[at].Role, "dialog") && !d.isNew(at)
+		}
+	}
+	return false
+}
+
+// isIconOfOldField reports whether line i is an icon that comes and goes with the value of the field before it.
+func (d *differ) isIconOfOldField(i int) bool {
+	field := fieldOfIcon(d.now, i)
+	return field >= 0 && !d.isNew(field)
+}
+
+func fieldOfIcon(lines []Line, i int) int {
+	at := i
+	for at >= 0 && lines[at].Role == "image" && lines[at].Ref != 0 {
+		at--
+	}
+	if at == i || at < 0 || !isField(lines[at]) {
+		return -1
+	}
+	return at
 }
 
 // match pairs lines: by ref, then controls by their element, then by what they say, then text by its element.
@@ -127,23 +228,29 @@ func steadyPart(lines []Line, matched func(int) bool, cutAbove, cutBelow bool) (
 	return from, to
 }
 
-func (d *differ) removed(from, to int) []string {
-	var lines []string
+func (d *differ) removed(from, to int, hasLayer bool) (gone []change) {
 	count := 0
+	tidied := tidy(slices.Clone(d.old))
+	isSaid := make([]bool, len(d.old)) // it has gone, or is inside something that has
 	for i := from; i < to; i++ {
-		if parent := d.oldParent[i]; d.taken[i] || parent >= 0 && !d.taken[parent] {
+		line, parent := d.old[i], d.oldParent[i]
+		isSaid[i] = !d.taken[i] && parent >= 0 && isSaid[parent]
+		if d.taken[i] || isSaid[i] || tidied[i].folded || line.Covered && !line.wasSeen || line.isVeiled() && hasLayer {
 			continue
 		}
-		if count++; count <= maxRemoved {
-			line := d.old[i]
-			line.Name = op.Clip(line.Name, 100)
-			lines = append(lines, "- "+line.Handle())
+		isSaid[i], line.Name = true, op.Clip(line.Name, 60)
+		c := change{text: "- " + line.Handle(), at: -1, under: -1, minor: fieldOfIcon(d.old, i) >= 0}
+		c.urgent = strings.HasSuffix(line.Role, "dialog")
+		if !c.minor && !c.urgent {
+			count++
 		}
+		gone = append(gone, c)
 	}
 	if count > maxRemoved {
-		lines = append(lines, "- and "+strconv.Itoa(count-maxRemoved)+" more")
+		gone = slices.DeleteFunc(gone, func(c change) bool { return !c.urgent })
+		gone = append(gone, change{text: "- " + op.Count(count, "part") + " of the page", at: -1, under: -1})
 	}
-	return lines
+	return gone
 }
 
 // moved marks the matched lines that are outside the longest run still in order.
@@ -186,8 +293,9 @@ func (d *differ) positionOf(i int) string {
 func (d *differ) whereIs(i int) string {
 	where, inRow := "", false
 	for at := d.parent[i]; at >= 0; at = d.parent[at] {
-		outer := Line{Role: d.now[at].Role, Name: op.Clip(d.now[at].Name, 60)}
-		if isRow := outer.Role == "row" || outer.Role == "listitem"; outer.Role == "iframe" || isRow && !inRow {
+		outer := Line{Role: d.now[at].Role, Name: op.Clip(d.now[at].Name, 40)}
+		isRow := (outer.Role == "row" || outer.Role == "listitem") && outer.Name != ""
+		if outer.Role == "iframe" || isRow && !inRow {
 			where, inRow = where+" in "+outer.Label(), true
 		}
 	}
@@ -196,9 +304,6 @@ func (d *differ) whereIs(i int) string {
 
 // changeOf words how a line differs from what it was, or is "".
 func changeOf(old, now Line, told int) string {
-	if old.Ref != now.Ref && old.Ref != 0 {
-		return now.String() + " (was @e" + strconv.Itoa(old.Ref) + ")"
-	}
 	if old.Name != now.Name || old.Ref != now.Ref {
 		return now.String()
 	}
@@ -224,6 +329,9 @@ func changeOf(old, now Line, told int) string {
 	if len(words) == 0 {
 		return ""
 	}
+	if now.Within != "" {
+		words = append(words, "in "+op.Quote(now.Within))
+	}
 	return now.Handle() + " " + strings.Join(words, " ")
 }
 
@@ -240,40 +348,27 @@ func opposite(state string) string {
 		return "editable"
 	case "required":
 		return "optional"
-	case "selected", "pressed", "busy", "current":
+	case "selected", "active", "inert", "pressed", "busy", "current":
 		return "not " + state
 	}
 	return ""
 }
 
 // unseen lists glimpsed text that neither view has: it has gone again, or is outside the window.
-func (d *differ) unseen(glimpses []Glimpse) []string {
-	var lines []string
+func (d *differ) unseen(glimpses []Glimpse) (seen []change) {
 	for _, glimpse := range glimpses {
 		text := strings.TrimSuffix(glimpse.Text, "…")
 		says := func(l Line) bool {
 			return strings.Contains(l.Name, text) || strings.Contains(l.Held(), text) || l.Near == text
 		}
-		if slices.ContainsFunc(d.now, says) || slices.ContainsFunc(d.old, says) || len(lines) == maxRemoved {
+		if slices.ContainsFunc(d.now, says) || slices.ContainsFunc(d.old, says) || len(seen) == maxGlimpses {
 			continue
 		}
 		line := "+ text " + op.Quote(glimpse.Text)
 		if glimpse.Gone {
 			line += " (gone again)"
 		}
-		lines = append(lines, line)
+		seen = append(seen, change{text: line, at: -1, under: -1, urgent: glimpse.Gone})
 	}
-	return lines
-}
-
-// Fit joins as many lines as the budget holds, and counts the rest.
-func Fit(lines []string, budget int, advice string) string {
-	size := 0
-	for i, line := range lines {
-		size += len(line) + 1
-		if size > budget-len(advice)-40 {
-			return strings.Join(append(lines[:i:i], "cut: "+op.Count(len(lines)-i, "more line")+". "+advice), "\n")
-		}
-	}
-	return strings.Join(lines, "\n")
+	return seen
 }

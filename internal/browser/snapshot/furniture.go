@@ -3,28 +3,27 @@ package snapshot
 import (
 	"slices"
 	"strconv"
-
-	"belay/internal/op"
 )
 
 const (
 	// shortestFold is the fewest lines that are worth a line which stands for them.
 	shortestFold = 4
+	// shortestLooseFold is the same for links and buttons that nothing marks as a bar.
+	shortestLooseFold = 10
 	// maxCompared bounds the search for repeats, which is quadratic.
-	maxCompared = 400
+	maxCompared = 600
 )
 
-// RenderAfter is Render for a page that an action on last has led to. Bars of links and
-// buttons that are just as they were there take one line each. It never folds a field, a row or a message.
-func RenderAfter(last, v *View, budget int) string {
-	old, now := last.Lines, v.Lines
+// foldRepeats puts one line in place of each bar of links and buttons that is just as it was shown on the
+// site's last page. It never folds a field, a row, a message or a form's own buttons.
+func foldRepeats(old, now []Line, memory *Memory) []Line {
 	if len(old) > maxCompared || len(now) > maxCompared {
-		return Render(v, budget)
+		return now
 	}
-	known := printed(last, op.Budget-2*noteRoom)
 	isFurniture, inBar := furniture(now)
 	repeats := func(i, j int) (length int) {
-		for i < len(now) && j < len(old) && isFurniture[i] && known[j] && sameButRef(old[j], now[i]) {
+		for i < len(now) && j < len(old) && isFurniture[i] && sameButRef(old[j], now[i]) &&
+			(memory.has(now[i]) || now[i].isFiller()) {
 			i, j = i+1, j+1
 			length++
 		}
@@ -34,60 +33,36 @@ func RenderAfter(last, v *View, budget int) string {
 		}
 		return length
 	}
-	folded := *v
-	folded.Lines = nil
+	var lines []Line
 	for i := 0; i < len(now); {
 		length := 0
 		for j := range old {
 			length = max(length, repeats(i, j))
 		}
-		if length < shortestFold || !slices.Contains(inBar[i:i+length], true) {
-			folded.Lines, i = append(folded.Lines, now[i]), i+1
+		if length < shortestFold || length < shortestLooseFold && !slices.Contains(inBar[i:i+length], true) {
+			lines, i = append(lines, now[i]), i+1
 			continue
 		}
-		folded.Lines, i = append(
-			folded.Lines,
-			Line{Depth: now[i].Depth, Place: now[i].Place, Floats: now[i].Floats, folds: foldOf(now[i : i+length])},
-		), i+length
+		fold := Line{Depth: now[i].Depth, Place: now[i].Place, Floats: now[i].Floats, folds: foldOf(now[i : i+length])}
+		lines, i = append(lines, fold), i+length
 	}
-	return Render(&folded, budget)
-}
-
-// printed marks the lines of v that a snapshot has room for.
-func printed(v *View, room int) []bool {
-	shown := choose(v.Lines, textsOf(v.Lines), room)
-	for i, line := range v.Lines {
-		shown[i] = shown[i] && !line.Behind
-	}
-	return shown
+	return lines
 }
 
 // furniture marks the lines that may be folded, and those that are in a bar which a site repeats.
 func furniture(lines []Line) (may, inBar []bool) {
 	may, inBar = make([]bool, len(lines)), make([]bool, len(lines))
 	inContent := make([]bool, len(lines))
+	bars := []string{"navigation", "toolbar", "menubar", "group"}
+	plain := append([]string{"link", "button", "clickable", "menu", "menuitem", "image", "form"}, bars...)
+	afterField := false
 	for i, parent := range parents(lines) {
 		line := lines[i]
-		inBar[i] = slices.Contains([]string{"navigation", "toolbar", "menubar", "group"}, line.Role) ||
-			parent >= 0 && inBar[parent]
-		isPlain := slices.Contains(
-			[]string{
-				"link",
-				"button",
-				"clickable",
-				"menu",
-				"menuitem",
-				"image",
-				"form",
-				"navigation",
-				"toolbar",
-				"menubar",
-				"group",
-			},
-			line.Role,
-		)
+		inBar[i] = slices.Contains(bars, line.Role) || parent >= 0 && inBar[parent]
+		isPlain := slices.Contains(plain, line.Role)
 		inContent[i] = !isPlain && line.Role != "text" || parent >= 0 && inContent[parent]
-		may[i] = !inContent[i] && !line.Behind && (isPlain || len(line.Name) <= 12)
+		afterField = isField(line) || afterField && line.Role == "button"
+		may[i] = !inContent[i] && !afterField && (isPlain || len(line.Name) <= 12)
 	}
 	return may, inBar
 }

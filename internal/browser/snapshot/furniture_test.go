@@ -20,6 +20,12 @@ func sitePage(first int, own ...Line) *View {
 	return &View{Lines: lines}
 }
 
+// plain is a snapshot without its header.
+func plain(v *View) string {
+	_, text, _ := strings.Cut(Render(v, 0), "\n")
+	return text
+}
+
 func TestOnlyFurnitureThatWasShownIsFolded(t *testing.T) {
 	const bar = `as before: navigation "Site" to link "Help", now @e21 to @e24`
 	field, alert := Line{Role: "textbox", Name: "Note", Value: new("")}, Line{Role: "alert", Name: "Try again"}
@@ -41,13 +47,15 @@ func TestOnlyFurnitureThatWasShownIsFolded(t *testing.T) {
 	}{
 		"a bar":               {sitePage(1), sitePage(21, Line{Role: "heading", Name: "Saved"}), bar + "\n" + `heading "Saved"`},
 		"a field":             {sitePage(1, field), sitePage(21, field), bar + "\n" + `textbox "Note" @e25 = ""`},
-		"a message":           {sitePage(1, alert), sitePage(21, alert), bar + "\n" + `alert "Try again"`},
-		"a row":               {sitePage(1, row...), sitePage(21, row...), Render(sitePage(21, row...), 0)[strings.Index(Render(sitePage(21, row...), 0), `row "A"`):]},
-		"a bar that changed":  {sitePage(1), renamed, Render(renamed, 0)},
+		"a message":           {sitePage(1, alert), sitePage(21, alert), `alert "Try again"` + "\n" + bar},
+		"a row":               {sitePage(1, row...), sitePage(21, row...), plain(sitePage(21, row...))[strings.Index(plain(sitePage(21, row...)), `row "A"`):]},
+		"a bar that changed":  {sitePage(1), renamed, plain(renamed)},
 		"a bar that grew":     {sitePage(1), longer, `navigation "Site"` + "\n" + `  as before: link "Home" to link "Help", now @e21 to @e24` + "\n" + `  link "Admin" @e25`},
-		"a bar not yet shown": {unseen, sitePage(21), Render(sitePage(21), 0)},
+		"a bar not yet shown": {unseen, sitePage(21), plain(sitePage(21))},
 	} {
-		if got := RenderAfter(c.last, c.now, 8000); !strings.HasSuffix(got, c.want) {
+		memory := &Memory{}
+		Brief(c.last, nil, memory, 8000)
+		if got := Brief(c.now, c.last, memory, 8000); !strings.HasSuffix(got, c.want) {
 			t.Errorf("%s: got\n%s\nwant it to end with\n%s", name, got, c.want)
 		}
 	}

@@ -3,6 +3,7 @@
 package snapshot
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -15,7 +16,7 @@ const (
 	Below = 1
 )
 
-// Line is one control, batchReply or group.
+// Line is one control, text or group.
 type Line struct {
 	Role    string   `json:"role"`
 	Name    string   `json:"name"`
@@ -27,14 +28,24 @@ type Line struct {
 	Near    string   `json:"near"` // what stands beside a control that has no name
 	Row     string   `json:"row"`  // the row or card around it
 	RowRole string   `json:"rowRole"`
+	Layout  bool     `json:"layout"` // that row is no record, and only places it
+	Within  string   `json:"within"` // what tells it from a control of the same name
+	Cells   []string `json:"cells"`  // a row's text by column, with a partMark for each line under it
 	URL     string   `json:"url"`
 	Frame   string   `json:"frame"` // the frame that an iframe holds
 	Depth   int      `json:"depth"`
 	Place   int      `json:"place"`
-	Floats  bool     `json:"floats"` // drawn over the page, as a dialog is
-	Behind  bool     `json:"behind"` // shut off while a dialog or a list is open
+	Floats  bool     `json:"floats"`  // drawn over the page, as a dialog is
+	Behind  bool     `json:"behind"`  // shut off while a dialog or a list is open
+	Under   bool     `json:"under"`   // under a modal dialog, though it can be seen
+	Covered bool     `json:"covered"` // under something opaque
+	Aside   bool     `json:"aside"`   // in the site's navigation, header or footer
 
-	folds string // what is printed, if the line stands for several
+	folds   string // what is printed, if the line stands for several
+	folded  bool   // another line stands for it, or it says nothing
+	inForm  bool
+	bar     string // the navigation that it is in
+	wasSeen bool   // before it was covered
 }
 
 // View is a page, or a window onto a large one.
@@ -53,6 +64,9 @@ type View struct {
 	TooDeep  bool `json:"tooDeep"`
 	Growing  bool `json:"growing"` // scrolling may draw or load more
 	More     int  `json:"more"`    // matches of a search that are not in Lines
+	// Layer is the key of the dialog or list that keeps the rest of the page from being used, or 0.
+	Layer   int64   `json:"layer"`
+	beneath []*View // as the page was before each such layer came, the lowest first
 
 	Tab      int   `json:"-"`
 	Version  int   `json:"-"`
@@ -75,24 +89,8 @@ func (v *View) Page() *op.Page {
 
 // Header is the first line of a snapshot.
 func (v *View) Header() string {
-	return "page " + op.Quote(
-		v.Title,
-	) + " " + Address(
-		v.URL,
-	) + "  tab " + strconv.Itoa(
-		v.Tab,
-	) + "  v" + strconv.Itoa(
-		v.Version,
-	) +
-		"  " + strconv.Itoa(
-		v.Width,
-	) + "x" + strconv.Itoa(
-		v.Height,
-	) + " at " + strconv.Itoa(
-		v.ScrollY,
-	) + " of " + strconv.Itoa(
-		v.Extent,
-	)
+	return fmt.Sprintf("page %s %s  tab %d  v%d  %dx%d at %d of %d",
+		op.Quote(v.Title), Address(v.URL), v.Tab, v.Version, v.Width, v.Height, v.ScrollY, v.Extent)
 }
 
 // Address prints a URL. One that could pass for more than a URL is quoted.
@@ -153,6 +151,9 @@ func (l Line) String() string {
 	}
 	if len(l.States) > 0 {
 		text += " " + strings.Join(l.States, " ")
+	}
+	if l.Within != "" {
+		text += " in " + op.Quote(l.Within)
 	}
 	if len(l.Options) > 0 {
 		text += " or " + QuoteAll(l.Options)

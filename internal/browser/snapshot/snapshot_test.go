@@ -28,7 +28,7 @@ func TestDiff(t *testing.T) {
 		"nothing":   {before: []Line{button(1, "Go")}, after: []Line{button(1, "Go")}},
 		"state":     {before: []Line{button(1, "Go", "disabled")}, after: []Line{button(1, "Go")}, want: []string{`~ button "Go" @e1 enabled`}},
 		"text":      {before: []Line{text(9, "0.00")}, after: []Line{text(9, "640.00")}, want: []string{`~ text "640.00"`}},
-		"redrawn":   {before: []Line{text(8, "Hi"), button(1, "Go")}, after: []Line{text(9, "Hi"), button(2, "Go")}, want: []string{`~ button "Go" @e2 (was @e1)`}},
+		"redrawn":   {before: []Line{text(8, "Hi"), button(1, "Go")}, after: []Line{text(9, "Hi"), button(2, "Go")}, want: []string{`~ button "Go" @e2`}},
 		"row gone":  {before: []Line{row(7, "Ann"), under(button(1, "X")), row(8, "Bo"), under(button(2, "X"))}, after: []Line{row(8, "Bo"), under(button(2, "X"))}, want: []string{`- row "Ann"`}},
 		"in a row":  {before: []Line{row(7, "Ann")}, after: []Line{row(7, "Ann"), under(button(1, "Undo"))}, want: []string{`+ button "Undo" @e1 in row "Ann"`}},
 		"reordered": {before: []Line{text(1, "a"), text(2, "b"), text(3, "c")}, after: []Line{text(2, "b"), text(3, "c"), text(1, "a")}, want: []string{`~ text "a" moved after text "c"`}},
