@@ -53,7 +53,7 @@ interface Step {
   network?: Exchange[]; more_requests?: number; artefacts?: Artefact[]; status: string; error?: Fault; receipt?: Record<string, string>;
 }
 interface LedgerLine { id: string; target: string; state: string; status?: number; approval?: string; story: string; detail?: string; time: string }
-interface Occupant { open: boolean; run?: string; task?: string; key?: string; account?: string; others?: string[] }
+interface Occupant { open: boolean; run?: string; task?: string; key?: string; accounts?: string[]; others?: string[] }
 interface TracePage {
   session: string; run?: Run; verdict: Verdict; writes: LedgerLine[]; alerts: Alert[]; steps: Step[]; length: number;
   damage?: Fault; occupant: Occupant; shown: string;

@@ -1,9 +1,9 @@
 package lockdown
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 
 	"belay/internal/op"
 	"belay/internal/session"
@@ -11,12 +11,12 @@ import (
 
 // Occupant is what has a session's name now, and so what revoking that would end. Names are used again.
 type Occupant struct {
-	Open    bool     `json:"open"` // it has a browser here
-	Run     string   `json:"run,omitempty"`
-	Task    string   `json:"task,omitempty"`
-	Key     string   `json:"key,omitempty"`
-	Account string   `json:"account,omitempty"` // the saved login that would be erased
-	Others  []string `json:"others,omitempty"`  // the other sessions that use that login
+	Open     bool     `json:"open"` // it has a browser here
+	Run      string   `json:"run,omitempty"`
+	Task     string   `json:"task,omitempty"`
+	Key      string   `json:"key,omitempty"`
+	Accounts []string `json:"accounts,omitempty"` // the saved logins that would be erased
+	Others   []string `json:"others,omitempty"`   // the other sessions that use one of them
 }
 
 // OccupantOf describes the call's session.
@@ -27,9 +27,9 @@ func (ld *Lockdown) OccupantOf(ctx context.Context, call op.Call) (o Occupant, e
 	}
 	var saved session.Saved
 	_ = json.Unmarshal(record.Scope, &saved) // a session that is not on record has none
-	o.Run, o.Account = record.Run, saved.Account
+	o.Run, o.Accounts = record.Run, saved.Accounts
 	if s := ld.Pool.Live(call); s != nil {
-		o.Open, o.Run, o.Account = true, s.Run(), s.Account()
+		o.Open, o.Run, o.Accounts = true, s.Run(), s.Accounts()
 	}
 	if o.Run != "" {
 		r, err := ld.Runs.Load(ctx, call.Tenant, o.Run)
@@ -38,11 +38,13 @@ func (ld *Lockdown) OccupantOf(ctx context.Context, call op.Call) (o Occupant, e
 		}
 		o.Task, o.Key = r.Task.Name, r.Task.Key
 		if !o.Open {
-			o.Account = cmp.Or(o.Account, r.Checkpoint().Account, r.Task.Account)
+			o.Accounts = slices.Concat(o.Accounts, r.Checkpoint().Accounts, r.Task.Accounts)
 		}
 	}
+	o.Accounts = slices.Compact(slices.Sorted(slices.Values(o.Accounts)))
+	isErased := func(account string) bool { return slices.Contains(o.Accounts, account) }
 	for _, s := range ld.Pool.All() {
-		if o.Account != "" && s.Tenant() == call.Tenant && s.Account() == o.Account && s.Name() != call.Session {
+		if s.Tenant() == call.Tenant && s.Name() != call.Session && slices.ContainsFunc(s.Accounts(), isErased) {
 			o.Others = append(o.Others, s.Name())
 		}
 	}

@@ -52,7 +52,7 @@ func (rn *Runner) Resume(ctx context.Context, who auth.Caller, call op.Call) (op
 // startOver gives a run the browser that a new run would have, as its helper expects.
 // One with a login keeps its own, which resuming has just signed in.
 func (rn *Runner) startOver(ctx context.Context, who auth.Caller, call op.Call, r *run.Run) op.Result {
-	if r.Task.Login != nil || r.Checkpoint().Account != "" {
+	if r.Task.Login != nil || len(r.Checkpoint().Accounts) > 0 {
 		return op.OK("")
 	}
 	slot := rn.Pool.Slot(call)

@@ -59,7 +59,8 @@ async function freeze({ run, session }, act) {
 
 /** @param {TracePage} page @param {Act} act */
 async function revoke({ run, session, occupant, shown }, act) {
-  const { account, others } = occupant, isOther = occupant.run !== run?.id && (occupant.run || occupant.open);
+  const { others } = occupant, account = occupant.accounts?.join(", ");
+  const isOther = occupant.run !== run?.id && (occupant.run || occupant.open);
   const ends = [
     occupant.run && `Ends run ${occupant.run} of ${occupant.task}${occupant.key ? ", key " + occupant.key : ""}.`,
     occupant.open ? "Closes its browser. What it holds is never sent." : "It has no browser here to close.",
