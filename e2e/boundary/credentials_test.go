@@ -103,8 +103,8 @@ func TestHTTPPasswordGoesToItsOwnSiteAndAWrongOneOnce(t *testing.T) {
 	b.Fails("http_status", "open", site).Has("has refused")
 	b.OK("daemon", "stop")
 	b.Fails("http_status", "open", site).Has("has refused")
-	if wrong.Swap(0) != 1 {
-		t.Fatal("the wrong password was not tried exactly once")
+	if tries := wrong.Swap(0); tries != 1 {
+		t.Fatalf("the wrong password was tried %d times", tries)
 	}
 
 	store(password)

@@ -113,7 +113,7 @@ func TestTripwireStopsASecretBoundElsewhere(t *testing.T) {
 	b := harness.New(t)
 	b.Operator().Stdin(password).OK("secret", "set", "erp", "--site", site.URL)
 	b.OK("open", site.URL)
-	b.Operator().OK("login", "erp")
+	b.Operator().OK("login", "erp", "--signed-in", `button "Check"`)
 	b.OK("fill", "label=Password", "--secret", "erp")
 	b.Want(op.StatusDenied, "click", `button "Check"`).Code("secret_misdirected").Has("revoked")
 	b.Want(op.StatusDenied, "snapshot").Code("revoked")

@@ -98,7 +98,8 @@ func TestCrashedRendererIsRecovered(t *testing.T) {
 	}
 	site.Fails("crashed", "click", `button "Save"`).Has("reload")
 	site.In("other").OK("open", site.URL+"/article.html")
-	site.OK("reload").Has(`button "Save"`, "tab 1")
+	site.OK("reload").Has(`button "Save"`)
+	site.OK("snapshot").Has("tab 1")
 }
 
 func TestAnotherBuildReplacesOnlyAnIdleDaemon(t *testing.T) {
@@ -178,7 +179,8 @@ func TestAttachingLeavesTheUsersTabsAlone(t *testing.T) {
 	t.Cleanup(asking.Close)
 
 	attached := site.With("BELAY_CDP=" + asking.URL)
-	attached.OK("open", site.URL+"/names.html").Has("tab 1")
+	attached.OK("open", site.URL+"/names.html")
+	attached.OK("snapshot").Has("tab 1")
 	attached.OK("click", `button "Save"`)
 	site.got("save")
 	attached.OK("tabs").Lacks("article", "frozen")

@@ -3,6 +3,7 @@ package browser
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"belay/internal/browser/cdp"
@@ -79,12 +80,55 @@ func (c *Context) challenged(x *Exchange, event *authChallenge) {
 		context: c, exchange: x, id: event.RequestID, awaited: true,
 	}
 	x.challenge = challenge
+	c.changed.Notify()
 	go func() {
 		defer challenge.end()
 		if c.options.Challenged != nil {
 			c.options.Challenged(challenge)
 		}
 	}()
+}
+
+// isolationTimeout is how long a new password waits for an origin's other requests, which may be long polls.
+const isolationTimeout = time.Second
+
+// Isolate makes the challenged request the only one under way to its origin, until release is called.
+// Chrome gives a password to other requests without asking, even before the server has judged it.
+func (ch *Challenge) Isolate() (release func()) {
+	c, origin := ch.context, originOf(ch.URL)
+	b := c.browser
+	b.mu.Lock()
+	c.isolated = append(c.isolated, origin)
+	b.mu.Unlock()
+
+	ctx, cancel := context.WithTimeout(context.Background(), isolationTimeout)
+	defer cancel()
+	_ = b.until(ctx, &c.changed, func() bool { return !c.network.awaitsAnswerFrom(origin) })
+	return func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		at := slices.Index(c.isolated, origin)
+		c.isolated = slices.Delete(c.isolated, at, at+1)
+		c.changed.Notify()
+	}
+}
+
+func (n *networkLog) awaitsAnswerFrom(origin string) bool {
+	for _, x := range n.open {
+		if x.left && x.challenge == nil && x.Status == 0 && !x.Done && originOf(x.URL) == origin {
+			return true
+		}
+	}
+	return false
+}
+
+// awaitIsolation returns once no password is being tried at the request's origin. Every try has a timeout.
+func (r *Request) awaitIsolation() {
+	c := r.context
+	_ = c.browser.until(context.Background(), &c.changed, func() bool {
+		r.exchange.left = len(c.isolated) == 0 || !slices.Contains(c.isolated, originOf(r.URL))
+		return r.exchange.left
+	})
 }
 
 // Verdict is what a server made of a password.

@@ -52,6 +52,7 @@ type Context struct {
 	prompts   []string // worded, and not yet told
 	clip      Clip
 	permitted map[string][]string // by origin
+	isolated  []string            // origins whose requests wait while a password is tried
 	// sessionStorage is what each new tab starts with, by origin.
 	sessionStorage map[string]map[string]string
 }

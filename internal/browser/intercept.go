@@ -204,6 +204,7 @@ func (r *Request) release() {
 func (r *Request) Continue(extra http.Header, answered func(status int, header http.Header, netError string)) error {
 	b := r.context.browser
 	defer r.release()
+	r.awaitIsolation()
 	params := cdp.Params{"requestId": r.id}
 	if r.Type == "Document" && locked(b, func() bool { return r.context.downloads.capturing }) {
 		params["interceptResponse"] = true

@@ -60,7 +60,8 @@ func Completes(wanted, held, was string) bool {
 		return " " + strings.Join(strings.FieldsFunc(strings.ToLower(s), isSeparator), " ") + " "
 	}
 	sought, has := words(wanted), words(held)
-	return strings.ContainsFunc(wanted, unicode.IsLetter) && strings.Count(has, sought) == 1 && len(has) > len(sought) &&
+	once := strings.Contains(has, sought) && strings.Index(has, sought) == strings.LastIndex(has, sought)
+	return strings.ContainsFunc(wanted, unicode.IsLetter) && once && len(has) > len(sought) &&
 		strings.Contains(strings.ToLower(held), strings.ToLower(wanted)) && (was == "" || !strings.Contains(held, was))
 }
 

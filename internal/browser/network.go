@@ -52,6 +52,7 @@ type Exchange struct {
 	ended     chan struct{}
 	pausedID  string
 	fetchID   string     // of its latest pause
+	left      bool       // it has been let go since that pause
 	challenge *Challenge // while one is being dealt with
 	answered  func(int, http.Header, string)
 }
@@ -122,7 +123,7 @@ func (x *Exchange) weight() int {
 
 func (n *networkLog) paused(paused *pausedRequest, tab *Tab) *Exchange {
 	x := n.begin(paused.key(), tab)
-	x.paused, x.fetchID = true, paused.RequestID
+	x.paused, x.left, x.fetchID = true, false, paused.RequestID
 	if x.URL == "" {
 		x.Method, x.URL = paused.Request.Method, paused.Request.URL
 		x.Type, x.frame = paused.ResourceType, paused.FrameID

@@ -7,6 +7,7 @@ import (
 
 	"belay/internal/browser/cdp"
 	"belay/internal/browser/chrome"
+	"belay/internal/op"
 )
 
 // Profile is the user's own cookies and storage, in a Chrome that is running. It is only read.
@@ -91,13 +92,24 @@ func (p *Profile) readBlank(ctx context.Context, target, origin string) (Storage
 	if err != nil {
 		return nil, err
 	}
-	p.conn.Send(session, "Page.enable", nil)
+	ctx, cancel := context.WithTimeout(ctx, op.DefaultTimeout)
+	defer cancel()
+	// A navigation that overtakes this is never reported.
+	if err := p.conn.Call(ctx, session, "Page.enable", nil, nil); err != nil {
+		return nil, err
+	}
 	p.conn.Send(session, "Network.enable", nil)
 	p.conn.Send(session, "Network.setBypassServiceWorker", cdp.Params{"bypass": true})
 	if err := p.conn.Call(ctx, session, "Fetch.enable", nil, nil); err != nil {
 		return nil, err
 	}
-	p.conn.Send(session, "Page.navigate", cdp.Params{"url": origin + blankPath})
+	var navigation struct{ ErrorText string }
+	if err := p.conn.Call(ctx, session, "Page.navigate", cdp.Params{"url": origin + blankPath}, &navigation); err != nil {
+		return nil, err
+	}
+	if navigation.ErrorText != "" {
+		return nil, op.Failed(op.CodeLoginFailed, "Chrome would not open a tab of %s: %s", origin, navigation.ErrorText)
+	}
 	select {
 	case <-p.loaded:
 		return p.read(ctx, session, target, origin, sharedKinds())

@@ -67,9 +67,13 @@ func (a *Answerer) Answer(challenge *browser.Challenge, sending func()) {
 	if now, ok := a.secretFor(realm); !ok || !now.Updated.Equal(secret.Updated) {
 		return
 	}
-	if _, shut := record.state(page); shut {
+	accepted, shut := record.state(page)
+	if shut {
 		a.noteRefusal(realm, secret.SecretInfo)
 		return
+	}
+	if !accepted {
+		defer challenge.Isolate()()
 	}
 	switch a.try(challenge, realm, secret, sending) {
 	case browser.Accepted:
