@@ -34,3 +34,6 @@ func query[Row any](path string, columns func(*Row) []any, statement string, arg
 func queryStrings(path, statement string, args ...any) ([]string, error) {
 	return query(path, func(s *string) []any { return []any{s} }, statement, args...)
 }
+
+// Column reads a query's one column from an application's DB, for what no method reads.
+func Column(db, statement string) ([]string, error) { return queryStrings(db, statement) }

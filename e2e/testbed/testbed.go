@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// The account in Gitea and MediaWiki. Tryton has the same password.
+// The account in Gitea, MediaWiki and WordPress. Tryton has the same password.
 const (
 	User     = "Robin"
 	Password = "granite-ledge-route-7"

@@ -113,9 +113,7 @@ func prepareTryton(install, dir string) error {
 	if err := runToEnd(activate); err != nil {
 		return err
 	}
-	seed := t.python("-")
-	seed.Stdin = strings.NewReader(trytonSeed)
-	if err := runToEnd(seed); err != nil {
+	if err := t.Run(trytonSeed); err != nil {
 		return err
 	}
 	content, err := os.ReadFile(t.DB)
@@ -123,6 +121,13 @@ func prepareTryton(install, dir string) error {
 		return err
 	}
 	return os.WriteFile(filepath.Join(dir, database), content, 0o644)
+}
+
+// Run runs a Python script that begins as tryton_seed.py does, to set the scene for a test.
+func (t *Tryton) Run(script string) error {
+	cmd := t.python("-")
+	cmd.Stdin = strings.NewReader(script)
+	return runToEnd(cmd)
 }
 
 // Purchases reads every order from the database, oldest first.
