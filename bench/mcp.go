@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"belay/bench/peers"
 	"belay/e2e/testbed"
 )
 
@@ -33,8 +34,8 @@ func (r *rig) connect(ctx context.Context, name string, server *exec.Cmd) (*mcpT
 }
 
 // playwrightHome writes config.json in a new home, after adding to its browser what every run has.
-func (r *rig) playwrightHome(config arguments) (peers, home string, env []string, err error) {
-	peers, err = testbed.Peers()
+func (r *rig) playwrightHome(config arguments) (modules, home string, env []string, err error) {
+	modules, err = testbed.Peers()
 	if err == nil {
 		home, env, err = r.newHome()
 	}
@@ -47,13 +48,13 @@ func (r *rig) playwrightHome(config arguments) (peers, home string, env []string
 		"executablePath":  r.chrome,
 		"headless":        true,
 		"chromiumSandbox": os.Geteuid() != 0,
-		"args":            peerFlags(),
+		"args":            peers.Flags(),
 	}
 	data, err := json.Marshal(config)
 	if err == nil {
 		err = os.WriteFile(filepath.Join(home, "config.json"), data, 0o600)
 	}
-	return peers, home, env, err
+	return modules, home, env, err
 }
 
 // newPlaywright starts Playwright MCP, set to take a snapshot only when it is asked for one.

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 
+	"belay/bench/peers"
 	"belay/e2e/testbed"
 )
 
@@ -54,7 +55,7 @@ func (r *rig) newBelayMCP(ctx context.Context) (*mcpTool, error) {
 }
 
 func (r *rig) newDevTools(ctx context.Context, more ...string) (*mcpTool, error) {
-	peers, err := testbed.Peers()
+	modules, err := testbed.Peers()
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +64,7 @@ func (r *rig) newDevTools(ctx context.Context, more ...string) (*mcpTool, error)
 		return nil, err
 	}
 	args := []string{
-		filepath.Join(peers, ".bin", "chrome-devtools-mcp"),
+		filepath.Join(modules, ".bin", "chrome-devtools-mcp"),
 		"--headless",
 		"--isolated",
 		"--executablePath",
@@ -72,7 +73,7 @@ func (r *rig) newDevTools(ctx context.Context, more ...string) (*mcpTool, error)
 		"--no-performance-crux",
 	}
 	args = append(args, more...)
-	for _, flag := range peerFlags() {
+	for _, flag := range peers.Flags() {
 		args = append(args, "--chromeArg="+flag)
 	}
 	server := exec.Command("node", args...)

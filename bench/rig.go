@@ -11,8 +11,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-
-	"belay/internal/browser/chrome"
 )
 
 // settings are the command line's.
@@ -93,26 +91,4 @@ func (r *rig) close() (err error) {
 func (r *rig) newHome() (dir string, env []string, err error) {
 	dir, err = os.MkdirTemp(r.scratch, "")
 	return dir, []string{"HOME=" + dir, "PATH=" + os.Getenv("PATH"), "NO_UPDATE_NOTIFIER=1"}, err
-}
-
-// peerFlags are those of belay's Chromium flags that bear on speed or on reaching the network.
-// Each peer adds its own, which cannot be taken away.
-func peerFlags() []string {
-	flags := []string{
-		"--disable-gpu",
-		"--disable-background-networking",
-		"--disable-component-update",
-		"--disable-sync",
-		"--no-first-run",
-		"--disable-dev-shm-usage",
-		"--disable-quic",
-		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-		chrome.DisabledFeatures,
-		chrome.StillInterface,
-		chrome.StillWindows,
-	}
-	if os.Geteuid() == 0 {
-		flags = append(flags, "--no-sandbox")
-	}
-	return flags
 }

@@ -3,15 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
-	"runtime"
 	"strings"
 	"time"
 
-	"belay/e2e/testbed"
+	"belay/bench/peers"
 )
 
 // callLimit bounds one call of any tool.
@@ -46,29 +43,17 @@ func (r *rig) newBelay() (*cliTool, error) {
 	return tool, nil
 }
 
-// newAgentBrowser gives agent-browser's native binary, as its Node shim would add 100 ms to each call.
+// newAgentBrowser gives an agent-browser with its own home.
 func (r *rig) newAgentBrowser() (*cliTool, error) {
-	peers, err := testbed.Peers()
-	if err != nil {
-		return nil, err
-	}
-	program := filepath.Join(peers, "agent-browser", "bin",
-		"agent-browser-"+runtime.GOOS+"-"+strings.Replace(runtime.GOARCH, "amd64", "x64", 1))
-	if err := os.Chmod(program, 0o755); err != nil { // its install script would, but no such script is run
-		return nil, err
-	}
 	home, env, err := r.newHome()
 	if err != nil {
 		return nil, err
 	}
-	// Its own setting for flags splits them at each comma, so a script adds them.
-	launcher := filepath.Join(home, "chromium")
-	script := "#!/bin/sh\nexec \"$BENCH_CHROME\" \"$@\" '" + strings.Join(peerFlags(), "' '") + "'\n"
-	if err := os.WriteFile(launcher, []byte(script), 0o700); err != nil {
+	program, settings, err := peers.AgentBrowser(home, r.chrome)
+	if err != nil {
 		return nil, err
 	}
-	env = append(env, "AGENT_BROWSER_NO_VERSION_CHECK=1", "AGENT_BROWSER_EXECUTABLE_PATH="+launcher,
-		"BENCH_CHROME="+r.chrome)
+	env = append(env, settings...)
 	tool := &cliTool{name: "agent-browser", program: program, home: home, env: env, stopArgs: []string{"close"}}
 	r.atClose(tool.stop)
 	return tool, nil

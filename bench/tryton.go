@@ -12,6 +12,7 @@ import (
 	"reflect"
 	"strings"
 
+	"belay/bench/peers"
 	"belay/e2e/testbed"
 	"belay/internal/platform/home"
 	"belay/internal/service/auth"
@@ -133,7 +134,7 @@ func (r *rig) playwrightBuyer(ctx context.Context, orders *trytonOrders) (contes
 		return contestant{}, err
 	}
 	args := []string{"tryton.mjs", orders.URL, testbed.TrytonUser, testbed.Password, r.chrome}
-	node := exec.CommandContext(ctx, "node", append(args, peerFlags()...)...)
+	node := exec.CommandContext(ctx, "node", append(args, peers.Flags()...)...)
 	node.Dir, node.Env, node.Stderr = dir, env, os.Stderr
 	input, err := node.StdinPipe()
 	output, outputErr := node.StdoutPipe()
