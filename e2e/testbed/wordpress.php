@@ -28,6 +28,7 @@ foreach ( [ 'core', 'plugins', 'themes' ] as $kind ) {
 add_filter( 'should_load_remote_block_patterns', fn() => false );
 
 // These would send the browser to Gravatar and to WordPress's own hosts.
+header( "Content-Security-Policy: img-src 'self' data: blob:" ); // the editor's welcome guide
 add_filter( 'pre_option_show_avatars', fn() => 0 );
 add_action( 'init', fn() => remove_action( 'wp_head', 'print_emoji_detection_script', 7 ) );
 add_action( 'admin_init', fn() => remove_action( 'admin_print_scripts', 'print_emoji_detection_script' ) );
