@@ -13,7 +13,7 @@ import (
 	"belay/internal/op"
 )
 
-// The path of docs/first-task.md and docs/first-helper.md, whose one edit is the line that names the helper.
+// The walk-throughs of docs/tasks.md and docs/helpers.md, whose one edit is the line that names the helper.
 func TestOneGiteaTicketGivesATaskAndAProvenHelper(t *testing.T) {
 	t.Parallel()
 	gitea, b := testbed.Use(t, testbed.StartGitea), harness.New(t)

@@ -44,8 +44,8 @@ const (
 
 // requestsMade is how many purchase requests each page's walk-through leaves on the site.
 var requestsMade = map[string]int{
-	"README.md": 1, "docs/agents.md": 1, "docs/first-task.md": 2, "docs/first-helper.md": 2,
-	"docs/boundary.md": 0, "docs/batches.md": 5, "docs/server.md": 1, "docs/evaluation.md": 0, setUp: 0,
+	"README.md": 1, "docs/agents.md": 1, "docs/tasks.md": 2, "docs/helpers.md": 2,
+	"docs/policy.md": 0, "docs/batches.md": 5, "docs/server.md": 1, "docs/evaluation.md": 0, setUp: 0,
 }
 
 func TestWalkThroughs(t *testing.T) {
