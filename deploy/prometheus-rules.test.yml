@@ -58,7 +58,7 @@ tests:
         eval_time: 14m
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "Rows are queued, and no run has begun or ended for ten minutes", runbook: "docs/operations.md#alerts"}
+            exp_annotations: {summary: "Rows are queued, and no run has begun or ended for ten minutes", runbook: "docs/runbook.md#alerts"}
 
   - name: a long queue that moves, and a drain
     interval: 1m
@@ -89,19 +89,19 @@ tests:
         eval_time: 5m
         exp_alerts:
           - exp_labels: {severity: warning}
-            exp_annotations: {summary: "An approval has waited for twenty minutes", runbook: "docs/operations.md#alerts"}
+            exp_annotations: {summary: "An approval has waited for twenty minutes", runbook: "docs/runbook.md#alerts"}
       - alertname: BelayWorkersFallingSilent
         eval_time: 5m
         exp_alerts:
           - exp_labels: {severity: warning}
-            exp_annotations: {summary: "Runs were taken over from a worker that stopped renewing its leases", runbook: "docs/operations.md#alerts"}
+            exp_annotations: {summary: "Runs were taken over from a worker that stopped renewing its leases", runbook: "docs/runbook.md#alerts"}
       - alertname: BelayNotReady
         eval_time: 5m
         exp_alerts:
           - exp_labels: {severity: critical, job: belay, instance: a, check: database}
-            exp_annotations: {summary: "The database check fails on a", runbook: "docs/operations.md#alerts"}
+            exp_annotations: {summary: "The database check fails on a", runbook: "docs/runbook.md#alerts"}
       - alertname: BelayDown
         eval_time: 5m
         exp_alerts:
           - exp_labels: {severity: critical, job: belay-worker, instance: b}
-            exp_annotations: {summary: "b cannot be scraped", runbook: "docs/operations.md#alerts"}
+            exp_annotations: {summary: "b cannot be scraped", runbook: "docs/runbook.md#alerts"}

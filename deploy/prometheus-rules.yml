@@ -46,30 +46,30 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Rows are queued, and no run has begun or ended for ten minutes
-          runbook: docs/operations.md#alerts
+          runbook: docs/runbook.md#alerts
       - alert: BelayApprovalsWaiting
         expr: max without (instance, job) (belay_approval_oldest_wait_seconds) > 1200
         labels: {severity: warning}
         annotations:
           summary: An approval has waited for twenty minutes
-          runbook: docs/operations.md#alerts
+          runbook: docs/runbook.md#alerts
       - alert: BelayWorkersFallingSilent
         expr: sum without (instance, job) (increase(belay_takeovers_total[15m])) > 0
         labels: {severity: warning}
         annotations:
           summary: Runs were taken over from a worker that stopped renewing its leases
-          runbook: docs/operations.md#alerts
+          runbook: docs/runbook.md#alerts
       - alert: BelayNotReady
         expr: belay_ready{check!="accepting"} == 0
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: "The {{ $labels.check }} check fails on {{ $labels.instance }}"
-          runbook: docs/operations.md#alerts
+          runbook: docs/runbook.md#alerts
       - alert: BelayDown
         expr: up{job=~"belay.*"} == 0
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot be scraped"
-          runbook: docs/operations.md#alerts
+          runbook: docs/runbook.md#alerts

@@ -157,5 +157,5 @@ func levelOf(call Call, kind trace.SpanKind, status op.Status) slog.Level {
 
 func badSetting(name, fault string) error {
 	return op.Invalid("bad_setting", "%s %s", name, fault).
-		WithHint("Correct it or unset it; docs/operations.md lists the settings")
+		WithHint("Correct it or unset it; docs/runbook.md lists the settings")
 }
