@@ -1,4 +1,4 @@
-# The task that the case in docs/cases.md names.
+# The task that the case in docs/evaluation.md names.
 version: 1
 name: order
 goal: Order {{quantity}} under the reference {{ref}}.
