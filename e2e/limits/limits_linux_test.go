@@ -1,4 +1,4 @@
-// Package limits gives each parser, the daemon and the server input that is past a limit of docs/limits.md, or that is
+// Package limits gives each parser, the daemon and the server input that is past a limit of docs/server.md, or that is
 // within them all and costly, in a process whose memory and processor time the kernel caps.
 package limits
 

@@ -1,6 +1,6 @@
 //go:build apps
 
-// Package load tests the database path alone, with no browser under load. docs/sizing.md has the figures.
+// Package load tests the database path alone, with no browser under load. docs/fleet.md has the figures.
 package load
 
 import (
