@@ -337,7 +337,7 @@ func TestModelCannotRepeatTheWriteOfAHelperThatFailed(t *testing.T) {
 	t.Parallel()
 	b := harness.New(t)
 	site := harness.NewPurchase(b)
-	// With a receipt that can never be found, the model has every reason to try again.
+	// With a receipt that can never be found, the model would have every reason to try again, so it gets no turn.
 	source := strings.NewReplacer("then: approve", "then: allow", "Request (?P", "Receipt (?P").
 		Replace(string(demo.Task(site.Origin)))
 	task := b.Write("task.yaml", source+"helper: order\n")
@@ -351,9 +351,8 @@ export default helper({ about: "Order.", kind: "commit", sites: [%q], input: {},
 	b, server := withModel(b, "openai", modelSays("", fmt.Sprintf(`open {"url":"%s/new"}`, site.Origin)),
 		modelOrders(`"Quantity"`, "A-1"), modelSays("No."), modelSays("No."))
 	ended := b.Want(op.StatusUnknown, modelRun(task, "A-1")...)
-	modelTold(t, server.Seen()[2], "denied")
-	if ended.State != "needs_reconciliation" || site.Received() != 1 {
-		t.Errorf("the run is %s, after %d submissions", ended.State, site.Received())
+	if ended.State != "needs_reconciliation" || site.Received() != 1 || len(server.Seen()) > 0 {
+		t.Errorf("the run is %s, after %d submissions and %d turns", ended.State, site.Received(), len(server.Seen()))
 	}
 }
 
