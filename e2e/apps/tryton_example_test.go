@@ -130,7 +130,10 @@ func TestTrytonWritesThatBreakTheContractAreDenied(t *testing.T) {
 	loads := 0
 	enter := func(b *harness.Belay, want op.Status, inputs []string) harness.Result {
 		loads++ // a new address loads the application afresh
-		b.OK("open", fmt.Sprintf("%s/?%d#erp", tryton.URL, loads), "--timeout", "2m")
+		opened := b.OK("open", fmt.Sprintf("%s/?%d#erp", tryton.URL, loads), "--timeout", "2m")
+		if strings.Contains(opened.Text, "beforeunload") { // a denied order is still in the form
+			b.OK("dialog", "accept", "--timeout", "2m")
+		}
 		return b.Want(want, append([]string{"call", "quote"}, inputs...)...)
 	}
 	colleague := b.In("colleague")

@@ -44,7 +44,7 @@ const (
 
 // requestsMade is how many purchase requests each page's walk-through leaves on the site.
 var requestsMade = map[string]int{
-	"README.md": 1, "docs/agents.md": 1, "docs/tasks.md": 2, "docs/helpers.md": 2,
+	"docs/agents.md": 1, "docs/tasks.md": 2, "docs/helpers.md": 2,
 	"docs/policy.md": 0, "docs/batches.md": 5, "docs/server.md": 1, "docs/evaluation.md": 0, setUp: 0,
 }
 
@@ -52,7 +52,7 @@ func TestWalkThroughs(t *testing.T) {
 	pages := readPages(t)
 	first := pages[setUp].transcripts()[0]
 	for path, p := range pages {
-		if path == invoicesGuide || path == trytonGuide { // each has sites, and so a test, of its own
+		if path == invoicesGuide || path == trytonGuide || path == "README.md" { // each has sites, and so a test, of its own
 			continue
 		}
 		steps := slices.Concat(p.transcripts()...)

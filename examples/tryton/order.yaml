@@ -18,7 +18,7 @@ names:
   product: {operation: model.product.product.search_read, items: result, id: id, name: rec_name}
   order: {operation: model.purchase.purchase.read, items: result, id: id, name: reference}
 writes:
-  - {operation: [common.db.login, "*.device.renew"], then: allow}
+  - {operation: [common.db.login, "*.device.renew", "*.view_tree_state.set"], then: allow}
   - operation: ["*.list*", "*.read", "*.search*", "*_search", "*.get*", "*_get", "*.on_change*", "*.resources"]
     then: read
   - {request: POST /erp/bus, then: read}
