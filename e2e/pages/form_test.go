@@ -56,3 +56,28 @@ func TestQuietPrintsOnlyWhatNobodyShouldMiss(t *testing.T) {
 	site.Stdin(`click('button "Add note"'); fill("field=Note price", 1); 6 * 7`).OK("script", "--quiet").
 		Has(`dialog "Note"`, "42").Lacks("clicked")
 }
+
+func TestFormPrefersThePlainLabelAndTheKindThatFits(t *testing.T) {
+	site, _ := openPage(t, "loose-labels.html")
+	site.OK("form", "Email=a@example.test", "phone=555").
+		Has(`"Email (required)" = "a@example.test"`, `"Mobile phone" = "555"`)
+	site.Fails("ambiguous", "form", "City=Bern")
+	site.Fails("ambiguous", "form", "phone=yes")
+}
+
+func TestUnnamedDropdownIsKnownByWhatItShows(t *testing.T) {
+	site, _ := openPage(t, "loose-labels.html")
+	site.Fails("no_match", "form", "Projects=bug").Has(`"Labels"`)
+	site.OK("form", "Labels=bug", "Labels=docs")
+	site.OK("click", "text=Labels")
+	site.OK("select", "text=Labels", "question")
+	site.got("bug,docs", "bug,docs,question")
+}
+
+func TestTokenFieldTakesNewText(t *testing.T) {
+	site, _ := openPage(t, "loose-labels.html")
+	site.OK("form", "Tags=outdoors", "Tags=rock").Has(`added "outdoors", "rock"`)
+	site.Fails("no_option", "form", "Tags=refused").Lacks(`It has`)
+	site.Fails("no_option", "form", "Owner=Unrelated").Lacks(`It has`)
+	site.got("tag outdoors", "tag rock")
+}

@@ -33,6 +33,7 @@ type options struct {
 	Chosen       bool
 	Holds        bool // the control's own value is what is wanted
 	Typed        bool // and may only have been typed
+	Tokens       bool // it turns typed text into tokens
 	InDialog     bool
 	Labels       []string
 	Search, List *snapshot.Line
@@ -41,7 +42,7 @@ type options struct {
 // FindOption opens a drawn list as a person would, and searches or scrolls it
 // for an option. settle is called after each thing that it does. An option that is
 // ticked already must not be clicked, which would clear it. It gives e itself, as ticked, if that holds what is
-// wanted and offers nothing to click for it.
+// wanted and offers nothing to click for it, and as not ticked if it has just made a token of it.
 func (e *Element) FindOption(
 	ctx context.Context, wanted string, settle func() error,
 ) (option *Element, ticked bool, err error) {
@@ -90,6 +91,11 @@ func (e *Element) FindOption(
 	if len(shown.Found) == 1 {
 		return e.world.element(shown.Found[0]), shown.Chosen, nil
 	}
+	if search != nil && shown.Tokens && len(shown.Labels) == 0 {
+		if made, err := e.makeToken(ctx, wanted, settle); made || err != nil {
+			return e, false, err
+		}
+	}
 	opened := len(first.Labels) == 0 && len(shown.Labels)+len(choices) > 0
 	if first.Holds && len(shown.Found) == 0 {
 		return e, true, e.closeList(ctx, nil, opened, first.InDialog)
@@ -98,6 +104,25 @@ func (e *Element) FindOption(
 		choices = shown.Labels
 	}
 	return nil, false, errors.Join(shown.failure(e, wanted, choices), e.closeList(ctx, search, opened, first.InDialog))
+}
+
+// makeToken has a field turn the text that it holds into a token, and reports whether it did.
+// Its Enter has no keypress, so Chrome does not submit the form.
+func (e *Element) makeToken(ctx context.Context, text string, settle func() error) (made bool, err error) {
+	t := e.world.frame.tab
+	focused, err := t.Focused(ctx)
+	if err != nil || focused == nil || focused.Held() != text {
+		return false, err
+	}
+	t.keyEvent("rawKeyDown", keyFor('\n'), 0, nil)
+	err = t.await(ctx, t.keyEvent("keyUp", keyFor('\n'), 0, nil), hangTimeout, nil)
+	if err == nil {
+		err = settle()
+	}
+	if err == nil {
+		err = e.world.call(ctx, "hasToken", args{"ref": e.id, "text": text}, &made)
+	}
+	return made, err
 }
 
 func (o options) failure(list *Element, wanted string, choices []string) error {
@@ -142,15 +167,27 @@ func (e *Element) closeList(ctx context.Context, search *Field, open, inDialog b
 }
 
 // CloseIfOpen closes a list that stays open for more choices, as it would cover the page.
-func (e *Element) CloseIfOpen(ctx context.Context, option *Element) error {
-	var list struct{ Open, InDialog bool }
-	if err := e.world.call(ctx, "listState", args{"ref": e.id, "option": option.id}, &list); err != nil {
+func (e *Element) CloseIfOpen(ctx context.Context, option *Element, settle func() error) error {
+	var list struct{ Open, Expanded, InDialog bool }
+	request := args{"ref": e.id, "option": option.id}
+	if err := e.world.call(ctx, "listState", request, &list); err != nil {
 		return afterInput(err)
 	}
 	if err := e.closeList(ctx, nil, list.Open, list.InDialog); err != nil || !list.Open {
 		return err
 	}
-	return afterInput(e.world.call(ctx, "leaveIfOpen", args{"ref": e.id, "option": option.id}, nil))
+	err := e.world.call(ctx, "leaveIfOpen", request, nil)
+	if err != nil || !list.Expanded {
+		return afterInput(err)
+	}
+	// Some close only at a click, and apply their choices only then.
+	if err = settle(); err == nil {
+		err = e.world.call(ctx, "listState", request, &list)
+	}
+	if err == nil && list.Open && list.Expanded {
+		_ = e.Click(ctx, Press{}) // a list that stays open is shown in the result
+	}
+	return afterInput(err)
 }
 
 // ConfirmChoice fails unless the drawn list e now shows option as chosen.

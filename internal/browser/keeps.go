@@ -140,6 +140,27 @@ func KeepsPart(wanted, drawn string) bool {
 	return last != "" && strings.HasSuffix(strings.Join(strings.Fields(wanted), " "), last)
 }
 
+// KeepsBlocks reports whether an editor's blocks hold wanted. It may have taken the mark that begins a line, such
+// as "##" or "1.", for the kind of block.
+func KeepsBlocks(wanted, held string) bool {
+	has := strings.Fields(held)
+	for line := range strings.Lines(wanted) {
+		for i, word := range strings.Fields(line) {
+			if len(has) > 0 && has[0] == word {
+				has = has[1:]
+			} else if i > 0 || !isBlockMark(word) {
+				return false
+			}
+		}
+	}
+	return len(has) == 0
+}
+
+func isBlockMark(word string) bool {
+	sign := strings.TrimLeft(word, "0123456789")
+	return sign == "." || sign == ")" || strings.TrimFunc(word, isSeparator) == ""
+}
+
 // decimal reads a number written with a point, and perhaps with commas between its thousands.
 func decimal(s string) (*big.Rat, bool) {
 	whole, fraction, _ := strings.Cut(s, ".")

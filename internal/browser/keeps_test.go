@@ -104,3 +104,22 @@ func FuzzParseChord(f *testing.F) {
 		}
 	})
 }
+
+func TestKeepsBlocks(t *testing.T) {
+	for _, c := range []struct {
+		wanted, held string
+		kept         bool
+	}{
+		{"## Kit\n- Rope\n1. Go", "Kit\nRope\nGo", true},
+		{"- Rope", "- Rope", true},
+		{"## Kit", "", false},
+		{"## Kit", "it", false},
+		{"12 ropes", "ropes", false},
+		{"5 - 3", "5 3", false},
+		{"Kit", "Kit Kit", false},
+	} {
+		if got := KeepsBlocks(c.wanted, c.held); got != c.kept {
+			t.Errorf("KeepsBlocks(%q, %q) = %v", c.wanted, c.held, got)
+		}
+	}
+}

@@ -53,6 +53,11 @@ func (st *step) chooseDrawn(ctx context.Context, wanted []string) error {
 		var ticked bool
 		var err error
 		option, ticked, err = st.element.FindOption(ctx, name, settle)
+		if err == nil && option == st.element && !ticked {
+			labels = append(labels, op.Quote(name))
+			st.did("added " + strings.Join(labels, ", ") + " to " + st.where(st.element))
+			continue
+		}
 		if err == nil && option == st.element {
 			st.did(st.where(option) + " = " + op.Quote(name) + " already")
 			st.told = option.Ref
@@ -84,7 +89,7 @@ func (st *step) chooseDrawn(ctx context.Context, wanted []string) error {
 	if option == st.element {
 		return nil
 	}
-	return st.element.CloseIfOpen(ctx, option)
+	return st.element.CloseIfOpen(ctx, option, settle)
 }
 
 // checkOption keeps select from being a way round a rule on one of its options.

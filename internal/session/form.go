@@ -249,6 +249,9 @@ func listFields(view *snapshot.View) string {
 	var labels []string
 	for _, line := range view.Lines {
 		label := op.Clip(cmp.Or(line.Name, line.Near), 60)
+		if label == "" && line.Role == "combobox" {
+			label = op.Clip(line.Held(), 60)
+		}
 		if slices.Contains(roles, line.Role) && !line.Behind && label != "" && !slices.Contains(labels, label) {
 			labels = append(labels, label)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"belay/internal/browser"
@@ -103,6 +104,12 @@ func (st *step) findField(
 	} else {
 		element, err = st.tab.Locate(ctx, locator.Field(field.label))
 	}
+	if op.HasCode(err, op.CodeAmbiguous) {
+		if only := st.onlyTaker(ctx, field); only != nil {
+			element, err = only, nil
+			field.target = "@e" + strconv.Itoa(only.Ref)
+		}
+	}
 	if err == nil {
 		kind, err = element.Kind(ctx)
 	}
@@ -110,6 +117,29 @@ func (st *step) findField(
 		err = cause.WithHint("A field that only an earlier one brings up needs a second call")
 	}
 	return element, kind, err
+}
+
+// onlyTaker is the one match of a field's label whose kind can take its value, or nil.
+func (st *step) onlyTaker(ctx context.Context, field *formField) (only *browser.Element) {
+	matches, err := st.tab.Match(ctx, locator.Field(field.label), false)
+	if err != nil || matches.Count > len(matches.Elements) {
+		return nil
+	}
+	for _, element := range matches.Elements {
+		kind, err := element.Kind(ctx)
+		if err != nil {
+			return nil
+		}
+		trial := *field
+		if _, err := trial.actions(element, kind); err != nil || field.secret && kind == browser.ToggleField {
+			continue
+		}
+		if only != nil {
+			return nil
+		}
+		only = element
+	}
+	return only
 }
 
 // actions are the steps that give a field its values.

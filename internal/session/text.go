@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"belay/internal/browser"
 	"belay/internal/op"
@@ -22,6 +23,7 @@ type typing struct {
 	expected string
 	left     bool     // the field still had text when belay left it
 	pieces   []string // of the text, if the field is split into boxes
+	inBlocks bool     // the editor moved the caret to a new block on the way
 }
 
 func (st *step) fill(ctx context.Context) error {
@@ -89,7 +91,7 @@ func (t *typing) replace(ctx context.Context) (err error) {
 	return err
 }
 
-func (t *typing) append(ctx context.Context) error {
+func (t *typing) append(ctx context.Context) (err error) {
 	defer t.leave()
 	if err := t.enter(ctx, browser.Entry{}); err != nil {
 		return err
@@ -115,6 +117,10 @@ func (t *typing) append(ctx context.Context) error {
 		t.expected, _, _ = strings.Cut(strings.ReplaceAll(t.expected, "\n", ""), "\t")
 	}
 	t.field.KeepFocus = true
+	if t.field.Editor && !t.field.Relays {
+		t.inBlocks, err = t.field.TypeInBlocks(ctx, t.text)
+		return err
+	}
 	return t.tab.Type(ctx, t.text)
 }
 
@@ -123,8 +129,16 @@ func (t *typing) verify(ctx context.Context) error {
 	check := t.verifyField
 	if t.pieces != nil {
 		check = t.verifyBoxes
+	} else if t.inBlocks {
+		check = t.verifyBlocks
 	}
 	err := check(ctx)
+	if op.HasCode(err, op.CodeStaleRef) && t.call.Op == "type" && t.pieces == nil {
+		if lost := t.field.CancelledKeys(ctx); lost > 0 {
+			total := utf8.RuneCountInString(strings.TrimRight(t.text, "\n"))
+			return t.field.CutShort(total-lost, total)
+		}
+	}
 	if op.HasCode(err, op.CodePageChanged) || op.HasCode(err, op.CodeStaleRef) || err != nil && t.isBlocked() {
 		return nil // as a one-time code submits itself; the first line says so
 	}
@@ -283,6 +297,31 @@ func (t *typing) putBack(ctx context.Context) bool {
 	}
 	reading, err := t.readBack(ctx)
 	return err == nil && reading.Held == original
+}
+
+func (t *typing) verifyBlocks(ctx context.Context) error {
+	held, last, err := t.field.ReadBlocks(ctx)
+	if err != nil {
+		return err
+	}
+	t.result.Changed = new(true)
+	shown, asked := op.Quote(op.Clip(held, 200)), op.Quote(op.Clip(t.expected, 200))
+	if t.field.Secret {
+		shown, asked = redact.Mask, redact.Mask
+	}
+	// A composer that is drawn anew once Enter has sent its text is empty.
+	sent := strings.HasSuffix(t.text, "\n") && strings.TrimSpace(held) == ""
+	switch {
+	case sent:
+		t.did("typed into " + t.where(t.field.Element) + ", and the page has cleared it")
+	case !browser.KeepsBlocks(t.expected, held):
+		return op.Failed("not_kept", "the editor made %s of %s", shown, asked).WithHint("The page cut or changed it")
+	case last != nil:
+		t.did("typed " + shown + ", ending in " + last.InRow())
+	default:
+		t.did("typed " + shown + " into " + t.where(t.field.Element))
+	}
+	return nil
 }
 
 func (t *typing) verifyBoxes(ctx context.Context) error {

@@ -2,7 +2,7 @@
 
 import { aim, disarm, heedAria, listenForPresses, measure, surfaceOf, throughFrame } from "./aim.js";
 import { readBoxes, secretSlots } from "./boxes.js";
-import { chooseNative, findOption, isChosen, leaveIfOpen, leaveList, listState } from "./choices.js";
+import { chooseNative, findOption, hasToken, isChosen, leaveIfOpen, leaveList, listState } from "./choices.js";
 import { clipboardKey, finishCut, listenToClipboard, pasteAtClick, refusePastes } from "./clipboard.js";
 import { pointedAt, readDOM, shiftPage } from "./dom.js";
 import { closeDropdown, openDropdown } from "./dropdown.js";
@@ -74,7 +74,7 @@ import {
   suspectedHosts,
   takeSuspects,
 } from "./tree.js";
-import { endTyping, traceText } from "./typing.js";
+import { cancelledKeys, endTyping, followCaret, readBlocks, traceText } from "./typing.js";
 import { acceptsDrop, fileInput, takesFiles, watchDrop } from "./upload.js";
 import { listenForLayers, pageFacts, view } from "./view.js";
 
@@ -166,6 +166,9 @@ const methods = {
   enterField,
   endTyping,
   traceText,
+  followCaret,
+  readBlocks,
+  cancelledKeys,
   readBoxes,
   pickDate,
   setValue,
@@ -177,6 +180,7 @@ const methods = {
   exactSuggestion,
   chooseNative,
   findOption,
+  hasToken,
   isChosen,
   listState,
   leaveIfOpen,

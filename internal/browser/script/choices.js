@@ -6,7 +6,7 @@ import { announce, ensureUncovered, fieldIn } from "./fields.js";
 import { hasWords, innermost, NO_MATCH, rankText, SAME_BUT_CASE } from "./locate.js";
 import { nameOf } from "./name.js";
 import { currentRefs, elementOf, meanings, Refusal } from "./refs.js";
-import { isClickable, isControl, roleOf } from "./role.js";
+import { isClickable, isControl, isEditor, roleOf } from "./role.js";
 import { mayHoldMore } from "./scroll.js";
 import { touchedElements, twoFrames, wasTouched } from "./settle.js";
 import { isSeen, seenPieces, seenText, sightOf } from "./sight.js";
@@ -70,18 +70,17 @@ export function chooseNative({ ref, wanted }) {
     if (found[0].matches(":disabled")) throw new Refusal("disabled", { subject: lineFor(found[0]) });
     return found[0];
   });
+  // Read first: the page may rebuild the options when it hears of the change.
+  const value = [...el.options]
+    .filter((option) => chosen.includes(option))
+    .map((option) => squash(option.label))
+    .join(", ");
   el.focus({ preventScroll: true });
   if (chosen.length !== el.selectedOptions.length || chosen.some((option) => !option.selected)) {
     for (const option of el.options) option.selected = chosen.includes(option);
     announce(el);
   }
-  return {
-    line: subject,
-    value: [...el.options]
-      .filter((option) => chosen.includes(option))
-      .map((option) => squash(option.label))
-      .join(", "),
-  };
+  return { line: subject, value };
 }
 
 /** Chooses one of the suggestions of an input's datalist. @param {HTMLInputElement} el @param {string} text */
@@ -106,10 +105,15 @@ function chooseSuggested(el, text) {
 /** The options on show for a drawn list: its own if it names them, or else any. @param {Element} control */
 function openOptions(control) {
   const selector = "[role=option],[role^=menuitem],[role=treeitem],[role=radio],input[type=radio]";
-  const lists = [...referencedBy(control, "aria-controls"), ...referencedBy(control, "aria-owns"), control];
+  const owner = ownerOf(control);
+  const lists = [...referencedBy(owner, "aria-controls"), ...referencedBy(owner, "aria-owns"), owner];
   const within = (/** @type {Element | Document} */ scope) => queryDeep(scope, selector).filter(isUsable);
   const own = lists.flatMap(within);
   if (own.length) return own;
+  // An open list may have no roles on its items, and may have been opened before this action.
+  const popups = lists.flatMap((el) => (el === owner ? queryDeep(el, "[role=listbox],[role=menu]") : el));
+  const items = owner.ariaExpanded === "true" ? itemsIn(popups, control) : [];
+  if (items.length) return items;
   const fresh = (/** @type {Element} */ el) => !currentRefs.has(el) || nearest(el, wasTouched);
   const anywhere = within(document).filter((el) => roleOf(el) !== "radio" && fresh(el));
   if (anywhere.length) return anywhere;
@@ -117,12 +121,62 @@ function openOptions(control) {
   const hanging = [...(control.parentElement?.children ?? [])].filter(
     (el) => !isControl(el) && sightOf(el).style.position === "absolute",
   );
-  const opened = [...touchedElements(), ...hanging].flatMap((el) => [el, ...queryDeep(el, "*")]);
+  return itemsIn([...touchedElements(), ...hanging], control).filter((el) => mayBelong(el, owner));
+}
+
+/** The dropdown that el is the caption of, or else el. @param {Element} el */
+function ownerOf(el) {
+  return (!isControl(el) && nearest(el, (at) => roleOf(at) === "combobox")) || el;
+}
+
+/** What looks like an option in lists that give theirs no role. @param {Element[]} lists @param {Element} control */
+function itemsIn(lists, control) {
+  const parts = new Set(lists.flatMap((el) => [el, ...queryDeep(el, "*")]));
   return innermost(
-    [...new Set(opened)].filter(
-      (el) => !draws(el, control) && isSeen(el) && (isClickable(el) || el.matches("li,a[href]")),
-    ),
+    [...parts].filter((el) => !draws(el, control) && isSeen(el) && (isClickable(el) || el.matches("li,a[href]"))),
   );
+}
+
+/** Whether el is in a layer that does not hold the control. @param {Element} el @param {Element} control */
+function popsUp(el, control) {
+  return nearest(el, (at) => !draws(at, control) && /absolute|fixed/.test(sightOf(at).style.position)) !== null;
+}
+
+/**
+ * Whether an item that changed during the action is placed as the control's options would be.
+ * @param {Element} item @param {Element} control
+ */
+function mayBelong(item, control) {
+  if (nearest(item, isEditor) || [...item.querySelectorAll("[contenteditable]")].some(isEditor)) return false;
+  if (control.ariaExpanded !== "false" && popsUp(item, control)) return true;
+  if (tokenBoxOf(control)) return false; // those are its tokens
+  if (isInDialog(item) && !isInDialog(control)) return true;
+  const list = (drawnParent(item) ?? item).getBoundingClientRect(),
+    box = (drawnParent(control) ?? control).getBoundingClientRect();
+  return list.left <= box.right && list.right >= box.left;
+}
+
+/** The box of a field that turns its text into tokens, or null. Only classes tell. @param {Element} control */
+function tokenBoxOf(control) {
+  let box = null;
+  let at = fieldIn(control, isTextField);
+  for (let levels = 0; at && at !== document.body && levels < 4; levels++, at = drawnParent(at)) {
+    if (queryDeep(at, "input,textarea").filter((el) => isTextField(el) && isUsable(el)).length > 1) break;
+    const classes = (at.getAttribute("class") ?? "").replace(/([a-z])([A-Z])/g, "$1-$2");
+    if (levels > 0 && /(^|[^a-z])(token|tag|chip)s?(input|field)?([^a-z]|$)/i.test(classes)) box = at;
+  }
+  return box;
+}
+
+/** Whether a field has given up its text for a token that says it. @param {{ref: number, text: string}} request */
+export function hasToken({ ref, text }) {
+  const control = elementOf(ref);
+  const box = tokenBoxOf(control),
+    field = fieldIn(control, isTextField);
+  if (!box || !field || heldText(field) !== "") return false;
+  const says = (/** @type {Element} */ el) =>
+    rankText(seenText(el).replace(/\s*[×✕✖]$/, ""), squash(text)) <= SAME_BUT_CASE;
+  return queryDeep(box, "*").some((el) => isSeen(el) && !nearest(el, isOptionList) && says(el));
 }
 
 /** Finds an option of a drawn list. @param {{ref: number, wanted: string}} request */
@@ -143,13 +197,15 @@ export function findOption({ ref, wanted }) {
     beforeChoosing = textAround(control, found[0]).at(-1) ?? [];
     heldBefore = search ? heldText(search) : "";
   }
+  const tokens = tokenBoxOf(control) !== null;
   const list = options[0] && nearest(options[0], (at) => sightOf(at).scrolls);
   return {
     chosen:
       found.length === 1 &&
       (looksChosen(found[0]) || found[0].matches("[aria-multiselectable=true] [aria-selected=true]")),
     found: found.slice(0, MAX_CHOICES).map(describe),
-    holds: isExactly(control, wanted),
+    holds: !tokens && isExactly(control, wanted),
+    tokens,
     inDialog: isInDialog(control),
     labels: options.slice(0, MAX_CHOICES + 1).map(label),
     typed: Boolean(fieldIn(control, (el) => isTextField(el) && !isReadOnly(el))),
@@ -223,7 +279,7 @@ function staysOpen({ ref, option }) {
   const picked = meanings.get(option)?.element.deref(),
     control = meanings.get(ref)?.element.deref();
   if (!picked?.isConnected || !control || !isSeen(picked) || control.ariaExpanded === "false") return false;
-  return nearest(picked, (at) => !draws(at, control) && /absolute|fixed/.test(sightOf(at).style.position)) !== null;
+  return popsUp(picked, control);
 }
 
 /** @param {Element | undefined} el */
@@ -233,7 +289,9 @@ function isInDialog(el) {
 
 /** @param {{ref: number, option: number}} request */
 export function listState(request) {
-  return { open: staysOpen(request), inDialog: isInDialog(meanings.get(request.ref)?.element.deref()) };
+  const control = meanings.get(request.ref)?.element.deref();
+  const expanded = control !== undefined && !isTextField(control) && ownerOf(control).ariaExpanded === "true";
+  return { open: staysOpen(request), expanded, inDialog: isInDialog(control) };
 }
 
 /**

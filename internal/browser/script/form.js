@@ -2,13 +2,13 @@
 
 import { boxesFrom, firstBoxIn } from "./boxes.js";
 import { fieldIn, takesText } from "./fields.js";
-import { innermost, NO_MATCH, rankText, SAME_BUT_CASE } from "./locate.js";
+import { innermost, NO_MATCH, rankText, SAME_BUT_CASE, WHOLE_WORDS } from "./locate.js";
 import { nameOf, placeholderOf } from "./name.js";
 import { elementOf, Refusal } from "./refs.js";
 import { FIELD_ROLES, isClickable, isControl, isEditor, roleOf } from "./role.js";
 import { touchedElements } from "./settle.js";
 import { isSeen, seenText, sightOf } from "./sight.js";
-import { checkedState, describe, heldText, hintFor, isDisabled, isReadOnly, isTextField } from "./state.js";
+import { checkedState, describe, heldText, hintFor, isDisabled, isReadOnly, isTextField, valueOf } from "./state.js";
 import { draws, elementAt, nearest, queryDeep, squash } from "./tree.js";
 
 export const FIELDS = "input,select,textarea,fieldset,[contenteditable],[role],[aria-haspopup=listbox]";
@@ -31,7 +31,22 @@ export function rankField(el, label) {
   const name = nameOf(el),
     placeholder = placeholderOf(el);
   const hints = [placeholder, name && name !== placeholder ? "" : hintFor(el, "textbox")];
-  return Math.min(rankText(name, label), ...hints.map((hint) => Math.max(rankText(hint, label), BY_HINT)));
+  const byLabel = Math.min(rankText(name, label), ...hints.map((hint) => Math.max(rankText(hint, label), BY_HINT)));
+  // What a dropdown shows may be its value, so it counts only whole, and never beats another field's label.
+  const isDropdown = (role === "combobox" || el.ariaHasPopup === "listbox") && !takesText(el);
+  const showsLabel = !name && isDropdown && isJust(valueOf(el, "combobox") ?? "", label);
+  return showsLabel ? Math.min(byLabel, WHOLE_WORDS) : byLabel;
+}
+
+/**
+ * Whether text is the label, apart from a required mark, punctuation or a parenthesis.
+ * @param {string} text @param {string} label
+ */
+function isJust(text, label) {
+  const bare = text
+    .replace(/[(（[][^()（）[\]]*[)）\]]/g, " ")
+    .replace(/^[\s\p{P}\p{S}]+|([\s\p{P}\p{S}]|\brequired\b)+$/giu, "");
+  return label !== "" && [text, squash(bare)].some((said) => rankText(said, label) <= SAME_BUT_CASE);
 }
 
 /** The dialog that shuts off the rest of the page, if one does. */
@@ -56,11 +71,13 @@ export function inFront(candidates) {
   return dialog ? candidates.filter((el) => draws(dialog, el)) : candidates;
 }
 
-/** Of fields with one label, those that a person would mean. @param {Element[]} found */
-export function likeliestFields(found) {
+/** Of fields with one label, those that a person would mean. @param {Element[]} found @param {string} label */
+export function likeliestFields(found, label) {
   if (found.length > 1 && boxesFrom(found[0]).boxes.length === found.length) return [found[0]];
   const open = found.filter((el) => !isDisabled(el) && !isReadOnly(el));
-  return innermost(open.length ? open : found);
+  const fields = innermost(open.length ? open : found);
+  const plain = fields.length > 1 ? fields.filter((el) => isJust(nameOf(el) || hintFor(el, "textbox"), label)) : [];
+  return plain.length ? plain : fields;
 }
 
 /**

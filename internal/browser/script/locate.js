@@ -37,7 +37,7 @@ import { costOf, flatten, pageFacts, Walk } from "./view.js";
 const EXACT = 0;
 export const SAME_BUT_CASE = 1;
 const WHOLE_PART = 2;
-const WHOLE_WORDS = 3;
+export const WHOLE_WORDS = 3;
 export const NO_MATCH = 9;
 const MAX_LISTED = 10;
 
@@ -208,7 +208,7 @@ export function matchStep(scope, step, hiddenToo) {
     }
   }
   if (found.length > 1 && found.length < 100 && !found.every(isInert)) found = found.filter((el) => !isInert(el));
-  if (step.by === "field") found = likeliestFields(found);
+  if (step.by === "field") found = likeliestFields(found, squash(step.value));
   return { found: step.by === "text" || step.role === "row" ? innermost(found) : found, rank: best, hidden };
 }
 

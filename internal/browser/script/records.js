@@ -2,7 +2,7 @@
 
 import { hasCode, isFigure, kindOfNumbers, skeletonOf } from "./figures.js";
 import { headingIn, labelsOf, nameOf } from "./name.js";
-import { keyOf } from "./refs.js";
+import { currentRefs, keyOf, meanings } from "./refs.js";
 import { CELL_ROLES, CONTROL_ROLES, FIELD_ROLES, roleOf } from "./role.js";
 import { holdsItsValue, sightOf } from "./sight.js";
 import { isSecretField } from "./state.js";
@@ -26,6 +26,8 @@ export const rowMarks = new Map();
 const editedFields = new Set();
 /** What last had a press or an edit. @type {WeakRef<Element> | undefined} */
 let lastWorked;
+/** What the last edit left in its field. @type {{key: number, value: unknown} | undefined} */
+let lastEdit;
 
 const MAX_COMPARED_ROWS = 300;
 
@@ -35,7 +37,10 @@ export function listenForEdits() {
       type,
       (event) => {
         const el = /** @type {Element} */ (event.composedPath()[0]);
-        if (type === "input") editedFields.add(keyOf(el));
+        if (type === "input") {
+          editedFields.add(keyOf(el));
+          lastEdit = { key: keyOf(el), value: Reflect.get(el, "value") };
+        }
         lastWorked = new WeakRef(el);
       },
       { capture: true },
@@ -72,9 +77,39 @@ export function lostMarks({ marks }, row) {
   return marks.filter(
     (mark) =>
       !now.includes(mark) &&
-      !editedFields.has(Number(mark.split("\0")[1])) &&
+      !editedFields.has(Number(fieldOf(mark))) &&
       !now.some((other) => textOf(other) === textOf(mark)),
   );
+}
+
+/**
+ * The new marks, by their keys, of the read-only fields that the page works out from the one just edited. Those
+ * come after it in its row. There are none if the edit or a lost mark has gone elsewhere, as when rows are sorted.
+ * @param {Element} edited @param {Element} row @param {string[]} lost
+ * @returns {Map<string, string>}
+ */
+export function derivedMarks(edited, row, lost) {
+  const holdsEdit = lastEdit?.key === keyOf(edited) && lastEdit.value === Reflect.get(edited, "value");
+  const saysLost = (/** @type {Element} */ other) =>
+    other !== row && lost.every((mark) => marksOf(other).some((said) => textOf(said) === textOf(mark)));
+  const siblings = [...(row.parentElement?.children ?? [])].slice(0, MAX_COMPARED_ROWS);
+  if (!holdsEdit || siblings.some((other) => saysLost(other) && !hasSaid(other, lost))) return new Map();
+  const derived = [...row.querySelectorAll("input")].filter(
+    (el) => el.readOnly && edited.compareDocumentPosition(el) & Node.DOCUMENT_POSITION_FOLLOWING,
+  );
+  const keys = derived.map((el) => String(keyOf(el)));
+  return new Map(marksOf(row).flatMap((mark) => (keys.includes(fieldOf(mark)) ? [[fieldOf(mark), mark]] : [])));
+}
+
+/** Whether a row had those marks' texts already when it was shown. @param {Element} row @param {string[]} marks */
+function hasSaid(row, marks) {
+  const said = meanings.get(currentRefs.get(row.querySelector("input[readonly]") ?? row) ?? 0)?.marks.map(textOf);
+  return marks.every((mark) => said?.includes(textOf(mark)));
+}
+
+/** The key of the field that a mark is the value of, or "". @param {string} mark */
+export function fieldOf(mark) {
+  return mark.split("\0")[1] ?? "";
 }
 
 /** @param {string} mark */

@@ -1,7 +1,7 @@
 // A ref is a control with the meaning it had when shown. It never comes to mean another record.
 
 import { withoutCount } from "./figures.js";
-import { isSameRecord, lostMarks, recordOf, rowAround } from "./records.js";
+import { derivedMarks, fieldOf, isSameRecord, lostMarks, recordOf, rowAround } from "./records.js";
 import { CELL_ROLES } from "./role.js";
 import { sightOf } from "./sight.js";
 import { describe, isUsable, lineFor } from "./state.js";
@@ -56,10 +56,11 @@ export function refFor(el, line) {
   if (meaning && stillMeans(el, meaning, line)) return known;
   const { role, name } = line;
   const row = rowAround(el, line);
-  meanings.set(++lastID, { element: new WeakRef(el), role, name, stem: withoutCount(el, name), row, ...recordOf(row) });
+  const ref = ++lastID; // reading the record gives out keys, which count on from here
+  meanings.set(ref, { element: new WeakRef(el), role, name, stem: withoutCount(el, name), row, ...recordOf(row) });
   if (meanings.size > MAX_REFS) meanings.delete(meanings.keys().next().value ?? 0);
-  currentRefs.set(el, lastID);
-  return lastID;
+  currentRefs.set(el, ref);
+  return ref;
 }
 
 /**
@@ -104,7 +105,7 @@ export function resolve(ref) {
 
 /**
  * Filling a field may change its own row, as a quantity does a total. If the row
- * still begins as it did, its refs keep their meaning.
+ * still begins as it did, or only read-only fields have followed the edit, its refs keep their meaning.
  * @param {number} ref
  */
 export function keepRowOf(ref) {
@@ -112,9 +113,15 @@ export function keepRowOf(ref) {
   if (!filled?.row?.isConnected) return;
   const { row, marks } = filled;
   const lost = lostMarks(filled, row);
-  if (!lost.length || lost.includes(marks[0]) || lost.some((mark) => /\p{L}{4}/u.test(mark))) return;
+  const edited = filled.element.deref();
+  if (!lost.length || !edited) return;
+  const derived = derivedMarks(edited, row, lost);
+  const others = lost.filter((mark) => !derived.has(fieldOf(mark)));
+  if (others.includes(marks[0]) || others.some((mark) => /\p{L}{4}/u.test(mark))) return;
   for (const el of [row, ...queryDeep(row, "*")]) {
     const meaning = meanings.get(currentRefs.get(el) ?? 0);
-    if (meaning?.row === row) forget(meaning, lost);
+    if (meaning?.row !== row) continue;
+    meaning.marks = meaning.marks.map((mark) => derived.get(fieldOf(mark)) ?? mark);
+    forget(meaning, others);
   }
 }

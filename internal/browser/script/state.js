@@ -263,6 +263,14 @@ export function hintFor(el, role) {
   );
 }
 
+/** @param {Element} el */
+function holdsField(el) {
+  return (
+    el.querySelector("input:not([type=hidden]),select,textarea") !== null ||
+    [...el.querySelectorAll("[role=combobox],[role=listbox],[role=menu][aria-expanded]")].some(isSeen)
+  );
+}
+
 /** The short text that a person would take for a field's label. @param {Element} el */
 export function nearbyLabel(el) {
   const after = TOGGLE_ROLES.has(roleOf(el));
@@ -273,12 +281,7 @@ export function nearbyLabel(el) {
       node;
       node = after ? node.nextSibling : node.previousSibling
     ) {
-      if (
-        isElement(node) &&
-        (isControl(node) || node.querySelector("input:not([type=hidden]),select,textarea")) &&
-        isSeen(node)
-      )
-        return "";
+      if (isElement(node) && (isControl(node) || holdsField(node)) && isSeen(node)) return "";
       const parent = drawnParent(node);
       const text = isElement(node)
         ? seenText(node, 61)

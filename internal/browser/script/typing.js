@@ -1,11 +1,12 @@
 // Keeping typed text in its field, and seeing what became of it.
 
+import { forgetPage } from "./api.js";
 import { elementOf } from "./refs.js";
-import { roleOf } from "./role.js";
-import { touchedElements } from "./settle.js";
+import { isEditor, roleOf } from "./role.js";
+import { nextFrame, nextTask, touchedElements, twoFrames } from "./settle.js";
 import { seenText } from "./sight.js";
 import { describe, heldText, isTextField, secretFields } from "./state.js";
-import { draws, focusedElement, nearest } from "./tree.js";
+import { draws, focusedElement, nearest, queryDeep } from "./tree.js";
 
 /**
  * @typedef {object} Typing
@@ -15,7 +16,15 @@ import { draws, focusedElement, nearest } from "./tree.js";
  * @property {boolean} guarded keys for anything else are cancelled
  * @property {boolean} replaces the next edit takes the place of all that the field holds
  * @property {Element | null} [stray] what a cancelled key was bound for
+ * @property {number} cancelled how many characters were
+ * @property {Set<Element>} others the editors that the page had beside the entered one
+ * @property {Element | null} holder the form or dialog around the entered one
  */
+
+/** How long an editor has to put the caret in a new block, in milliseconds. */
+const CARET_TIMEOUT = 2000;
+/** How far above or below a block the one that follows from it may be, in pixels. */
+const BLOCK_GAP = 150;
 
 /** The latest. @type {Typing | null} */
 let typing = null;
@@ -37,7 +46,9 @@ export function isTextFieldAt(el, place) {
 
 /** @param {HTMLElement} field @param {boolean} replaces */
 export function beginTyping(field, replaces) {
-  typing = { entered: field, field, place: placeOf(field), guarded: true, replaces };
+  const others = new Set(isEditor(field) ? allEditors().filter((el) => el !== field) : []);
+  const holder = holderOf(field);
+  typing = { entered: field, field, place: placeOf(field), guarded: true, replaces, cancelled: 0, others, holder };
   for (const type of ["keydown", "keypress", "beforeinput"]) addEventListener(type, judgeKey, { capture: true });
 }
 
@@ -52,6 +63,7 @@ function judgeKey(event) {
   if (!draws(typing.field, focused)) {
     if (!isTextFieldAt(focused, typing.place)) {
       typing.stray ??= focused;
+      if (!(event instanceof KeyboardEvent) || event.key.length === 1) typing.cancelled++;
       event.preventDefault();
       event.stopImmediatePropagation();
       return;
@@ -63,6 +75,62 @@ function judgeKey(event) {
   // A page that rewrites a value on focus loses the selection with it.
   if (event.type === "beforeinput" && typing.replaces && isTextField(typing.field)) typing.field.select();
   if (event.type !== "keypress") typing.replaces &&= event instanceof KeyboardEvent && event.key.length === 1;
+}
+
+/** How many characters of the latest typing were kept from going elsewhere. */
+export function cancelledKeys() {
+  return typing?.cancelled ?? 0;
+}
+
+function allEditors() {
+  return queryDeep(document, "[contenteditable]").filter(isEditor);
+}
+
+/** @param {Element} el */
+function holderOf(el) {
+  return nearest(el, (at) => at.localName === "form" || /dialog/.test(roleOf(at)));
+}
+
+/** Whether el is a block that the editor has made for the text to go on in. @param {Typing} was @param {Element} el */
+function isNextBlock({ others, holder, place }, el) {
+  if (!isEditor(el) || others.has(el) || holderOf(el) !== holder) return false;
+  const { left, right, top, bottom } = placeOf(el);
+  const gap = Math.max(top - place.bottom, place.top - bottom);
+  return left < place.right && right > place.left && gap < BLOCK_GAP;
+}
+
+/**
+ * Waits for an editor to have the caret after a key. It may be in a new block, if the key has replaced the old
+ * one or was Enter. Answers "same", "moved", "free" if Enter or Tab has let the keys go anywhere, or "lost".
+ * @param {{pause: boolean}} request pause gives the page time to redraw first
+ */
+export async function followCaret({ pause }) {
+  const now = /** @type {Typing} */ (typing);
+  await (pause ? twoFrames() : nextTask());
+  for (const deadline = performance.now() + CARET_TIMEOUT; performance.now() < deadline; await nextFrame()) {
+    forgetPage();
+    const focused = /** @type {HTMLElement} */ (focusedElement() ?? document.body);
+    const stays = draws(now.field, focused) || isTextFieldAt(focused, now.place);
+    const moves = !stays && (!now.guarded || !now.field.checkVisibility()) && isNextBlock(now, focused);
+    if (moves) {
+      if (secretFields.has(now.field)) secretFields.add(focused);
+      now.field = focused;
+    }
+    if (stays || moves) {
+      now.guarded = true;
+      if (now.field.checkVisibility()) now.place = placeOf(now.field);
+      return moves ? "moved" : "same";
+    }
+    if (focused !== document.body && now.field.checkVisibility()) break;
+  }
+  return now.guarded ? "lost" : "free";
+}
+
+/** The text of the entered editor and of the blocks made since, and the block that was typed into last. */
+export function readBlocks() {
+  const { others, field } = /** @type {Typing} */ (typing);
+  const blocks = allEditors().filter((el) => !others.has(el) && el.checkVisibility());
+  return { held: blocks.map(heldText).join("\n"), line: field.isConnected ? describe(field) : undefined };
 }
 
 /** The field that the page put in place of el while it was typed into, if that still shows. @param {Element} el */
