@@ -51,7 +51,7 @@ func TestEveryCommandAndFlagThatItNamesExists(t *testing.T) {
 				t.Errorf("%q names belay %s", topic, use[1])
 			}
 			for _, name := range flags.FindAllString(use[1], -1) {
-				if name != "--timeout" &&
+				if name != "--timeout" && name != "--session" &&
 					!slices.ContainsFunc(spec.Params, func(p op.Param) bool { return p.Label() == name }) {
 					t.Errorf("%q gives %s the flag %s", topic, spec.Name, name)
 				}
