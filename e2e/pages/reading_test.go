@@ -107,3 +107,33 @@ func TestScriptTellsWhatItLeftOnThePage(t *testing.T) {
 	site.Stdin(`click('button "Keep"'); click('button "Quote"'); 42`).OK("script").
 		Has("The date is required", "\n42").Lacks("Draft kept")
 }
+
+func TestReadLeavesOutNavigationAndLongQueriesUnlessAsked(t *testing.T) {
+	site, _ := openPage(t, "wordy.html")
+	site.OK("read").Has("[today](/plans)", "[Compare](…)", "(/help?on=rope)", "[Older]", "navigation: 8 links").
+		Lacks("Area")
+	for _, whole := range [][]string{{"read", "--all"}, {"read", "--budget", "8000"}, {"read", "css=body"}} {
+		site.OK(whole...).Has("[Area 8](/area/8)", "from=7&to=8").Lacks("navigation:")
+	}
+	site.Stdin(`read()`).OK("script").Has("Area 8", "from=7")
+}
+
+func TestFindTakesAlternativesAndRepeatsNoAddress(t *testing.T) {
+	site, _ := openPage(t, "wordy.html")
+	const want = "page \"Wordy\"\ntext \"Total 35\"\ntext \"State: draft\""
+	if got := site.OK("snapshot", "--find", "total|Nowhere|state").Text; got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+	site.OK("snapshot", "--find", "Total | State").Has("nothing on the page")
+	site.OK("snapshot", "--find", "Nowhere|Never").Has("nothing on the page")
+}
+
+func TestStatusLineRepeatsLittleOfWhatTheCallerHas(t *testing.T) {
+	site, opened := openPage(t, "wordy.html", "--quiet")
+	opened.Has("ok page \"Wordy\"\n+ alert")
+	site.OK("fill", `textbox "Notes"`, strings.Repeat("Coil it. ", 10)+"End", "--quiet").
+		Has(`textbox "Notes; start`, `= "Coil it.`, `…"`).Lacks("End", "slash")
+	site.OK("click", `button "Next"`, "--quiet").Has("now at /wordy.html#/notes/1;view=form&filter=")
+	site.OK("click", `button "Next"`, "--quiet").Has("now at /wordy.html#/notes/2;…")
+	site.OK("click", `link "Older"`, "--quiet").Has(`now on page "Order" /order.html`)
+}

@@ -231,7 +231,7 @@ func (e *Element) Where() string {
 	if e.Name == "" && e.Near != "" {
 		text += " near " + op.Quote(e.Near)
 	}
-	if e.Row != "" && e.Row != e.Name && !e.Layout {
+	if e.Row != "" && e.Row != e.Name && !e.Layout && !e.IsByCounter() {
 		text += " in row " + op.Quote(op.Clip(e.Row, 60))
 	}
 	if e.world.frame.parent != nil {

@@ -13,12 +13,14 @@ import (
 type Markdown struct {
 	Text    string
 	Hidden  int
+	Folded  int  // links of navigation that were left out
 	Partial bool // the page is past the limit of size or nesting
 }
 
 // Markdown reads element, or the whole page if that is nil, with its frames in place.
-func (t *Tab) Markdown(ctx context.Context, element *Element) (text Markdown, err error) {
-	request := args{}
+// A brief reading leaves out the site's navigation, and its own addresses that have a long query.
+func (t *Tab) Markdown(ctx context.Context, element *Element, brief bool) (text Markdown, err error) {
+	request := args{"brief": brief}
 	w, err := t.worldFor(ctx, element, request)
 	if err != nil {
 		return text, err

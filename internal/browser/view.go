@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"belay/internal/browser/cdp"
@@ -95,6 +96,15 @@ type ViewOptions struct {
 	Remember bool
 }
 
+// Alternatives are the texts that Find asks for, as in "A|B". A bar beside a space separates a row's cells instead.
+func (o ViewOptions) Alternatives() []string {
+	texts := strings.Split(o.Find, "|")
+	if slices.ContainsFunc(texts, func(text string) bool { return text == "" || text != strings.TrimSpace(text) }) {
+		return []string{o.Find}
+	}
+	return texts
+}
+
 // View looks at the page, with its frames in place.
 func (t *Tab) View(ctx context.Context, options ViewOptions) (*snapshot.View, error) {
 	var view *snapshot.View
@@ -103,6 +113,7 @@ func (t *Tab) View(ctx context.Context, options ViewOptions) (*snapshot.View, er
 			"budget":   options.Budget,
 			"urls":     options.URLs,
 			"text":     options.Find,
+			"texts":    options.Alternatives(),
 			"remember": options.Remember,
 		}
 		if options.Within != nil {
@@ -155,7 +166,9 @@ func (t *Tab) viewOf(ctx context.Context, w *world, request args, depth int) (*s
 	}
 	own := view.Lines
 	view.Lines = make([]snapshot.Line, 0, len(own))
-	inner := args{"budget": request["budget"], "urls": request["urls"], "text": request["text"]}
+	inner := args{
+		"budget": request["budget"], "urls": request["urls"], "text": request["text"], "texts": request["texts"],
+	}
 	for _, line := range own {
 		line = w.element(line).Line
 		if line.Role != "iframe" {

@@ -20,7 +20,7 @@ func looking() []Spec {
 			About:  "Show the page's controls and text, with refs to act on",
 			Help:   "A page that fits the budget is shown whole, and a larger one from the scroll position on.\n\n" + TargetHelp,
 			Params: []Param{
-				part, option("find", "TEXT", "show only what has this text, searching the whole page"),
+				part, option("find", "TEXT", "show only what has this text, or any of A|B, on the whole page"),
 				toggle("all", "show everything, whatever its size"), toggle("urls", "show where links lead"), budget,
 			},
 		},
@@ -31,7 +31,10 @@ func looking() []Spec {
 			Traits: onPage | ReadsOnly,
 			About:  "Give the page, or a part, as Markdown",
 			Help:   `Each line of page text starts with "> ", so that it cannot pass for a line of belay's.`,
-			Params: []Param{part, number("page", "which page of a long text (default 1)"), budget},
+			Params: []Param{
+				part, number("page", "which page of a long text (default 1)"),
+				toggle("all", "keep the site's navigation and long addresses"), budget,
+			},
 		},
 		{
 			Name:   "extract",

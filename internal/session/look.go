@@ -54,7 +54,7 @@ func (st *step) snapshot(ctx context.Context) error {
 		return err
 	}
 	st.stamp(view)
-	st.result.Say(st.render(view, options.Budget))
+	st.result.Say(st.renderAsked(view, options))
 	if options.Find != "" && len(view.Lines) == 0 {
 		st.result.Say("nothing on the page has " + op.Quote(options.Find))
 	}
@@ -69,16 +69,29 @@ func (st *step) render(view *snapshot.View, budget int) string {
 	return snapshot.Render(view, budget)
 }
 
+// renderAsked is render, with a short header for a part of the page whose address the reader has.
+func (st *step) renderAsked(view *snapshot.View, options browser.ViewOptions) string {
+	isPart := options.Within != nil || options.Find != ""
+	if !isPart || view.URL != st.reader.url {
+		return st.render(view, options.Budget)
+	}
+	return st.headerOf(view) + strings.TrimPrefix(st.render(view, options.Budget), view.Header())
+}
+
 // findByScrolling searches the rows that virtual and endless lists have not drawn.
 func (st *step) findByScrolling(
 	ctx context.Context, options browser.ViewOptions, empty *snapshot.View,
 ) (*snapshot.View, error) {
-	outcome, err := st.tab.Seek(ctx, browser.Sought{Text: options.Find, Within: options.Within}, st.seekLimit(ctx))
-	if err != nil || outcome != browser.SeekFound {
-		empty.Growing = outcome == browser.SeekTime
-		return empty, err
+	for _, text := range options.Alternatives() {
+		outcome, err := st.tab.Seek(ctx, browser.Sought{Text: text, Within: options.Within}, st.seekLimit(ctx))
+		if err == nil && outcome == browser.SeekFound {
+			return st.tab.View(ctx, options)
+		}
+		if empty.Growing = outcome == browser.SeekTime; err != nil || empty.Growing {
+			return empty, err
+		}
 	}
-	return st.tab.View(ctx, options)
+	return empty, nil
 }
 
 // stamp gives a partial view the version of the last whole one, and makes it the result's page.
@@ -104,14 +117,15 @@ func (st *step) read(ctx context.Context) error {
 	if err := st.optionalTarget(ctx); err != nil {
 		return err
 	}
-	text, err := st.tab.Markdown(ctx, st.element)
+	isWhole := st.call.Unread || st.element != nil || st.args.Bool("all") || st.args.Has("budget")
+	text, err := st.tab.Markdown(ctx, st.element, !isWhole)
 	if err == nil {
 		err = st.header(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	pages := snapshot.Paginate(st.redactor.Text(text.Text), st.budget()-len(st.result.Text)-200)
+	pages := snapshot.Paginate(st.redactor.Text(text.Text), st.budget()-len(st.result.Text)-250)
 	number := 1
 	if st.args.Has("page") {
 		number = st.args.Int("page")
@@ -129,6 +143,9 @@ func (st *step) read(ctx context.Context) error {
 		st.result.Say(
 			"cut: the page is past belay's limit of size or nesting, or has a frame that cannot be read, so this is partial",
 		)
+	}
+	if text.Folded > 0 {
+		st.result.Say("navigation: " + op.Count(text.Folded, "link") + " left out. Add --all")
 	}
 	if text.Hidden > 0 {
 		st.result.Say(snapshot.HiddenNote(text.Hidden))

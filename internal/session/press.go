@@ -26,7 +26,7 @@ func (st *step) press(ctx context.Context) error {
 				}
 				pressed := "pressed " + op.Quote(st.args.String("key"))
 				if subject := st.subject.Load(); subject != nil {
-					pressed += " on " + subject.Where()
+					pressed += " on " + st.where(subject)
 				}
 				st.did(pressed)
 				chord.Modifiers |= st.tab.HeldModifiers()

@@ -8,10 +8,17 @@ import (
 	"belay/internal/browser"
 	"belay/internal/browser/snapshot"
 	"belay/internal/op"
+	"belay/internal/rules/policy"
 )
 
-// urgentRoom bounds what a quiet result says of dialogs and alerts.
-const urgentRoom = 1500
+const (
+	// urgentRoom bounds what a quiet result says of dialogs and alerts.
+	urgentRoom = 1500
+	// echoRoom is how much a status line repeats of a long value or label, which the caller already has.
+	echoRoom = 30
+	// shortestSharedTail is the shortest end of an address that is left out for being that of the last one.
+	shortestSharedTail = 20
+)
 
 // isQuiet reports whether the step leaves out what changed on the page.
 func (st *step) isQuiet() bool { return st.inForm || st.args.Bool("quiet") }
@@ -21,7 +28,26 @@ func (st *step) where(field *browser.Element) string {
 	if st.inForm && cmp.Or(field.Name, field.Near) != "" {
 		return op.Quote(cmp.Or(field.Name, field.Near))
 	}
+	if st.isQuiet() {
+		return strings.Replace(field.Where(), op.Quote(field.Name), op.Quote(st.echo(field.Name)), 1)
+	}
 	return field.Where()
+}
+
+// echo is the start of a long text. It is redacted first, since a part of a secret would not be recognised.
+func (st *step) echo(text string) string {
+	if len(text) <= 2*echoRoom {
+		return text
+	}
+	return op.Clip(st.redactor.Text(text), echoRoom)
+}
+
+// quoteHeld quotes what a field holds: all of it, unless it is long and just what was asked for.
+func (st *step) quoteHeld(reading browser.Reading, asked string) string {
+	if reading.Held == asked && !st.call.Unread {
+		return op.Quote(st.echo(reading.Line.Held()))
+	}
+	return op.Quote(reading.Line.Held())
 }
 
 // tellQuietly is tellDifference for a quiet step. It names a new page in the status line, and prints only what
@@ -31,10 +57,10 @@ func (st *step) tellQuietly(before, after *snapshot.View, glimpses []snapshot.Gl
 	isNew := before == nil || before.Document != after.Document || st.call.Op == "open"
 	if st.inForm { // its closing step tells the rest
 		gone := slices.DeleteFunc(slices.Clone(glimpses), func(g snapshot.Glimpse) bool { return !g.Gone })
-		st.result.Say(snapshot.Diff(after, after, gone, 0).Lines...)
+		st.result.Say(snapshot.Unseen(cmp.Or(before, after), after, gone)...)
 	} else {
 		if isNew || before.URL != after.URL {
-			st.tellArrival(after)
+			st.tellArrival(before, after)
 		}
 		if isNew {
 			before = &snapshot.View{}
@@ -52,18 +78,39 @@ func (st *step) urgentSince(before, after *snapshot.View) string {
 	return snapshot.Fit(urgentLines(before, after), urgentRoom, "Take a snapshot")
 }
 
-func (st *step) tellArrival(view *snapshot.View) {
-	page := "page " + op.Quote(op.Clip(view.Title, 80)) + " " + op.Clip(st.shorten(view.URL), 120)
+// tellArrival names the page that a quiet step has led to, without what the caller knows of it.
+func (st *step) tellArrival(before, view *snapshot.View) {
+	url := st.redactor.Text(view.URL)
+	page := "page " + op.Quote(op.Clip(st.redactor.Text(view.Title), 80))
+	if st.call.Op != "open" || view.URL != st.args.String("url") {
+		page += " " + op.Clip(st.shorten(url), addressRoom)
+	} else if !st.call.Unread {
+		st.reader.url = view.URL
+	}
 	first, rest, _ := strings.Cut(st.result.Text, "\n")
 	switch {
 	case strings.HasPrefix(first, "ok "):
-		st.result.Text = first + ", now on " + page
+		arrival := "now on " + page
+		if before != nil && before.Title == view.Title && policy.OriginOf(before.URL) == policy.OriginOf(view.URL) {
+			arrival = "now at " + op.Clip(st.shorten(withoutSharedTail(st.redactor.Text(before.URL), url)), addressRoom)
+		}
+		st.result.Text = first + ", " + arrival
 		st.result.Say(rest)
 	case st.result.Text == "" && st.call.Has(op.Navigates):
 		st.result.Text = "ok " + page
 	default:
 		st.result.Say(page)
 	}
+}
+
+// withoutSharedTail cuts an address before the long run of parameters that ends the last address too.
+func withoutSharedTail(last, url string) string {
+	for i := 0; i <= len(url)-shortestSharedTail; i++ {
+		if strings.IndexByte("?&;", url[i]) >= 0 && strings.HasSuffix(last, url[i:]) {
+			return url[:i+1] + "…"
+		}
+	}
+	return url
 }
 
 // urgentLines are the new dialogs and alerts with what they hold, and the fields that have become invalid.

@@ -38,6 +38,19 @@ func TestLoginThatCouldNotBeReadIsNotTakenForUsed(t *testing.T) {
 	}
 }
 
+func TestOperationIsNamedOnlyBeyondItsPath(t *testing.T) {
+	for _, c := range [][3]string{
+		{"/?route=%2Fv2%2Fposts%2F7%2Fdrafts", "POST v2/posts/drafts", ""},
+		{"/?route=%2Fv2%2Fposts%2F7", "POST v2/posts, DELETE v2/posts", "DELETE"},
+		{"/v2/batch", "POST v2/posts", "POST v2/posts"},
+		{"/rpc", "note.create", "note.create"},
+	} {
+		if got := operationsBeyond(op.Write{Method: "POST", URL: c[0], Operation: c[1]}); got != c[2] {
+			t.Errorf("%s (%s): got %q, want %q", c[0], c[1], got, c[2])
+		}
+	}
+}
+
 func TestWriteInDoubtIsToldWithTheReplyThatItGot(t *testing.T) {
 	landings, _ := simplelru.NewLRU[string, landing](maxLandings, nil)
 	st := &step{Session: &Session{landings: landings}}

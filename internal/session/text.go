@@ -51,7 +51,7 @@ func (t *typing) enter(ctx context.Context, entry browser.Entry) (err error) {
 		t.redactor.AddToken("typed:password", t.text)
 		t.hidesText = true
 	}
-	t.did("typed into " + t.field.Where() + ", and the page moved on before it could be read back")
+	t.did("typed into " + t.where(t.field.Element) + ", and the page moved on before it could be read back")
 	t.pieces, err = t.field.Boxes.Split(t.text)
 	return err
 }
@@ -169,7 +169,7 @@ func (t *typing) verifyField(ctx context.Context) error {
 	if !t.keeps(reading) {
 		return t.undo(ctx, reading, fate)
 	}
-	t.did(t.where(t.field.Element) + " = " + op.Quote(reading.Line.Held()))
+	t.did(t.where(t.field.Element) + " = " + t.quoteHeld(reading, t.expected))
 	if reading.Partial && !browser.Keeps(t.expected, reading.Held, true) {
 		t.result.Say("the editor draws only some of its lines, and only those were read back")
 	}

@@ -2,6 +2,7 @@ package session
 
 import (
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -91,8 +92,40 @@ func (st *step) describeWrite(write op.Write) string {
 	if write.Error != "" {
 		line += " with an error"
 	}
-	if write.Operation != "" {
-		line += " (" + write.Operation + ")"
+	if names := operationsBeyond(write); names != "" {
+		line += " (" + names + ")"
 	}
 	return line
+}
+
+// operationsBeyond names a write's operations, without a method and a route that its own line gives.
+func operationsBeyond(write op.Write) string {
+	address, err := url.QueryUnescape(write.URL)
+	if err != nil {
+		return write.Operation
+	}
+	var names []string
+	for name := range strings.SplitSeq(write.Operation, ", ") {
+		method, route, _ := strings.Cut(name, " ")
+		switch {
+		case !strings.Contains(route, "/") || !hasRoute(address, route):
+			names = append(names, name)
+		case method != write.Method:
+			names = append(names, method)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// hasRoute reports whether an address has each segment of a route, in order. It may have ids between them.
+func hasRoute(address, route string) bool {
+	segments := strings.FieldsFunc(address, func(r rune) bool { return strings.ContainsRune("/?&=", r) })
+	for segment := range strings.SplitSeq(route, "/") {
+		at := slices.Index(segments, segment)
+		if at < 0 {
+			return false
+		}
+		segments = segments[at+1:]
+	}
+	return true
 }

@@ -355,14 +355,14 @@ export function showing(scope, text, has = hasPhrase) {
 }
 
 /**
- * The rows, controls and passages that have text.
- * @param {{text: string, ref?: number, budget: number, urls?: boolean}} request
+ * The rows, controls and passages that have any of the texts.
+ * @param {{texts: string[], ref?: number, budget: number, urls?: boolean}} request
  */
-export function find({ text, ref, budget, urls }) {
+export function find({ texts, ref, budget, urls }) {
   const scope = ref ? resolve(ref) : document;
-  const sought = squash(text).toLowerCase();
+  const sought = texts.map((text) => squash(text).toLowerCase());
   const has = (/** @type {string | null | undefined} */ said) =>
-    said && withSecretsMasked(said).toLowerCase().includes(sought);
+    said && sought.some((text) => withSecretsMasked(said).toLowerCase().includes(text));
   const labelled = queryDeep(scope, "input,select,textarea,[aria-label],[aria-labelledby],[title],[alt]").filter(
     (el) => {
       const likely =
@@ -374,7 +374,8 @@ export function find({ text, ref, budget, urls }) {
   /** @type {Set<Element>} */
   const units = new Set();
   let more = 0;
-  for (const el of [...showing(scope, text, (said, part) => said.includes(part)).take(2000), ...labelled]) {
+  const holders = texts.flatMap((text) => [...showing(scope, text, (said, part) => said.includes(part)).take(2000)]);
+  for (const el of [...holders, ...labelled]) {
     const control = nearest(el, (at) => isControl(at) || isClickable(at));
     const row = nearest(el, (at) => /^(row|listitem)$/.test(roleOf(at)) && !isLayoutRow(at));
     const small = row && row.getElementsByTagName("*").item(60) === null;
@@ -398,7 +399,7 @@ export function find({ text, ref, budget, urls }) {
     for (const line of own.length > 45 ? own.filter((line) => has(line.name)) : own) {
       // A cut could leave a part that is not known for one.
       if (line.name.length > 400) line.name = withSecretsMasked(line.name);
-      const at = line.name.toLowerCase().indexOf(sought);
+      const at = sought.map((text) => line.name.toLowerCase().indexOf(text)).find((index) => index >= 0) ?? -1;
       const name =
         line.name.length > 400
           ? (at > 150 ? "…" : "") + clip(line.name.slice(Math.max(0, at - 150)).toWellFormed(), 400)

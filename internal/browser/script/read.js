@@ -29,11 +29,21 @@ import { hasText, pageFacts } from "./view.js";
 /** @import { Cover } from "./layers.js" */
 
 export const MAX_READ = 4_000_000;
+/** The fewest links of navigation that a page must have for a brief reading to leave them out. */
+const SHORTEST_NAVIGATION = 8;
+/** The longest address with a query, on the page's own site, that a brief reading gives. */
+const LONGEST_QUERY = 40;
 
 class Reader {
-  /** @param {Cover[]} covers */
-  constructor(covers) {
+  /** @param {Cover[]} covers @param {boolean} isBrief */
+  constructor(covers, isBrief) {
     this.covers = covers;
+    this.isBrief = isBrief;
+    const links = isBrief ? [...document.querySelectorAll(":is(nav,[role=navigation]) a[href]")] : [];
+    const around = links.filter(isSiteNavigation);
+    /** The links to leave out. @type {Set<Element>} */
+    this.navigation = new Set(around.length < SHORTEST_NAVIGATION ? [] : around);
+    this.folded = 0;
     this.hidden = 0;
     this.size = 0;
     this.partial = false;
@@ -84,7 +94,7 @@ class Reader {
       text = inner.trim();
     if (!text) return isInline(display) ? inner : "\n";
     if (role === "heading") return block(`${"#".repeat(Number(el.ariaLevel ?? el.localName[1]) || 2)} ${squash(text)}`);
-    if (role === "link" && el instanceof HTMLAnchorElement) return around(inner, "[", `](${shortURL(el)})`);
+    if (role === "link" && el instanceof HTMLAnchorElement) return this.link(el, inner);
     if (role === "listitem") return `\n${markerOf(el)}${tidy(text).replace(/\n+/g, "\n  ")}`;
     if (el.localName === "pre")
       return block(
@@ -99,6 +109,17 @@ class Reader {
     return display.startsWith("inline") || display === "table-cell"
       ? ` ${text} `
       : block(role === "list" ? inner : text);
+  }
+
+  /** @param {HTMLAnchorElement} el @param {string} inner */
+  link(el, inner) {
+    if (this.navigation.has(el)) {
+      this.folded++;
+      return " ";
+    }
+    const url = shortURL(el);
+    const isLong = this.isBrief && el.origin === location.origin && el.search && url.length > LONGEST_QUERY;
+    return around(inner, "[", `](${isLong ? "…" : url})`);
   }
 
   /** @param {Element} el @param {number} depth */
@@ -123,6 +144,12 @@ class Reader {
     lines.splice(1, 0, "|" + " --- |".repeat(rows[0].length));
     return block([nameOf(el), ...lines].filter(Boolean).join("\n"));
   }
+}
+
+/** Whether a link in a navigation bar is the site's, and no part of the content or a message. @param {Element} link */
+function isSiteNavigation(link) {
+  const content = "main,article,form,dialog,[role=main],[role$=dialog],[role=alert],[role=status]";
+  return !link.closest(content) && !link.matches("[rel~=next],[rel~=prev]");
 }
 
 /** @param {string} text */
@@ -177,16 +204,16 @@ function fieldText(el, role) {
       : (valueOf(el, role) ?? "");
 }
 
-/** @param {{ref?: number}} request */
-export function readMarkdown({ ref }) {
-  const reader = new Reader(allCovers());
+/** @param {{ref?: number, brief?: boolean}} request */
+export function readMarkdown({ ref, brief }) {
+  const reader = new Reader(allCovers(), Boolean(brief));
   const root = ref ? resolve(ref) : (document.body ?? document.documentElement);
   // Elsewhere a field's value is cut short, so this is how a long one is read.
   const whole = root instanceof HTMLTextAreaElement && isUsable(root) && !isSecretField(root);
   const text = whole
     ? root.value.slice(0, MAX_READ).replaceAll("\0", "")
     : tidy(reader.element(root, 0)).replaceAll("\x01", " ");
-  return { ...pageFacts(), text, hidden: reader.hidden, partial: reader.partial };
+  return { ...pageFacts(), text, hidden: reader.hidden, folded: reader.folded, partial: reader.partial };
 }
 
 /** The rows of a table, without those of tables inside it. @param {Element} table */

@@ -142,7 +142,7 @@ func tidy(lines []Line) []Line {
 		if parent[i] >= 0 {
 			depth[i], line.inForm = depth[parent[i]], lines[parent[i]].inForm || lines[parent[i]].Role == "form"
 		}
-		line.folded = line.folded || line.isFiller() || onlyDecorates(lines, i)
+		line.folded = line.folded || line.isFiller() || onlyDecorates(lines, i) || onlyWraps(lines, i)
 		if fieldOfIcon(lines, i) >= 0 {
 			line.folded, icons[line.Name] = line.folded || icons[line.Name], true
 		}
@@ -152,6 +152,7 @@ func tidy(lines []Line) []Line {
 		}
 	}
 	foldCrowds(lines)
+	tidyTabs(lines)
 	return lines
 }
 
@@ -164,6 +165,36 @@ func onlyDecorates(lines []Line, i int) bool {
 	return line.Role == "clickable" && line.Name == "" && i > 0 &&
 		(lines[i-1].Role == "checkbox" || lines[i-1].Role == "radio") &&
 		(line.Near == "" || strings.Contains(strings.ToLower(line.Near), "check"))
+}
+
+// onlyWraps reports whether line i holds one control, and says nothing that the control does not.
+func onlyWraps(lines []Line, i int) bool {
+	line := lines[i]
+	if line.Role != "heading" && line.Role != "clickable" || len(line.States) > 0 || endOf(lines, i) != i+2 {
+		return false
+	}
+	inner := lines[i+1]
+	if line.Role == "heading" {
+		return inner.Role == "button" && inner.Name == line.Name
+	}
+	return isField(inner) && slices.Contains([]string{inner.Name, inner.Near, inner.Held()}, line.Name)
+}
+
+// tidyTabs drops "expanded" from a run of tabs that all have it, since it tells none from another.
+func tidyTabs(lines []Line) {
+	isCollapsed := func(l Line) bool { return !slices.Contains(l.States, "expanded") }
+	for i := 0; i < len(lines); i++ {
+		start := i
+		for i < len(lines) && lines[i].Role == "tab" {
+			i++
+		}
+		if i-start < 2 || slices.ContainsFunc(lines[start:i], isCollapsed) {
+			continue
+		}
+		for at := start; at < i; at++ {
+			lines[at].States = slices.DeleteFunc(slices.Clone(lines[at].States), func(s string) bool { return s == "expanded" })
+		}
+	}
 }
 
 // foldTools puts the buttons of an editor's toolbar on its line.

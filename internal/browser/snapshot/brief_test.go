@@ -111,6 +111,44 @@ func TestNewPageHasItsFormToTheEndAndItsNavigationFolded(t *testing.T) {
 	}
 }
 
+func TestResultLeavesOutWhatRepeatsButASnapshotDoesNot(t *testing.T) {
+	tab := func(ref int, states ...string) Line { return Line{Role: "tab", Name: "T", Ref: ref, States: states} }
+	view := &View{Lines: []Line{
+		{Role: "heading", Name: "Tags"}, under(button(1, "Tags")),
+		{Role: "clickable", Name: "MIT", Ref: 2}, under(field(3, "Licence", "MIT")),
+		{Role: "clickable", Name: "Red", Ref: 4}, under(field(5, "Colour", "")),
+		tab(6, "expanded", "active"), tab(7, "expanded"), text(20, "or"), tab(8, "expanded"), tab(9, "collapsed"),
+	}}
+	const want = `button "Tags" @e1
+textbox "Licence" @e3 = "MIT"
+clickable "Red" @e4
+  textbox "Colour" @e5 = ""
+tab "T" @e6 active
+tab "T" @e7
+text "or"
+tab "T" @e8 expanded
+tab "T" @e9 collapsed`
+	if got := Brief(view, nil, &Memory{}, 8000); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+	requireOrder(t, Render(view, 0), `heading "Tags"`, `clickable "MIT" @e2`, "@e6 expanded active")
+}
+
+func TestGlimpseOfWhatThePageHadIsNoNews(t *testing.T) {
+	before := &View{Lines: []Line{text(1, "Choose one")}}
+	got := Unseen(before, &View{}, []Glimpse{{Text: "Choose one", Gone: true}, {Text: "Too late", Gone: true}})
+	if len(got) != 1 || got[0] != `+ text "Too late" (gone again)` {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestOnlyABarWithAPositionIsACounter(t *testing.T) {
+	if !(Line{Row: "1 / 5"}).IsByCounter() || (Line{Row: "1 / 5", RowRole: "row"}).IsByCounter() ||
+		(Line{Row: "Ann / Bo"}).IsByCounter() {
+		t.Error("a counter and a record are confused")
+	}
+}
+
 func TestResultsFitTheirBudgetAndPageTextMakesNoLines(t *testing.T) {
 	roles := []string{"text", "link", "row", "dialog", "textbox", "navigation", "form", "toolbar", "button", "image"}
 	views := rapid.Custom(func(t *rapid.T) *View {

@@ -354,6 +354,12 @@ func opposite(state string) string {
 	return ""
 }
 
+// Unseen words the glimpsed text that neither view has.
+func Unseen(before, after *View, glimpses []Glimpse) []string {
+	d := differ{old: before.Lines, now: after.Lines}
+	return Changes{all: d.unseen(glimpses)}.listed().Lines
+}
+
 // unseen lists glimpsed text that neither view has: it has gone again, or is outside the window.
 func (d *differ) unseen(glimpses []Glimpse) (seen []change) {
 	for _, glimpse := range glimpses {

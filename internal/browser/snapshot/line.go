@@ -133,6 +133,12 @@ func (l Line) InRow() string {
 	return l.Handle() + " in row " + op.Quote(l.Row)
 }
 
+// IsByCounter reports whether what was taken for the line's row is only a bar with a position, such as "1 / 5".
+func (l Line) IsByCounter() bool {
+	at, total, found := strings.Cut(l.Row, " / ")
+	return found && l.RowRole == "" && strings.Trim(at+total, "0123456789") == ""
+}
+
 // Held is the value, or "".
 func (l Line) Held() string {
 	if l.Value == nil {
