@@ -135,5 +135,6 @@ func TestStatusLineRepeatsLittleOfWhatTheCallerHas(t *testing.T) {
 		Has(`textbox "Notes; start`, `= "Coil it.`, `…"`).Lacks("End", "slash")
 	site.OK("click", `button "Next"`, "--quiet").Has("now at /wordy.html#/notes/1;view=form&filter=")
 	site.OK("click", `button "Next"`, "--quiet").Has("now at /wordy.html#/notes/2;…")
+	site.OK("snapshot", "--find", "Total").Has("page \"Wordy\"\ntext")
 	site.OK("click", `link "Older"`, "--quiet").Has(`now on page "Order" /order.html`)
 }

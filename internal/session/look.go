@@ -69,13 +69,13 @@ func (st *step) render(view *snapshot.View, budget int) string {
 	return snapshot.Render(view, budget)
 }
 
-// renderAsked is render, with a short header for a part of the page whose address the reader has.
+// renderAsked is render, with a short header for a part of the page.
 func (st *step) renderAsked(view *snapshot.View, options browser.ViewOptions) string {
-	isPart := options.Within != nil || options.Find != ""
-	if !isPart || view.URL != st.reader.url {
+	if options.Within == nil && options.Find == "" {
 		return st.render(view, options.Budget)
 	}
-	return st.headerOf(view) + strings.TrimPrefix(st.render(view, options.Budget), view.Header())
+	header := st.headerOf(view)
+	return header + strings.TrimPrefix(st.render(view, options.Budget), view.Header())
 }
 
 // findByScrolling searches the rows that virtual and endless lists have not drawn.

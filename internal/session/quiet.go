@@ -82,9 +82,11 @@ func (st *step) urgentSince(before, after *snapshot.View) string {
 func (st *step) tellArrival(before, view *snapshot.View) {
 	url := st.redactor.Text(view.URL)
 	page := "page " + op.Quote(op.Clip(st.redactor.Text(view.Title), 80))
-	if st.call.Op != "open" || view.URL != st.args.String("url") {
+	isAsked := st.call.Op == "open" && view.URL == st.args.String("url")
+	if !isAsked {
 		page += " " + op.Clip(st.shorten(url), addressRoom)
-	} else if !st.call.Unread {
+	}
+	if !st.call.Unread && (isAsked || policy.OriginOf(view.URL) == policy.OriginOf(st.reader.url)) {
 		st.reader.url = view.URL
 	}
 	first, rest, _ := strings.Cut(st.result.Text, "\n")
