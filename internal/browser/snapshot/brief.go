@@ -182,7 +182,8 @@ func onlyWraps(lines []Line, i int) bool {
 
 // tidyTabs drops "expanded" from a run of tabs that all have it, since it tells none from another.
 func tidyTabs(lines []Line) {
-	isCollapsed := func(l Line) bool { return !slices.Contains(l.States, "expanded") }
+	isExpanded := func(state string) bool { return state == "expanded" }
+	isCollapsed := func(l Line) bool { return !slices.ContainsFunc(l.States, isExpanded) }
 	for i := 0; i < len(lines); i++ {
 		start := i
 		for i < len(lines) && lines[i].Role == "tab" {
@@ -192,7 +193,7 @@ func tidyTabs(lines []Line) {
 			continue
 		}
 		for at := start; at < i; at++ {
-			lines[at].States = slices.DeleteFunc(slices.Clone(lines[at].States), func(s string) bool { return s == "expanded" })
+			lines[at].States = slices.DeleteFunc(slices.Clone(lines[at].States), isExpanded)
 		}
 	}
 }
