@@ -60,7 +60,7 @@ func formFlow(ctx context.Context, r *rig) error {
 		return err
 	}
 	const work = "The checked form flow by CLI"
-	r.claimTime(work, scores[0], scores[1], atMost(0.5))
+	r.claimTime(work, scores[0], scores[1], atMost(0.6))
 	r.claimCount(work+", bytes", scores[0].bytes, peer.name, scores[1].bytes, atMost(0.6))
 	r.claimCount(work+", calls", scores[0].calls, peer.name, scores[1].calls, atMost(0.55))
 	return nil

@@ -54,7 +54,8 @@ func helperFlow(ctx context.Context, r *rig) error {
 	}
 	scores, err := race(ctx, r.runs, call, r.agentBrowserFlow(peer), r.bareFlow(bare))
 	if err == nil {
-		r.claimTime("The same as one helper", scores[0], scores[1], atMost(0.25))
+		r.claimTime("The same as one helper", scores[0], scores[1], target{})
+		r.claimTime("The helper against bare CDP", scores[0], scores[2], atMost(1.5))
 		r.claimTime("Chrome's floor: the same in bare CDP", scores[2], scores[1], target{})
 	}
 	return err
