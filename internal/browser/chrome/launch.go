@@ -71,13 +71,22 @@ func Launch(options Options) (*Process, error) {
 	return p, nil
 }
 
-// writePreferences turns the PDF viewer off, as the headless shell has none: a PDF is a download, which is checked.
+// preferences turn off what the headless shell does not have either. With no viewer, a PDF is a download, which is
+// checked. Autofill, the password manager and the spelling checker would study every form and every edit for nobody.
+const preferences = `{
+	"plugins": {"always_open_pdf_externally": true},
+	"autofill": {"profile_enabled": false, "credit_card_enabled": false},
+	"credentials_enable_service": false,
+	"credentials_enable_autosignin": false,
+	"browser": {"enable_spellchecking": false},
+	"translate": {"enabled": false}
+}`
+
 func writePreferences(profile string) error {
 	folder := filepath.Join(profile, "Default")
 	return errors.Join(
 		os.Mkdir(folder, 0o700),
-		os.WriteFile(filepath.Join(folder, "Preferences"), []byte(`{"plugins":{"always_open_pdf_externally":true}}`),
-			0o600),
+		os.WriteFile(filepath.Join(folder, "Preferences"), []byte(preferences), 0o600),
 	)
 }
 
