@@ -50,7 +50,7 @@ func (e *execution) load(ctx context.Context, f frame, name string) (*instance, 
 	}
 	h := &instance{e: e, process: p, end: end}
 	f.loading = true
-	exported, err := p.Load(ctx, e.reach(f), fileOf(name))
+	exported, err := e.runner.bundles.Load(ctx, p, e.reach(f), fileOf(name))
 	if err == nil {
 		h.definition, err = parseDefinition(name, exported)
 	}

@@ -45,7 +45,8 @@ type Host interface {
 
 // Runner runs one daemon's scripts and helpers. It is safe for concurrent use.
 type Runner struct {
-	home home.Dir
+	home    home.Dir
+	bundles *sandbox.Bundles
 
 	mu         sync.Mutex
 	closed     bool
@@ -58,7 +59,7 @@ type Runner struct {
 
 // NewRunner returns a runner that keeps its proofs in state.
 func NewRunner(state home.Dir) *Runner {
-	return &Runner{home: state, jobs: map[*job]bool{}, byApproval: map[string]*job{}}
+	return &Runner{home: state, bundles: sandbox.NewBundles(), jobs: map[*job]bool{}, byApproval: map[string]*job{}}
 }
 
 // Close ends every job and process.

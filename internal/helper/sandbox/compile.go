@@ -28,7 +28,7 @@ const (
 // compile makes a program whose value is a promise of the code's last expression.
 func (c *child) compile(o order) (*goja.Program, error) {
 	if o.Kind == orderLoad {
-		return c.build(bundleName, "import helper from "+strconv.Quote("./"+o.Name)+"; helper")
+		return c.compileModule(o.Name, o.Source)
 	}
 	// No wrapping adds a line before the source, so that its line numbers hold.
 	if o.Kind == orderExpression {
@@ -45,7 +45,32 @@ func (c *child) compile(o order) (*goja.Program, error) {
 	return program, err
 }
 
+// compileModule bundles a module unless the parent has sent its bundle, and then offers it one to keep.
+func (c *child) compileModule(path, code string) (program *goja.Program, err error) {
+	if code == "" {
+		code, err = c.bundle(bundleName, "import helper from "+strconv.Quote("./"+path)+"; helper")
+		if err != nil {
+			return nil, err
+		}
+		offer := message{Kind: askBundled}
+		if len(code) <= maxBundleSize {
+			offer.Text = code
+		}
+		c.ask(offer)
+	}
+	return compileBundle(bundleName, code)
+}
+
 func (c *child) build(name, source string) (*goja.Program, error) {
+	code, err := c.bundle(name, source)
+	if err != nil {
+		return nil, err
+	}
+	return compileBundle(name, code)
+}
+
+// bundle turns TypeScript and its imports into one program of JavaScript, with its source map.
+func (c *child) bundle(name, source string) (string, error) {
 	built := api.Build(api.BuildOptions{
 		Stdin:    &api.StdinOptions{Contents: source, Sourcefile: name, Loader: api.LoaderTS},
 		Bundle:   true,
@@ -70,9 +95,13 @@ func (c *child) build(name, source string) (*goja.Program, error) {
 		Plugins:        []api.Plugin{{Name: "belay", Setup: c.imports}},
 	})
 	if len(built.Errors) > 0 {
-		return nil, buildFailure(built.Errors[0])
+		return "", buildFailure(built.Errors[0])
 	}
-	parsed, err := parser.ParseFile(nil, bundleName, built.OutputFiles[0].Contents, 0)
+	return string(built.OutputFiles[0].Contents), nil
+}
+
+func compileBundle(name, code string) (*goja.Program, error) {
+	parsed, err := parser.ParseFile(nil, bundleName, code, 0)
 	if problems, ok := errors.AsType[parser.ErrorList](err); ok {
 		return nil, &Failure{
 			name,

@@ -30,6 +30,8 @@ type Host struct {
 	Forged func(what, at string)
 	// Left is how much time the code still has. Time that Do spends waiting for a person need not count.
 	Left func() time.Duration
+
+	bundled func(code string) // if set, it is told what a module that is being loaded has compiled to
 }
 
 // Failure is why code did not reach its end.
@@ -128,12 +130,7 @@ func (p *Process) Expression(ctx context.Context, host Host, name, source string
 	return p.exchange(ctx, host, order{Kind: orderExpression, Name: name, Source: source})
 }
 
-// Load runs a module of the workspace, and gives its default export as JSON, with true for each function.
-func (p *Process) Load(ctx context.Context, host Host, path string) (json.RawMessage, error) {
-	return p.exchange(ctx, host, order{Kind: orderLoad, Name: path})
-}
-
-// Invoke calls a function of the export that Load gave.
+// Invoke calls a function of the export that Bundles.Load gave.
 func (p *Process) Invoke(
 	ctx context.Context, host Host, function string, args ...json.RawMessage,
 ) (json.RawMessage, error) {
@@ -185,6 +182,10 @@ func (p *Process) exchange(ctx context.Context, host Host, next order) (json.Raw
 			next.Source = string(source)
 			if err != nil {
 				next.Result = new(op.Failure(err))
+			}
+		case askBundled:
+			if host.bundled != nil {
+				host.bundled(m.Text)
 			}
 		case askSleep:
 			select {

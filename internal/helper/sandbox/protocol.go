@@ -41,22 +41,23 @@ const (
 	orderReply      kind = "reply"
 )
 
-// What the child sends. Each of the first five gets a reply.
+// What the child sends. Each of the first six gets a reply.
 const (
-	askCall   kind = "call"
-	askRead   kind = "read"
-	askSleep  kind = "sleep"
-	askLog    kind = "log"
-	askForged kind = "forged"
-	endDone   kind = "done"
-	endFailed kind = "failed"
+	askCall    kind = "call"
+	askRead    kind = "read"
+	askBundled kind = "bundled"
+	askSleep   kind = "sleep"
+	askLog     kind = "log"
+	askForged  kind = "forged"
+	endDone    kind = "done"
+	endFailed  kind = "failed"
 )
 
 // order is a line from the parent.
 type order struct {
 	Kind   kind
 	Name   string            `json:",omitempty"`
-	Source string            `json:",omitempty"`
+	Source string            `json:",omitempty"` // of a load, its bundle if that is known
 	Args   []json.RawMessage `json:",omitempty"`
 	Result *op.Result        `json:",omitempty"`
 	Left   time.Duration     // how long the child may compute from now

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -218,13 +220,69 @@ func TestLoadAndInvoke(t *testing.T) {
 	p := start(t)
 	r := &rig{files: map[string]string{"helpers/a.ts": `import {helper} from "belay"
 		export default helper({about: "A", async run({n}) { console.log("n is", {n}); return n + 1 }})`}}
-	described, err := p.Load(t.Context(), r.host(), "helpers/a.ts")
+	described, err := NewBundles().Load(t.Context(), p, r.host(), "helpers/a.ts")
 	if err != nil || string(described) != `{"about":"A","run":true}` {
 		t.Fatalf("loaded %s, %v", described, err)
 	}
 	got, err := p.Invoke(t.Context(), r.host(), "run", json.RawMessage(`{"n":1}`))
 	if err != nil || string(got) != "2" || fmt.Sprint(r.logs) != `[n is {"n":1}]` {
 		t.Errorf("got %s, %v, with logs %v", got, err, r.logs)
+	}
+}
+
+func TestAModuleIsCompiledAgainOnlyWhenItsFilesChange(t *testing.T) {
+	const module = "helpers/a.ts"
+	r := &rig{files: map[string]string{
+		module: `import {word} from "../word"
+			export default {word, run() {
+				throw new Error("no")
+			}}`,
+		"word.js": `export const word = "ønë"`,
+	}}
+	bundles := NewBundles()
+	load := func(word, files string) {
+		t.Helper()
+		p, host, read := start(t), r.host(), map[string]bool{}
+		host.Read = func(path string) ([]byte, error) { read[path] = true; return r.host().Read(path) }
+		described, err := bundles.Load(t.Context(), p, host, module)
+		if err != nil || !strings.Contains(string(described), word) {
+			t.Fatalf("loaded %s, %v, want %s", described, err, word)
+		}
+		if got := strings.Join(slices.Sorted(maps.Keys(read)), " "); got != files {
+			t.Errorf("it read %s, want %s", got, files)
+		}
+		if _, err := p.Invoke(t.Context(), host, "run"); err == nil || !strings.Contains(err.Error(), module+":3") {
+			t.Errorf("the failure has lost its place: %v", err)
+		}
+	}
+	load("ønë", "helpers/a.ts word.js word.ts")
+	load("ønë", "helpers/a.ts word.js word.ts")
+
+	key := bundles.byModule.Keys()[0]
+	kept, _ := bundles.byModule.Get(key)
+	kept.code = strings.Replace(kept.code, `word = "`, `word = "kept`, 1)
+	bundles.byModule.Add(key, kept)
+	load("kept", "helpers/a.ts word.js word.ts")
+
+	r.files["word.js"] = `export const word = "edited"`
+	load("edited", "helpers/a.ts word.js word.ts")
+	r.files["word.ts"] = `export const word = "shadowing"`
+	load("shadowing", "helpers/a.ts word.ts")
+}
+
+func BenchmarkLoad(b *testing.B) {
+	r := &rig{files: map[string]string{"a.ts": `import {click} from "belay"; export default {run() { click("a") }}`}}
+	kept := NewBundles()
+	for name, bundles := range map[string]func() *Bundles{"first": NewBundles, "again": func() *Bundles { return kept }} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				p := start(b)
+				if _, err := bundles().Load(b.Context(), p, r.host(), "a.ts"); err != nil {
+					b.Fatal(err)
+				}
+				p.Close()
+			}
+		})
 	}
 }
 
