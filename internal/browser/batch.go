@@ -7,6 +7,19 @@ import (
 	"belay/internal/browser/cdp"
 )
 
+// A call's reply has a line for its own method, and one for each that may travel with it.
+const (
+	ownLine = iota
+	beforeLine
+	afterLine
+)
+
+// followUp is a method that runs as soon as a call's own has ended, however that went.
+type followUp struct {
+	Method  string `json:"method"`
+	Request args   `json:"request"`
+}
+
 // batchedCall is a method with no argument that travels in the next call to its document, and runs just before
 // that. Each call costs about as much as a small method does. If anything else is sent first, it goes alone.
 type batchedCall struct {
@@ -30,27 +43,36 @@ func (w *world) batch(method string) *batchedCall {
 	return r
 }
 
+func (l *link) flush() {
+	l.sendMu.Lock()
+	defer l.sendMu.Unlock()
+	l.flushBatch()
+}
+
 // flushBatch sends the batched call that waits, if one does. The caller holds l.sendMu.
 func (l *link) flushBatch() {
 	if r := l.waiting; r != nil {
 		l.waiting = nil
-		r.sent.Store(&batchReply{reply: r.world.post(r.method, nil, "")})
+		r.sent.Store(&batchReply{reply: r.world.post(r.method, nil, "", nil)})
 	}
 }
 
 // send starts a method of the page script.
-func (w *world) send(method string, request args) *cdp.Reply {
+func (w *world) send(method string, request args) *cdp.Reply { return w.sendThen(method, request, nil) }
+
+// sendThen is send with a follow-up, which may be nil.
+func (w *world) sendThen(method string, request args, after *followUp) *cdp.Reply {
 	l := w.link
 	l.sendMu.Lock()
 	defer l.sendMu.Unlock()
 	r := l.waiting
 	if r == nil || r.world != w {
 		l.flushBatch()
-		return w.post(method, request, "")
+		return w.post(method, request, "", after)
 	}
 	l.waiting = nil
-	reply := w.post(method, request, r.method)
-	r.sent.Store(&batchReply{reply, 1})
+	reply := w.post(method, request, r.method, after)
+	r.sent.Store(&batchReply{reply, beforeLine})
 	return reply
 }
 
@@ -61,21 +83,19 @@ func (l *link) send(method string, params cdp.Params) *cdp.Reply {
 	return l.context.browser.conn.Send(l.session, method, params)
 }
 
-func (w *world) post(method string, request args, batched string) *cdp.Reply {
+func (w *world) post(method string, request args, before string, after *followUp) *cdp.Reply {
 	return w.link.context.browser.conn.Send(w.link.session, "Runtime.callFunctionOn", cdp.Params{
 		"functionDeclaration": "(...all) => belay.call(...all)",
 		"uniqueContextId":     w.unique,
 		"awaitPromise":        true,
 		"returnByValue":       true,
-		"arguments":           []cdp.Params{{"value": method}, {"value": request}, {"value": batched}},
+		"arguments":           []cdp.Params{{"value": method}, {"value": request}, {"value": before}, {"value": after}},
 	})
 }
 
 func (r *batchedCall) receive(ctx context.Context, result any) error {
-	if l := r.world.link; r.sent.Load() == nil {
-		l.sendMu.Lock()
-		l.flushBatch()
-		l.sendMu.Unlock()
+	if r.sent.Load() == nil {
+		r.world.link.flush()
 	}
 	sent := r.sent.Load()
 	a, err := r.world.receiveLine(ctx, sent.reply, sent.line, hangTimeout)

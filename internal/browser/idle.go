@@ -12,6 +12,7 @@ const (
 // Rest says that a step on the tab is over. In a crowded browser, a tab that then
 // stays idle gives back the memory of the pages that it has left.
 func (t *Tab) Rest() {
+	t.link.flush()
 	b := t.context.browser
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -166,8 +166,10 @@ func (t *Tab) Seek(ctx context.Context, sought Sought, limit time.Duration) (out
 	if err != nil {
 		return "", err
 	}
-	if _, err := w.maskSecrets(ctx, w.offer("seek", request)); err != nil {
-		return "", err
+	if offer := w.offer("seek", request); offer != nil { // first, as a seek is not run again
+		if _, err := w.maskSecrets(ctx, w.send(offer.Method, offer.Request), ownLine); err != nil {
+			return "", err
+		}
 	}
 	err = w.callWithin(ctx, limit, "seek", request, &outcome)
 	return outcome, err

@@ -92,7 +92,7 @@ type answer struct {
 }
 
 func (w *world) receive(ctx context.Context, reply *cdp.Reply, timeout time.Duration) (answer, error) {
-	return w.receiveLine(ctx, reply, 0, timeout)
+	return w.receiveLine(ctx, reply, ownLine, timeout)
 }
 
 func (w *world) receiveLine(ctx context.Context, reply *cdp.Reply, line int, timeout time.Duration) (answer, error) {
@@ -109,8 +109,11 @@ func (w *world) receiveLine(ctx context.Context, reply *cdp.Reply, line int, tim
 			op.Quote(op.Clip(called.ExceptionDetails.Exception.Description, 400)))
 	}
 	text, _ := called.Result.Value.(string)
-	own, batched, _ := strings.Cut(text, "\n")
-	return a, json.Unmarshal([]byte([]string{own, batched}[line]), &a)
+	lines := strings.Split(text, "\n")
+	if line >= len(lines) {
+		return a, errors.New("belay's page script gave no answer")
+	}
+	return a, json.Unmarshal([]byte(lines[line]), &a)
 }
 
 func (w *world) decode(a answer, result any) error {
@@ -153,11 +156,12 @@ func (w *world) look(ctx context.Context, method string, request args, result an
 		timeout *= 8 // the whole of a very large page
 	}
 	for depth := 0; ; depth++ {
-		reply, offer := w.send(method, request), w.offer(method, request)
+		offer := w.offer(method, request)
+		reply := w.sendThen(method, request, offer)
 		a, err := w.receive(ctx, reply, timeout)
 		found := false
-		if err == nil {
-			found, err = w.maskSecrets(ctx, offer)
+		if err == nil && offer != nil {
+			found, err = w.maskSecrets(ctx, reply, afterLine)
 		}
 		if found && depth > 2*maxRootDepth {
 			return op.Failed("secret_shown", "the page keeps showing new secrets, so it cannot be searched or pictured").

@@ -11,9 +11,9 @@ import (
 	"belay/internal/rules/redact"
 )
 
-// offer asks a document for its text, if method matches text or draws it. It is sent right behind
-// that method, so that a page with no secret costs no further round trip. It gives nil if there is no need.
-func (w *world) offer(method string, request args) *cdp.Reply {
+// offer asks a document for its text, if method matches text or draws it. It travels with
+// that method, so that a page with no secret costs no further call. It gives nil if there is no need.
+func (w *world) offer(method string, request args) *followUp {
 	options := w.frame.tab.context.options
 	if options.SecretsIn == nil ||
 		!slices.Contains(
@@ -22,32 +22,26 @@ func (w *world) offer(method string, request args) *cdp.Reply {
 		return nil
 	}
 	steps, _ := request["steps"].(locator.Locator)
-	asked, _ := json.Marshal(request) // it has just been sent as JSON
+	asked, _ := json.Marshal(request) // it is about to be sent as JSON
 	mayProbe := bytes.ContainsRune(asked, '=')
 	if method == "readDOM" && !mayProbe || len(steps) == 1 && steps[0].By == locator.ByRef {
 		return nil
 	}
-	return w.send(
-		"offerText",
-		args{
-			"attributes": mayProbe || method == "holdsSecret",
-			"known":      options.SecretsKnown(),
-			"searched":   w.searched.Load(),
-		},
-	)
+	return &followUp{"offerText", args{
+		"attributes": mayProbe || method == "holdsSecret",
+		"known":      options.SecretsKnown(),
+		"searched":   w.searched.Load(),
+	}}
 }
 
-// maskSecrets tells a document which of its offered text is secret, and reports whether that
-// was news to it. No secret is ever sent to a document that did not have it.
-func (w *world) maskSecrets(ctx context.Context, offer *cdp.Reply) (news bool, err error) {
-	if offer == nil {
-		return false, nil
-	}
+// maskSecrets tells a document which of the text that it offers in a line of reply is secret, and reports
+// whether that was news to it. No secret is ever sent to a document that did not have it.
+func (w *world) maskSecrets(ctx context.Context, reply *cdp.Reply, line int) (news bool, err error) {
 	var offered struct {
 		Text   string
 		Serial int64
 	}
-	a, err := w.receive(ctx, offer, hangTimeout)
+	a, err := w.receiveLine(ctx, reply, line, hangTimeout)
 	if err == nil {
 		err = w.decode(a, &offered)
 	}

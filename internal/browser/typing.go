@@ -25,7 +25,13 @@ func (f *Field) Trace(ctx context.Context, text string) (fate Fate, err error) {
 }
 
 // EndTyping lets keys reach other elements again.
-func (f *Field) EndTyping() { f.world.send("endTyping", nil) }
+func (f *Field) EndTyping() {
+	if f.world.frame.parent == nil { // settling follows, and Rest sends what is left
+		f.world.batch("endTyping")
+	} else {
+		f.world.send("endTyping", nil)
+	}
+}
 
 // Reenter enters the field as it now is, with its text selected once the page has had its say on the focus.
 func (f *Field) Reenter(ctx context.Context, settle func() error) (*Field, error) {

@@ -223,31 +223,39 @@ function refusalOf(error) {
   throw error;
 }
 
-/** Runs a method that has travelled with another, and gives its line of the answer. @param {string} batched */
-function runBatched(batched) {
+/**
+ * Runs a method that has travelled with another, and gives its line of the answer.
+ * @param {string} method
+ * @param {unknown} request
+ */
+function runBeside(method, request) {
   try {
     forgetPage();
-    return "\n" + JSON.stringify({ value: methods[batched](null) });
+    return JSON.stringify({ value: methods[method](request) });
   } catch (error) {
-    return "\n" + JSON.stringify(refusalOf(error));
+    return JSON.stringify(refusalOf(error));
   }
 }
 
 /**
- * Answers in JSON, which crosses to the daemon faster than objects do.
+ * Answers in JSON, which crosses to the daemon faster than objects do: a line for the method itself, and then one
+ * each for those that ran before and after it.
  * @param {string} method
  * @param {unknown} request
- * @param {string} batched
+ * @param {string} before
+ * @param {{method: string, request: unknown} | null} after
  */
-async function call(method, request, batched = "") {
-  const batchReply = batched && runBatched(batched);
+async function call(method, request, before = "", after = null) {
+  const beforeLine = before && runBeside(before, null);
+  let ownLine;
   try {
     forgetPage();
     const value = await methods[method](request);
-    return JSON.stringify({ value, suspects: suspectedHosts.size }) + batchReply;
+    ownLine = JSON.stringify({ value, suspects: suspectedHosts.size });
   } catch (error) {
-    return JSON.stringify(refusalOf(error)) + batchReply;
+    ownLine = JSON.stringify(refusalOf(error));
   } finally {
-    if (mayEchoSecrets(method) || (batched && mayEchoSecrets(batched))) noticeSecrets();
+    if (mayEchoSecrets(method) || (before && mayEchoSecrets(before))) noticeSecrets();
   }
+  return [ownLine, beforeLine, after ? runBeside(after.method, after.request) : ""].join("\n");
 }
