@@ -124,6 +124,62 @@ func TestBatchSignsInOnceEachTimeItsLoginLapses(t *testing.T) {
 	}
 }
 
+func TestARowsOwnPagesShowThatItIsSignedIn(t *testing.T) {
+	t.Parallel()
+	b := harness.New(t)
+	b.Policy("version: 1\nqueue: {slots: 1}")
+	var forms, lists atomic.Int32
+	site := frontOf(b, func(_ *demo.Site, r *http.Request) {
+		switch {
+		case r.Method != http.MethodGet:
+		case r.URL.Path == "/new":
+			forms.Add(1)
+		case r.URL.Path == "/requests" && r.URL.Query().Get("ref") == "O-2":
+			lists.Add(1)
+		}
+		if r.URL.Path == "/requests" && r.URL.Query().Get("ref") == "O-1" {
+			forms.Store(0) // the first row has signed in for the batch
+		}
+	})
+	batch := b.AwaitBatch(b.Operator().Enqueue(site.Queued(b, harness.SignsInByHelper), b.Rows("O", 2), "--approve"),
+		harness.Ended)
+	site.CheckOnce(b, batch)
+	if forms.Load() != 1 || lists.Load() != 2 {
+		t.Fatalf("the second row loaded its form %d times and done %d times, want 1 and 2", forms.Load(), lists.Load())
+	}
+}
+
+func TestAReceiptOnASignedOutPageIsNotBelieved(t *testing.T) {
+	t.Parallel()
+	b, site := harness.New(t), demo.New()
+	var signedOut atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Method == http.MethodPost && r.URL.Path == "/login":
+			signedOut.Store(false)
+		case r.URL.Path == "/requests" && r.Method == http.MethodGet && signedOut.Load():
+			w.Header().Set("Content-Type", "text/html")
+			_, _ = w.Write([]byte("<p>Sign in to look up a record, such as Request PR-0000"))
+			return
+		}
+		site.ServeHTTP(w, r)
+	}))
+	t.Cleanup(func() { testbed.HangUp(server) })
+	person, purchase := b.Operator(), &harness.Purchase{Site: site, Origin: server.URL}
+	person.Stdin(demo.Password).OK("secret", "set", demo.SecretName, "--site", server.URL)
+	purchase.Task = purchase.Queued(b, harness.SignsInByHelper)
+	purchase.Start(b, "S-1")
+	purchase.FillIn(b, "S-1")
+	held := b.Want(op.StatusWaiting, "click", `button "Submit"`).Approval.ID
+	person.OK("approve", held)
+	b.OK("wait", "--approval", held)
+	site.ExpireLogins()
+	signedOut.Store(true)
+	if got, want := b.OK("finish").Receipt["number"], site.State().WithRef("S-1")[0].Number; got != want {
+		t.Fatalf("the receipt is %s, and the site has %s", got, want)
+	}
+}
+
 func TestBatchPausesForOnePersonToSignIn(t *testing.T) {
 	t.Parallel()
 	b := harness.New(t)

@@ -34,12 +34,14 @@ func (r *Run) delivered(s *session.Session, dir string) ([]files.Delivery, error
 }
 
 // FinishDelivering is Finish once the task's downloads are in place. Its result names them.
-func (rs *Runs) FinishDelivering(ctx context.Context, s *session.Session, r *Run, call op.Call) op.Result {
+func (rs *Runs) FinishDelivering(
+	ctx context.Context, s *session.Session, r *Run, call op.Call, receipt *Receipt,
+) op.Result {
 	present, err := r.delivered(s, call.Dir)
 	if err != nil && r.State() == Open {
 		return s.Step(ctx, call, func(context.Context) op.Result { return op.Failure(err) })
 	}
-	result := rs.Finish(ctx, s, r, call)
+	result := rs.Finish(ctx, s, r, call, receipt)
 	if result.Status != op.StatusOK {
 		return result
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"belay/internal/browser/snapshot"
 	"belay/internal/guard/ledger"
@@ -63,12 +64,45 @@ func (rs *Runs) conclude(ctx context.Context, r *Run, rep report) error {
 	return rs.apply(ctx, r, rep)
 }
 
-// Finish ends a run on the site's receipt. Without one it fails, and the run stays as it is.
-func (rs *Runs) Finish(ctx context.Context, s *session.Session, r *Run, call op.Call) op.Result {
+// Receipt is the site's word that a run is done, given to a session that was signed in.
+type Receipt struct{ answer }
+
+// Receipt loads the task's done page before its login is checked, as one load can show both. It gives nil
+// unless the site has the record and the login holds: nothing else is believed until Ensure has run.
+func (in SignIn) Receipt(ctx context.Context) *Receipt {
+	if done := in.Run.Task.Done; done == nil || done.Helper != "" {
+		return nil
+	}
+	l, err := in.historyOf(ctx, in.Run)
+	if _, answered := l.lastAnswered(); err != nil || !answered {
+		return nil
+	}
+	// A page that is slow must leave the usual way its time.
+	limit := session.Brief.Limit
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = min(limit, time.Until(deadline)/4)
+	}
+	asking, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	a := answer{asked: time.Now()}
+	if err := in.askPage(asking, in.Session, in.Run, session.Brief, &a); err != nil || a.Finding != task.Found {
+		return nil
+	}
+	if !a.page.SignedIn {
+		if lapsed, err := in.Lapsed(ctx, false); lapsed || err != nil {
+			return nil
+		}
+	}
+	return &Receipt{a}
+}
+
+// Finish ends a run on the site's receipt, which it asks for if it is given none.
+// Without one it fails, and the run stays as it is.
+func (rs *Runs) Finish(ctx context.Context, s *session.Session, r *Run, call op.Call, receipt *Receipt) op.Result {
 	return s.Step(ctx, call, func(ctx context.Context) (result op.Result) {
 		var err error
 		if r.Resumable() {
-			err = rs.finish(ctx, s, r, call.Args, &result)
+			err = rs.finish(ctx, s, r, call.Args, receipt, &result)
 		}
 		if err == nil {
 			result, err = rs.Outcome(ctx, r)
@@ -80,7 +114,9 @@ func (rs *Runs) Finish(ctx context.Context, s *session.Session, r *Run, call op.
 	})
 }
 
-func (rs *Runs) finish(ctx context.Context, s *session.Session, r *Run, args op.Args, result *op.Result) (err error) {
+func (rs *Runs) finish(
+	ctx context.Context, s *session.Session, r *Run, args op.Args, receipt *Receipt, result *op.Result,
+) (err error) {
 	output := []byte(args.String("output"))
 	if err := r.Task.CheckOutput(output); err != nil {
 		return err
@@ -90,14 +126,17 @@ func (rs *Runs) finish(ctx context.Context, s *session.Session, r *Run, args op.
 		return err
 	}
 	a := answer{Reading: task.Reading{Finding: task.Found, Captures: map[string]string{}}}
-	if r.Task.Done == nil {
+	switch {
+	case receipt != nil:
+		a = receipt.answer
+	case r.Task.Done == nil:
 		doubts := l.inDoubt()
 		if i := slices.IndexFunc(doubts, ledger.Unsettled); i >= 0 {
 			return op.Unknown("write_unknown", "%s was %s, and the task has no done by which to ask the site",
 				doubts[i].Target, ledger.Fate(doubts[i])).
 				WithHint("Do not repeat it. A person must look: belay reconcile %s", doubts[i].ID)
 		}
-	} else {
+	default:
 		a, err = rs.askAbout(ctx, s, l)
 		if err != nil || a.Finding != task.Found {
 			result.Say(excerpt(a.page))

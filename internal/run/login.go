@@ -35,14 +35,40 @@ type SharedLogin interface {
 // Ensure restores the task's saved login and, if the site then does not show that it is signed
 // in, signs in again. The result is ok, waiting for a person, or the end of the run as login_failed.
 func (in SignIn) Ensure(ctx context.Context) op.Result {
+	if err := in.restore(ctx); err != nil {
+		return in.fail(ctx, err)
+	}
+	return in.renewIfLapsed(ctx)
+}
+
+// EnsureAtStart is Ensure for a session with no page yet. A login that many runs share nearly always holds, so the
+// task's first page is opened at once and is itself the check. If it passes, opened is set and the result is that page.
+func (in SignIn) EnsureAtStart(ctx context.Context) (result op.Result, opened bool) {
+	if err := in.restore(ctx); err != nil {
+		return in.fail(ctx, err), false
+	}
+	if s, t := in.Session, in.Run.Task; in.Shared != nil && t.Login != nil && s.HasLogin() {
+		if page := s.Do(ctx, in.Call.With("open", op.Args{"url": t.Start})); s.ShowsLogin(ctx) {
+			return page, true
+		}
+	}
+	return in.renewIfLapsed(ctx), false
+}
+
+// restore gives the session the task's saved logins. One that the task can renew may be missing.
+func (in SignIn) restore(ctx context.Context) error {
 	t := in.Run.Task
 	for _, account := range t.Accounts {
 		err := in.Session.UseAccount(ctx, account)
 		renewable := op.HasCode(err, op.CodeNoLogin) || op.HasCode(err, op.CodeLoginExpired)
 		if err != nil && (t.Login == nil || !renewable) {
-			return in.fail(ctx, err)
+			return err
 		}
 	}
+	return nil
+}
+
+func (in SignIn) renewIfLapsed(ctx context.Context) op.Result {
 	if lapsed, err := in.Lapsed(ctx, false); err != nil {
 		return op.Failure(err)
 	} else if !lapsed {

@@ -169,7 +169,7 @@ func (rs *Runs) Terms(r *Run) *session.Task {
 		Inputs:    inputs,
 		Scalars:   scalars,
 		Secrets:   r.Task.Secrets,
-		SignsIn:   r.Task.Login != nil,
+		Login:     r.Task.Login,
 		Downloads: r.downloadTerms(),
 		Done:      r.Task.Done,
 		Hooks:     hooks{rs, r},

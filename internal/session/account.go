@@ -116,7 +116,7 @@ func (s *Session) inherit(ctx context.Context) error {
 // checkAccounts fails if the site of a URL that has just been opened no longer accepts its saved login.
 // A task that says how to sign in makes a check of its own.
 func (st *step) checkAccounts(ctx context.Context, url string) error {
-	if st.config.Task != nil && st.config.Task.SignsIn || st.tab == nil || st.tab.Dialog() != nil ||
+	if st.config.Task != nil && st.config.Task.Login != nil || st.tab == nil || st.tab.Dialog() != nil ||
 		st.tabIsBlocked(st.tab.ID) {
 		return nil
 	}

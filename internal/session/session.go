@@ -75,7 +75,7 @@ type Task struct {
 	Inputs         map[string]string
 	Scalars        map[string]string // the inputs that one field of a request can equal
 	Secrets        []string          // the only ones that it may type
-	SignsIn        bool              // it has a login
+	Login          *task.Login       // may be nil
 	Downloads      *downloads.Terms
 	Done           *task.Done // may be nil
 	Hooks          RunHooks

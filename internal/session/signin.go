@@ -48,6 +48,33 @@ func (s *Session) SignedIn(ctx context.Context, check login.Check, trustPage boo
 	return s.checkAside(ctx, check)
 }
 
+// HasLogin reports whether the session began with something that may sign it in.
+func (s *Session) HasLogin() bool {
+	return len(s.config.Cookies)+len(s.config.Storage)+len(s.Accounts()) > 0
+}
+
+// ShowsLogin reports whether the active tab has the mark of the task's login. It loads nothing.
+func (s *Session) ShowsLogin(ctx context.Context) bool {
+	if s.takeTurn(ctx) != nil {
+		return false
+	}
+	defer s.endTurn()
+	if s.active == nil || !s.showsLogin(ctx, s.active) {
+		return false
+	}
+	login.KeepSessionStorage(ctx, s.context, s.active)
+	return true
+}
+
+func (s *Session) showsLogin(ctx context.Context, tab *browser.Tab) bool {
+	task := s.config.Task
+	if task == nil || task.Login == nil {
+		return false
+	}
+	mark, err := locator.Parse(task.Login.SignedIn)
+	return err == nil && login.Shows(ctx, tab, mark)
+}
+
 func (s *Session) checkAside(ctx context.Context, check login.Check) (bool, error) {
 	if err := s.gate.CheckOpen(check.Page); err != nil {
 		return false, err

@@ -16,6 +16,8 @@ type Visit struct {
 	Text   string // what a person could read, redacted
 	Fields string // the end of Text, if the fields were asked for
 	Status int
+	// SignedIn says that the page had what was sought, and also the mark of the task's login.
+	SignedIn bool
 	// Unfinished says why the page may yet show more, or may have failed to. It is "" for one that has finished.
 	Unfinished string
 }
@@ -49,7 +51,9 @@ func (s *Session) Visit(
 				view, _ := tab.View(ctx, browser.ViewOptions{}) // fields that cannot be read prove nothing
 				visit.Fields = s.redactor.Secrets(fieldLines(view))
 			}
-			return enough(text + visit.Fields)
+			found := enough(text + visit.Fields)
+			visit.SignedIn = found && s.showsLogin(ctx, tab)
+			return found
 		})
 	}
 	visit.URL, visit.Status, visit.Text = tab.URL(), tab.Document().Status, s.redactor.Secrets(visit.Text)+visit.Fields

@@ -45,8 +45,8 @@ func (rn *Runner) OpenStart(
 			return op.Failure(err)
 		}
 	}
-	signed := rn.signIn(who, s, r, call).Ensure(ctx)
-	if signed.Status != op.StatusOK {
+	signed, opened := rn.signIn(who, s, r, call).EnsureAtStart(ctx)
+	if opened || signed.Status != op.StatusOK {
 		return signed
 	}
 	return showStart(ctx, s, r, call, signed)
@@ -72,6 +72,9 @@ func (rn *Runner) keepSignedIn(
 	if s.Scope().SigningIn {
 		signed = rn.concludeSignIn(ctx, in)
 	} else if spec.Has(op.AsksForReceipt) {
+		if receipt := in.Receipt(ctx); receipt != nil {
+			return rn.Runs.FinishDelivering(ctx, s, in.Run, call, receipt), nil
+		}
 		signed = in.Ensure(ctx)
 	}
 	if signed.Status != op.StatusOK {

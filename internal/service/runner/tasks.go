@@ -138,7 +138,7 @@ func (rn *Runner) Finish(ctx context.Context, _ auth.Caller, call op.Call) (op.R
 	if err != nil {
 		return op.Result{}, err
 	}
-	return rn.Runs.FinishDelivering(ctx, s, r, call), nil
+	return rn.Runs.FinishDelivering(ctx, s, r, call, nil), nil
 }
 
 func (rn *Runner) Status(ctx context.Context, who auth.Caller, call op.Call) (op.Result, error) {
