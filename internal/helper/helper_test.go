@@ -164,7 +164,7 @@ func replay(
 		Read: func(string) ([]byte, error) { return result.Files[0].Data, nil },
 		Left: func() time.Duration { return time.Minute },
 	}
-	_, err = p.Load(context.Background(), host, "a.ts")
+	_, err = sandbox.NewBundles().Load(context.Background(), p, host, "a.ts")
 	if err == nil {
 		_, err = p.Invoke(context.Background(), host, "run", json.RawMessage(mustJSON(other, "")))
 	}

@@ -273,7 +273,8 @@ func TestAModuleIsCompiledAgainOnlyWhenItsFilesChange(t *testing.T) {
 func BenchmarkLoad(b *testing.B) {
 	r := &rig{files: map[string]string{"a.ts": `import {click} from "belay"; export default {run() { click("a") }}`}}
 	kept := NewBundles()
-	for name, bundles := range map[string]func() *Bundles{"first": NewBundles, "again": func() *Bundles { return kept }} {
+	again := func() *Bundles { return kept }
+	for name, bundles := range map[string]func() *Bundles{"first": NewBundles, "again": again} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				p := start(b)
