@@ -26,7 +26,8 @@ func workloads() []workload {
 	return []workload{
 		{"flow", "open a form, six fills, a select, a checkbox, a click and a submit, each step checked", formFlow},
 		{"helper", "the same flow as one helper", helperFlow},
-		{"queue", "a queued row beside its helper in an open session, and rows a minute a core", queuedRows},
+		{"row", "queued rows, one at a time, beside their helper in an open session", queuedRow},
+		{"queue", "rows a minute a core, with the headless shell", queueRate},
 		{"mcp", "the same flow over MCP", mcpFlow},
 		{"gitea", "log in and file an issue, each step checked", giteaFlow},
 		{"tryton", "an order of three lines in an ERP, as a helper and as a Playwright script", trytonOrder},
