@@ -231,6 +231,27 @@ login: {signed_in: 'button "Sign out"', origins: [`+site.sso+`], helper: signin}
 	secretsWantNowhere(b, loginPassword)
 }
 
+func TestARowWhoseLoginHasLapsedSignsInThroughASignOnSite(t *testing.T) {
+	t.Parallel()
+	site, b := newLoginSite(t), harness.New(t)
+	site.saveAs(b, "erp")
+	site.helper(b)
+	b.Operator().Stdin(loginPassword).OK("secret", "set", "pass", "--site", site.sso)
+	b.Write("belay-workspace/helpers/look.ts", `import {helper, click} from "belay";
+		export default helper({about: "Look.", kind: "read", sites: ["`+site.app+`"], input: {},
+			run() { click('link "Reports"', {expectText: "Page /reports"}); return "seen" }})`)
+	task := site.task(b, `account: erp
+inputs: {ref: {type: string}}
+key: "{{ref}}"
+helper: look
+login: {signed_in: 'button "Sign out"', origins: [`+site.sso+`], helper: signin}`)
+	site.tokens.Clear()
+	batch := b.AwaitBatch(b.Operator().Enqueue(task, b.Write("rows.csv", "ref\nA\nB\n")), harness.Ended)
+	if batch.Counts["done"] != 2 || site.signIns.Load() != 2 {
+		t.Fatalf("there have been %d sign-ins, want 2, for %+v", site.signIns.Load(), batch)
+	}
+}
+
 func TestTaskWithNoHelperAsksAPersonToSignIn(t *testing.T) {
 	t.Parallel()
 	site, b := newLoginSite(t), harness.New(t)
