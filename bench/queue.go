@@ -15,12 +15,8 @@ import (
 	"belay/internal/service/auth"
 )
 
-const (
-	// rowsPerRun is how many rows one timed batch has. Its start and its one sign-in are shared between them.
-	rowsPerRun = 10
-	// rowsForRate is enough to keep every slot busy for most of a batch.
-	rowsForRate = 40
-)
+// rowsPerRun is how many rows one timed batch has. Its start and its one sign-in are shared between them.
+const rowsPerRun = 10
 
 const purchaseHelper = `import { helper, click, fill, select } from "belay";
 
@@ -99,16 +95,16 @@ func queueRate(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	began := time.Now()
-	if err := belay.submit(ctx, rowsForRate); err != nil {
+	rows, began := 2*r.runs, time.Now()
+	if err := belay.submit(ctx, rows); err != nil {
 		return err
 	}
 	took := time.Since(began)
 	if err := belay.eachArrivedOnce(ctx); err != nil {
 		return err
 	}
-	r.claim("Rows a minute a core", fmt.Sprintf("%d rows in %.1f s", rowsForRate, took.Seconds()), "",
-		rowsForRate/took.Minutes()/float64(runtime.NumCPU()), atLeast(66))
+	r.claim("Rows a minute a core", fmt.Sprintf("%d rows in %.1f s", rows, took.Seconds()), "",
+		float64(rows)/took.Minutes()/float64(runtime.NumCPU()), atLeast(66))
 	return nil
 }
 
