@@ -27,7 +27,13 @@ func (f *Field) Trace(ctx context.Context, text string) (fate Fate, err error) {
 }
 
 // EndTyping lets keys reach other elements again.
-func (f *Field) EndTyping() { f.world.send("endTyping", nil) }
+func (f *Field) EndTyping() {
+	if f.world.frame.parent == nil { // settling follows, and Rest sends what is left
+		f.world.batch("endTyping")
+	} else {
+		f.world.send("endTyping", nil)
+	}
+}
 
 // CancelledKeys is how many characters were kept from landing outside the field. It is 0 once the document has gone.
 func (f *Field) CancelledKeys(ctx context.Context) (count int) {
