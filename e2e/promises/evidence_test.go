@@ -98,6 +98,20 @@ func TestMissingScriptIsExcusedOnlyIfThePageAsksAboutTheKeyWithoutIt(t *testing.
 	}
 }
 
+func TestDisabledLongPollIsExcusedOnlyIfThePageAsksAboutTheKey(t *testing.T) {
+	for asks, want := range map[string]op.Status{"/api?guest=Ada": op.StatusFailed, "/api?me": op.StatusUnknown} {
+		t.Run(asks, func(t *testing.T) {
+			h := newHall(t, "").answers(accepted)
+			h.Page("/list", `<p>No rooms<script>fetch("/bus"); fetch("`+asks+`")</script>`)
+			h.Handle("/bus", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNotImplemented) })
+			h.Handle("/api", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "[]") })
+			b := h.start("allow", "  within: 1ms")
+			b.OK(reserve...)
+			b.Want(want, "finish")
+		})
+	}
+}
+
 func TestLongPollDoesNotKeepAListFromFinishing(t *testing.T) {
 	h := newHall(t, "").answers(accepted)
 	h.Page("/list", `<p>No rooms<script>fetch("/bus")</script>`)

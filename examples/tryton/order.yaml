@@ -25,6 +25,7 @@ writes:
   - step: create
     operation: model.purchase.purchase.create
     then: approve
+    ignore: ["params[1].client"]    # new with each load of the page
     let:
       order: body.params[0][0]
       lines: >-

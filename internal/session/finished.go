@@ -119,6 +119,7 @@ func (s *Session) requestsOf(tab *browser.Tab) (open, failed string) {
 			open = "its request " + line + " has not ended"
 		case i == 0 && x.Type == "Document" && x.Failure == "": // the caller judges the page's own status
 		case isMissingFile(x) && slices.ContainsFunc(requests[i+1:], asksAfter(x, s.keyValues())):
+		case isDisabledChannel(x) && slices.ContainsFunc(requests, asksAbout(s.keyValues())):
 		case failureOf(x) != "" && !slices.ContainsFunc(requests[i+1:], retried):
 			failed = "its request " + line + " " + failureOf(x)
 		}
@@ -143,13 +144,24 @@ func isMissingFile(x browser.Exchange) bool {
 	return x.Type == "Script" || address.RawQuery == "" && path.Ext(address.Path) == ".json"
 }
 
-// asksAfter matches a call that shows the page to have gone on without a missing file:
-// it asked the site about the key once that was known to be missing, and was answered.
+// isDisabledChannel reports whether the site says that it offers no such long poll.
+func isDisabledChannel(x browser.Exchange) bool {
+	return x.Status == http.StatusNotImplemented && isChannel(x.URL)
+}
+
+// asksAfter matches a call that shows the page to have gone on without a missing file.
 func asksAfter(missing browser.Exchange, keyValues []string) func(browser.Exchange) bool {
+	return func(x browser.Exchange) bool {
+		return !x.Start.Before(missing.Start.Add(missing.Took)) && asksAbout(keyValues)(x)
+	}
+}
+
+// asksAbout matches a call that asked the site about the key, and was answered.
+func asksAbout(keyValues []string) func(browser.Exchange) bool {
 	const minLength = 3 // a shorter value is in any request by chance
 	return func(x browser.Exchange) bool {
 		isCall := x.Type == "XHR" || x.Type == "Fetch"
-		if !isCall || !x.Done || failureOf(x) != "" || x.Start.Before(missing.Start.Add(missing.Took)) {
+		if !isCall || !x.Done || failureOf(x) != "" {
 			return false
 		}
 		asked := x.URL + "\n" + x.RequestBody
