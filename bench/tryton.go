@@ -19,7 +19,8 @@ import (
 )
 
 const trytonLines = `[{"product": "Chalk bag", "quantity": 2, "price": 14},
-	{"product": "Steel carabiner", "quantity": 10, "price": 8.25}, {"product": "Static rope", "quantity": 1, "price": 110.5}]`
+	{"product": "Steel carabiner", "quantity": 10, "price": 8.25},
+	{"product": "Static rope", "quantity": 1, "price": 110.5}]`
 
 // trytonOrders numbers the orders of all contestants, and judges each by the database.
 type trytonOrders struct {
@@ -30,7 +31,8 @@ type trytonOrders struct {
 func (o *trytonOrders) ref() string { return fmt.Sprint("PO-", 100+o.placed) }
 
 func (o *trytonOrders) inputs(flag ...string) (args []string) {
-	for _, input := range []string{"ref=" + o.ref(), "supplier=Crag Textiles", "date=2030-01-09", "lines=" + trytonLines} {
+	inputs := []string{"ref=" + o.ref(), "supplier=Crag Textiles", "date=2030-01-09", "lines=" + trytonLines}
+	for _, input := range inputs {
 		args = append(append(args, flag...), input)
 	}
 	return args

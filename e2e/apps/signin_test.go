@@ -53,7 +53,8 @@ func TestApacheSignsInByPasswordAndByCertificate(t *testing.T) {
 		if tries := apache.Requests("GET " + folder + " 401 user=" + testbed.User); tries != 1 {
 			t.Errorf("the wrong %s password was tried %d times", scheme, tries)
 		}
-		operator.Stdin(testbed.Password).OK("secret", "set", "web", "--site", apache.Origin, "--http-user", testbed.User)
+		operator.Stdin(testbed.Password).
+			OK("secret", "set", "web", "--site", apache.Origin, "--http-user", testbed.User)
 		b.OK("open", apache.Origin+folder).Has("Stock levels")
 		payOnce(b, apache, "POST "+folder+"paid.html 200 user="+testbed.User)
 		operator.OK("secret", "remove", "web")
@@ -86,7 +87,11 @@ func chromeTrusting(b *harness.Belay, trusted testbed.Identity) string {
 	}
 	hash := sha256.Sum256(trusted.Certificate.RawSubjectPublicKeyInfo)
 	wrapper := b.Write(filepath.Base(path), fmt.Sprintf(`#!/bin/sh
-for flag; do shift; case $flag in --ignore-certificate-errors-spki-list=*) flag=$flag,%s; esac; set -- "$@" "$flag"; done
+for flag; do
+  shift
+  case $flag in --ignore-certificate-errors-spki-list=*) flag=$flag,%s; esac
+  set -- "$@" "$flag"
+done
 exec %s "$@"
 `, base64.StdEncoding.EncodeToString(hash[:]), path))
 	if err := os.Chmod(wrapper, 0o755); err != nil {
@@ -132,7 +137,8 @@ export default helper({ about: "Sign in.", sites: [APP, ISSUER], input: {}, exam
 });`
 
 const oidcNote = `import { helper, click, fill, document } from "belay";
-export default helper({ about: "Add a note.", sites: [APP], input: { note: { type: "string" } }, examples: [{ note: "a" }],
+export default helper({ about: "Add a note.", sites: [APP],
+  input: { note: { type: "string" } }, examples: [{ note: "a" }],
   observe: () => ({ text: document.body.innerText }),
   run({ note }) { fill("label=Note", note); click('button "Add"'); },
   check: ({ note }, _before, after) => after.text.includes("Noted " + note), reset() {},

@@ -113,7 +113,8 @@ func TestTrytonWritesThatBreakTheContractAreDenied(t *testing.T) {
 		return fmt.Sprintf(`{"product": "Chalk bag", "quantity": %d, "price": %v}`, quantity, price)
 	}
 	inputs := func(ref, supplier string, lines ...string) []string {
-		return []string{"ref=" + ref, "supplier=" + supplier, "date=2030-01-09", "lines=[" + strings.Join(lines, ",") + "]"}
+		list := "[" + strings.Join(lines, ",") + "]"
+		return []string{"ref=" + ref, "supplier=" + supplier, "date=2030-01-09", "lines=" + list}
 	}
 	task := func(verb string, inputs []string) []string {
 		args := []string{verb, "order.yaml", "--timeout", "5m"}

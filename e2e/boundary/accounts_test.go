@@ -36,13 +36,26 @@ const all = {
   local: { get: () => localStorage.who, put: (t) => (localStorage.who = t) },
   session: { get: () => sessionStorage.who, put: (t) => (sessionStorage.who = t) },
   indexed: {
-    get: async () => new TextDecoder().decode((await done((await records()).index("at").get(new Date(5))))?.keys.get("t")),
-    put: async (t) => done((await records("readwrite")).put({ id: 1, at: new Date(5), keys: new Map([["t", new TextEncoder().encode(t)]]) })),
+    get: async () => {
+      const record = await done((await records()).index("at").get(new Date(5)));
+      return new TextDecoder().decode(record?.keys.get("t"));
+    },
+    put: async (t) => {
+      const keys = new Map([["t", new TextEncoder().encode(t)]]);
+      return done((await records("readwrite")).put({ id: 1, at: new Date(5), keys }));
+    },
   },
-  cache: { get: async () => (await caches.match("/token"))?.text(), put: async (t) => (await caches.open("auth")).put("/token", new Response(t)) },
+  cache: {
+    get: async () => (await caches.match("/token"))?.text(),
+    put: async (t) => (await caches.open("auth")).put("/token", new Response(t)),
+  },
   file: {
     get: async () => (await (await file()).getFile()).text(),
-    put: async (t) => { const writer = await (await file()).createWritable(); await writer.write(t); await writer.close(); },
+    put: async (t) => {
+      const writer = await (await file()).createWritable();
+      await writer.write(t);
+      await writer.close();
+    },
   },
   name: { get: () => window.name, put: (t) => (window.name = t) },
 };
@@ -53,7 +66,8 @@ async function ask(path) {
   const token = await (await fetch(path + [...held].join("+"), { cache: "no-store" })).text();
   if (token) await Promise.all(places.map((place) => place.put(token)));
   main.innerHTML = token ? "<button>Sign out</button>" : "<button>Sign in</button>";
-  main.firstChild.onclick = token ? () => { places.forEach((place) => place.put("gone")); main.innerText = "Goodbye" } : () => ask("/enter?");
+  const signOut = () => { places.forEach((place) => place.put("gone")); main.innerText = "Goodbye" };
+  main.firstChild.onclick = token ? signOut : () => ask("/enter?");
 }
 const main = document.querySelector("main");
 ask("/check?");
@@ -128,7 +142,8 @@ func TestLoginIsKeptWhereverTheSiteKeepsIt(t *testing.T) {
 	bound := newTokenSite(t, "cookie name", false) // a window's name goes into no login
 	bound.signIn(b.In("bound"))
 	for _, flags := range [][]string{nil, {"--signed-in", `button "Sign out"`}} {
-		b.In("bound").Operator().Fails("login_failed", append([]string{"login", "bound"}, flags...)...).Has("new browser")
+		args := append([]string{"login", "bound"}, flags...)
+		b.In("bound").Operator().Fails("login_failed", args...).Has("new browser")
 	}
 	b.Operator().OK("logins").Lacks("bound")
 }
@@ -195,7 +210,8 @@ login: {signed_in: 'button "Sign out"', origins: [`+site.sso+`], helper: signin}
 	id := refused.Want(op.StatusWaiting, "run", task).Approval.ID
 	b.Operator().OK("reject", id)
 	refused.Want(op.StatusDenied, "wait", "--approval", id)
-	if done := b.ApproveAndContinue(b.Want(op.StatusWaiting, "run", task)); done.State != "done" || site.signIns.Load() != 1 {
+	done := b.ApproveAndContinue(b.Want(op.StatusWaiting, "run", task))
+	if done.State != "done" || site.signIns.Load() != 1 {
 		t.Errorf("the run is %s, after %d sign-ins", done.State, site.signIns.Load())
 	}
 }

@@ -166,9 +166,12 @@ func TestPermissionsAreThePolicysToGive(t *testing.T) {
 	page := func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `<!doctype html><body><script type=module>
 const granted = [];
-for (const name of %q.split(" ")) if ((await navigator.permissions.query({name})).state === "granted") granted.push(name);
+for (const name of %q.split(" ")) {
+  if ((await navigator.permissions.query({name})).state === "granted") granted.push(name);
+}
 const say = (place) => document.body.append(granted.length + " granted, " + place);
-navigator.geolocation.getCurrentPosition(({coords}) => say("at " + coords.latitude + " " + coords.longitude), () => say("nowhere"));
+const located = ({coords}) => say("at " + coords.latitude + " " + coords.longitude);
+navigator.geolocation.getCurrentPosition(located, () => say("nowhere"));
 </script>`, strings.Join(names, " "))
 	}
 	depot, other, b := serve(t, page), serve(t, page), harness.New(t)
@@ -176,7 +179,8 @@ navigator.geolocation.getCurrentPosition(({coords}) => say("at " + coords.latitu
 		b.Policy("version: 1\nsites: [{origin: '" + depot + "', permissions: [" + strings.Join(names, ", ") + "]}]")
 	}
 	b.Want(op.StatusInvalid, "open", depot, "--location", "91,0")
-	b.OK("open", depot, "--location", "-33.9,18.4", "--expect-text", "0 granted, nowhere").Has("permissions: [geolocation]")
+	b.OK("open", depot, "--location", "-33.9,18.4", "--expect-text", "0 granted, nowhere").
+		Has("permissions: [geolocation]")
 	granting(names...)
 	b.OK("open", depot, "--expect-text", "10 granted, at -33.9 18.4")
 	b.OK("open", other, "--expect-text", "0 granted, nowhere")

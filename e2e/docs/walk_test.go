@@ -52,7 +52,8 @@ func TestWalkThroughs(t *testing.T) {
 	pages := readPages(t)
 	first := pages[setUp].transcripts()[0]
 	for path, p := range pages {
-		if path == invoicesGuide || path == trytonGuide || path == "README.md" { // each has sites, and so a test, of its own
+		// Each of these needs its own sites, so it has its own test.
+		if path == invoicesGuide || path == trytonGuide || path == "README.md" {
 			continue
 		}
 		steps := slices.Concat(p.transcripts()...)

@@ -81,7 +81,9 @@ func TestConsoleResolvesOneAlertAndKeepsEachTenantsFiles(t *testing.T) {
 	person.Go("/alerts").Sees("All is quiet", "In quarantine", file.ID+" · session billing · tenant acme")
 
 	erin := harness.NewPersonAt(t, s.As(s.Token("erin", "operator", "acme")).OK("console").URL).Click("On call")
-	content := erin.Downloads("run.sh", func() { erin.Click("Release " + file.ID).Sees("downloads it").Click("Release") })
+	content := erin.Downloads("run.sh", func() {
+		erin.Click("Release " + file.ID).Sees("downloads it").Click("Release")
+	})
 	if !strings.HasPrefix(content, "#!/bin/sh") {
 		t.Errorf("the browser got %q", content)
 	}

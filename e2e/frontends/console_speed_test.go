@@ -56,7 +56,7 @@ func BenchmarkConsole(b *testing.B) {
 	}
 }
 
-// BenchmarkConsoleBatch is BenchmarkConsole for a batch of 30 rows and one of 10,000, of which the last few have failed.
+// BenchmarkConsoleBatch is BenchmarkConsole for a batch of 30 rows and one of 10,000, whose last few rows failed.
 func BenchmarkConsoleBatch(b *testing.B) {
 	var people []*harness.Person
 	for _, rows := range []int{30, 10_000} {

@@ -126,7 +126,8 @@ func apacheFiles() map[string]string {
 	}
 	for _, folder := range []string{"", "basic/", "digest/", "certified/"} {
 		files["site/"+folder+"index.html"] = `<!doctype html><link rel=icon href="data:,"><h1>Stock levels</h1>` +
-			`<form method=post action=paid.html><input name=amount value=5 aria-label=Amount><button>Pay</button></form>`
+			`<form method=post action=paid.html><input name=amount value=5 aria-label=Amount>` +
+			`<button>Pay</button></form>`
 		files["site/"+folder+"paid.html"] = `<!doctype html><link rel=icon href="data:,"><h1>Paid</h1>`
 	}
 	return files

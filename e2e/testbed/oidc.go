@@ -43,7 +43,8 @@ func UseOIDC(t T) *OIDC {
 			return nil, err
 		}
 		cmd := s.command("node", filepath.Join(dir, "server.js"))
-		cmd.Env = append(cmd.Env, "APP="+s.origin(), "ISSUER="+issuer, "USER="+User, "PASSWORD="+Password, "SEED="+oidcSeed)
+		cmd.Env = append(cmd.Env, "APP="+s.origin(), "ISSUER="+issuer)
+		cmd.Env = append(cmd.Env, "USER="+User, "PASSWORD="+Password, "SEED="+oidcSeed)
 		if err := s.start(ctx, cmd, s.answers("/state")); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}

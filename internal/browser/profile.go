@@ -68,7 +68,8 @@ func (p *Profile) Storage(ctx context.Context, origin string) (Storage, error) {
 		return nil, explain(err)
 	}
 	storage, err := p.readBlank(ctx, made.TargetID, origin)
-	closeErr := p.conn.Call(context.WithoutCancel(ctx), "", "Target.closeTarget", cdp.Params{"targetId": made.TargetID}, nil)
+	target := cdp.Params{"targetId": made.TargetID}
+	closeErr := p.conn.Call(context.WithoutCancel(ctx), "", "Target.closeTarget", target, nil)
 	if err := errors.Join(err, closeErr); err != nil {
 		return nil, explain(err)
 	}
@@ -104,7 +105,8 @@ func (p *Profile) readBlank(ctx context.Context, target, origin string) (Storage
 		return nil, err
 	}
 	var navigation struct{ ErrorText string }
-	if err := p.conn.Call(ctx, session, "Page.navigate", cdp.Params{"url": origin + blankPath}, &navigation); err != nil {
+	blank := cdp.Params{"url": origin + blankPath}
+	if err := p.conn.Call(ctx, session, "Page.navigate", blank, &navigation); err != nil {
 		return nil, err
 	}
 	if navigation.ErrorText != "" {

@@ -66,7 +66,8 @@ func replayable(steps []trace.Step) (kept []trace.Step) {
 	for _, s := range steps {
 		spec, _ := op.Lookup(s.Verb)
 		// A form's fields are steps of their own.
-		isLook := s.Verb == "form" || spec.Group != op.Acting && s.Verb != "js" || spec.Has(op.ShowsAllTabs|op.EndsSession) ||
+		isLook := s.Verb == "form" || spec.Group != op.Acting && s.Verb != "js" ||
+			spec.Has(op.ShowsAllTabs|op.EndsSession) ||
 			s.Verb == "wait" && argument(s, "approval") != ""
 		happened := s.Status == op.StatusOK || s.Status == op.StatusUnknown ||
 			s.Status == op.StatusWaiting && sent[s.Approval] ||

@@ -19,7 +19,8 @@ import (
 
 // accounts are the saved logins that a session uses.
 type accounts struct {
-	// claimed has a name before its login is read, so that a revoke either finds this session or leaves nothing to read.
+	// claimed gets an account's name before its login is read,
+	// so that a revoke either finds this session or leaves nothing to read.
 	claimed sync.Map
 
 	mu   sync.Mutex // held while a login is restored or renewed
@@ -55,12 +56,14 @@ func (s *Session) UseAccount(ctx context.Context, account string) error {
 	return use.Base.Restore(ctx, s.context)
 }
 
-// makeRoomFor refuses a second login to one site. Of what two logins share, such as a sign-on site, the first keeps its own.
+// makeRoomFor refuses a second login to one site.
+// Where two logins overlap, as on a sign-on site, the first one's state is kept.
 func (s *Session) makeRoomFor(use *login.Use) error {
 	for _, other := range s.accounts.uses {
 		if other.Origins[0] == use.Origins[0] {
-			return op.Invalid("other_account", "session %s is signed in to %s as %s", op.Quote(s.Name()), use.Origins[0],
-				op.Quote(other.Account)).WithHint("Close it, or use another --session")
+			return op.Invalid("other_account", "session %s is signed in to %s as %s",
+				op.Quote(s.Name()), use.Origins[0], op.Quote(other.Account)).
+				WithHint("Close it, or use another --session")
 		}
 		use.Base = use.Base.Agreeing(other.Base)
 	}
@@ -84,7 +87,8 @@ func (st *step) useAccountsAsked(ctx context.Context) (newTab bool, err error) {
 			return false, err
 		}
 		if st.config.Task != nil && !slices.Contains(st.Accounts(), account) {
-			return false, op.Denied("account_not_in_task", "the task chooses the account").WithHint("Leave out --account")
+			return false, op.Denied("account_not_in_task", "the task chooses the account").
+				WithHint("Leave out --account")
 		}
 		if err := st.UseAccount(ctx, account); err != nil {
 			return false, err
@@ -233,7 +237,8 @@ func (s *Session) SaveLogin(saved vault.Login, state login.State) error {
 	return nil
 }
 
-// KeepSignIn has the session's successors start with the storage that origins have now. It gives all that signs them in.
+// KeepSignIn has the session's successors start with the storage that origins have now.
+// It returns the whole login state of those origins.
 func (s *Session) KeepSignIn(ctx context.Context, origins []string) (login.State, error) {
 	state, err := s.CaptureLogin(ctx, origins)
 	if err != nil {

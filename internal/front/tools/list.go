@@ -68,7 +68,8 @@ func families() []family {
 			common:    []string{"secret", "expect_text", "submit", "quiet"},
 			openWorld: true,
 			about: `Act, and see what changed. A target is a ref (@e3) or a locator ` +
-				`(button "Save", row "Al" > link "Edit"). Set several fields with one form: field=["Qty=2","Paid=yes"]. ` +
+				`(button "Save", row "Al" > link "Edit"). ` +
+				`Set several fields with one form: field=["Qty=2","Paid=yes"]. ` +
 				`On "waiting", call wait. On "unknown", never repeat it.`,
 		},
 		{

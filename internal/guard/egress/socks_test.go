@@ -84,15 +84,17 @@ func TestSOCKSIsChainedUnderTheAddressRules(t *testing.T) {
 	r = through(nil, socks("socks5", "wrong-password"))
 	got := r.send("GET", "http://site.test/", nil)
 	said := fmt.Sprint(r.FaultOf("http://site.test", got.Header).Explain())
-	if got.fault != FaultUpstreamProxy || !strings.Contains(said, "authentication") || strings.Contains(said, "wrong-password") {
+	namesCause, leaks := strings.Contains(said, "authentication"), strings.Contains(said, "wrong-password")
+	if got.fault != FaultUpstreamProxy || !namesCause || leaks {
 		t.Errorf("the fault is %s: %s", got.fault, said)
 	}
 }
 
 func TestProxiesOfTheEnvironment(t *testing.T) {
+	values := map[string]string{"HTTP_PROXY": "socks4://me:pw@a", "ALL_PROXY": "socks5://b", "NO_PROXY": "own.test"}
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"} {
 		t.Setenv(strings.ToLower(name), "")
-		t.Setenv(name, map[string]string{"HTTP_PROXY": "socks4://me:pw@a", "ALL_PROXY": "socks5://b", "NO_PROXY": "own.test"}[name])
+		t.Setenv(name, values[name])
 	}
 	for origin, want := range map[string]string{
 		"https://site.test": "[socks5://b] <nil>", "https://own.test": "[<nil>] <nil>",

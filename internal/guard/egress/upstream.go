@@ -31,7 +31,8 @@ func FromEnvironment() Upstream {
 	pick := settings.ProxyFunc()
 	return func(_ context.Context, d Destination) ([]*url.URL, error) {
 		upstream, err := pick(&url.URL{Scheme: d.Scheme, Host: d.address()})
-		if err != nil || upstream != nil && upstream.Scheme != "http" && upstream.Scheme != "https" && !isSOCKS(upstream) {
+		supported := upstream == nil || upstream.Scheme == "http" || upstream.Scheme == "https" || isSOCKS(upstream)
+		if err != nil || !supported {
 			return nil, errors.New("a proxy's URL must start with http://, https://, socks5:// or socks5h://")
 		}
 		return []*url.URL{upstream}, nil

@@ -33,7 +33,8 @@ func TestJudge(t *testing.T) {
 	}
 	one := func(w store.Write) []store.Write { return []store.Write{w} }
 	const receipt = `{"number": "7"}`
-	used, allowed, answered := approval("POST", store.Used, "dana"), sent(store.Answered, 200, ""), sent(store.Answered, 303, "a1")
+	used := approval("POST", store.Used, "dana")
+	allowed, answered := sent(store.Answered, 200, ""), sent(store.Answered, 303, "a1")
 	toLogin, inError, later := answered, sent(store.Answered, 200, "a1"), allowed
 	toLogin.Location, inError.Error, later.Created = "/login?next=x", "half done", time.UnixMilli(40)
 
@@ -41,33 +42,54 @@ func TestJudge(t *testing.T) {
 		Record
 		tone, says string
 	}{
-		"receipt":             {Record{Run: run("done", receipt), Checked: true}, "good", "Done, with a receipt"},
-		"no done":             {Record{Run: run("done", "{}")}, "plain", "the site was not asked"},
-		"two receipts":        {Record{Run: run("done", receipt), Checked: true, Duplicates: true}, "doubt", "perhaps twice"},
-		"by hand":             {Record{Run: byHand("done", receipt), Checked: true}, "good", "their receipt. dana recorded it"},
-		"by hand, bare":       {Record{Run: byHand("done", "{}"), Checked: true}, "plain", "a person's word, with no receipt"},
-		"absent by hand":      {Record{Run: byHand("failed", "")}, "plain", "Not committed, on a person's word"},
-		"unearned":            {Record{Run: run(store.RunInDoubt, "")}, "doubt", "Not known"},
-		"allowed write":       {Record{Run: run("failed", ""), Writes: one(allowed)}, "plain", "POST /orders was sent"},
-		"nothing":             {Record{Run: run("failed", ""), Writes: one(sent(store.Failed, 0, ""))}, "plain", "Nothing committed"},
-		"later run":           {Record{Run: run("failed", ""), Holder: run("done", receipt)}, "plain", "has committed this key"},
-		"sign-in page":        {Record{Approval: used, Run: run("open", ""), Writes: one(toLogin)}, "plain", "led to /login"},
-		"refused":             {Record{Approval: used, Writes: one(sent(store.Answered, 403, "a1"))}, "bad", "answered 403"},
-		"lost reply":          {Record{Approval: used, Writes: one(sent(store.Unknown, 0, "a1"))}, "doubt", "no reply"},
-		"error in a 200":      {Record{Approval: used, Writes: one(inError)}, "doubt", "half done"},
-		"never left":          {Record{Approval: used, Writes: one(sent(store.Failed, 0, "a1"))}, "bad", "never left"},
-		"midway":              {Record{Run: run("open", ""), NextStep: "pay", Writes: one(answered)}, "plain", "the step pay is next"},
+		"receipt": {Record{Run: run("done", receipt), Checked: true}, "good", "Done, with a receipt"},
+		"no done": {Record{Run: run("done", "{}")}, "plain", "the site was not asked"},
+		"two receipts": {
+			Record{Run: run("done", receipt), Checked: true, Duplicates: true}, "doubt", "perhaps twice",
+		},
+		"by hand": {
+			Record{Run: byHand("done", receipt), Checked: true}, "good", "their receipt. dana recorded it",
+		},
+		"by hand, bare": {
+			Record{Run: byHand("done", "{}"), Checked: true}, "plain", "a person's word, with no receipt",
+		},
+		"absent by hand": {Record{Run: byHand("failed", "")}, "plain", "Not committed, on a person's word"},
+		"unearned":       {Record{Run: run(store.RunInDoubt, "")}, "doubt", "Not known"},
+		"allowed write":  {Record{Run: run("failed", ""), Writes: one(allowed)}, "plain", "POST /orders was sent"},
+		"nothing": {
+			Record{Run: run("failed", ""), Writes: one(sent(store.Failed, 0, ""))}, "plain", "Nothing committed",
+		},
+		"later run": {
+			Record{Run: run("failed", ""), Holder: run("done", receipt)}, "plain", "has committed this key",
+		},
+		"sign-in page": {
+			Record{Approval: used, Run: run("open", ""), Writes: one(toLogin)}, "plain", "led to /login",
+		},
+		"refused": {
+			Record{Approval: used, Writes: one(sent(store.Answered, 403, "a1"))}, "bad", "answered 403",
+		},
+		"lost reply":     {Record{Approval: used, Writes: one(sent(store.Unknown, 0, "a1"))}, "doubt", "no reply"},
+		"error in a 200": {Record{Approval: used, Writes: one(inError)}, "doubt", "half done"},
+		"never left":     {Record{Approval: used, Writes: one(sent(store.Failed, 0, "a1"))}, "bad", "never left"},
+		"midway": {
+			Record{Run: run("open", ""), NextStep: "pay", Writes: one(answered)}, "plain", "the step pay is next",
+		},
 		"a click":             {Record{Approval: used}, "plain", "Carried out, with no receipt"},
 		"a click that failed": {Record{Approval: used, Cause: op.Failed("x", "it was covered")}, "bad", "covered"},
 		"frozen at the last moment": {
-			Record{Approval: approval("POST", store.Approved, "dana"), Cause: op.Denied("x", "frozen")}, "bad", "Not sent",
+			Record{Approval: approval("POST", store.Approved, "dana"), Cause: op.Denied("x", "frozen")},
+			"bad", "Not sent",
 		},
 		"another's receipt": {
-			Record{Approval: used, Run: run("done", receipt), Checked: true, Writes: one(sent(store.Absent, 303, "a1"))},
+			Record{
+				Approval: used, Run: run("done", receipt), Checked: true,
+				Writes: one(sent(store.Absent, 303, "a1")),
+			},
 			"bad", "not committed",
 		},
 		"approved, then closed": {
-			Record{Approval: approval("POST", store.Withdrawn, "dana")}, "plain", "approved by dana, and then withdrawn",
+			Record{Approval: approval("POST", store.Withdrawn, "dana")},
+			"plain", "approved by dana, and then withdrawn",
 		},
 		"handed back, then closed": {
 			Record{Approval: approval(op.HandoffKind, store.Withdrawn, "dana"), Writes: []store.Write{allowed, later}},

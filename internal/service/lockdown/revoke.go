@@ -95,7 +95,9 @@ func (ld *Lockdown) endWithLogin(
 
 // endStored ends what is on record of a session that has no browser, and names the saved logins that it used.
 // Its limits stay.
-func (ld *Lockdown) endStored(ctx context.Context, call op.Call, why string) (ended bool, accounts []string, err error) {
+func (ld *Lockdown) endStored(
+	ctx context.Context, call op.Call, why string,
+) (ended bool, accounts []string, err error) {
 	record, err := ld.Pool.Stored(ctx, call)
 	if err != nil || record.Name == "" {
 		return false, nil, err

@@ -78,7 +78,8 @@ func (lg *Logins) loginFromSession(
 // loginFromChrome takes one site's sign-in from the user's own profile in the Chrome that cdp names.
 func (lg *Logins) loginFromChrome(ctx context.Context, cdp, tenant string, r loginRequest) (op.Result, error) {
 	if cdp == "" {
-		return op.Result{}, op.Failed("no_chrome", "--from-chrome needs a Chrome to attach to, and BELAY_CDP names none").
+		return op.Result{}, op.Failed("no_chrome",
+			"--from-chrome needs a Chrome to attach to, and BELAY_CDP names none").
 			WithHint("Allow remote debugging at chrome://inspect/#remote-debugging, and set BELAY_CDP=9222 for this command")
 	}
 	scope, err := lg.scopeFor(tenant, r)

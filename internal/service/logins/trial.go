@@ -61,8 +61,8 @@ func (lg *Logins) try(ctx context.Context, scope policy.Scope, r loginRequest, s
 	works, err := trial.SignedIn(ctx, r.check(), false)
 	if err != nil {
 		why := op.AsError(err)
-		return state, op.Failed(op.CodeLoginFailed, "the login could not be tried, so nothing was saved: %s", why.Message).
-			WithHint("%s", why.Hint)
+		return state, op.Failed(op.CodeLoginFailed,
+			"the login could not be tried, so nothing was saved: %s", why.Message).WithHint("%s", why.Hint)
 	}
 	if !works {
 		return state, r.errNotCarried()

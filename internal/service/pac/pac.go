@@ -139,7 +139,9 @@ func ownAddress() string {
 
 // parse reads an answer such as "PROXY a:8080; SOCKS5 b; DIRECT". Like Chrome, it passes over what it cannot use.
 func parse(text string) (proxies []*url.URL, err error) {
-	schemes := map[string]string{"PROXY": "http", "HTTP": "http", "HTTPS": "https", "SOCKS5": "socks5h", "SOCKS": "socks5h"}
+	schemes := map[string]string{
+		"PROXY": "http", "HTTP": "http", "HTTPS": "https", "SOCKS5": "socks5h", "SOCKS": "socks5h",
+	}
 	for entry := range strings.SplitSeq(text, ";") {
 		words := strings.Fields(entry)
 		if len(words) == 1 && strings.EqualFold(words[0], "DIRECT") {

@@ -28,8 +28,8 @@ function FindProxyForURL(url, host) {
   if (shExpMatch(url, "https://*.b?nk.test*")) return "HTTPS safe.test:8443";
   if (isResolvable(host) && isInNet(dnsResolve(host), "192.0.2.128", "255.255.255.128")) return "PROXY near.test";
   if (host == "backtracks.test") /^(?=a)(a+)+$/.test("a".repeat(60) + "!");
-  if (host == "clock.test") return "PROXY " + [weekdayRange("SUN", "SAT"), timeRange(0, 23, "GMT"), dateRange("JAN", "DEC"),
-    dateRange(1, "JAN", 1995, 31, "DEC", 1996), dateRange(1995)].join("-");
+  if (host == "clock.test") return "PROXY " + [weekdayRange("SUN", "SAT"), timeRange(0, 23, "GMT"),
+    dateRange("JAN", "DEC"), dateRange(1, "JAN", 1995, 31, "DEC", 1996), dateRange(1995)].join("-");
   return main;
 }`)
 	if err != nil {

@@ -62,7 +62,8 @@ func (n Named) withPAC(path string, loaded *policy.Policy) (_ Named, err error) 
 }
 
 func badPAC(path string, loaded *policy.Policy, cause error) error {
-	return op.Invalid(op.CodeBadPolicy, "%s: pac names %s, which cannot be used: %v", path, op.Quote(loaded.PAC), cause).
+	script := op.Quote(loaded.PAC)
+	return op.Invalid(op.CodeBadPolicy, "%s: pac names %s, which cannot be used: %v", path, script, cause).
 		WithHint("Mend or remove that entry")
 }
 

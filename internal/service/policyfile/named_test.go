@@ -37,7 +37,10 @@ func TestWhatThePolicyNamesIsCheckedWhenItIsRead(t *testing.T) {
 	authority := testbed.NewAuthority(t, "root")
 	clerk, other, secrets := authority.Client(t, "clerk"), authority.Client(t, "other"), vault.Open(t.TempDir(), nil)
 	for name, value := range map[string]string{
-		"good": clerk.KeyPEM() + clerk.PEM(), "keyless": clerk.PEM(), "mixed": clerk.PEM() + other.KeyPEM(), "p12": "0\x82",
+		"good":    clerk.KeyPEM() + clerk.PEM(),
+		"keyless": clerk.PEM(),
+		"mixed":   clerk.PEM() + other.KeyPEM(),
+		"p12":     "0\x82",
 	} {
 		if err := secrets.SetSecret("acme", vault.SecretInfo{Name: name, Origins: []string{site}}, value); err != nil {
 			t.Fatal(err)
@@ -82,7 +85,8 @@ func TestFleetSharesThePACFile(t *testing.T) {
 		if err := file.Refresh(); err != nil {
 			t.Fatal(err)
 		}
-		got := fmt.Sprint(file.Upstream(environment)(t.Context(), egress.Destination{Scheme: "https", Host: "site.test", Port: 443}))
+		site := egress.Destination{Scheme: "https", Host: "site.test", Port: 443}
+		got := fmt.Sprint(file.Upstream(environment)(t.Context(), site))
 		if want := "[http://a.test:1 http://me:pw@b.test:2] <nil>"; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}

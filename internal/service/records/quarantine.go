@@ -168,8 +168,9 @@ func (rec *Records) noteDisposal(ctx context.Context, who auth.Caller, call op.C
 			{Name: "id", Value: item.ID}, {Name: "name", Value: item.Name}, {Name: "sha256", Value: item.SHA256},
 		},
 	}
+	owner := trace.For(call.Tenant, source.Session, source.Run)
 	// The name was redacted when the file came in.
-	err = errors.Join(err, rec.Trace.Record(ctx, trace.For(call.Tenant, source.Session, source.Run), step, strings.Clone))
+	err = errors.Join(err, rec.Trace.Record(ctx, owner, step, strings.Clone))
 	if err != nil { // the file has gone, and whoever asked must be told so
 		slog.Error("recording what became of a download", "download", item.ID, "error", err)
 	}

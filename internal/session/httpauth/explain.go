@@ -40,7 +40,8 @@ func (a *Answerer) Explain(origin string, header http.Header) (cause, hint strin
 func schemesOf(header http.Header) (schemes []string) {
 	const most = 5
 	quoted, scheme := regexp.MustCompile(`"(\\.|[^"\\])*"`), regexp.MustCompile(`^\s*([\w-]{1,24})(\s+[^=\s]|\s*$)`)
-	for part := range strings.SplitSeq(quoted.ReplaceAllString(strings.Join(header["Www-Authenticate"], ","), `""`), ",") {
+	challenges := quoted.ReplaceAllString(strings.Join(header["Www-Authenticate"], ","), `""`)
+	for part := range strings.SplitSeq(challenges, ",") {
 		if found := scheme.FindStringSubmatch(part); found != nil && len(schemes) < most {
 			schemes = append(schemes, found[1])
 		}

@@ -22,8 +22,9 @@ func (c Check) Passes(ctx context.Context, tab *browser.Tab) bool {
 		return Shows(ctx, tab, mark)
 	}
 	status := tab.Document().Status
-	return policy.OriginOf(tab.URL()) == policy.OriginOf(c.Page) && !tab.Fetching() && status != 0 &&
-		status != http.StatusUnauthorized && status != http.StatusForbidden && status < http.StatusInternalServerError &&
+	refused := status == http.StatusUnauthorized || status == http.StatusForbidden
+	served := status != 0 && status < http.StatusInternalServerError && !refused
+	return policy.OriginOf(tab.URL()) == policy.OriginOf(c.Page) && !tab.Fetching() && served &&
 		!AsksToSignIn(ctx, tab)
 }
 

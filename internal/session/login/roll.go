@@ -89,7 +89,8 @@ func (s State) IsEmpty() bool { return len(s.Cookies)+len(s.Sites) == 0 }
 func (s State) Rolled(base, renewed State) State {
 	next := s.Agreeing(State{})
 	for i, cookie := range next.Cookies {
-		if now, old := renewed.cookieLike(cookie), base.cookieLike(cookie); now != nil && old["value"] == cookie["value"] {
+		now, old := renewed.cookieLike(cookie), base.cookieLike(cookie)
+		if now != nil && old["value"] == cookie["value"] {
 			next.Cookies[i] = now
 		}
 	}

@@ -40,7 +40,8 @@ func (s *Store) RaiseAlert(ctx context.Context, a Alert) error {
 		ctx,
 		s.quick,
 		`INSERT INTO alerts (tenant, trace, kind, subject, session, message, created, updated, task, business_key)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $8, $9) ON CONFLICT (tenant, trace, kind, subject) WHERE resolved_by = ''
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $8, $9)
+		ON CONFLICT (tenant, trace, kind, subject) WHERE resolved_by = ''
 		DO UPDATE SET times = alerts.times + 1, updated = $7`,
 		a.Tenant,
 		a.Trace,

@@ -58,7 +58,8 @@ func (s *Store) BatchOfJob(ctx context.Context, job int64) (Batch, error) {
 // Batches lists a tenant's latest batches, or with none named every tenant's, newest first.
 func (s *Store) Batches(ctx context.Context, tenant string, limit int) ([]Batch, error) {
 	return list(ctx, s, scanBatch,
-		`SELECT id, `+batchColumns+` FROM batches WHERE tenant = $1 OR $1 = '' ORDER BY id DESC LIMIT $2`, tenant, limit)
+		`SELECT id, `+batchColumns+` FROM batches WHERE tenant = $1 OR $1 = '' ORDER BY id DESC LIMIT $2`,
+		tenant, limit)
 }
 
 // Pack returns the packed workspace with a hash, or ErrNotFound.

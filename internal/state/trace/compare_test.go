@@ -32,13 +32,16 @@ func TestAnExportIsWholeOnlyIfItMatchesTheStoredTrace(t *testing.T) {
 		edit   func(doc map[string]any)
 		want   string
 	}{
-		"reformatted":    {log, func(map[string]any) {}, "is whole"},
-		"cut":            {log, cut, "only the first 2 of the stored trace's 3"},
-		"cut, backdated": {log, func(doc map[string]any) { cut(doc); doc["updated"] = time.Unix(0, 0) }, "only the start"},
-		"edited":         {log, func(doc map[string]any) { firstStep(doc)["verb"] = "fill" }, "altered"},
-		"added to":       {log, func(doc map[string]any) { firstStep(doc)["note"] = "paid" }, "altered"},
-		"not stored":     {elsewhere, cut, "has an unbroken chain"},
-		"another store":  {another, cut, "not the one stored here"},
+		"reformatted": {log, func(map[string]any) {}, "is whole"},
+		"cut":         {log, cut, "only the first 2 of the stored trace's 3"},
+		"cut, backdated": {log, func(doc map[string]any) {
+			cut(doc)
+			doc["updated"] = time.Unix(0, 0)
+		}, "only the start"},
+		"edited":        {log, func(doc map[string]any) { firstStep(doc)["verb"] = "fill" }, "altered"},
+		"added to":      {log, func(doc map[string]any) { firstStep(doc)["note"] = "paid" }, "altered"},
+		"not stored":    {elsewhere, cut, "has an unbroken chain"},
+		"another store": {another, cut, "not the one stored here"},
 	} {
 		var doc map[string]any
 		check(t, json.Unmarshal(whole.Bytes(), &doc))

@@ -151,7 +151,8 @@ func TestCodesMatchRFC6238(t *testing.T) {
 		{"SHA512", 64, "90693936", "25091201"},
 	} {
 		seed := base32.StdEncoding.EncodeToString([]byte(strings.Repeat("1234567890", 7)[:c.length]))
-		must(t, v.SetSecret("t", secretFor("code", site), "otpauth://totp/me?digits=8&algorithm="+c.algorithm+"&secret="+seed))
+		uri := "otpauth://totp/me?digits=8&algorithm=" + c.algorithm + "&secret=" + seed
+		must(t, v.SetSecret("t", secretFor("code", site), uri))
 		check(59, c.early)
 		check(1111111109, c.late)
 	}
