@@ -10,6 +10,9 @@ import (
 // errCertificateWanted marks a site that asks for a client certificate, and has been given none that it accepts.
 var errCertificateWanted = errors.New("the site asks for a client certificate that it trusts")
 
+// errCertificateAttached marks the same on an attached Chrome, which does not let the proxy terminate TLS.
+var errCertificateAttached = errors.New("the site asks for a client certificate, and Chrome gave none that it trusts")
+
 // browserFailure is Chrome's own name for why a load failed.
 type browserFailure struct {
 	name string
@@ -25,6 +28,8 @@ func (p *Proxy) FaultBehind(rawURL, failure string) *Fault {
 	switch fault := p.LastFault(rawURL); {
 	case fault != nil:
 		return fault
+	case strings.Contains(failure, "CLIENT_AUTH") && p.config.Authority == nil:
+		return newFault(FaultTLS, d, errCertificateAttached)
 	case strings.Contains(failure, "CLIENT_AUTH"):
 		return newFault(FaultTLS, d, errCertificateWanted)
 	case strings.Contains(failure, "ERR_CERT"):
@@ -51,6 +56,9 @@ func (f *Fault) Explain() *op.Error {
 	inChrome, byChrome := errors.AsType[browserFailure](f.Cause)
 	hint := "Check the address and that the server is running"
 	switch {
+	case errors.Is(f.Cause, errCertificateAttached):
+		hint = "A policy's client_cert does not work on an attached Chrome. " +
+			"Unset BELAY_CDP to use it, or install the certificate in that Chrome"
 	case errors.Is(f.Cause, errCertificateWanted):
 		hint = "The operator stores one in the vault, and names it as the site's client_cert in policy.yaml"
 	case byChrome && inChrome.blind:
