@@ -45,7 +45,7 @@ func (s *Schema) read(n *yamlfile.Node, patterns *patternBudget) (err error) {
 		if at := n.Get(keyword); at != nil {
 			n = at
 		}
-		return n.Errorf("in this JSON Schema, %s cannot be a %s", keyword, wrong.Value)
+		return n.Errorf("in this JSON Schema, %s cannot be of type %s", keyword, wrong.Value)
 	}
 	if err == nil {
 		s.resolved, err = schema.Resolve(&jsonschema.ResolveOptions{ValidateDefaults: true})

@@ -114,6 +114,7 @@ func TestBadFiles(t *testing.T) {
 		{"secrets:", "secret:", `line 10: unknown field "secret"; the nearest is "secrets"`},
 		{"maximum", "maximun", `line 7: unknown field "maximun"; the nearest is "maximum"`},
 		{"maximum: 5", "maximum: five", "line 7: in this JSON Schema"},
+		{"maximum: 5", "maximum: [5]", "line 7: in this JSON Schema, maximum cannot be of type array"},
 		{"maximum: 5", "maximum: 5, default: 6", "line 7"},
 		{"type: integer", "type: int", `the nearest is "integer"`},
 		{`key: "{{ref}}"`, `key: "{{reff}}"`, `line 9: unknown input "reff"; the nearest is "ref"`},
