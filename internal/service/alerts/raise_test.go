@@ -1,12 +1,12 @@
 package alerts
 
 import (
-	"path/filepath"
 	"testing"
 
 	"belay/internal/op"
 	"belay/internal/platform/wake"
 	"belay/internal/service/auth"
+	"belay/internal/service/servicetest"
 	"belay/internal/state/store"
 )
 
@@ -30,7 +30,7 @@ func TestWhichResultsRaiseAnAlert(t *testing.T) {
 		"an agent's guess":          {op: "click", result: missed},
 		"a helper's miss":           {op: "run", result: missed, byHelper: true, want: SiteChanged},
 	} {
-		alerts := Alerts{Store: openStore(t), News: new(wake.Signal)}
+		alerts := Alerts{Store: servicetest.OpenStore(t), News: new(wake.Signal)}
 		spec, _ := op.Lookup(c.op)
 		alerts.NoteResult(c.who, spec, store.Owner{Tenant: "acme", Session: "s"}, c.result, c.byHelper)
 		raised, err := alerts.Open(t.Context(), auth.Caller{Tenant: "acme"})
@@ -47,12 +47,3 @@ func TestWhichResultsRaiseAnAlert(t *testing.T) {
 type job struct{}
 
 func (job) VouchesFor(string) bool { return false }
-
-func openStore(t *testing.T) *store.Store {
-	db, err := store.Open(filepath.Join(t.TempDir(), "belay.db"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { db.Close() })
-	return db
-}

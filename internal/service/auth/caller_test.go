@@ -10,6 +10,7 @@ import (
 
 	"belay/internal/client/wire"
 	"belay/internal/op"
+	"belay/internal/service/servicetest"
 	"belay/internal/state/store"
 )
 
@@ -40,7 +41,7 @@ func TestWhoMayCallWhat(t *testing.T) {
 	} {
 		spec, _ := op.Lookup(name)
 		for i, who := range callers {
-			if got := codeOf(who.MayCall(spec)); got != want[i] {
+			if got := servicetest.CodeOf(who.MayCall(spec)); got != want[i] {
 				t.Errorf("%s by caller %d: got %q, want %q", name, i, got, want[i])
 			}
 		}
@@ -69,7 +70,7 @@ func TestPlace(t *testing.T) {
 		"a bound agent leaves":           {agent, "other", "", "bound"},
 	} {
 		call, err := c.who.Place(op.Call{Tenant: c.tenant, Session: c.session})
-		if got := cmp.Or(codeOf(err), call.Tenant+"/"+call.Session); got != c.want {
+		if got := cmp.Or(servicetest.CodeOf(err), call.Tenant+"/"+call.Session); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
@@ -99,7 +100,7 @@ func TestTokenHoldsOnlyWhileItLasts(t *testing.T) {
 		"bad_token": {{Expires: earlier}, {Expires: later, Revoked: true}},
 	} {
 		for _, token := range tokens {
-			if _, err := holderOf(token, nil); codeOf(err) != want {
+			if _, err := holderOf(token, nil); servicetest.CodeOf(err) != want {
 				t.Errorf("%+v: got %v, want %q", token, err, want)
 			}
 		}
@@ -123,7 +124,7 @@ func TestATenantsBindingsAreBoundedAndNoneInUseIsDropped(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if err := remember("acme", maxBindings, now); codeOf(err) != "busy" {
+	if err := remember("acme", maxBindings, now); servicetest.CodeOf(err) != "busy" {
 		t.Errorf("one too many gave %v", err)
 	}
 	if err := errors.Join(remember("acme", 0, now), remember("other", 0, now)); err != nil {
@@ -133,12 +134,4 @@ func TestATenantsBindingsAreBoundedAndNoneInUseIsDropped(t *testing.T) {
 	if err != nil || len(bindings.known) != 2 {
 		t.Errorf("once the others fell silent it gave %v, and %d are kept", err, len(bindings.known))
 	}
-}
-
-// codeOf is "" for no error.
-func codeOf(err error) string {
-	if err == nil {
-		return ""
-	}
-	return op.AsError(err).Code
 }

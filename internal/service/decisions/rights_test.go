@@ -1,18 +1,17 @@
 package decisions
 
 import (
-	"path/filepath"
 	"testing"
 	"time"
 
 	"belay/internal/guard/approval"
-	"belay/internal/op"
 	"belay/internal/service/auth"
+	"belay/internal/service/servicetest"
 	"belay/internal/state/store"
 )
 
 func TestNobodyApprovesTheirOwnWorkOrAnotherTenants(t *testing.T) {
-	db := openStore(t)
+	db := servicetest.OpenStore(t)
 	decisions := Decisions{Store: db, Approvals: approval.New(db), Starters: &auth.Starters{Store: db}}
 	owner := store.Owner{Tenant: "acme", Session: "s"}
 	held, err := db.CreateApproval(t.Context(), store.Approval{
@@ -30,26 +29,9 @@ func TestNobodyApprovesTheirOwnWorkOrAnotherTenants(t *testing.T) {
 		"no_approval": {{Tenant: "other", Principal: "lee", Operator: true}},
 	} {
 		for _, who := range callers {
-			if err := decisions.mayApprove(t.Context(), who, held.ID); codeOf(err) != want {
+			if err := decisions.mayApprove(t.Context(), who, held.ID); servicetest.CodeOf(err) != want {
 				t.Errorf("%+v: got %v, want %q", who, err, want)
 			}
 		}
 	}
-}
-
-// codeOf is "" for no error.
-func codeOf(err error) string {
-	if err == nil {
-		return ""
-	}
-	return op.AsError(err).Code
-}
-
-func openStore(t *testing.T) *store.Store {
-	db, err := store.Open(filepath.Join(t.TempDir(), "belay.db"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { db.Close() })
-	return db
 }

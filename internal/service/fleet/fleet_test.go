@@ -3,18 +3,16 @@ package fleet
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"testing"
 
-	"belay/internal/op"
 	"belay/internal/platform/home"
-	"belay/internal/state/store"
+	"belay/internal/service/servicetest"
 	"belay/internal/state/vault"
 )
 
 func TestOnlyTheFleetsKeyJoinsIt(t *testing.T) {
 	t.Setenv(home.FleetKeyVariable, "")
-	db, first := openStore(t), home.Dir(t.TempDir())
+	db, first := servicetest.OpenStore(t), home.Dir(t.TempDir())
 	if _, err := Join(t.Context(), db, first); err != nil {
 		t.Fatal(err)
 	}
@@ -27,7 +25,7 @@ func TestOnlyTheFleetsKeyJoinsIt(t *testing.T) {
 		string(own): "", "": "no_fleet_key", "a password": "bad_fleet_key", other: "other_fleet_key",
 	} {
 		t.Setenv(home.FleetKeyVariable, key)
-		if _, err := Join(t.Context(), db, home.Dir(t.TempDir())); codeOf(err) != want {
+		if _, err := Join(t.Context(), db, home.Dir(t.TempDir())); servicetest.CodeOf(err) != want {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -41,24 +39,7 @@ func TestMemberCannotGoOnAlone(t *testing.T) {
 	if _, err := MemberOf(dir); err != nil {
 		t.Fatal(err)
 	}
-	if err := CheckUnshared(dir); codeOf(err) != "other_database" {
+	if err := CheckUnshared(dir); servicetest.CodeOf(err) != "other_database" {
 		t.Errorf("got %v", err)
 	}
-}
-
-// codeOf is "" for no error.
-func codeOf(err error) string {
-	if err == nil {
-		return ""
-	}
-	return op.AsError(err).Code
-}
-
-func openStore(t *testing.T) *store.Store {
-	db, err := store.Open(filepath.Join(t.TempDir(), "belay.db"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { db.Close() })
-	return db
 }

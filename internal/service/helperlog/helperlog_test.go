@@ -2,16 +2,16 @@ package helperlog
 
 import (
 	"fmt"
-	"path/filepath"
 	"testing"
 	"time"
 
 	"belay/internal/op"
+	"belay/internal/service/servicetest"
 	"belay/internal/state/store"
 )
 
 func TestHeldUseIsItsTenantsAlone(t *testing.T) {
-	log := &Log{Store: openStore(t)}
+	log := &Log{Store: servicetest.OpenStore(t)}
 	note := func(tenant, name string, args op.Args, result op.Result) bool {
 		return log.Note(t.Context(), op.Call{Op: name, Tenant: tenant, Args: args}, store.Owner{Tenant: tenant}, result)
 	}
@@ -40,13 +40,4 @@ func TestHeldUsesAreBounded(t *testing.T) {
 	if len(log.held) != maxHeldUses || log.take(heldUse{"acme", "a0"}).name != "" {
 		t.Errorf("%d are held, or the first to expire is among them", len(log.held))
 	}
-}
-
-func openStore(t *testing.T) *store.Store {
-	db, err := store.Open(filepath.Join(t.TempDir(), "belay.db"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { db.Close() })
-	return db
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"belay/internal/op"
+	"belay/internal/service/servicetest"
 	"belay/internal/state/store"
 )
 
@@ -25,7 +26,7 @@ func TestFreezesExtentHasOneSpelling(t *testing.T) {
 		"no origin":    {call: op.Call{Args: op.Args{"site": "erp"}}, code: "bad_origin"},
 	} {
 		got, err := extentOf(c.call)
-		if codeOf(err) != c.code || err == nil && got != c.want {
+		if servicetest.CodeOf(err) != c.code || err == nil && got != c.want {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
@@ -47,12 +48,4 @@ func TestTripwireCountsOnlyWhatTheAgentTried(t *testing.T) {
 			t.Errorf("%s with %s: got %t", c.name, c.err.Code, got)
 		}
 	}
-}
-
-// codeOf is "" for no error.
-func codeOf(err error) string {
-	if err == nil {
-		return ""
-	}
-	return op.AsError(err).Code
 }

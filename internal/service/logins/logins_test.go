@@ -1,18 +1,17 @@
 package logins
 
 import (
-	"path/filepath"
 	"testing"
 
 	"belay/internal/op"
 	"belay/internal/service/auth"
 	"belay/internal/service/policyfile"
 	"belay/internal/service/pool"
-	"belay/internal/state/store"
+	"belay/internal/service/servicetest"
 )
 
 func TestLoginThatCannotBeSaved(t *testing.T) {
-	logins := Logins{Policy: policyfile.New(""), Pool: &pool.Pool{Store: openStore(t)}}
+	logins := Logins{Policy: policyfile.New(""), Pool: &pool.Pool{Store: servicetest.OpenStore(t)}}
 	for name, c := range map[string]struct {
 		who  auth.Caller
 		args op.Args
@@ -25,25 +24,8 @@ func TestLoginThatCannotBeSaved(t *testing.T) {
 	} {
 		c.args["account"] = "erp"
 		_, err := logins.Save(t.Context(), c.who, op.Call{Tenant: "default", Session: "s", Args: c.args})
-		if codeOf(err) != c.want {
+		if servicetest.CodeOf(err) != c.want {
 			t.Errorf("%s: got %v, want %s", name, err, c.want)
 		}
 	}
-}
-
-// codeOf is "" for no error.
-func codeOf(err error) string {
-	if err == nil {
-		return ""
-	}
-	return op.AsError(err).Code
-}
-
-func openStore(t *testing.T) *store.Store {
-	db, err := store.Open(filepath.Join(t.TempDir(), "belay.db"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { db.Close() })
-	return db
 }

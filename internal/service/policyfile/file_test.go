@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"belay/internal/rules/policy"
-	"belay/internal/state/store"
+	"belay/internal/service/servicetest"
 )
 
 func TestBadFileMeansNoPolicyUntilItIsMended(t *testing.T) {
@@ -40,7 +40,7 @@ func TestBadFileMeansNoPolicyUntilItIsMended(t *testing.T) {
 }
 
 func TestFleetRunsUnderWhatWasPublishedLast(t *testing.T) {
-	db := openStore(t)
+	db := servicetest.OpenStore(t)
 	member := func(name string, quota int, follows bool) *File {
 		path := filepath.Join(t.TempDir(), "policy.yaml")
 		source := fmt.Appendf(nil, "version: 1\nsessions: {per_tenant: %d}", quota)
@@ -60,13 +60,4 @@ func TestFleetRunsUnderWhatWasPublishedLast(t *testing.T) {
 			t.Errorf("step %d: the quota is %d, want %d", i+1, got, step.want)
 		}
 	}
-}
-
-func openStore(t *testing.T) *store.Store {
-	db, err := store.Open(filepath.Join(t.TempDir(), "belay.db"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { db.Close() })
-	return db
 }

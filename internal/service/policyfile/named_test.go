@@ -12,6 +12,7 @@ import (
 	"belay/e2e/testbed"
 	"belay/internal/guard/egress"
 	"belay/internal/helper/sandbox"
+	"belay/internal/service/servicetest"
 	"belay/internal/state/vault"
 )
 
@@ -70,7 +71,7 @@ func TestWhatThePolicyNamesIsCheckedWhenItIsRead(t *testing.T) {
 }
 
 func TestFleetSharesThePACFile(t *testing.T) {
-	db := openStore(t)
+	db := servicetest.OpenStore(t)
 	server := New(writeFiles(t, map[string]string{
 		"policy.yaml": "version: 1\npac: corp.pac",
 		"corp.pac":    "\ufefffunction FindProxyForURL() {\r\n return 'PROXY a.test:1; PROXY b.test:2' }",

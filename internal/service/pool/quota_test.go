@@ -1,12 +1,12 @@
 package pool
 
 import (
-	"path/filepath"
 	"testing"
 
 	"belay/internal/op"
 	"belay/internal/rules/policy"
 	"belay/internal/service/auth"
+	"belay/internal/service/servicetest"
 	"belay/internal/session"
 	"belay/internal/state/store"
 )
@@ -34,7 +34,7 @@ func TestQuotaCountsSessionsThatAreStillOpening(t *testing.T) {
 		{"acme", "job1.1" + auth.QueueMark, false, ""},
 		{"acme", "check", true, ""},
 	} {
-		if _, err := reserve(c.tenant, c.name, c.scratch); codeOf(err) != c.want {
+		if _, err := reserve(c.tenant, c.name, c.scratch); servicetest.CodeOf(err) != c.want {
 			t.Errorf("%+v: got %v", c, err)
 		}
 	}
@@ -45,31 +45,14 @@ func TestQuotaCountsSessionsThatAreStillOpening(t *testing.T) {
 }
 
 func TestSessionWithNoBrowserSaysWhatItLost(t *testing.T) {
-	p := Pool{Store: openStore(t)}
+	p := Pool{Store: servicetest.OpenStore(t)}
 	record := store.Session{Tenant: "acme", Name: "lost", Tabs: []string{"https://erp.example/new"}}
 	if err := p.Store.SaveSession(t.Context(), record); err != nil {
 		t.Fatal(err)
 	}
 	for tenant, want := range map[string]string{"acme": "session_lost", "other": "no_page"} {
-		if _, err := p.Need(t.Context(), op.Call{Tenant: tenant, Session: "lost"}); codeOf(err) != want {
+		if _, err := p.Need(t.Context(), op.Call{Tenant: tenant, Session: "lost"}); servicetest.CodeOf(err) != want {
 			t.Errorf("%s: got %v, want %s", tenant, err, want)
 		}
 	}
-}
-
-// codeOf is "" for no error.
-func codeOf(err error) string {
-	if err == nil {
-		return ""
-	}
-	return op.AsError(err).Code
-}
-
-func openStore(t *testing.T) *store.Store {
-	db, err := store.Open(filepath.Join(t.TempDir(), "belay.db"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { db.Close() })
-	return db
 }

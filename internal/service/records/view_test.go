@@ -1,17 +1,16 @@
 package records
 
 import (
-	"path/filepath"
 	"testing"
 
-	"belay/internal/op"
 	"belay/internal/service/auth"
+	"belay/internal/service/servicetest"
 	"belay/internal/state/store"
 	"belay/internal/state/trace"
 )
 
 func TestViewShowsNothingOfAnotherTenant(t *testing.T) {
-	records := &Records{Store: openStore(t)}
+	records := &Records{Store: servicetest.OpenStore(t)}
 	row, err := records.Store.CreateRun(t.Context(), store.Run{Tenant: "other", Task: "buy"})
 	if err != nil {
 		t.Fatal(err)
@@ -26,24 +25,7 @@ func TestViewShowsNothingOfAnotherTenant(t *testing.T) {
 	view, id := records.ViewOf(auth.Caller{Tenant: "acme"}), trace.ID{Tenant: "other", Name: row.ID}
 	_, traceErr := view.Trace(t.Context(), id, 0)
 	_, fileErr := view.Artefact(id, "00")
-	if codeOf(traceErr) != "wrong_tenant" || codeOf(fileErr) != "wrong_tenant" {
+	if servicetest.CodeOf(traceErr) != "wrong_tenant" || servicetest.CodeOf(fileErr) != "wrong_tenant" {
 		t.Errorf("its trace gave %v, and its file %v", traceErr, fileErr)
 	}
-}
-
-// codeOf is "" for no error.
-func codeOf(err error) string {
-	if err == nil {
-		return ""
-	}
-	return op.AsError(err).Code
-}
-
-func openStore(t *testing.T) *store.Store {
-	db, err := store.Open(filepath.Join(t.TempDir(), "belay.db"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { db.Close() })
-	return db
 }

@@ -1,18 +1,18 @@
 package runner
 
 import (
-	"path/filepath"
 	"testing"
 
 	"belay/internal/op"
 	"belay/internal/run"
 	"belay/internal/service/auth"
 	"belay/internal/service/pool"
+	"belay/internal/service/servicetest"
 	"belay/internal/state/store"
 )
 
 func TestCallsThatNeedARunSayWhatIsMissing(t *testing.T) {
-	db := openStore(t)
+	db := servicetest.OpenStore(t)
 	runner := &Runner{Store: db, Pool: &pool.Pool{Store: db}, Runs: &run.Runs{Store: db}}
 	row, err := db.CreateRun(t.Context(), store.Run{Tenant: "acme", Session: "theirs", Task: "buy"})
 	if err != nil {
@@ -33,25 +33,8 @@ func TestCallsThatNeedARunSayWhatIsMissing(t *testing.T) {
 		"draft from an unused session": {runner.DraftTask, "acme", nil, "nothing_to_draft"},
 	} {
 		_, err := c.handle(t.Context(), auth.Caller{}, op.Call{Tenant: c.tenant, Session: "mine", Args: c.args})
-		if codeOf(err) != c.want {
+		if servicetest.CodeOf(err) != c.want {
 			t.Errorf("%s: got %v, want %s", name, err, c.want)
 		}
 	}
-}
-
-// codeOf is "" for no error.
-func codeOf(err error) string {
-	if err == nil {
-		return ""
-	}
-	return op.AsError(err).Code
-}
-
-func openStore(t *testing.T) *store.Store {
-	db, err := store.Open(filepath.Join(t.TempDir(), "belay.db"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { db.Close() })
-	return db
 }

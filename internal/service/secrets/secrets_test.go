@@ -9,6 +9,7 @@ import (
 	"belay/internal/op"
 	"belay/internal/service/auth"
 	"belay/internal/service/pool"
+	"belay/internal/service/servicetest"
 	"belay/internal/state/vault"
 )
 
@@ -21,7 +22,7 @@ func TestSecretIsHiddenForItsOwnTenant(t *testing.T) {
 	} {
 		args := op.Args{"name": "erp", "site": c.site, "value": base64.StdEncoding.EncodeToString([]byte(c.value))}
 		if _, err := secrets.Set(t.Context(), auth.Caller{},
-			op.Call{Tenant: "acme", Args: args}); codeOf(err) != c.want {
+			op.Call{Tenant: "acme", Args: args}); servicetest.CodeOf(err) != c.want {
 			t.Errorf("%+v: got %v", c, err)
 		}
 	}
@@ -35,12 +36,4 @@ func TestSecretIsHiddenForItsOwnTenant(t *testing.T) {
 		strings.Contains(all, "horse") {
 		t.Errorf("the list is %s, %v", all, err)
 	}
-}
-
-// codeOf is "" for no error.
-func codeOf(err error) string {
-	if err == nil {
-		return ""
-	}
-	return op.AsError(err).Code
 }
