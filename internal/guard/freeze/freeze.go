@@ -47,7 +47,7 @@ func (fs *Freezes) Freeze(ctx context.Context, f store.Freeze) error {
 	}
 	fs.changing.Lock()
 	defer fs.changing.Unlock()
-	if all := fs.List(); !slices.ContainsFunc(all, sameExtent(f)) {
+	if all := fs.List(); !slices.ContainsFunc(all, f.SameExtent) {
 		fs.all.Store(new(append(all, f)))
 	}
 	return fs.keep(ctx, f)
@@ -63,7 +63,7 @@ func (fs *Freezes) Adopt(ctx context.Context, f store.Freeze, yields func(person
 	fs.changing.Lock()
 	defer fs.changing.Unlock()
 	all := fs.List()
-	i := slices.IndexFunc(all, sameExtent(f))
+	i := slices.IndexFunc(all, f.SameExtent)
 	if i < 0 {
 		return nil
 	}
@@ -81,7 +81,7 @@ func (fs *Freezes) Adopt(ctx context.Context, f store.Freeze, yields func(person
 
 // keep stores a freeze. Until that works, it binds this process alone.
 func (fs *Freezes) keep(ctx context.Context, f store.Freeze) error {
-	others := slices.DeleteFunc(slices.Clone(*fs.unstored.Load()), sameExtent(f))
+	others := slices.DeleteFunc(slices.Clone(*fs.unstored.Load()), f.SameExtent)
 	fs.unstored.Store(new(append(slices.Clip(others), f)))
 	keep := fs.store.AddFreeze
 	if _, tripped := MakersOf(f); tripped {
@@ -144,7 +144,7 @@ func (fs *Freezes) Trip(ctx context.Context, tenant, session, reason string) err
 	fs.changing.Lock()
 	defer fs.changing.Unlock()
 	all := fs.List()
-	if i := slices.IndexFunc(all, sameExtent(f)); i >= 0 {
+	if i := slices.IndexFunc(all, f.SameExtent); i >= 0 {
 		person, tripped := MakersOf(all[i])
 		if tripped && !fs.store.Shared() { // in a fleet another process may be lifting it just now
 			return nil
@@ -153,7 +153,7 @@ func (fs *Freezes) Trip(ctx context.Context, tenant, session, reason string) err
 			f.By = tripwireAnd + person
 		}
 	}
-	fs.all.Store(new(append(slices.DeleteFunc(all, sameExtent(f)), f)))
+	fs.all.Store(new(append(slices.DeleteFunc(all, f.SameExtent), f)))
 	return fs.keep(ctx, f)
 }
 
@@ -169,24 +169,20 @@ func (fs *Freezes) Unfreeze(ctx context.Context, f store.Freeze) error {
 	fs.changing.Lock()
 	defer fs.changing.Unlock()
 	all := fs.List()
-	if !slices.ContainsFunc(all, sameExtent(f)) {
+	if !slices.ContainsFunc(all, f.SameExtent) {
 		return op.Failed("not_frozen", "there is no such freeze").
 			WithHint("Name the session or the site just as it was frozen")
 	}
 	if err := fs.store.RemoveFreeze(ctx, f); err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	fs.all.Store(new(slices.DeleteFunc(all, sameExtent(f))))
-	fs.unstored.Store(new(slices.DeleteFunc(slices.Clone(*fs.unstored.Load()), sameExtent(f))))
+	fs.all.Store(new(slices.DeleteFunc(all, f.SameExtent)))
+	fs.unstored.Store(new(slices.DeleteFunc(slices.Clone(*fs.unstored.Load()), f.SameExtent)))
 	return nil
 }
 
 // List lists the freezes in force.
 func (fs *Freezes) List() []store.Freeze { return slices.Clone(*fs.all.Load()) }
-
-func sameExtent(a store.Freeze) func(store.Freeze) bool {
-	return func(b store.Freeze) bool { return a.Tenant == b.Tenant && a.Session == b.Session && a.Site == b.Site }
-}
 
 func normal(f store.Freeze) (store.Freeze, error) {
 	if f.Site == "" {

@@ -127,7 +127,7 @@ func (r Record) judgeHandoff() op.Verdict {
 // judgeAction speaks of an approved click or upload. Its writes, if it had any, are its run's.
 func (r Record) judgeAction() op.Verdict {
 	v := op.Verdict{Standing: Answered, Tone: "plain", Title: "Carried out, with no receipt"}
-	v.Final = r.Run == nil || r.Run.State != store.RunOpen && r.Run.State != store.RunInDoubt
+	v.Final = r.Run == nil || hasEnded(r.Run)
 	if r.Run != nil && r.Run.State == store.RunDone {
 		return r.judgeDone(nil)
 	}
@@ -161,7 +161,7 @@ func (r Record) judgeAll() op.Verdict {
 	if run == nil {
 		return v
 	}
-	v.Final = run.State != store.RunOpen && run.State != store.RunInDoubt
+	v.Final = hasEnded(run)
 	switch {
 	case run.State == store.RunDone:
 		return r.judgeDone(v.Writes)
@@ -186,6 +186,10 @@ func (r Record) judgeAll() op.Verdict {
 		v.Details = []string{sentence(run.Reason)}
 	}
 	return v
+}
+
+func hasEnded(run *store.Run) bool {
+	return run.State != store.RunOpen && run.State != store.RunInDoubt
 }
 
 // isMidway reports whether a transaction has begun, and no write of its next step stands.

@@ -10,6 +10,8 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
+
+	"belay/internal/rules/policy/fields"
 )
 
 // maxColumns bounds the work of rows(), which CEL counts as one operation.
@@ -54,10 +56,10 @@ func CompareLineNumbers(a, b string) int { return cmp.Or(len(a)-len(b), strings.
 // counts in any case, so that no line which a server would read goes unseen.
 func cells(form traits.Mapper, pattern string) map[string]ref.Val {
 	found := map[string]ref.Val{}
-	before, after, isNumbered := strings.Cut(fold(pattern), "*")
+	before, after, isNumbered := strings.Cut(fields.Fold(pattern), "*")
 	every(form, func(_ int, name ref.Val) bool {
 		text, _ := name.(types.String)
-		rest, starts := strings.CutPrefix(fold(string(text)), before)
+		rest, starts := strings.CutPrefix(fields.Fold(string(text)), before)
 		number, ends := strings.CutSuffix(rest, after)
 		switch {
 		case starts && ends && isNumbered:

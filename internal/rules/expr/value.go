@@ -73,18 +73,15 @@ func fromFields(v fields.Value) ref.Val {
 	return number(v.Text)
 }
 
-// fold makes one of the names that a server may take for the same.
-func fold(name string) string { return strings.ToLower(strings.ToUpper(strings.TrimSpace(name))) }
-
 func objectFromFields(members []fields.Member) ref.Val {
 	alike := make(map[string][]ref.Val, len(members))
 	for _, m := range members {
-		name := fold(m.Name)
+		name := fields.Fold(m.Name)
 		alike[name] = append(alike[name], fromFields(m.Expanded()))
 	}
 	values := make(map[ref.Val]ref.Val, len(members))
 	for _, m := range members {
-		all := alike[fold(m.Name)]
+		all := alike[fields.Fold(m.Name)]
 		value := all[0]
 		if len(all) > 1 {
 			value = list(all)

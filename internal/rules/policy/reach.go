@@ -22,7 +22,6 @@ const (
 	ByFrame       Channel = "frame"
 	BySubresource Channel = "subresource"
 	BySocket      Channel = "socket"
-	ByDownload    Channel = "download"
 )
 
 // Hop is one request to be judged by where it goes.

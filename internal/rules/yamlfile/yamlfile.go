@@ -159,16 +159,7 @@ func syntaxError(name, text string, err error) error {
 	at, cause := &Node{File: name, Line: 1}, err.Error()
 	if ye, ok := errors.AsType[yaml.Error](err); ok {
 		cause = ye.GetMessage()
-		if t := ye.GetToken(); t != nil {
-			at.Line = t.Position.Line
-			switch {
-			case strings.Contains(strings.TrimSpace(t.Origin), "\n"):
-			case t.Type == token.StringType:
-				at.Column = t.Position.Column
-			case t.Type == token.SingleQuoteType, t.Type == token.DoubleQuoteType:
-				at.Column = t.Position.Column + 1
-			}
-		}
+		at = nodeAt(name, ye.GetToken())
 	}
 	hint := `Check the indentation, and put quotes around a value that has ": ", "{{", "[" or a leading "*"`
 	if strings.Contains(text, "\n\t") {
@@ -184,9 +175,12 @@ type builder struct {
 	text    int // bytes
 }
 
-func (b *builder) at(n ast.Node) *Node {
-	at := &Node{File: b.file, Line: 1}
-	if t := n.GetToken(); t != nil {
+func (b *builder) at(n ast.Node) *Node { return nodeAt(b.file, n.GetToken()) }
+
+// nodeAt is an empty node at a token, which may be nil. Only a string on one line gets a column.
+func nodeAt(file string, t *token.Token) *Node {
+	at := &Node{File: file, Line: 1}
+	if t != nil {
 		at.Line = t.Position.Line
 		switch {
 		case strings.Contains(strings.TrimSpace(t.Origin), "\n"):

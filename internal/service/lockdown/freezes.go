@@ -36,10 +36,6 @@ func extentOf(call op.Call) (store.Freeze, error) {
 	return extent, err
 }
 
-func sameExtent(a, b store.Freeze) bool {
-	return a.Tenant == b.Tenant && a.Session == b.Session && a.Site == b.Site
-}
-
 // addFreeze makes a freeze that is the caller's. The machine's operator takes over one that a tenant had made first,
 // or that tenant could lift both.
 func (ld *Lockdown) addFreeze(ctx context.Context, who auth.Caller, f store.Freeze) error {
@@ -105,7 +101,7 @@ func MayLift(who auth.Caller, f store.Freeze) bool {
 func (ld *Lockdown) isHomes(who auth.Caller, extent store.Freeze) bool {
 	all := ld.Freezes.List()
 	for _, extent.Tenant = range []string{extent.Tenant, ""} {
-		if i := slices.IndexFunc(all, func(f store.Freeze) bool { return sameExtent(f, extent) }); i >= 0 {
+		if i := slices.IndexFunc(all, extent.SameExtent); i >= 0 {
 			return !MayLift(who, all[i])
 		}
 	}

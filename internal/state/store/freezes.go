@@ -16,6 +16,11 @@ type Freeze struct {
 	Created time.Time `json:"created,omitzero"`
 }
 
+// SameExtent reports whether two freezes cover the same tenant, session and site.
+func (f Freeze) SameExtent(other Freeze) bool {
+	return f.Tenant == other.Tenant && f.Session == other.Session && f.Site == other.Site
+}
+
 // AddFreeze stores a freeze. Freezing the same thing again keeps the first reason.
 func (s *Store) AddFreeze(ctx context.Context, f Freeze) error {
 	_, err := s.exec(ctx, s.durable, `INSERT INTO freezes (tenant, session, site, reason, frozen_by, created)

@@ -2,7 +2,8 @@
 import { ask, perform } from "./api.js";
 import { business, covered } from "./business.js";
 import {
-  badge, button, el, facts, fieldList, fill, labelled, link, notice, operatorButton, outcome, pathTo, reasonField, when,
+  badge, bullets, button, el, facts, fieldList, fill, labelled, link, notice, operatorButton, outcome, pathTo,
+  reasonField, when,
 } from "./dom.js";
 import { reveal } from "./steady.js";
 import { decided, verdictNotice, watchVerdict } from "./verdict.js";
@@ -53,7 +54,7 @@ function contentOf(card, figure) {
 
 /** @param {string} tone @param {string} name @param {string[] | undefined} lines */
 const doubts = (tone, name, lines) =>
-  lines && notice(tone, el("strong", "", name), el("ul", "", lines.map((line) => el("li", "", line))));
+  lines && notice(tone, el("strong", "", name), bullets(lines));
 
 /**
  * @param {Card} card @param {AbortSignal} signal ends when the screen is left

@@ -27,6 +27,9 @@ export function el(tag, attributes = "", ...children) {
   return element;
 }
 
+/** A bulleted list. @param {Child[]} lines */
+export const bullets = (lines) => el("ul", "", lines.map((line) => el("li", "", line)));
+
 /** An address within the console. @param {string[]} parts */
 export const pathTo = (...parts) => "/" + parts.map(encodeURIComponent).join("/");
 

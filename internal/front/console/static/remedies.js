@@ -1,5 +1,5 @@
 // What an operator can do about a trace. Each button names what it acts on, and asks first.
-import { confirmed, el, labelled, notice, operatorButton } from "./dom.js";
+import { bullets, confirmed, el, labelled, notice, operatorButton } from "./dom.js";
 
 /** The buttons, for the page as it is drawn. @param {TracePage} page @param {Act} act */
 export function remedies(page, act) {
@@ -38,7 +38,7 @@ async function rerun(run, verdict, act) {
     el("p", "", `The task ${run.task} runs with the same inputs, in the session again-${run.id}. `,
       run.key ? `If the key ${run.key} was committed, nothing is sent.` : "It has no key, so nothing stops a repeat."),
     repeats && notice("warn", el("strong", "", "These left before, and may be sent again"),
-      el("ul", "", verdict.writes?.map((line) => el("li", "", line)))),
+      bullets(verdict.writes ?? [])),
   ];
   if (await confirmed(`Run ${run.id} again`, body, `Run again (${run.id})`)) {
     await act({ op: "rerun", args: { run: run.id } });
@@ -70,7 +70,7 @@ async function revoke({ run, session, occupant, shown }, act) {
   ];
   const body = [
     isOther && notice("warn", `The name ${session} now belongs to other work than this trace’s.`),
-    el("ul", "", ends.filter(Boolean).map((line) => el("li", "", line))),
+    bullets(ends.filter(Boolean)),
   ];
   if (await confirmed("Revoke session " + session, body, "Revoke session " + session)) {
     await act({ op: "sessions revoke", args: { name: session }, shown });

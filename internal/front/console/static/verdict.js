@@ -1,6 +1,6 @@
 // What came of a run or an approval. Every word of it is the daemon's, read from the ledger.
 import { ask } from "./api.js";
-import { el, notice, onChange, pairs } from "./dom.js";
+import { bullets, el, notice, onChange, pairs } from "./dom.js";
 
 const MOST_ASKED = 100;
 
@@ -10,7 +10,7 @@ export function verdictNotice(v) {
     el("p", "", el("strong", "", v.title, ".")),
     el("p", "", [v.decision, ...(v.details ?? [])].filter(Boolean).join(" ")),
     v.receipt && el("div", "receipt", pairs(v.receipt)),
-    v.writes && el("ul", "", v.writes.map((line) => el("li", "", line))));
+    v.writes && bullets(v.writes));
 }
 
 /** @type {Set<{id: string, signal: AbortSignal, hear: (verdict: Verdict) => void}>} */

@@ -66,13 +66,13 @@ func (s Set) Leaves() []Field {
 // another case, or with brackets after it.
 func (s Set) Find(path string) (found, lookalikes []Field) {
 	path = trimBatch(path)
-	folded := fold(path)
+	folded := Fold(path)
 	for _, f := range s.Fields {
 		if rest, ok := cutPath(f.Path, path); ok && rest == "" {
 			found = append(found, f)
 			continue
 		}
-		rest, ok := cutPath(fold(f.Path), folded)
+		rest, ok := cutPath(Fold(f.Path), folded)
 		if ok && (rest == "" || rest[0] == '[') && !insideAny(f, found) {
 			lookalikes = append(lookalikes, f)
 		}
@@ -88,8 +88,9 @@ func insideAny(f Field, parents []Field) bool {
 	return p.Encoded && strings.HasPrefix(f.exact, p.exact+"/")
 }
 
-// fold goes through upper case so that ſ and K meet s and k, as they do in Go's JSON.
-func fold(s string) string { return strings.ToLower(strings.ToUpper(strings.TrimSpace(s))) }
+// Fold gives one spelling to the names that a server may treat as the same.
+// It goes through upper case so that ſ and K meet s and k, as they do in Go's JSON.
+func Fold(s string) string { return strings.ToLower(strings.ToUpper(strings.TrimSpace(s))) }
 
 // trimBatch drops the optional [] by which a path names an operation of a top-level batch.
 func trimBatch(path string) string { return strings.TrimPrefix(path, "[].") }

@@ -131,15 +131,15 @@ func (v Value) nativeObject() (map[string]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		if name, isList := strings.CutSuffix(m.Name, "[]"); isList && !seen[fold(name)] { // a form's tags[]=a&tags[]=b
+		if name, isList := strings.CutSuffix(m.Name, "[]"); isList && !seen[Fold(name)] { // a form's tags[]=a&tags[]=b
 			list, _ := object[m.Name].([]any)
 			object[m.Name] = append(list, member)
 			continue
 		}
-		if seen[fold(m.Name)] || object[m.Name+"[]"] != nil {
+		if seen[Fold(m.Name)] || object[m.Name+"[]"] != nil {
 			return nil, fmt.Errorf("%q is repeated", m.Name)
 		}
-		seen[fold(m.Name)], object[m.Name] = true, member
+		seen[Fold(m.Name)], object[m.Name] = true, member
 	}
 	return object, nil
 }
