@@ -30,7 +30,7 @@ func (c *console) do(r *http.Request) (any, error) {
 	return c.operator.Do(call), nil
 }
 
-// check holds a call to what the page showed of the thing that it acts on.
+// check refuses a call whose subject has changed since the page showed it, and a rejection with no reason.
 func (c *console) check(ctx context.Context, call op.Call, shown string) error {
 	switch call.Op {
 	case "approve": // an approval's content never changes, so nothing can come between this and the decision
@@ -59,7 +59,7 @@ func (c *console) check(ctx context.Context, call op.Call, shown string) error {
 	return nil
 }
 
-// shownOf is what an approval of a card must send back.
+// shownOf is the digest that the page must send back to approve a card.
 func shownOf(a op.Approval) string {
 	a.State = ""
 	return digestOf(a)

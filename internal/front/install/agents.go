@@ -10,7 +10,7 @@ import (
 	"belay/internal/op"
 )
 
-// place is a file or folder of the user's, whose path is absolute, and its like in a project.
+// place is where a file or folder is kept: an absolute path for the user, and a relative one for a project.
 type place struct{ user, project string }
 
 func (p place) of(request Request) string {

@@ -45,11 +45,11 @@ func entryFor(request Request) (entry server, err error) {
 	if address := os.Getenv("BELAY_SERVER"); address != "" {
 		entry.Env["BELAY_SERVER"] = address
 	}
-	entry.Command, err = os.Executable() // nor has it the shell's PATH
+	entry.Command, err = os.Executable() // an editor may lack the shell's PATH too
 	return entry, err
 }
 
-// boundaryVariables choose whose policy holds, and let the agent in there.
+// boundaryVariables select the daemon or server, and so the policy, and authenticate the agent to it.
 func boundaryVariables() []string {
 	return strings.Fields("BELAY_HOME BELAY_SERVER BELAY_SERVER_CA BELAY_TOKEN BELAY_DATABASE_URL BELAY_FLEET_KEY")
 }

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// NTLM and Negotiate sign in a connection, in two requests that must share it. The proxy keeps
-// the connection of the first for the next such request on the same connection of the browser's.
+// NTLM and Negotiate authenticate a connection, with two requests that must both use it. So the proxy
+// pins the first request's upstream connection to the browser connection that the request came on.
 
 // pinnedWait is how long the browser has to send the second request.
 const pinnedWait = 30 * time.Second

@@ -19,12 +19,12 @@ const (
 	Duplicated = "duplicated"
 	InDoubt    = "in_doubt"
 	Answered   = "answered"
-	Committed  = "committed" // a write is, and no run is done
+	Committed  = "committed" // a write is committed, and its run is not done
 	Partly     = "partly"    // some steps of a transaction have happened
 	Elsewhere  = "elsewhere" // another run has the key
 	Declined   = "refused"   // by the site
 	Absent     = "absent"
-	Wrote      = "wrote" // only writes that no rule guards have left
+	Wrote      = "wrote" // only unguarded writes were sent
 	Nothing    = "nothing"
 	Waiting    = "waiting"
 )
@@ -42,7 +42,7 @@ type Record struct {
 	Cause *op.Error
 }
 
-// Judge words an outcome, for the command line and the console alike.
+// Judge describes an outcome, for the command line and the console alike.
 func Judge(r Record) op.Verdict {
 	if r.Approval == nil {
 		return r.judgeAll()
@@ -124,7 +124,7 @@ func (r Record) judgeHandoff() op.Verdict {
 	return v
 }
 
-// judgeAction speaks of an approved click or upload. Its writes, if it had any, are its run's.
+// judgeAction describes an approved click or upload. Its writes, if it had any, are its run's.
 func (r Record) judgeAction() op.Verdict {
 	v := op.Verdict{Standing: Answered, Tone: "plain", Title: "Carried out, with no receipt"}
 	v.Final = r.Run == nil || hasEnded(r.Run)
@@ -143,7 +143,7 @@ func (r Record) judgeAction() op.Verdict {
 	return v
 }
 
-// judgeSent speaks of the write that spent an approval. If that stands, its run's end is its own.
+// judgeSent describes the write that used an approval. If it may have taken effect, its run's outcome is given.
 func (r Record) judgeSent(own int) op.Verdict {
 	w := r.Writes[own]
 	if r.Run == nil || !w.State.Stands() || Refused(w) {
@@ -223,7 +223,7 @@ func (r Record) judgeDone(writes []string) op.Verdict {
 	return v
 }
 
-// judgeWrites goes by the worst that may be true: a doubt, then a write that stands, then one that does not.
+// judgeWrites reports the worst case: a write in doubt, then one that took effect, then one that did not.
 func judgeWrites(writes []store.Write) op.Verdict {
 	v := op.Verdict{Tone: "plain", Writes: listed(left(writes))}
 	weighty := where(writes, guarded)
@@ -263,7 +263,7 @@ func doubtAbout(writes []string) op.Verdict {
 	}
 }
 
-// failureOf speaks of a guarded write that does not stand.
+// failureOf describes a guarded write that did not take effect.
 func failureOf(w store.Write, writes []string) op.Verdict {
 	v := op.Verdict{Standing: Absent, Tone: "bad", Title: "Sent, and not committed", Writes: writes}
 	switch {
@@ -284,6 +284,7 @@ func guarded(w store.Write) bool {
 		w.State == store.Absent
 }
 
+// left keeps the writes that were sent, or may have been.
 func left(writes []store.Write) []store.Write {
 	return where(writes, func(w store.Write) bool { return w.State != store.Failed })
 }
@@ -304,7 +305,7 @@ func listed(writes []store.Write) (lines []string) {
 	return lines
 }
 
-// Story says what became of a write, and where its reply led, which may be a sign-in page.
+// Story says what happened to a write, and where its reply redirected, which may be a sign-in page.
 func Story(w store.Write) string {
 	story := "was " + Fate(w)
 	if w.State == store.Answered && w.Status != 0 {

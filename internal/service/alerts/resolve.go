@@ -12,7 +12,7 @@ import (
 	"belay/internal/state/store"
 )
 
-// itself is who has resolved an alert that needed nobody any more.
+// itself is recorded as the resolver of an alert that belay closes automatically.
 const itself = "belay"
 
 func (al *Alerts) Resolve(ctx context.Context, who auth.Caller, call op.Call) (op.Result, error) {
@@ -80,7 +80,7 @@ func (al *Alerts) Settle(ctx context.Context, owner store.Owner) {
 	}
 }
 
-// answered reports whether an alert needs nobody any more. It may be of an earlier run with the same key.
+// answered reports whether an alert can be closed automatically. It may be from an earlier run with the same key.
 // A refused download and a stopped request are for a person, however the run ends.
 func answered(kind string, own, done, inDoubt bool) bool {
 	switch kind {

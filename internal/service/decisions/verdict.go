@@ -30,7 +30,7 @@ func (dc *Decisions) Verdict(ctx context.Context, who auth.Caller, id string) (o
 	return verdict, err
 }
 
-// addVerdict gives a decision's result its verdict. That of a handoff is printed if writes left under it.
+// addVerdict adds the verdict to a decision's result. A handoff's is also printed if writes were sent during it.
 func (dc *Decisions) addVerdict(ctx context.Context, who auth.Caller, held op.Approval, result *op.Result) {
 	verdict, err := dc.Verdict(context.WithoutCancel(ctx), who, held.ID)
 	if err != nil { // the decision stands, and its result must reach the approver

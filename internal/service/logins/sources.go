@@ -12,14 +12,14 @@ import (
 	"belay/internal/session/login"
 )
 
-// scopeFor is that of a session of the operator's, which may open the request's page.
+// scopeFor gives the scope of an operator's session, or an error if the policy refuses the request's page.
 func (lg *Logins) scopeFor(tenant string, r loginRequest) (policy.Scope, error) {
 	scope := policy.Scope{Policy: lg.Policy.Current(), Tenant: tenant}
 	_, decision := scope.Open(r.url)
 	return scope, decision.Err()
 }
 
-// loginInWindow gives a person a session that is in no slot, so that no agent can name it.
+// loginInWindow gives a person a session outside the pool, so that no agent can name it.
 func (lg *Logins) loginInWindow(ctx context.Context, tenant string, r loginRequest) (op.Result, error) {
 	scope, err := lg.scopeFor(tenant, r)
 	if err != nil {

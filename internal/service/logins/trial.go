@@ -37,13 +37,13 @@ func (r loginRequest) result(saved vault.Login) op.Result {
 	result := op.OK("saved " + describeLogin(saved))
 	result.Value = saved
 	if r.check().SignedIn == "" {
-		result.Say("a new browser with it was not asked to sign in. belay has not checked more; --signed-in LOCATOR would")
+		result.Say("checked only that the site did not ask a new browser with this login to sign in. For a stricter check, give --signed-in LOCATOR")
 	}
 	return result
 }
 
-// try loads the request's page in a new context that has only state. It gives
-// the state as that load has left it, since a site may take a token only once.
+// try loads the request's page in a new context that has only state. It returns
+// the state after that load, since a site may replace a token once it is used.
 func (lg *Logins) try(ctx context.Context, scope policy.Scope, r loginRequest, state login.State) (login.State, error) {
 	if err := state.CheckNotEmpty(r.origins()); err != nil {
 		return state, err
@@ -78,7 +78,7 @@ func (r loginRequest) errNotCarried() error {
 	site := policy.OriginOf(r.url)
 	if r.check().SignedIn == "" {
 		return op.Failed(op.CodeLoginFailed, "%s asks a new browser with this login to sign in, so nothing was saved", site).
-			WithHint("Sign in first, or if the page only looks so, give --signed-in LOCATOR. " + otherwise)
+			WithHint("Sign in first, or if the page only looks like a sign-in page, give --signed-in LOCATOR. " + otherwise)
 	}
 	return op.Failed(op.CodeLoginFailed, "%s does not show %s to a new browser with this login, so nothing was saved",
 		site, r.mark).WithHint(otherwise)

@@ -17,7 +17,7 @@ import (
 	"belay/internal/state/vault"
 )
 
-// Named is what the files that a policy names hold.
+// Named holds the contents of the files that a policy refers to.
 type Named struct {
 	Roots     []*x509.Certificate // of trust_ca
 	pacSource []byte
@@ -77,8 +77,8 @@ func certificatesIn(path string) (certificates []*x509.Certificate) {
 	return certificates
 }
 
-// Upstream goes by the policy's pac, or with none by otherwise. A file cannot hold
-// a password, so a proxy that otherwise names too is given the one that it has there.
+// Upstream chooses proxies by the policy's PAC file, or by otherwise if it has none.
+// A PAC file cannot hold credentials, so a proxy that otherwise also names gets them from there.
 func (f *File) Upstream(otherwise egress.Upstream) egress.Upstream {
 	return func(ctx context.Context, to egress.Destination) ([]*url.URL, error) {
 		usual, err := otherwise(ctx, to)

@@ -13,7 +13,7 @@ import (
 // Page is an address and what a person could read there.
 type Page struct{ URL, Text string }
 
-// Look is a page at one time.
+// Look is a page as it was seen at one moment.
 type Look struct {
 	Page
 	Fields string // a line for each that has a value: "Label: value"
@@ -32,7 +32,7 @@ func (l Look) fields() (all []field) {
 	return all
 }
 
-// valueOf is "" unless one field alone has the label.
+// valueOf is the value of the only field with the label, or "" if there is none or several.
 func (l Look) valueOf(label string) string {
 	found := slices.DeleteFunc(l.fields(), func(f field) bool { return f.label != label })
 	if len(found) != 1 {
@@ -183,7 +183,8 @@ func (d *drafter) wordBetween(before, after string) func(Look) string {
 	}
 }
 
-// changeReceipt needs no word to be known. It reads on from the key, up to the first word that each step changed.
+// changeReceipt drafts a pattern without knowing any state's name.
+// It matches from the key up to the first word that every step changed.
 func (d *drafter) changeReceipt(page Look) receipt {
 	const maxWords = 20
 	t, key := d.transaction, d.transaction.key()
