@@ -74,10 +74,10 @@ func Task(name string, e Example) (string, error) {
 		return "", op.Invalid(op.CodeBadName, "%s is not a name for a task", op.Quote(op.Clip(name, 80))).
 			WithHint("Use letters, digits, - and _")
 	}
-	allow := append([]string{originOf(e.First)}, e.Origins...)
+	allow := append([]string{policy.OriginOf(e.First)}, e.Origins...)
 	for _, w := range e.Writes {
 		if !w.Tracking {
-			allow = append(allow, originOf(w.URL))
+			allow = append(allow, policy.OriginOf(w.URL))
 		}
 	}
 	d := &drafter{Example: e, allow: distinct(allow)}
@@ -139,11 +139,6 @@ func (d *drafter) declareInputs() {
 	}
 	d.add("key: %s  # one name and key commit once, ever",
 		blank("what makes two runs the same job"+d.mention(", from ")))
-}
-
-func originOf(address string) string {
-	origin, _ := policy.ParseOrigin(address)
-	return origin.String()
 }
 
 // address is a page's URL with no template in it, and without the parts that held a secret.

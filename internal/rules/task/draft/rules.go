@@ -99,7 +99,7 @@ func (d *drafter) route(w Write) string {
 			segments[i] = "*"
 		}
 	}
-	method, origin := w.Method, originOf(w.URL)
+	method, origin := w.Method, policy.OriginOf(w.URL)
 	if len(d.allow) == 1 {
 		origin = ""
 	}
@@ -171,7 +171,7 @@ func (d *drafter) groups() (groups []group) {
 	for i, m := range d.matches() {
 		w := d.Writes[i]
 		if (policy.Rule{Request: m.route, Then: policy.Approve}).Validate() != nil ||
-			!slices.Contains(d.allow, originOf(w.URL)) {
+			!slices.Contains(d.allow, policy.OriginOf(w.URL)) {
 			continue // no rule can name it, or its origin is left out
 		}
 		at := slices.IndexFunc(groups, func(g group) bool { return g.match == m })
