@@ -20,9 +20,10 @@ func TestSecretIsHiddenForItsOwnTenant(t *testing.T) {
 		{"https://erp.example", "\n", "bad_argument"},
 		{"https://erp.example", "correct-horse\r\n", ""},
 	} {
-		args := op.Args{"name": "erp", "site": c.site, "value": base64.StdEncoding.EncodeToString([]byte(c.value))}
-		if _, err := secrets.Set(t.Context(), auth.Caller{},
-			op.Call{Tenant: "acme", Args: args}); servicetest.CodeOf(err) != c.want {
+		value := base64.StdEncoding.EncodeToString([]byte(c.value))
+		args := op.Args{"name": "erp", "site": []string{c.site}, "value": value}
+		_, err := secrets.Set(t.Context(), auth.Caller{}, op.Call{Tenant: "acme", Args: args})
+		if servicetest.CodeOf(err) != c.want {
 			t.Errorf("%+v: got %v", c, err)
 		}
 	}
