@@ -12,14 +12,14 @@ import (
 	"belay/internal/session/login"
 )
 
-// scopeFor is that of a session of the operator's, which may open the request's page.
+// scopeFor gives the scope of an operator's session, or an error if the policy refuses the request's page.
 func (lg *Logins) scopeFor(tenant string, r loginRequest) (policy.Scope, error) {
 	scope := policy.Scope{Policy: lg.Policy.Current(), Tenant: tenant}
 	_, decision := scope.Open(r.url)
 	return scope, decision.Err()
 }
 
-// loginInWindow gives a person a session that is in no slot, so that no agent can name it.
+// loginInWindow gives a person a session outside the pool, so that no agent can name it.
 func (lg *Logins) loginInWindow(ctx context.Context, tenant string, r loginRequest) (op.Result, error) {
 	scope, err := lg.scopeFor(tenant, r)
 	if err != nil {
@@ -78,7 +78,8 @@ func (lg *Logins) loginFromSession(
 // loginFromChrome takes one site's sign-in from the user's own profile in the Chrome that cdp names.
 func (lg *Logins) loginFromChrome(ctx context.Context, cdp, tenant string, r loginRequest) (op.Result, error) {
 	if cdp == "" {
-		return op.Result{}, op.Failed("no_chrome", "--from-chrome needs a Chrome to attach to, and BELAY_CDP names none").
+		return op.Result{}, op.Failed("no_chrome",
+			"--from-chrome needs a Chrome to attach to, and BELAY_CDP names none").
 			WithHint("Allow remote debugging at chrome://inspect/#remote-debugging, and set BELAY_CDP=9222 for this command")
 	}
 	scope, err := lg.scopeFor(tenant, r)

@@ -12,6 +12,7 @@ import (
 	"belay/e2e/testbed"
 	"belay/internal/guard/egress"
 	"belay/internal/helper/sandbox"
+	"belay/internal/service/servicetest"
 	"belay/internal/state/vault"
 )
 
@@ -37,7 +38,10 @@ func TestWhatThePolicyNamesIsCheckedWhenItIsRead(t *testing.T) {
 	authority := testbed.NewAuthority(t, "root")
 	clerk, other, secrets := authority.Client(t, "clerk"), authority.Client(t, "other"), vault.Open(t.TempDir(), nil)
 	for name, value := range map[string]string{
-		"good": clerk.KeyPEM() + clerk.PEM(), "keyless": clerk.PEM(), "mixed": clerk.PEM() + other.KeyPEM(), "p12": "0\x82",
+		"good":    clerk.KeyPEM() + clerk.PEM(),
+		"keyless": clerk.PEM(),
+		"mixed":   clerk.PEM() + other.KeyPEM(),
+		"p12":     "0\x82",
 	} {
 		if err := secrets.SetSecret("acme", vault.SecretInfo{Name: name, Origins: []string{site}}, value); err != nil {
 			t.Fatal(err)
@@ -67,7 +71,7 @@ func TestWhatThePolicyNamesIsCheckedWhenItIsRead(t *testing.T) {
 }
 
 func TestFleetSharesThePACFile(t *testing.T) {
-	db := openStore(t)
+	db := servicetest.OpenStore(t)
 	server := New(writeFiles(t, map[string]string{
 		"policy.yaml": "version: 1\npac: corp.pac",
 		"corp.pac":    "\ufefffunction FindProxyForURL() {\r\n return 'PROXY a.test:1; PROXY b.test:2' }",
@@ -82,7 +86,8 @@ func TestFleetSharesThePACFile(t *testing.T) {
 		if err := file.Refresh(); err != nil {
 			t.Fatal(err)
 		}
-		got := fmt.Sprint(file.Upstream(environment)(t.Context(), egress.Destination{Scheme: "https", Host: "site.test", Port: 443}))
+		site := egress.Destination{Scheme: "https", Host: "site.test", Port: 443}
+		got := fmt.Sprint(file.Upstream(environment)(t.Context(), site))
 		if want := "[http://a.test:1 http://me:pw@b.test:2] <nil>"; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
