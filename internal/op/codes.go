@@ -34,6 +34,7 @@ const (
 	CodeInProgress          = "in_progress"
 	CodeInternal            = "internal"
 	CodeKeyTaken            = "key_taken"
+	CodeLeaseLost           = "lease_lost"
 	CodeLimit               = "limit"
 	CodeLoginExpired        = "login_expired"
 	CodeLoginFailed         = "login_failed"

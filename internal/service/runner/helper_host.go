@@ -52,7 +52,8 @@ func (h helperHost) Abandon(ctx context.Context, call op.Call, id string, why *o
 	if why.Status == op.StatusDenied {
 		state = run.Rejected
 	}
-	if err := h.rn.Runs.End(ctx, r, state, why.Message); err != nil {
+	// A queued run that has given up its slot to wait for an approval has no lease, and must stay open.
+	if err := h.rn.Runs.End(ctx, r, state, why.Message); err != nil && !op.HasCode(err, op.CodeLeaseLost) {
 		slog.Error("ending a run", "run", id, "error", err)
 	}
 	return r.State()

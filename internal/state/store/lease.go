@@ -23,7 +23,7 @@ type Lease struct {
 }
 
 func errLeaseLost() error {
-	return op.Failed("lease_lost", "this worker no longer has the run").WithHint("Another goes on with it")
+	return op.Failed(op.CodeLeaseLost, "this worker no longer has the run").WithHint("Another goes on with it")
 }
 
 type leaseKey struct{}

@@ -85,7 +85,7 @@ func TestWorkerWhoseJobWasTakenCanClaimAndChangeNothing(t *testing.T) {
 		"leave": func() error { return s.EndAttempt(ctx, lease, JobOutcome{EndedAs: "failed"}) },
 	} {
 		lease.until.Store(new(time.Now().Add(time.Minute)))
-		if err := change(); !op.HasCode(err, "lease_lost") || lease.Err() == nil {
+		if err := change(); !op.HasCode(err, op.CodeLeaseLost) || lease.Err() == nil {
 			t.Errorf("%s under a lost lease gave %v", name, err)
 		}
 	}
