@@ -36,7 +36,7 @@ func serveBehindProxy(t *testing.T, b *harness.Belay) (origin string) {
 	}
 	t.Cleanup(func() { server.Process.Signal(syscall.SIGTERM); server.Wait() })
 	var ready op.Result
-	if err := json.NewDecoder(output).Decode(&ready); err != nil || ready.URL != proxy.URL {
+	if err := json.NewDecoder(output).Decode(&ready); err != nil || ready.URL != inner.String() {
 		t.Fatalf("belay serve did not start: %v %v", err, ready)
 	}
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw})
@@ -103,7 +103,7 @@ func TestConsoleReleasesNothingThatClamdHasNotPassed(t *testing.T) {
 
 	person := harness.NewPerson(b).Go("/alerts")
 	release := func(id string) *harness.Person { return person.Click("Release " + id).Click("Release " + id) }
-	release(clean.ID).SeesInView(".told .bad", "scanner")
+	release(clean.ID).SeesInView(".told .bad", "could not be scanned")
 	b.Policy("version: 1\nfiles: {clamd: " + clamd.Socket + "}\n")
 	release(marked.ID).SeesInView(".told .bad", testbed.MalwareName).Look("quarantine")
 	release(clean.ID).SeesInView(".told .notice", "saved")

@@ -91,7 +91,7 @@ func TestHomesOnOneDatabase(t *testing.T) {
 		second.OK("daemon", "stop")
 
 		first.OK("resume", run)
-		first.OK("open", site.Origin+"/new").Has("Signed in as")
+		first.OK("open", site.Origin+"/new", "--expect-text", "Signed in as")
 		site.FillIn(first, "PO-1")
 		held := first.Want(op.StatusWaiting, "click", `button "Submit"`)
 		second.Operator().OK("freeze", "--all")

@@ -156,7 +156,7 @@ login: {signed_in: 'button "Sign out"', origins: [ISSUER], helper: signin}
 writes:
   - {request: POST /notes, then: allow, once: true}
   - {request: POST %s/**, then: allow}
-done: {at: /, text: 'Noted {{note}}\.', absent: End of notes}
+done: {at: '/?note={{note}}', text: 'Noted {{note}}\.', absent: No notes}
 `
 
 func TestBatchSignsInAgainThroughOpenIDConnect(t *testing.T) {

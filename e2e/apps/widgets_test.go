@@ -210,7 +210,7 @@ func TestWidgetThatDropsTextFailsTheFill(t *testing.T) {
 	page := openWidgetPage(t, "react")
 	page.Want(op.StatusFailed, "fill", `textbox "Locked"`, "changed").Has(`"fixed"`)
 	page.Want(op.StatusFailed, "fill", `textbox "Digits"`, "a1b2").Has(`"12"`)
-	page.holds("digits", "12")
+	page.holds("digits", "") // a failed fill is undone
 	page.holds("locked", "fixed")
 }
 

@@ -126,6 +126,23 @@ func TestFindTakesAlternativesAndRepeatsNoAddress(t *testing.T) {
 	}
 	site.OK("snapshot", "--find", "Total | State").Has("nothing on the page")
 	site.OK("snapshot", "--find", "Nowhere|Never").Has("nothing on the page")
+	site.OK("snapshot", "--find", " nowhere|total").Has("Total 35")
+}
+
+func TestReadOnlyFieldShowsItsTextAndAnEditableOneDoesNot(t *testing.T) {
+	site, _ := openPage(t, "computed.html")
+	site.OK("fill", "label=Quantity", "37", "--expect-text", "444.00")
+	site.Fails("precondition", "click", "label=Quantity", "--if-text", "37")
+}
+
+func TestBoxThatSelectsEveryRowNamesNoColumn(t *testing.T) {
+	site, _ := openPage(t, "computed.html")
+	site.OK("extract", "table").Has(`{"column 1":"true","Item":"Rope"}`)
+}
+
+func TestWriteSentAsADialogOpensIsReported(t *testing.T) {
+	site, _ := openPage(t, "computed.html")
+	site.Run("click", `link "Leave"`).Has("beforeunload").Lacks("write_undecided", "no reply")
 }
 
 func TestStatusLineRepeatsLittleOfWhatTheCallerHas(t *testing.T) {

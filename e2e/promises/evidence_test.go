@@ -112,6 +112,14 @@ func TestDisabledLongPollIsExcusedOnlyIfThePageAsksAboutTheKey(t *testing.T) {
 	}
 }
 
+func TestPageThatMatchesBothPatternsIsNamedSo(t *testing.T) {
+	h := newHall(t, "").answers(accepted)
+	h.Page("/list", `<p>No rooms<p>Room 101`)
+	b := h.start("allow", "  within: 1ms")
+	b.OK(reserve...)
+	b.Want(op.StatusUnknown, "finish").Has("both done.text and done.absent")
+}
+
 func TestLongPollDoesNotKeepAListFromFinishing(t *testing.T) {
 	h := newHall(t, "").answers(accepted)
 	h.Page("/list", `<p>No rooms<script>fetch("/bus")</script>`)

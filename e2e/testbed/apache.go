@@ -28,7 +28,7 @@ type Apache struct {
 const apacheConfig = `ServerName localhost
 PidFile ${HOME}/pid
 DefaultRuntimeDir ${HOME}
-ErrorLog ${HOME}/server.log
+ErrorLog ${HOME}/error.log
 CustomLog ${HOME}/access.log "%m %U %>s user=%u cert=%{SSL_CLIENT_S_DN_CN}x %{SSL_CIPHER}x"
 DocumentRoot ${HOME}/site
 DirectoryIndex index.html

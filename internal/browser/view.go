@@ -99,7 +99,8 @@ type ViewOptions struct {
 // Alternatives are the texts that Find asks for, as in "A|B". A bar beside a space separates a row's cells instead.
 func (o ViewOptions) Alternatives() []string {
 	texts := strings.Split(o.Find, "|")
-	if slices.ContainsFunc(texts, func(text string) bool { return text == "" || text != strings.TrimSpace(text) }) {
+	isBlank := func(text string) bool { return strings.TrimSpace(text) == "" }
+	if strings.Contains(o.Find, " |") || strings.Contains(o.Find, "| ") || slices.ContainsFunc(texts, isBlank) {
 		return []string{o.Find}
 	}
 	return texts

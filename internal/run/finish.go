@@ -222,6 +222,9 @@ func noReceipt(a answer, l history) *op.Error {
 			WithHint("%s. The site may list it late, so run belay finish again before you repeat it", hint)
 	case a.Finding == task.Absent:
 		return op.Failed("not_done", "%s shows that nothing was committed", where).WithHint("%s", hint)
+	case r.Task.Done.ShowsBoth(a.page.Text):
+		return op.Failed("no_receipt", "%s matches both done.text and done.absent", where).
+			WithHint("%s. In the task, done.absent must be text that shows only when there is no record", hint)
 	case a.page.Unfinished != "":
 		return op.Failed("no_receipt", "%s shows no receipt, but its page had not finished: %s", where,
 			a.page.Unfinished).

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"strings"
+	"time"
 
 	"belay/internal/browser"
 	"belay/internal/guard/gate"
@@ -98,10 +99,18 @@ func pageURL(tab *browser.Tab, element *browser.Element) string {
 	return element.PageURL()
 }
 
+// dialogWriteWait is how long a step waits for its write behind a dialog, which may be what holds that write up.
+const dialogWriteWait = 3 * time.Second
+
 // lastReport waits for a write that came only after the page had settled, as a worker's may.
 func (st *step) lastReport(ctx context.Context, err error) gate.Report {
+	if st.tab != nil && st.tab.Dialog() != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, dialogWriteWait)
+		defer cancel()
+	}
 	report := st.gated.Report()
-	for err == nil && report.Busy() && ctx.Err() == nil && (st.tab == nil || st.tab.Dialog() == nil) {
+	for err == nil && report.Busy() && ctx.Err() == nil {
 		select {
 		case <-st.gated.Changed():
 		case <-ctx.Done():

@@ -74,8 +74,10 @@ async function draw(init) {
       scope: "openid", prompt: "login", code_challenge: challenge, code_challenge_method: "S256" }), "", "popup");
     return;
   }
-  const notes = await reply.json();
-  main.innerHTML = "<button>Sign out</button><label>Note <input></label><button id=add>Add</button><ul></ul><p>End of notes";
+  const sought = new URLSearchParams(location.search).get("note");
+  const notes = (await reply.json()).filter((note) => !sought || note === sought);
+  main.innerHTML = "<button>Sign out</button><label>Note <input></label><button id=add>Add</button><ul></ul>";
+  if (!notes.length) main.append("No notes");
   for (const note of notes) main.querySelector("ul").appendChild(document.createElement("li")).append("Noted " + note + ".");
   add.onclick = () => draw({ method: "POST", body: main.querySelector("input").value });
 }

@@ -21,7 +21,7 @@ import {
 import { exactSuggestion, fieldKind } from "./form.js";
 import { isAsViewed, listenForChanges } from "./freshness.js";
 import { landedAt, landingPoint } from "./landing.js";
-import { forgetLayers } from "./layers.js";
+import { allCovers, forgetLayers, isCovered } from "./layers.js";
 import { find, hasPhrase, holdersOf, locate, showing } from "./locate.js";
 import { changedLook } from "./looks.js";
 import { listenForPrompts, whenDrawn } from "./prompts.js";
@@ -59,7 +59,7 @@ import {
   stillBusy,
   twoFrames,
 } from "./settle.js";
-import { boxOf, isRendered, seenPieces, sights, textBox, textBoxes } from "./sight.js";
+import { boxOf, isRendered, isSeen, seenPieces, sights, textBox, textBoxes } from "./sight.js";
 import { isSecretField, isTextField } from "./state.js";
 import { listenForSubmissions } from "./submitting.js";
 import { forgetTables } from "./tables.js";
@@ -87,11 +87,21 @@ export function forgetPage() {
   rowMarks.clear();
 }
 
+/** What the page has put in fields, such as a total. Other fields may only hold what the caller typed. */
+function readOnlyValues() {
+  return queryDeep(document, "input[readonly],textarea[readonly]")
+    .filter(isTextField)
+    .filter((el) => el.type !== "password" && !isSecretField(el) && isSeen(el))
+    .filter((el) => !isCovered(allCovers(), el, el.getBoundingClientRect()))
+    .map((el) => withSecretsMasked(squash(el.value)).toLowerCase());
+}
+
 /** @param {{text: string, lately: boolean}} request */
 function showsText({ text, lately }) {
   const sought = squash(text).toLowerCase();
   return (
     !showing(document, text).next().done ||
+    readOnlyValues().some((value) => hasPhrase(value, sought)) ||
     (lately && [...glimpses.keys()].some((seen) => hasPhrase(withSecretsMasked(seen).toLowerCase(), sought)))
   );
 }

@@ -246,11 +246,12 @@ class Gathering {
     const items = tabular.length ? tabular : itemsOf(this.source);
     this.headers = [];
     items.forEach((item, index) => {
+      const isHeader = tabular.length > 0 && isHeaderRow(item);
       const texts = tabular.length
-        ? columnsOf(item).map((place) => (place ? cellText(place.cell) : ""))
+        ? columnsOf(item).map((place) => (place ? (isHeader ? headingText : cellText)(place.cell) : ""))
         : seenPieces(item, 10000, (part) => roleOf(part) === "button");
       if (!texts.some(Boolean)) return;
-      if (tabular.length && isHeaderRow(item)) return void this.headers.push(texts);
+      if (isHeader) return void this.headers.push(texts);
       const offset =
         scroller &&
         Math.round(
@@ -292,6 +293,12 @@ export async function extractRows({ ref, rows, limit }) {
   }
   const all = [...gathering.rows].sort(([a], [b]) => a - b).map(([, texts]) => texts);
   return { headers: gathering.headers, rows: all.slice(0, rows), partial: outcome !== "end" || all.length > rows };
+}
+
+/** The state of a box that selects every row does not name its column. @param {Element} cell */
+function headingText(cell) {
+  const text = cellText(cell);
+  return /^(true|false|mixed)$/.test(text) && cell.querySelector("[type=checkbox],[role=checkbox]") ? "" : text;
 }
 
 /** The text beside a label. Where a field holds the value, that text is only its unit. @param {Element} label */

@@ -82,6 +82,11 @@ func (t *Task) Read(pageText string) Reading {
 	return Reading{Finding: finding}
 }
 
+// ShowsBoth reports whether a page has the receipt and also says that there is none.
+func (d *Done) ShowsBoth(pageText string) bool {
+	return captures(d.Text, pageText) != nil && captures(d.Absent, pageText) != nil
+}
+
 // OtherReceipts lists the receipts on a page that differ from its first.
 func (d *Done) OtherReceipts(pageText string) []map[string]string {
 	if all := distinctCaptures(d.Text, pageText); len(all) > 1 {
