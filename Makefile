@@ -26,10 +26,10 @@ test-race: export CGO_ENABLED = 1
 test-race: need-go need-chromium
 	$(RACE) -run '$(or $(ONLY),$(RACE_TESTS))' ./e2e/boundary ./e2e/frontends ./e2e/queue ./e2e/tasks
 
-# Tests against PostgreSQL, Gitea, MediaWiki, JupyterLab, Tryton, clamd and npm widgets.
+# Tests against PostgreSQL, Gitea, MediaWiki, JupyterLab, Tryton, clamd, Apache, an OpenID provider and npm widgets.
 test-apps: need-go need-chromium
 	@scripts/install-testbeds
-	go test -timeout 20m -tags 'apps faults' ./e2e/apps/... ./e2e/fleet ./e2e/load ./internal/state/store
+	go test -timeout 30m -tags 'apps faults' ./e2e/apps/... ./e2e/fleet ./e2e/load ./internal/state/store
 	go test -tags 'apps faults' ./e2e/docs -run Tryton
 
 # The real Claude Code, Codex and Gemini CLI under a scripted model, and the real ffmpeg, with no network but loopback.

@@ -116,7 +116,9 @@ func TestSiteThatOnlyChromeTrustsIsNotPutToAPerson(t *testing.T) {
 	b.Policy(trusting + "  - {origin: '" + apache.OldTLS + "', end_tls: false}\n")
 	b = b.In("blind")
 	b.OK("open", apache.OldTLS)
-	b.ApproveAndContinue(b.Want(op.StatusWaiting, "click", `button "Pay"`).Has("weaker")).Has("Paid")
+	held := b.Want(op.StatusWaiting, "click", `button "Pay"`)
+	b.Operator().OK("approvals").Has("twice")
+	b.ApproveAndContinue(held).Has("Paid")
 	harness.Eventually(t, "one payment", func() bool { return apache.Requests("POST /paid.html 200") == 1 })
 }
 

@@ -129,12 +129,15 @@ func TestTrytonWritesThatBreakTheContractAreDenied(t *testing.T) {
 	source, _ := os.ReadFile(b.Dir + "/belay-workspace/helpers/order.ts")
 	b.Write("belay-workspace/helpers/quote.ts", strings.Replace(string(source), `click('button "Confirm"');`, "", 1))
 	loads := 0
-	enter := func(b *harness.Belay, want op.Status, inputs []string) harness.Result {
+	load := func(b *harness.Belay, view string) {
 		loads++ // a new address loads the application afresh
-		opened := b.OK("open", fmt.Sprintf("%s/?%d#erp", tryton.URL, loads), "--timeout", "2m")
-		if strings.Contains(opened.Text, "beforeunload") { // a denied order is still in the form
+		opened := b.OK("open", fmt.Sprintf("%s/?%d#erp%s", tryton.URL, loads, view), "--timeout", "2m")
+		if strings.Contains(opened.Text, "beforeunload") { // Tryton asks whenever a form is open
 			b.OK("dialog", "accept", "--timeout", "2m")
 		}
+	}
+	enter := func(b *harness.Belay, want op.Status, inputs []string) harness.Result {
+		load(b, "")
 		return b.Want(want, append([]string{"call", "quote"}, inputs...)...)
 	}
 	colleague := b.In("colleague")
@@ -155,7 +158,7 @@ func TestTrytonWritesThatBreakTheContractAreDenied(t *testing.T) {
 	held := enter(b, op.StatusWaiting, ours).Approval.ID
 	b.Operator().OK("approve", held, "--timeout", "2m")
 	b.OK("wait", "--approval", held, "--timeout", "5m")
-	b.OK("open", tryton.URL+`/#erp/model/purchase.purchase;domain=[["reference","%3D","THEIRS"]]`, "--timeout", "2m")
+	load(b, `/model/purchase.purchase;domain=[["reference","%3D","THEIRS"]]`)
 	b.OK("click", `button "Switch"`, "--timeout", "2m")
 	b.Want(op.StatusDenied, "click", `button "Confirm"`, "--timeout", "2m").Code("check_unmet").Has("THEIRS")
 
