@@ -117,7 +117,7 @@ func TestSiteThatOnlyChromeTrustsIsNotPutToAPerson(t *testing.T) {
 	b = b.In("blind")
 	b.OK("open", apache.OldTLS)
 	held := b.Want(op.StatusWaiting, "click", `button "Pay"`)
-	b.Operator().OK("approvals").Has("twice")
+	b.Operator().OK("approvals").Has("weaker")
 	b.ApproveAndContinue(held).Has("Paid")
 	harness.Eventually(t, "one payment", func() bool { return apache.Requests("POST /paid.html 200") == 1 })
 }
