@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -38,13 +39,41 @@ func guardCost(ctx context.Context, r *rig) error {
 		return err
 	}
 	r.atClose(gitea.Close)
-	return compare("Gitea page", func(tool *cliTool) contestant {
+	err = compare("Gitea page", func(tool *cliTool) contestant {
 		return contestant{
 			name:  tool.name,
 			meter: &tool.meter,
 			run:   tool.do("README.md", "open", gitea.URL+testbed.GiteaRepo),
 		}
 	})
+	if err != nil {
+		return err
+	}
+	tryton, err := testbed.StartTryton(ctx)
+	if err != nil {
+		return err
+	}
+	r.atClose(tryton.Close)
+	form := tryton.URL + "/#erp/model/party.party/1"
+	if err := errors.Join(signInToTryton(ctx, guarded, form), signInToTryton(ctx, bare, form)); err != nil {
+		return err
+	}
+	return compare("Tryton form", func(tool *cliTool) contestant {
+		return contestant{
+			name:   tool.name,
+			meter:  &tool.meter,
+			before: tool.do("", "click", `tab > button "Close"`),
+			run:    tool.do("Addresses", "open", form),
+		}
+	})
+}
+
+func signInToTryton(ctx context.Context, tool *cliTool, page string) error {
+	return errors.Join(
+		tool.do("", "open", page)(ctx),
+		tool.do("", "form", "User name=admin", "--submit", `button "Login"`)(ctx),
+		tool.do("Addresses", "form", "Password="+testbed.Password, "--submit", `button "OK"`)(ctx),
+	)
 }
 
 func (r *rig) newUnguarded(ctx context.Context) (*cliTool, error) {

@@ -78,9 +78,12 @@ func trytonOrder(ctx context.Context, r *rig) error {
 	}
 	scores, err := race(ctx, r.fewestRuns(), script,
 		contestant{
-			name: "belay call", meter: &alone.meter, run: helperIn(alone), after: orders.confirmed,
+			name: "belay call", meter: &alone.meter, run: helperIn(alone),
 			before: func(ctx context.Context) error {
 				return errors.Join(alone.do("", "open", "about:blank")(ctx), alone.do("Purchases", "open", start)(ctx))
+			},
+			after: func(ctx context.Context) error { // Tryton asks before it leaves an open form
+				return errors.Join(alone.do("", "click", `tab > button "Close"`)(ctx), orders.confirmed(ctx))
 			},
 		},
 		contestant{
