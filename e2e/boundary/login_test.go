@@ -367,7 +367,7 @@ func TestLoginOpensAWindowForAPerson(t *testing.T) {
 			window, _ := person.awaitPage(ctx, `document.body.innerText.includes("Sign out")`)
 			person.conn.Send("", "Target.closeTarget", cdp.Params{"targetId": window})
 		}
-		if err := login.Wait(); err != nil || strings.Contains(output.String(), "has not checked") != (flags == nil) {
+		if err := login.Wait(); err != nil || strings.Contains(output.String(), "checked only") != (flags == nil) {
 			t.Fatalf("login ended with %v: %s", err, &output)
 		}
 		b.OK("open", site.app, "--account", account).Has("Sign out")
