@@ -13,7 +13,7 @@ const browser = await chromium.launch({ executablePath, args });
 const page = await browser.newPage();
 
 /** @param {string} name */
-const field = (name) => page.getByRole("textbox", { name }).last();
+const field = (name) => page.getByRole("textbox", { name: new RegExp(`^${name}`) }).last();
 /** @param {string} name */
 const button = (name) => page.getByRole("button", { name, exact: true });
 
