@@ -26,8 +26,11 @@ async function answered(method, act) {
 
 /** @param {string} label @param {string} name */
 async function choose(label, name) {
+  await field(label).click(); // a form that is drawn again spares only the field that has the focus
   await field(label).fill(name);
-  await answered(/\.on_change/, () => page.locator(".dropdown.open").getByRole("link", { name, exact: true }).click());
+  const match = page.locator(".dropdown.open").getByText(name, { exact: true });
+  await match.waitFor();
+  await answered(/\.on_change/, () => match.click());
 }
 
 /** A number's field is swapped for another on focus, and read when it is left. @param {string} label @param {number} value */
@@ -43,12 +46,14 @@ async function place({ ref, supplier, date, lines }) {
   await field("Action").fill("Purchases");
   await answered(/purchase\.purchase\.search"/, () => page.getByRole("link", { name: "Purchases / Purchases" }).click());
   await answered(/\.default_get/, () => button("New").click());
+  await page.waitForFunction((el) => "value" in el && el.value, await field("Warehouse:").evaluateHandle((el) => el));
   await choose("Party:", supplier);
   await field("Reference:").fill(ref);
   const [year, month, day] = date.split("-");
   await field("Purchase Date:").fill(`${month}/${day}/${year}`);
   for (const { product, quantity, price } of lines) {
     await page.locator(".form-one2many:visible").getByRole("button", { name: "New" }).click();
+    await page.getByRole("dialog").waitFor();
     await choose("Product:", product);
     await enter("Quantity:", quantity);
     await enter("Unit Price:", price);
