@@ -87,13 +87,17 @@ export function forgetPage() {
   rowMarks.clear();
 }
 
-/** What the page has put in fields, such as a total. Other fields may only hold what the caller typed. */
-function readOnlyValues() {
-  return queryDeep(document, "input[readonly],textarea[readonly]")
+/**
+ * Whether the page has put text in a field, such as a total. Other fields may only hold what the caller typed.
+ * @param {string} sought
+ */
+function readOnlyFieldShows(sought) {
+  const holders = queryDeep(document, "input[readonly],textarea[readonly]")
     .filter(isTextField)
-    .filter((el) => el.type !== "password" && !isSecretField(el) && isSeen(el))
-    .filter((el) => !isCovered(allCovers(), el, el.getBoundingClientRect()))
-    .map((el) => withSecretsMasked(squash(el.value)).toLowerCase());
+    .filter((el) => !isSecretField(el) && hasPhrase(withSecretsMasked(squash(el.value)).toLowerCase(), sought))
+    .filter((el) => isSeen(el));
+  const covers = holders.length ? allCovers() : []; // it walks the page
+  return holders.some((el) => !isCovered(covers, el, el.getBoundingClientRect()));
 }
 
 /** @param {{text: string, lately: boolean}} request */
@@ -101,7 +105,7 @@ function showsText({ text, lately }) {
   const sought = squash(text).toLowerCase();
   return (
     !showing(document, text).next().done ||
-    readOnlyValues().some((value) => hasPhrase(value, sought)) ||
+    readOnlyFieldShows(sought) ||
     (lately && [...glimpses.keys()].some((seen) => hasPhrase(withSecretsMasked(seen).toLowerCase(), sought)))
   );
 }
