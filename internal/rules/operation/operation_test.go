@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"belay/internal/rules/expr"
 	"belay/internal/rules/policy/fields"
 )
 
@@ -149,13 +150,9 @@ func TestBodiesAreExact(t *testing.T) {
 		{"/", jsonType, `{"query":"mutation($n:N=2.50){a(x:[$n])}"}`,
 			`{"arguments":{"x":[2.50]},"query":"mutation($n:N=2.50){a(x:[$n])}"}`},
 		{"/", formType, "action=a&t[]=1&t[]=2", `{"action":"a","t[]":["1","2"]}`},
-		{"/", jsonType, `{"method":"a","params":{"n":1,"N":2}}`, `"N" is repeated`},
+		{"/", jsonType, `{"method":"a","params":{"n":1,"N":2}}`, `{"method":"a","params":{"N":[1,2],"n":[1,2]}}`},
 	} {
-		native, err := read(r[0], r[1], r[2]).Operations[0].Body.Native()
-		got, _ := json.Marshal(native)
-		if err != nil {
-			got = []byte(err.Error())
-		}
+		got, _ := json.Marshal(expr.FromFields(read(r[0], r[1], r[2]).Operations[0].Body).Native())
 		if string(got) != r[3] {
 			t.Errorf("got %s, want %s", got, r[3])
 		}
@@ -259,7 +256,6 @@ func FuzzRead(f *testing.F) {
 			t.Fatalf("an unreadable body has the names %q", names(call))
 		}
 		for _, o := range call.Operations {
-			_, _ = o.Body.Native()
 			o.Fields().Masked()
 			if (o.Protocol == "") != (o.Name() == "") {
 				t.Fatalf("%q has the protocol %q", o.Name(), o.Protocol)

@@ -14,7 +14,7 @@ func scope(t testing.TB, file string) Scope {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Scope{Policy: p, OwnPorts: []int{9222}}
+	return Scope{Policy: p}
 }
 
 func TestParseEveryField(t *testing.T) {

@@ -20,8 +20,7 @@ const (
 	ByLink        Channel = "link"     // a link or popup that the agent's action followed
 	ByRedirect    Channel = "redirect" // any other navigation of a tab: 3xx, refresh, script, form
 	ByFrame       Channel = "frame"
-	BySubresource Channel = "subresource"
-	BySocket      Channel = "socket"
+	BySubresource Channel = "subresource" // also a socket
 )
 
 // Hop is one request to be judged by where it goes.
@@ -70,7 +69,7 @@ func (s Scope) Reach(h Hop) Decision {
 	if d.Allowed && (h.Via == ByLink || h.Via == ByRedirect) {
 		d.SiteChanged = from.Host != "" && from.Site() != to.Site()
 	}
-	d.Robots = d.Allowed && h.Via != BySubresource && h.Via != BySocket && s.Terms(to).Automation == AutomationRobots
+	d.Robots = d.Allowed && h.Via != BySubresource && s.Terms(to).Automation == AutomationRobots
 	return d
 }
 
@@ -113,18 +112,9 @@ func signInHop(rawURL string) bool {
 }
 
 // Connect decides what the proxy may do knowing only the origin: open it, open
-// it for GET subresources (AssetsOnly), or refuse. An empty scheme, as for a
-// CONNECT tunnel, stands for either. Loopback stays shut until the session has
-// opened or named a loopback origin.
+// it for GET subresources (AssetsOnly), or refuse. Loopback stays shut until the
+// session has opened or named a loopback origin.
 func (s Scope) Connect(scheme, host string, port int) Decision {
-	if scheme == "" {
-		secure, plain := s.Connect("https", host, port), s.Connect("http", host, port)
-		if plain.Allowed && (!secure.Allowed || secure.AssetsOnly || secure.Reported) ||
-			!secure.Allowed && port != 443 {
-			return plain
-		}
-		return secure
-	}
 	to, err := NewOrigin(scheme, host, port)
 	if err != nil {
 		return refuse(ReasonBadURL, "Give a whole URL, such as https://example.com/", "this is not an origin: %v", err)
@@ -139,14 +129,8 @@ func (s Scope) Connect(scheme, host string, port int) Decision {
 }
 
 // Address decides whether an origin that Connect allowed may be dialled at an
-// address that its name resolved to. An empty Scheme stands for either.
+// address that its name resolved to.
 func (s Scope) Address(o Origin, addr netip.Addr) Decision {
-	if o.Scheme == "" {
-		if d := s.Address(Origin{"http", o.Host, o.Port}, addr); d.Allowed {
-			return d
-		}
-		o.Scheme = "https"
-	}
 	class := Classify(addr)
 	if d := s.absolute(o, class); !d.Allowed {
 		return d
@@ -175,11 +159,8 @@ func (s Scope) absolute(o Origin, class Class) Decision {
 	if _, ok := s.Policy.tenant(s.Tenant); !ok {
 		return unlistedTenant(s.Tenant)
 	}
-	switch {
-	case class.Forbidden():
+	if class.Forbidden() {
 		return refuse(ReasonForbiddenAddress, noRemedy, "%s is at a %s address, which is never reachable", o, class)
-	case class == Loopback && slices.Contains(s.OwnPorts, o.Port):
-		return refuse(ReasonOwnPort, noRemedy, "%s belongs to belay or its browser", o)
 	}
 	return permit(ReasonAllowed)
 }

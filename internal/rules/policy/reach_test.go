@@ -62,8 +62,7 @@ func TestReach(t *testing.T) {
 		{opened(plain, siteB), ByLink, siteA, siteB, true, ReasonAllowed},
 		{plain, ByLink, siteA, siteB + "/auth?client_id=1&response_type=code", true, ReasonSignIn},
 		{plain, ByRedirect, siteA, siteB, true, ReasonAllowed},
-		{plain, BySocket, app, "ws://localhost:9000", true, ReasonAllowed},
-		{plain, BySocket, app, "ws://localhost:9222", false, ReasonOwnPort},
+		{plain, BySubresource, app, "ws://localhost:9000", true, ReasonAllowed},
 		{plain, ByRedirect, siteA, app, false, ReasonLoopback},
 		{opened(plain, app), ByRedirect, siteA, app, true, ReasonAllowed},
 		{opened(plain, app), ByFrame, siteA, app, false, ReasonLoopback},
@@ -74,7 +73,7 @@ func TestReach(t *testing.T) {
 		{fenced, ByLink, siteA, app, true, ReasonAllowed},
 		{fenced, BySubresource, siteA, siteB, true, ReasonAsset},
 		{fenced, ByFrame, siteA, siteB, false, ReasonAssetsOnly},
-		{fenced, BySocket, siteA, siteB, false, ReasonAssetsOnly},
+		{fenced, BySubresource, siteA, siteB, false, ReasonAssetsOnly},
 		{fenced, BySubresource, app, "http://127.0.0.1:8001", false, ReasonOutsideAllow},
 		{plain.Narrow(patterns(t, "http://10.0.0.5"), nil, false), ByOpen, "", "http://10.0.0.5", false, ReasonPrivate},
 		{scope(t, "allow: [http://10.0.0.5]"), ByOpen, "", "http://10.0.0.5", true, ReasonAllowed},
@@ -94,7 +93,6 @@ func TestReach(t *testing.T) {
 		{report, ByOpen, "", "file:///etc/hosts", false, ReasonScheme},
 		{report, ByOpen, "", "http://0xa9fea9fe", false, ReasonForbiddenAddress},
 		{report, ByOpen, "", "http://[fe80::1]", false, ReasonForbiddenAddress},
-		{report, ByOpen, "", "http://127.1:9222", false, ReasonOwnPort},
 		{report.Narrow(patterns(t, siteB), nil, false), ByOpen, "", siteA, false, ReasonOutsideAllow},
 	} {
 		d := c.s.Reach(Hop{URL: c.url, Via: c.via, From: c.from})
@@ -124,11 +122,10 @@ func TestConnectAndAddress(t *testing.T) {
 		got  Decision
 		want Reason
 	}{
-		{opened(plain, siteA).Connect("", "127.0.0.1", 8000), ReasonLoopback},
-		{opened(plain, app).Connect("", "::1", 8001), ReasonAllowed},
-		{opened(plain, app).Connect("", "localhost", 9222), ReasonOwnPort},
-		{fenced.Connect("", "127.0.0.1", 8000), ReasonAllowed},
-		{fenced.Connect("", "b.example", 443), ReasonAsset},
+		{opened(plain, siteA).Connect("http", "127.0.0.1", 8000), ReasonLoopback},
+		{opened(plain, app).Connect("http", "::1", 8001), ReasonAllowed},
+		{fenced.Connect("http", "127.0.0.1", 8000), ReasonAllowed},
+		{fenced.Connect("https", "b.example", 443), ReasonAsset},
 		{fenced.Connect("http", "b.example", 80), ReasonOutsideAllow},
 		{at(plain, siteA, "203.0.113.1"), ReasonAllowed},
 		{at(plain, siteA, "127.0.0.1"), ReasonPrivate},
@@ -138,7 +135,6 @@ func TestConnectAndAddress(t *testing.T) {
 		{at(named, siteA, "10.0.0.1"), ReasonAllowed},
 		{at(named, siteB, "10.0.0.1"), ReasonPrivate},
 		{at(named, siteA, "169.254.169.254"), ReasonForbiddenAddress},
-		{at(plain, siteA+":9222", "127.0.0.1"), ReasonOwnPort},
 		{at(tasked(plain, Contract{Allow: patterns(t, siteA)}), siteA, "10.0.0.1"), ReasonPrivate},
 		{at(tasked(plain, Contract{Allow: patterns(t, siteA), Trusted: true}), siteA, "10.0.0.1"), ReasonAllowed},
 	} {
@@ -191,7 +187,7 @@ func TestScopeSurvivesARestart(t *testing.T) {
 		app,
 	)
 	data, err := json.Marshal(s)
-	restored := Scope{Policy: s.Policy, OwnPorts: s.OwnPorts}
+	restored := Scope{Policy: s.Policy}
 	if err != nil || json.Unmarshal(data, &restored) != nil || !reflect.DeepEqual(s, restored) ||
 		len(restored.Opened) != 1 {
 		t.Fatalf("%v: %s", err, data)

@@ -8,12 +8,10 @@ import (
 
 // Scope is what one session may do. It is a value: its methods return a new one
 // and never change shared memory, so a copy is safe to read concurrently. It is
-// stored as JSON, less Policy and OwnPorts, which are set again on loading.
+// stored as JSON, less Policy, which is set again on loading.
 // With no Policy it refuses everything.
 type Scope struct {
 	Policy *Policy `json:"-"`
-	// OwnPorts are the loopback ports of belay and Chrome, which no page may reach.
-	OwnPorts []int `json:"-"`
 
 	Tenant string `json:"tenant,omitempty"`
 	// Fences are the --allow lists given so far. An origin must pass every one.

@@ -162,7 +162,6 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, query, contentType string, data []byte) {
 		body := Body{ContentType: contentType, Data: data}
 		set := Parse(query, body)
-		_, _ = set.Body.Native()
 		set.Masked()
 		set.Operations([]string{"a[].b[]"})
 		if set.Digest(nil) == Parse(query+"&extra=1", body).Digest(nil) {

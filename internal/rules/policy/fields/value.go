@@ -82,68 +82,6 @@ func (v Value) Expanded() Value {
 	return inner
 }
 
-// Native returns the value as maps, slices, strings, booleans, json.Number and
-// File. It refuses a repeated name, since servers differ on which one counts.
-func (v Value) Native() (any, error) {
-	switch v.Kind {
-	case Text:
-		return v.Text, nil
-	case Upload:
-		return *v.File, nil
-	case Literal:
-		return nativeLiteral(v.Text), nil
-	case List:
-		return v.nativeList()
-	case Object:
-		return v.nativeObject()
-	default:
-		return nil, nil
-	}
-}
-
-func nativeLiteral(text string) any {
-	switch text {
-	case "null":
-		return nil
-	case "true", "false":
-		return text == "true"
-	}
-	return json.Number(text)
-}
-
-func (v Value) nativeList() ([]any, error) {
-	list := make([]any, len(v.Members))
-	for i, m := range v.Members {
-		item, err := m.Native()
-		if err != nil {
-			return nil, err
-		}
-		list[i] = item
-	}
-	return list, nil
-}
-
-func (v Value) nativeObject() (map[string]any, error) {
-	object := make(map[string]any, len(v.Members))
-	seen := make(map[string]bool, len(v.Members))
-	for _, m := range v.Members {
-		member, err := m.Native()
-		if err != nil {
-			return nil, err
-		}
-		if name, isList := strings.CutSuffix(m.Name, "[]"); isList && !seen[Fold(name)] { // a form's tags[]=a&tags[]=b
-			list, _ := object[m.Name].([]any)
-			object[m.Name] = append(list, member)
-			continue
-		}
-		if seen[Fold(m.Name)] || object[m.Name+"[]"] != nil {
-			return nil, fmt.Errorf("%q is repeated", m.Name)
-		}
-		seen[Fold(m.Name)], object[m.Name] = true, member
-	}
-	return object, nil
-}
-
 // The errors of a request that is past a limit.
 var (
 	ErrTooDeep = fmt.Errorf("it is nested more than %d deep", MaxDepth)
