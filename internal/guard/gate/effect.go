@@ -152,11 +152,15 @@ func (g *Gate) Act(ctx context.Context, a Action, perform Performer) op.Result {
 			Reason:  g.redact(ruling.Message),
 		}})
 	}
+	if err := ruling.Err(); err != nil {
+		return op.Failure(g.redactError(op.AsError(err)))
+	}
+	if ruling.Verdict != policy.Read {
+		if err := g.checkReading(p.line(), a); err != nil {
+			return op.Failure(err)
+		}
+	}
 	switch {
-	case ruling.Err() != nil:
-		return op.Failure(g.redactError(op.AsError(ruling.Err())))
-	case ruling.Verdict != policy.Read && g.checkReading(p.line(), a) != nil:
-		return op.Failure(g.checkReading(p.line(), a))
 	case ruling.Verdict == policy.Approve:
 		return g.Hold(ctx, e, perform)
 	case ruling.Verdict == policy.Read, p.isGranted():
