@@ -24,7 +24,7 @@ func TestQueue(t *testing.T) {
 	// These leases never run out, so that the test's pace does not change what it measures.
 	db.exec(fmt.Sprintf(`UPDATE jobs SET state = 'running', worker = 'w' || (id - 1) / %d, lease = 1e15 WHERE id <= %d;
 		INSERT INTO workers SELECT worker, count(*), 1e15 FROM jobs WHERE state = 'running' GROUP BY worker;
-		ANALYZE`, policy.MostSlots, *inFlight))
+		ANALYZE`, policy.MaxSlots, *inFlight))
 
 	var mu sync.Mutex
 	var turns []store.Attempt

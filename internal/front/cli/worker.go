@@ -36,8 +36,8 @@ func (a *app) workerCommand() *cobra.Command {
 			return op.Invalid("no_database", "a worker needs a PostgreSQL database to share").
 				WithHint("Set %s. With none, belay submit needs no worker", home.DatabaseVariable)
 		}
-		if command.Flags().Changed("slots") && (worker.Slots < 1 || worker.Slots > policy.MostSlots) {
-			return op.Invalid("bad_argument", "--slots must be from 1 to %d", policy.MostSlots).
+		if command.Flags().Changed("slots") && (worker.Slots < 1 || worker.Slots > policy.MaxSlots) {
+			return op.Invalid("bad_argument", "--slots must be from 1 to %d", policy.MaxSlots).
 				WithHint("For more, start more workers")
 		}
 		dir, err := home.Locate()

@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// Authority is the daemon-wide key with which proxies end TLS. It exists only
+// Authority is the daemon-wide key with which proxies terminate TLS. It exists only
 // in memory, and only a Chrome launched with its hash trusts it.
 type Authority struct {
 	key  *ecdsa.PrivateKey

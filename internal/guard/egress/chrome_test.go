@@ -203,7 +203,7 @@ func TestWithChrome(t *testing.T) {
 			t.Error("Chrome no longer resends, so the other cases prove nothing")
 		}
 		// The proxy does not trust that key, and must not take Chrome's word.
-		b.rig.EndTLS(site.URL)
+		b.rig.TerminateTLS(site.URL)
 		equal(t, "status once ended", b.eval(`fetch("/", {method: "POST"}).then(r => r.status)`), "502")
 		equal(t, "outcome", b.ticket.Outcome().Fault.Kind, FaultBadCertificate)
 		equal(t, "copies", posts.Load(), 0)

@@ -135,7 +135,9 @@ func (p *Proxy) race(ctx context.Context, addrs []netip.Addr, port uint16) attem
 		var next <-chan time.Time
 		if len(addrs) > 0 {
 			go try(addrs[0])
-			addrs, running, next = addrs[1:], running+1, time.After(nextAddressDelay)
+			addrs = addrs[1:]
+			running++
+			next = time.After(nextAddressDelay)
 		}
 		select {
 		case <-next:
@@ -143,7 +145,8 @@ func (p *Proxy) race(ctx context.Context, addrs []netip.Addr, port uint16) attem
 			if result.err == nil {
 				return result
 			}
-			if running--; failure.err == nil {
+			running--
+			if failure.err == nil {
 				failure = result
 			}
 		}

@@ -22,10 +22,10 @@
 //     challenge whose source is "Server". (Checking the peer instead would cost
 //     every connection a search of the system's socket table, in a different
 //     way on each system.)
-//   - To send a write at most once, call [Proxy.EndTLS] and, if it reports true,
+//   - To send a write at most once, call [Proxy.TerminateTLS] and, if it reports true,
 //     add the header of a new [Ticket] to the paused request, in place of any
 //     [TicketHeader] that it has. If it reports false, [Proxy.CutTunnels] is the
-//     weaker substitute. Call EndTLS as early as the origin is known: it breaks
+//     weaker substitute. Call TerminateTLS as early as the origin is known: it breaks
 //     whatever is in flight in that origin's blind tunnels.
 //   - Ask [Proxy.FaultOf] about a 502 or 403, and [Proxy.FaultBehind] about
 //     ERR_TUNNEL_CONNECTION_FAILED, before reporting either as the site's doing.

@@ -16,7 +16,7 @@ var errCertificateAttached = errors.New("the site asks for a client certificate,
 // browserFailure is Chrome's own name for why a load failed.
 type browserFailure struct {
 	name string
-	// blind says that the policy keeps the proxy from ending this site's TLS.
+	// blind says that the policy keeps the proxy from terminating this site's TLS.
 	blind bool
 }
 

@@ -39,7 +39,8 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, d Destination) {
 	defer cancel()
 	once := ticket != nil || isWrite(r.Method)
 	response, outcome := p.exchange(ctx, r, d, body, once)
-	ticket.settle(outcome, outcome.Status == http.StatusUnauthorized && response.Header.Get("Www-Authenticate") != "")
+	challenged := outcome.Status == http.StatusUnauthorized && response.Header.Get("Www-Authenticate") != ""
+	ticket.recordOutcome(outcome, challenged)
 	if response == nil {
 		p.answerFault(w, outcome.Fault)
 		return

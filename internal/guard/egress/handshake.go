@@ -18,7 +18,7 @@ import (
 type TLSTerms struct {
 	// Blind leaves it to the browser, unless the destination is ReadOnly.
 	Blind bool
-	// Certificate, if set, reads the client certificate. Only the proxy can present it, so TLS is always ended.
+	// Certificate, if set, reads the client certificate. Only the proxy can present it, so TLS is always terminated.
 	// Unlike the functions of Config, it may block.
 	Certificate func() (*tls.Certificate, error)
 }
@@ -160,11 +160,11 @@ func endOf(chain []*x509.Certificate) *x509.Certificate {
 	return chain[0]
 }
 
-// TryHandshake says why the proxy could not end TLS for a URL's origin, without ending it or sending a request.
-// It gives nil if TLS would not be ended, and for a site that is merely down.
+// TryHandshake says why the proxy could not terminate TLS for a URL's origin, without doing so or sending a request.
+// It gives nil if TLS would not be terminated, and for a site that is merely down.
 func (p *Proxy) TryHandshake(ctx context.Context, rawURL string) *Fault {
 	d, ok := destinationOf(rawURL)
-	if !ok || !p.mayEnd(d) || p.handshaken.Contains(d) {
+	if !ok || !p.mayTerminate(d) || p.handshaken.Contains(d) {
 		return nil
 	}
 	if access, _ := p.judge(d); access != Open {

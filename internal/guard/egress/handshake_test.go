@@ -99,7 +99,7 @@ func TestBlindSiteStaysBlindBesideExtraRoots(t *testing.T) {
 	r := newRig(t, trusting(site), func(c *Config) {
 		c.TLS = func(Destination) TLSTerms { return TLSTerms{Blind: blind.Load()} }
 	})
-	equal(t, "EndTLS", r.EndTLS(site.URL), false)
+	equal(t, "TerminateTLS", r.TerminateTLS(site.URL), false)
 	tunnel, _ := r.raw("CONNECT", hostOf(site), "")
 	conn := tls.Client(tunnel, &tls.Config{InsecureSkipVerify: true})
 	must(t, conn.Handshake())
@@ -107,6 +107,6 @@ func TestBlindSiteStaysBlindBesideExtraRoots(t *testing.T) {
 
 	blind.Store(false)
 	equal(t, "seen while a blind tunnel is left", r.Sees(site.URL), false)
-	equal(t, "EndTLS", r.EndTLS(site.URL), true)
+	equal(t, "TerminateTLS", r.TerminateTLS(site.URL), true)
 	io.Copy(io.Discard, conn)
 }

@@ -2,8 +2,10 @@ package egress
 
 import (
 	"errors"
+	"maps"
 	"net"
 	"net/netip"
+	"slices"
 	"sync/atomic"
 )
 
@@ -62,10 +64,7 @@ func (l *link) isBlind() bool {
 // cut closes the links that match, and counts them.
 func (p *Proxy) cut(match func(*link) bool) int {
 	p.mu.Lock()
-	links := make([]*link, 0, len(p.links))
-	for l := range p.links {
-		links = append(links, l)
-	}
+	links := slices.Collect(maps.Keys(p.links))
 	p.mu.Unlock()
 	count := 0
 	for _, l := range links {

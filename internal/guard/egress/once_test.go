@@ -236,7 +236,7 @@ func TestAWriteThatNeverLeftSaysSo(t *testing.T) {
 	} {
 		t.Run(string(c.want), func(t *testing.T) {
 			r := newRig(t, c.adjust)
-			equal(t, "EndTLS", r.EndTLS(c.target), true)
+			equal(t, "TerminateTLS", r.TerminateTLS(c.target), true)
 			ticket := r.Issue()
 			// More than Go would read by itself before closing the connection.
 			got := r.send("POST", c.target, bytes.NewReader(make([]byte, 2<<20)), TicketHeader, ticket.value)

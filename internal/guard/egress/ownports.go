@@ -28,7 +28,8 @@ func (o *OwnPorts) Add(port int) (release func()) {
 	return sync.OnceFunc(func() {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		if o.holders[port]--; o.holders[port] == 0 {
+		o.holders[port]--
+		if o.holders[port] == 0 {
 			delete(o.holders, port)
 		}
 	})

@@ -49,9 +49,9 @@ type Config struct {
 	// OwnPorts is shared by all of the daemon's proxies.
 	OwnPorts *OwnPorts
 	// Authority is nil if the browser does not trust it. TLS is then never
-	// ended, and the proxy cannot keep an https destination to ReadOnly.
+	// terminated, and the proxy cannot keep an https destination to ReadOnly.
 	Authority *Authority
-	// ExtraRoots are trusted beside the system's. Chrome does not know them, so with any, all TLS is ended
+	// ExtraRoots are trusted beside the system's. Chrome does not know them, so with any, all TLS is terminated
 	// that may be.
 	ExtraRoots []*x509.Certificate
 	// TLS, if set, gives the terms of an https destination.
@@ -82,7 +82,7 @@ type Proxy struct {
 	password    string
 	markKey     string
 	server      *http.Server
-	ended       *endedListener
+	terminated  *terminatedListener
 	transport   func() *http.Transport
 	roots       func() *x509.CertPool
 	tlsSessions tls.ClientSessionCache
@@ -95,7 +95,7 @@ type Proxy struct {
 	cancel      context.CancelFunc
 
 	mu           sync.Mutex
-	endedAt      map[Destination]bool
+	terminating  map[Destination]bool
 	links        map[*link]bool
 	tickets      map[string]*Ticket
 	issued       []*Ticket // those of tickets, oldest first
@@ -125,9 +125,9 @@ func Start(config Config) (*Proxy, error) {
 		url:          "http://" + listener.Addr().String(),
 		password:     rand.Text(),
 		markKey:      rand.Text(),
-		ended:        newEndedListener(listener.Addr()),
+		terminated:   newTerminatedListener(listener.Addr()),
 		releasePort:  config.OwnPorts.Add(listener.Addr().(*net.TCPAddr).Port),
-		endedAt:      map[Destination]bool{},
+		terminating:  map[Destination]bool{},
 		links:        map[*link]bool{},
 		tickets:      map[string]*Ticket{},
 		replied:      map[string]*Fault{},
@@ -142,11 +142,11 @@ func Start(config Config) (*Proxy, error) {
 	p.server = &http.Server{
 		Handler:     http.HandlerFunc(p.serve),
 		BaseContext: func(net.Listener) context.Context { return p.ctx },
-		ConnContext: withEndedDestination,
+		ConnContext: withTerminatedDestination,
 		ErrorLog:    quietLog(),
 	}
 	go func() { _ = p.server.Serve(accept.Retrying(listener)) }()
-	go func() { _ = p.server.Serve(p.ended) }()
+	go func() { _ = p.server.Serve(p.terminated) }()
 	return p, nil
 }
 
@@ -190,7 +190,7 @@ func (p *Proxy) newTransport() *http.Transport {
 }
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
-	if d, ok := r.Context().Value(endedKey{}).(Destination); ok {
+	if d, ok := r.Context().Value(terminatedKey{}).(Destination); ok {
 		// Another Host would reach an unjudged site at the same address.
 		if named, _ := newDestination(d.Scheme, r.Host); named != d || r.Method == http.MethodConnect {
 			http.Error(w, "belay: this tunnel leads to another host", http.StatusBadRequest)

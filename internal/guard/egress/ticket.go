@@ -61,7 +61,8 @@ func (p *Proxy) Issue() *Ticket {
 	t := &Ticket{value: rand.Text(), done: make(chan struct{})}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.tickets[t.value], p.issued = t, append(p.issued, t)
+	p.tickets[t.value] = t
+	p.issued = append(p.issued, t)
 	if len(p.issued) > maxTickets {
 		p.forgetTicketLocked()
 	}
@@ -110,9 +111,9 @@ func (t *Ticket) Withdraw() (used bool) {
 	return !t.withdrawn
 }
 
-// settle does nothing for a request that has no ticket. A server that asks for a
+// recordOutcome does nothing for a request that has no ticket. A server that asks for a
 // password has done nothing, so the ticket stays good for the browser's reply.
-func (t *Ticket) settle(outcome Outcome, challenged bool) {
+func (t *Ticket) recordOutcome(outcome Outcome, challenged bool) {
 	const maxTries = 3
 	if t == nil {
 		return
@@ -148,7 +149,8 @@ func (p *Proxy) redeem(r *http.Request, d Destination) (*Ticket, *Fault) {
 		return nil, newFault(FaultBadTicket, d, nil)
 	case t.spentOn == "",
 		t.challenge != nil && t.spentOn == request && proof != "" && !slices.Contains(t.proofs, proof):
-		t.spentOn, t.challenge, t.proofs = request, nil, append(t.proofs, proof)
+		t.spentOn, t.challenge = request, nil
+		t.proofs = append(t.proofs, proof)
 		return t, nil
 	case t.outcome.Status/100 == 3 && !isWrite(r.Method) && request != t.spentOn:
 		// Some versions of Chrome keep a header override across redirects.

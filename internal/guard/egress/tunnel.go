@@ -3,7 +3,6 @@ package egress
 import (
 	"bufio"
 	"context"
-	"crypto/tls"
 	"io"
 	"net"
 	"net/http"
@@ -12,42 +11,6 @@ import (
 
 // tlsHandshake is the first byte of any TLS connection.
 const tlsHandshake = 0x16
-
-// EndTLS has all later requests to origin pass through the proxy in the clear,
-// and cuts its blind tunnels. It reports what Sees now would.
-func (p *Proxy) EndTLS(origin string) bool {
-	if d, ok := destinationOf(origin); ok && p.mayEnd(d) {
-		p.mu.Lock()
-		p.endedAt[d] = true
-		p.mu.Unlock()
-		p.CutTunnels(origin)
-	}
-	return p.Sees(origin)
-}
-
-// Sees reports whether every request to origin, which may be a whole URL,
-// passes in the clear from now on, so that it may carry a ticket.
-func (p *Proxy) Sees(origin string) bool {
-	d, ok := destinationOf(origin)
-	if !ok || d.Scheme == "http" {
-		return ok
-	}
-	if !p.ends(d, Open) {
-		return false
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for l := range p.links { // one may be left from before the policy changed
-		if l.to == d && l.browser != nil {
-			return false
-		}
-	}
-	return true
-}
-
-func (p *Proxy) mayEnd(d Destination) bool {
-	return d.Scheme == "https" && p.config.Authority != nil && !p.tlsTerms(d).Blind
-}
 
 // CutTunnels closes origin's blind tunnels and counts them. Chrome resends less
 // on a fresh connection than on a reused one, but it may still resend.
@@ -75,7 +38,7 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request, secure Destinatio
 	// Dial before answering, so that Chrome learns that the site is down. Loopback
 	// waits, as a socket from a page that may not reach it must cause no connection.
 	var early *link
-	if access != Refused && !p.ends(secure, access) && (p.config.JudgeSender == nil || !secure.isLoopback()) {
+	if access != Refused && !p.terminates(secure, access) && (p.config.JudgeSender == nil || !secure.isLoopback()) {
 		var err error
 		if early, err = p.dialCourse(r.Context(), course{to: secure, method: r.Method}); err != nil {
 			p.refuseTunnel(w, classify(err, secure, FaultUnreachable))
@@ -118,29 +81,14 @@ func (p *Proxy) refuseTunnel(w http.ResponseWriter, fault *Fault) {
 	p.answerFault(w, fault)
 }
 
-// ends reports whether a new tunnel would have its TLS ended.
-func (p *Proxy) ends(d Destination, access Access) bool {
-	if d.Scheme != "https" || p.config.Authority == nil {
-		return false
-	}
-	terms := p.tlsTerms(d)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if terms.Blind {
-		delete(p.endedAt, d)
-	}
-	return access == ReadOnly ||
-		!terms.Blind && (p.endedAt[d] || terms.Certificate != nil || len(p.config.ExtraRoots) > 0)
-}
-
 // carry serves a tunnel whose scheme is now known. server may be nil.
 func (p *Proxy) carry(browser net.Conn, d Destination, server *link) *Fault {
 	access, reason := p.judge(d)
 	if access == Refused || access == ReadOnly && d.Scheme == "http" {
 		return p.block(Block{Destination: d, Method: http.MethodConnect, Reason: reason})
 	}
-	if p.ends(d, access) {
-		p.end(browser, d)
+	if p.terminates(d, access) {
+		p.terminate(browser, d)
 		return nil
 	}
 	if server == nil {
@@ -157,16 +105,16 @@ func (p *Proxy) carry(browser net.Conn, d Destination, server *link) *Fault {
 		}
 		server = p.relabel(server, d)
 	}
-	// Under one lock, so that EndTLS either is seen here or finds this tunnel.
+	// Under one lock, so that TerminateTLS either is seen here or finds this tunnel.
 	p.mu.Lock()
-	ended := p.endedAt[d]
-	if !ended {
+	terminated := p.terminating[d]
+	if !terminated {
 		server.browser = browser
 	}
 	p.mu.Unlock()
-	if ended {
+	if terminated {
 		_ = server.Close()
-		p.end(browser, d)
+		p.terminate(browser, d)
 		return nil
 	}
 	splice(browser, server)
@@ -201,63 +149,3 @@ type bufferedConn struct {
 }
 
 func (c *bufferedConn) Read(b []byte) (int, error) { return c.reader.Read(b) }
-
-// end hands a tunnel back to the proxy's server, to be read as https.
-func (p *Proxy) end(browser net.Conn, d Destination) {
-	conn := tls.Server(&endedConn{Conn: browser, to: d}, &tls.Config{
-		NextProtos:             []string{"h2", "http/1.1"},
-		SessionTicketsDisabled: true,
-		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-			return p.config.Authority.certificate(d.Host)
-		},
-	})
-	select {
-	case p.ended.conns <- conn:
-	case <-p.ctx.Done():
-		_ = browser.Close()
-	}
-}
-
-type endedConn struct {
-	net.Conn
-	to Destination
-}
-
-type endedKey struct{}
-
-func withEndedDestination(ctx context.Context, conn net.Conn) context.Context {
-	if secure, ok := conn.(*tls.Conn); ok {
-		if ended, ok := secure.NetConn().(*endedConn); ok {
-			return context.WithValue(ctx, endedKey{}, ended.to)
-		}
-	}
-	return ctx
-}
-
-// endedListener accepts the tunnels in which TLS is ended.
-type endedListener struct {
-	addr   net.Addr
-	conns  chan net.Conn
-	closed chan struct{}
-	once   sync.Once
-}
-
-func newEndedListener(addr net.Addr) *endedListener {
-	return &endedListener{addr: addr, conns: make(chan net.Conn), closed: make(chan struct{})}
-}
-
-func (l *endedListener) Accept() (net.Conn, error) {
-	select {
-	case conn := <-l.conns:
-		return conn, nil
-	case <-l.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (l *endedListener) Close() error {
-	l.once.Do(func() { close(l.closed) })
-	return nil
-}
-
-func (l *endedListener) Addr() net.Addr { return l.addr }

@@ -34,7 +34,7 @@ func Within(folder, path string) (Target, error) {
 	}
 	name = filepath.Clean(name)
 	_, stays := within(folder, ResolveExisting(filepath.Join(folder, name)))
-	if !stays || !filepath.IsLocal(name) || name != "." && strings.Contains("/"+filepath.ToSlash(name), "/.") {
+	if !stays || !filepath.IsLocal(name) || isHidden(name) {
 		return Target{}, op.Denied("file_not_allowed", "%s is outside the working folder, or hidden", op.Quote(path)).
 			WithHint("Downloads go to a plain path under %s", op.Quote(folder))
 	}
@@ -63,13 +63,16 @@ func (q *Quarantine) Manifest(run string) (m Manifest, err error) {
 	data, err := os.ReadFile(q.manifestPath(run))
 	if errors.Is(err, fs.ErrNotExist) {
 		return m, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return m, diskError(err)
 	}
-	if err := json.Unmarshal(data, &m); m.Format > recordFormat {
+	err = json.Unmarshal(data, &m)
+	if m.Format > recordFormat {
 		return m, op.Failed(op.CodeNewerFormat, "the list of run %s's downloads has format %d, and this belay reads up to %d", run, m.Format, recordFormat).
 			WithHint("Upgrade belay")
-	} else if err != nil {
+	}
+	if err != nil {
 		return m, op.Failed("quarantine_damaged", "the list of run %s's downloads is damaged", run).
 			WithHint("Start the task again")
 	}
@@ -90,8 +93,9 @@ func (q *Quarantine) SaveManifest(run string, m Manifest) error {
 func (m Manifest) Present() (present []Delivery) {
 	seen := map[[2]string]bool{}
 	for _, d := range m.Delivered {
-		if info, err := os.Stat(d.Path); err == nil && info.Size() == d.Size && !seen[[2]string{d.Name, d.SHA256}] {
-			seen[[2]string{d.Name, d.SHA256}] = true
+		file := [2]string{d.Name, d.SHA256}
+		if info, err := os.Stat(d.Path); err == nil && info.Size() == d.Size && !seen[file] {
+			seen[file] = true
 			present = append(present, d)
 		}
 	}

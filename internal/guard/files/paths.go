@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // ResolveExisting resolves the links in as much of path as exists.
@@ -21,6 +22,11 @@ func ResolveExisting(path string) string {
 func within(folder, path string) (relative string, ok bool) {
 	relative, err := filepath.Rel(ResolveExisting(folder), path)
 	return relative, err == nil && filepath.IsAbs(folder) && filepath.IsLocal(relative)
+}
+
+// isHidden reports whether any part of a clean relative path starts with a dot.
+func isHidden(relative string) bool {
+	return relative != "." && strings.Contains("/"+filepath.ToSlash(relative), "/.")
 }
 
 // inHome compares folders by identity, which no link or spelling gets around.

@@ -246,9 +246,11 @@ func (q *Quarantine) List() ([]Item, error) {
 		}
 		items = append(items, item)
 	}
-	slices.SortStableFunc(items, func(a, b Item) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(items, oldestFirst)
 	return items, nil
 }
+
+func oldestFirst(a, b Item) int { return a.At.Compare(b.At) }
 
 // ListAll returns the downloads of every tenant under root, oldest first.
 func ListAll(root string) (items []Item, err error) {
@@ -256,10 +258,11 @@ func ListAll(root string) (items []Item, err error) {
 	for _, tenant := range tenants {
 		if tenant.IsDir() {
 			more, listErr := (&Quarantine{dir: filepath.Join(root, tenant.Name())}).List()
-			items, err = append(items, more...), errors.Join(err, listErr)
+			items = append(items, more...)
+			err = errors.Join(err, listErr)
 		}
 	}
-	slices.SortStableFunc(items, func(a, b Item) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(items, oldestFirst)
 	return items, err
 }
 

@@ -65,34 +65,8 @@ func extension(name string) string {
 // namesProgram reports whether opening a file of this name may run it.
 func namesProgram(name string) bool {
 	switch extension(name) {
-	case "exe",
-		"com",
-		"scr",
-		"pif",
-		"cpl",
-		"dll",
-		"msi",
-		"msix",
-		"lnk",
-		"bat",
-		"cmd",
-		"ps1",
-		"vbs",
-		"vbe",
-		"jse",
-		"wsf",
-		"hta",
-		"reg",
-		"sh",
-		"command",
-		"desktop",
-		"appimage",
-		"run",
-		"so",
-		"dylib",
-		"jar",
-		"class",
-		"apk":
+	case "exe", "com", "scr", "pif", "cpl", "dll", "msi", "msix", "lnk", "bat", "cmd", "ps1", "vbs", "vbe", "jse",
+		"wsf", "hta", "reg", "sh", "command", "desktop", "appimage", "run", "so", "dylib", "jar", "class", "apk":
 		return true
 	}
 	return false

@@ -168,7 +168,7 @@ func (u Uploads) permit(workdir, path string) *op.Error {
 	if !ok || filepath.Dir(ResolveExisting(workdir)) == ResolveExisting(workdir) {
 		return deny("is outside the working folder").WithHint(hint)
 	}
-	if strings.Contains("/"+filepath.ToSlash(relative), "/.") && relative != "." || holdsKeys(path) {
+	if isHidden(relative) || holdsKeys(path) {
 		return deny("is a hidden file or a key").WithHint(hint)
 	}
 	return nil
@@ -179,24 +179,9 @@ func holdsKeys(path string) bool {
 	path = strings.ToLower(filepath.ToSlash(path))
 	for part := range strings.SplitSeq(path, "/") {
 		switch part {
-		case ".ssh",
-			".gnupg",
-			".aws",
-			".azure",
-			".kube",
-			".docker",
-			".config",
-			".git",
-			".mozilla",
-			".password-store",
-			"keyrings",
-			"keychains",
-			"id_rsa",
-			"id_dsa",
-			"id_ecdsa",
-			"id_ed25519",
-			"credentials.json",
-			"operator.token":
+		case ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".config", ".git", ".mozilla",
+			".password-store", "keyrings", "keychains", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519",
+			"credentials.json", "operator.token":
 			return true
 		}
 	}

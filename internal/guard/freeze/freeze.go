@@ -41,7 +41,7 @@ func Load(ctx context.Context, db *store.Store, changed func()) (*Freezes, error
 // Freeze stops the writes of a session, a site or everything, across restarts.
 // It takes effect even if it returns an error because it could not be stored.
 func (fs *Freezes) Freeze(ctx context.Context, f store.Freeze) error {
-	f, err := normal(f)
+	f, err := normalize(f)
 	if err != nil {
 		return err
 	}
@@ -50,13 +50,13 @@ func (fs *Freezes) Freeze(ctx context.Context, f store.Freeze) error {
 	if all := fs.List(); !slices.ContainsFunc(all, f.SameExtent) {
 		fs.all.Store(new(append(all, f)))
 	}
-	return fs.keep(ctx, f)
+	return fs.persist(ctx, f)
 }
 
 // Adopt puts f in place of the freeze of the same extent, if the person who made that one yields.
 // The tripwire's part in it stays.
 func (fs *Freezes) Adopt(ctx context.Context, f store.Freeze, yields func(person string) bool) error {
-	f, err := normal(f)
+	f, err := normalize(f)
 	if err := errors.Join(err, fs.Refresh(ctx)); err != nil {
 		return err
 	}
@@ -79,15 +79,15 @@ func (fs *Freezes) Adopt(ctx context.Context, f store.Freeze, yields func(person
 	return fs.store.ReplaceFreeze(ctx, f)
 }
 
-// keep stores a freeze. Until that works, it binds this process alone.
-func (fs *Freezes) keep(ctx context.Context, f store.Freeze) error {
+// persist stores a freeze. Until that works, it binds this process alone.
+func (fs *Freezes) persist(ctx context.Context, f store.Freeze) error {
 	others := slices.DeleteFunc(slices.Clone(*fs.unstored.Load()), f.SameExtent)
 	fs.unstored.Store(new(append(slices.Clip(others), f)))
-	keep := fs.store.AddFreeze
+	save := fs.store.AddFreeze
 	if _, tripped := MakersOf(f); tripped {
-		keep = fs.store.ReplaceFreeze
+		save = fs.store.ReplaceFreeze
 	}
-	if err := keep(ctx, f); err != nil {
+	if err := save(ctx, f); err != nil {
 		return err
 	}
 	fs.unstored.Store(&others)
@@ -102,7 +102,7 @@ func (fs *Freezes) Refresh(ctx context.Context) error {
 	fs.changing.Lock()
 	defer fs.changing.Unlock()
 	for _, f := range *fs.unstored.Load() {
-		if err := fs.keep(ctx, f); err != nil {
+		if err := fs.persist(ctx, f); err != nil {
 			return err
 		}
 	}
@@ -154,12 +154,12 @@ func (fs *Freezes) Trip(ctx context.Context, tenant, session, reason string) err
 		}
 	}
 	fs.all.Store(new(append(slices.DeleteFunc(all, f.SameExtent), f)))
-	return fs.keep(ctx, f)
+	return fs.persist(ctx, f)
 }
 
 // Unfreeze lifts the freeze with the same tenant, session and site.
 func (fs *Freezes) Unfreeze(ctx context.Context, f store.Freeze) error {
-	f, err := normal(f)
+	f, err := normalize(f)
 	if err == nil {
 		err = fs.Refresh(ctx)
 	}
@@ -184,7 +184,7 @@ func (fs *Freezes) Unfreeze(ctx context.Context, f store.Freeze) error {
 // List lists the freezes in force.
 func (fs *Freezes) List() []store.Freeze { return slices.Clone(*fs.all.Load()) }
 
-func normal(f store.Freeze) (store.Freeze, error) {
+func normalize(f store.Freeze) (store.Freeze, error) {
 	if f.Site == "" {
 		return f, nil
 	}

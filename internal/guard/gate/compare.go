@@ -57,37 +57,47 @@ func changes(since string, before, now []op.Field) []string {
 func disagreements(sent, shown []op.Field) []string {
 	var found []string
 	for _, f := range sent {
-		_, isNumber := fields.Number(f.Value)
-		isAddress := strings.Contains(f.Value, "@") && !strings.ContainsAny(f.Value, " \n")
-		if !isNumber && !isAddress || isOneOfLines(f, sent) || len(found) == maxDifferences {
+		if isOneOfLines(f, sent) || len(found) == maxDifferences {
 			continue
 		}
-		var other *op.Field
-		agreed := false
-		for _, p := range shown {
-			switch {
-			case !namesAlike(f.Name, p.Name):
-			case isNumber && slices.ContainsFunc(numbersIn(p.Value),
-				func(n string) bool { return sameValue(n, f.Value) }),
-				isAddress &&
-					slices.Contains(
-						strings.FieldsFunc(strings.ToLower(p.Value), separatesAddresses), strings.ToLower(f.Value),
-					):
-				agreed = true
-			case other == nil &&
-				(isNumber && len(numbersIn(p.Value)) > 0 || isAddress && strings.Contains(p.Value, "@")):
-				other = &p
-			}
-		}
-		if other != nil && !agreed {
-			found = append(
-				found,
-				fmt.Sprintf("the request sends %s=%s, but the page shows %s as %s", op.Token(f.Name), op.Token(f.Value),
-					brief(other.Name), brief(other.Value)),
-			)
+		if other, ok := contradiction(f, shown); ok {
+			found = append(found, fmt.Sprintf("the request sends %s=%s, but the page shows %s as %s",
+				op.Token(f.Name), op.Token(f.Value), brief(other.Name), brief(other.Value)))
 		}
 	}
 	return found
+}
+
+// contradiction is the first of the page's like-named fields that has another number or address than f,
+// unless one of them agrees with f.
+func contradiction(f op.Field, shown []op.Field) (other op.Field, found bool) {
+	_, isNumber := fields.Number(f.Value)
+	isAddress := strings.Contains(f.Value, "@") && !strings.ContainsAny(f.Value, " \n")
+	if !isNumber && !isAddress {
+		return op.Field{}, false
+	}
+	for _, p := range shown {
+		if !namesAlike(f.Name, p.Name) {
+			continue
+		}
+		var sameKind, agrees bool
+		if isNumber {
+			numbers := numbersIn(p.Value)
+			sameKind = len(numbers) > 0
+			agrees = slices.ContainsFunc(numbers, func(n string) bool { return sameValue(n, f.Value) })
+		} else {
+			addresses := strings.FieldsFunc(strings.ToLower(p.Value), separatesAddresses)
+			sameKind = strings.Contains(p.Value, "@")
+			agrees = slices.Contains(addresses, strings.ToLower(f.Value))
+		}
+		if agrees {
+			return op.Field{}, false
+		}
+		if sameKind && !found {
+			other, found = p, true
+		}
+	}
+	return other, found
 }
 
 // isOneOfLines reports whether other items of a list have the same field. A page's one such field shows only one.

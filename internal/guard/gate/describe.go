@@ -45,11 +45,8 @@ func (w *write) describe(ctx context.Context, earlier []store.Approval) op.Appro
 		name := fields.Field{Path: f.Name}.Name()
 		if input, ok := g.config.Inputs[name]; ok && !sameValue(g.redact(input), f.Value) &&
 			!fields.Sensitive(f.Name) && !w.checksByName(name) {
-			view.Differences = append(
-				view.Differences,
-				fmt.Sprintf("%s is %s, but the task's input is %s", op.Token(f.Name), brief(f.Value),
-					brief(g.redact(input))),
-			)
+			view.Differences = append(view.Differences, fmt.Sprintf("%s is %s, but the task's input is %s",
+				op.Token(f.Name), brief(f.Value), brief(g.redact(input))))
 		}
 	}
 	g.mu.Unlock()
@@ -128,11 +125,8 @@ func (w *write) warnings(ctx context.Context) []string {
 		if row.Run != "" {
 			where = "run " + row.Run
 		}
-		warnings = append(
-			warnings,
-			fmt.Sprintf("the outcome of %s, to the same address from %s, is unknown; this may repeat it", row.ID,
-				where),
-		)
+		warnings = append(warnings, fmt.Sprintf(
+			"the outcome of %s, to the same address from %s, is unknown; this may repeat it", row.ID, where))
 	}
 	return warnings
 }
@@ -160,9 +154,8 @@ func (g *Gate) earlierWrites(ctx context.Context, next ruling) (warnings []strin
 		return []string{"the ledger could not be searched for earlier writes"}
 	}
 	for _, row := range rows {
-		guarded := row.Once || row.Commits || row.Approval != ""
 		isOtherStep := row.Step != "" && row.Step != next.stepName()
-		if !guarded || isOtherStep || row.State == store.Failed || !next.mayRepeat(row) && !row.Once {
+		if !wasGuarded(row) || isOtherStep || row.State == store.Failed || !next.mayRepeat(row) && !row.Once {
 			continue
 		}
 		warning := fmt.Sprintf("%s has left before %s, as %s, and was %s", ledger.Line(row), whose, row.ID,

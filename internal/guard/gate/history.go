@@ -81,10 +81,9 @@ func (w *write) checkClear(ctx context.Context, guarded bool) error {
 		mine := row.Session == g.owner.Session && (row.Run == "" || g.owner.Run == "") ||
 			row.Run != "" && row.Run == g.owner.Run
 		ofEarlierAttempt := row.Run != "" && row.Attempt < g.config.Attempt
-		wasGuarded := row.Once || row.Commits || row.Approval != ""
 		switch {
 		case !w.mayRepeat(row):
-		case ofEarlierAttempt && !guarded && !wasGuarded && w.signsIn():
+		case ofEarlierAttempt && !guarded && !wasGuarded(row) && w.signsIn():
 			// A resumed run could otherwise never ask the site about anything.
 		case mine && !row.Released:
 			return stillUnknown(w.line(), row)
@@ -95,6 +94,9 @@ func (w *write) checkClear(ctx context.Context, guarded bool) error {
 	}
 	return nil
 }
+
+// wasGuarded reports whether a write in the ledger had to reach the server at most once.
+func wasGuarded(row store.Write) bool { return row.Once || row.Commits || row.Approval != "" }
 
 // twinInFlight finds an unanswered write that this one would repeat. A page may
 // send the same thing twice at once, unless the write is guarded.

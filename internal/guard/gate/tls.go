@@ -12,7 +12,7 @@ import (
 func (g *Gate) tlsTerms(to egress.Destination) egress.TLSTerms {
 	origin, _ := policy.NewOrigin(to.Scheme, to.Host, to.Port) // one that is none matches no site
 	site := g.Scope().Terms(origin)
-	terms := egress.TLSTerms{Blind: !site.EndTLS}
+	terms := egress.TLSTerms{Blind: !site.TerminateTLS}
 	if read := g.config.ClientCertificate; site.ClientCert != "" && read != nil {
 		terms.Certificate = func() (*tls.Certificate, error) { return read(site.ClientCert, origin.String()) }
 	}
@@ -20,7 +20,7 @@ func (g *Gate) tlsTerms(to egress.Destination) egress.TLSTerms {
 }
 
 // terminateTLS has the proxy see an origin's requests, and reports whether it does.
-func (g *Gate) terminateTLS(url string) bool { return g.proxy.Sees(url) || g.proxy.EndTLS(url) }
+func (g *Gate) terminateTLS(url string) bool { return g.proxy.Sees(url) || g.proxy.TerminateTLS(url) }
 
 // checkHandshake refuses what the proxy could not send, though Chrome may have loaded the site.
 // It comes before anyone is asked or anything is claimed, and leaves the site loading as it did.

@@ -70,22 +70,22 @@ func (t *traffic) sent(w *write) {
 		Unprompted: w.step == nil && w.Kind != Page,
 	}
 	for i, o := range w.Operations {
-		class, room, most := "prompted", maxWrites, maxAlike
+		class, room, limit := "prompted", maxWrites, maxAlike
 		if o.Verdict == policy.Read {
-			class, room, most = "read", maxReads, 1
+			class, room, limit = "read", maxReads, 1
 		} else if w.step != nil && w.step.action.Aside { // a page that belay loaded for itself is no part of the job
 			continue
 		} else if seen.Unprompted {
-			class, room, most = "unprompted", maxUnprompted, 1
+			class, room, limit = "unprompted", maxUnprompted, 1
 		}
 		kind := class + " " + w.Method + " " + w.origin.String() + draft.Shape(rawPath(w.URL)) + " " + o.Name()
-		if t.alike[kind] == most || t.used[class] == room {
-			t.seen.Partial = t.seen.Partial || most > 1 || t.alike[kind] == 0 // one says all that a read's rule needs
+		if t.alike[kind] == limit || t.used[class] == room {
+			t.seen.Partial = t.seen.Partial || limit > 1 || t.alike[kind] == 0 // one says all that a read's rule needs
 			continue
 		}
 		t.alike[kind]++
 		t.used[class]++
-		if most > 1 {
+		if limit > 1 {
 			if t.unanswered[w] == nil {
 				t.unanswered[w] = map[int]int{}
 			}

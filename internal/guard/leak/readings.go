@@ -48,11 +48,14 @@ func (s *textIndex) add(p line, moment, limit int) {
 	if s.seen == nil {
 		s.seen = map[line]int{}
 	}
-	s.order, s.seen[p], s.size = append(s.order, p), moment, s.size+len(p.text)+overhead
+	s.order = append(s.order, p)
+	s.seen[p] = moment
+	s.size += len(p.text) + overhead
 	for s.size > limit {
 		oldest := s.order[0]
 		delete(s.seen, oldest)
-		s.order, s.size = s.order[1:], s.size-len(oldest.text)-overhead
+		s.order = s.order[1:]
+		s.size -= len(oldest.text) + overhead
 	}
 }
 

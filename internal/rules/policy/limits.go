@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// MostSlots bounds the queued runs that one process carries out at once.
-const MostSlots = 60
+// MaxSlots bounds the queued runs that one process carries out at once.
+const MaxSlots = 60
 
 // Limits bound the queued runs of a tenant or a site, across all workers. Zero means no bound.
 type Limits struct {

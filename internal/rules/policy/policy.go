@@ -85,12 +85,12 @@ type Policy struct {
 
 // Site is what the operator says about some origins.
 type Site struct {
-	Origin     Pattern    `yaml:"origin"`
-	Automation Automation `yaml:"automation"`
-	ClearedBy  string     `yaml:"cleared_by"`
-	InPage     *bool      `yaml:"in_page"`
-	EndTLS     *bool      `yaml:"end_tls"`
-	ClientCert string     `yaml:"client_cert"` // the name of a secret
+	Origin       Pattern    `yaml:"origin"`
+	Automation   Automation `yaml:"automation"`
+	ClearedBy    string     `yaml:"cleared_by"`
+	InPage       *bool      `yaml:"in_page"`
+	TerminateTLS *bool      `yaml:"end_tls"`
+	ClientCert   string     `yaml:"client_cert"` // the name of a secret
 	// Permissions is nil if the entry says nothing of them.
 	Permissions []Permission `yaml:"permissions"`
 	Writes      []Rule       `yaml:"writes"`
@@ -133,7 +133,7 @@ func Parse(name string, data []byte) (*Policy, error) {
 		{"logins", "lifetime", "more than 0", p.Logins.Lifetime > 0},
 		{"files", "max_size", "more than 0", p.Files.MaxSize > 0},
 		{"trace", "retention", "more than 0", p.Trace.Retention > 0},
-		{"queue", "slots", fmt.Sprint("from 1 to ", MostSlots), p.Queue.Slots > 0 && p.Queue.Slots <= MostSlots},
+		{"queue", "slots", fmt.Sprint("from 1 to ", MaxSlots), p.Queue.Slots > 0 && p.Queue.Slots <= MaxSlots},
 		{"sessions", "idle", "more than 0", p.Sessions.Idle > 0},
 		{"sessions", "per_tenant", "more than 0", p.Sessions.PerTenant > 0},
 		{"sessions", "per_browser", "more than 0", p.Sessions.PerBrowser > 0},
@@ -165,7 +165,7 @@ func (s *Site) UnmarshalNode(n *yamlfile.Node) error {
 	if n.Get("origin") == nil {
 		return n.Errorf("this site has no origin").WithHint("Add origin: https://host")
 	}
-	if s.ClientCert != "" && s.EndTLS != nil && !*s.EndTLS {
+	if s.ClientCert != "" && s.TerminateTLS != nil && !*s.TerminateTLS {
 		return n.Get("client_cert").Errorf("client_cert needs end_tls, as it is belay's proxy that presents the certificate").
 			WithHint("Remove one of the two")
 	}

@@ -72,10 +72,10 @@ func (s Scope) Open(url string) (Scope, Decision) {
 
 // Terms is what holds on one origin, all matching sites taken together.
 type Terms struct {
-	Automation Automation
-	ClearedBy  string
-	InPage     bool // js --in-page may run
-	EndTLS     bool // the proxy may end TLS
+	Automation   Automation
+	ClearedBy    string
+	InPage       bool // js --in-page may run
+	TerminateTLS bool // the proxy may terminate TLS
 	// ClientCert names the secret that holds the origin's client certificate.
 	ClientCert  string
 	Permissions []Permission
@@ -83,7 +83,7 @@ type Terms struct {
 
 // Terms returns the strictest of what the policy and the tenant say about an origin.
 func (s Scope) Terms(o Origin) Terms {
-	t := Terms{Automation: AutomationAllowed, EndTLS: true}
+	t := Terms{Automation: AutomationAllowed, TerminateTLS: true}
 	granted, refused := s.trusted() && s.Task.InPage && s.Task.Allow.Match(o), s.Policy == nil
 	for _, site := range s.sites(o) {
 		if site.Automation == AutomationForbidden ||
@@ -96,7 +96,7 @@ func (s Scope) Terms(o Origin) Terms {
 		}
 		if exact {
 			t.ClearedBy = cmp.Or(t.ClearedBy, site.ClearedBy)
-			t.EndTLS = t.EndTLS && (site.EndTLS == nil || *site.EndTLS)
+			t.TerminateTLS = t.TerminateTLS && (site.TerminateTLS == nil || *site.TerminateTLS)
 			t.ClientCert = cmp.Or(t.ClientCert, site.ClientCert)
 			t.Permissions = bothGrant(t.Permissions, site.Permissions)
 		}

@@ -40,7 +40,7 @@ func (e evidence) keepsEditLock() bool {
 		verbs lexicon = `release remove refresh renew`
 		locks lexicon = `edit_lock editing_lock editor_lock post_lock page_lock document_lock record_lock`
 		// A prefix, a verb and the lock's two words.
-		mostWords = 4
+		maxWords = 4
 	)
 	if e.Cause != CausePage || e.Navigation || len(e.actions) != 1 || consequence(e.last) != "" {
 		return false
@@ -49,7 +49,7 @@ func (e evidence) keepsEditLock() bool {
 		return false
 	}
 	words := strings.Fields(string(e.actions[0].words))
-	if len(words) < mostWords-1 || len(words) > mostWords {
+	if len(words) < maxWords-1 || len(words) > maxWords {
 		return false
 	}
 	verb := len(words) - 3

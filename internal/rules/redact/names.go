@@ -11,20 +11,7 @@ func SensitiveName(name string) bool {
 	name = strings.TrimRight(name, "[]")
 	last := name[strings.LastIndexAny(name, "[.")+1:]
 	switch plain(last) {
-	case "pass",
-		"pw",
-		"pwd",
-		"pin",
-		"otp",
-		"totp",
-		"cvv",
-		"cvv2",
-		"cvc",
-		"csc",
-		"auth",
-		"jwt",
-		"sid",
-		"sig",
+	case "pass", "pw", "pwd", "pin", "otp", "totp", "cvv", "cvv2", "cvc", "csc", "auth", "jwt", "sid", "sig",
 		"signature":
 		return true
 	}
