@@ -140,11 +140,11 @@ func messagesIn(value any) []string {
 			parts = append(parts, value[name])
 		}
 	}
-	const most = 4
+	const maxMessages = 4
 	var messages []string
 	for _, part := range parts {
 		for _, message := range messagesIn(part) {
-			if len(messages) < most && !slices.Contains(messages, message) {
+			if len(messages) < maxMessages && !slices.Contains(messages, message) {
 				messages = append(messages, message)
 			}
 		}

@@ -184,8 +184,8 @@ func (r Rule) evaluate(s subject, ruling Ruling) Ruling {
 		ruling.Shown = append(ruling.Shown, show.Expr.Shown(show.Name, value))
 	}
 	if r.Step != "" {
-		ruling.Steps, ruling.ApprovedWith = []StepUse{{Rule: &r, Operation: s.operationIndex,
-			scope: scope}}, r.ApprovedWith
+		ruling.Steps = []StepUse{{Rule: &r, Operation: s.operationIndex, scope: scope}}
+		ruling.ApprovedWith = r.ApprovedWith
 	}
 	return ruling
 }
@@ -214,12 +214,7 @@ func Steps(rules []Rule) []Rule {
 
 // UsesNames reports whether any rule of the session calls name().
 func (s Scope) UsesNames() bool {
-	var sites []Site
-	if s.Policy != nil {
-		tenant, _ := s.Policy.tenant(s.Tenant)
-		sites = slices.Concat(tenant.Sites, s.Policy.Sites)
-	}
-	return slices.ContainsFunc(s.rules(sites), func(r Rule) bool {
+	return slices.ContainsFunc(s.rules(s.allSites()), func(r Rule) bool {
 		return slices.ContainsFunc(r.Expressions(), (*expr.Expr).UsesNames)
 	})
 }

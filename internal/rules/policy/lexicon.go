@@ -95,10 +95,10 @@ const (
 type phrase string
 
 func newPhrase(text string) phrase {
-	const most = 512
+	const maxBytes = 512
 	var b strings.Builder
 	latin := false
-	for _, r := range norm.NFKD.String(text[:min(len(text), most)]) {
+	for _, r := range norm.NFKD.String(text[:min(len(text), maxBytes)]) {
 		// Zero-width characters would otherwise split a word that a person reads whole.
 		if unicode.Is(unicode.Cf, r) || latin && unicode.Is(unicode.Mn, r) {
 			continue

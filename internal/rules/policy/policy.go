@@ -5,6 +5,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -221,8 +222,5 @@ func (p *Policy) tenant(name string) (Tenant, bool) {
 }
 
 func tenantName(name string) string {
-	if name == "" {
-		return DefaultTenant
-	}
-	return name
+	return cmp.Or(name, DefaultTenant)
 }

@@ -272,7 +272,7 @@ func (e evidence) harmlessRequest(s subject) (Ruling, bool) {
 	case plainPath && previewRequests.has(e.last) && !submits.is(e.control),
 		plainPath && readRequests.has(e.last) && (!carries || e.Cause != CauseAction):
 		return harmless(Read, "a search or a preview"), true
-	// before the name of what is previewed
+	// The path may say preview before the name of what is previewed.
 	case !asks && previewControls.names(e.control) && lexicon("preview").has(e.path):
 		return harmless(Read, "a preview"), true
 	case asks || carries:
@@ -297,7 +297,7 @@ func (e evidence) harmlessControl() (Ruling, bool) {
 	case contentFields.has(e.names):
 	case e.Control.Role == "searchbox", searchControls.names(e.control):
 		return harmless(Allow, "a search"), true
-	// which is also "register"
+	// "Anmelden" also means "register".
 	case signInControls.names(e.control) && e.passwords <= 1 && !lexicon("anmelden").names(e.control):
 		return harmless(Allow, "a sign-in"), true
 	case consentControls.is(e.control) && !grantWords.has(e.path+e.names):

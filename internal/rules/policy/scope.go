@@ -118,21 +118,21 @@ func bothGrant(a, b []Permission) []Permission {
 
 // IsClientCert reports whether the policy names a secret as some site's client certificate.
 func (s Scope) IsClientCert(secret string) bool {
-	if s.Policy == nil {
-		return false
-	}
-	tenant, _ := s.Policy.tenant(s.Tenant)
-	names := func(site Site) bool { return site.ClientCert == secret }
-	return slices.ContainsFunc(tenant.Sites, names) || slices.ContainsFunc(s.Policy.Sites, names)
+	return slices.ContainsFunc(s.allSites(), func(site Site) bool { return site.ClientCert == secret })
 }
 
-// sites returns the sites that match or resemble the origin.
-func (s Scope) sites(o Origin) []Site {
+// allSites returns the tenant's sites, and then the policy's.
+func (s Scope) allSites() []Site {
 	if s.Policy == nil {
 		return nil
 	}
 	tenant, _ := s.Policy.tenant(s.Tenant)
-	return slices.DeleteFunc(slices.Concat(tenant.Sites, s.Policy.Sites), func(site Site) bool {
+	return slices.Concat(tenant.Sites, s.Policy.Sites)
+}
+
+// sites returns the sites that match or resemble the origin.
+func (s Scope) sites(o Origin) []Site {
+	return slices.DeleteFunc(s.allSites(), func(site Site) bool {
 		return !s.covers(Patterns{site.Origin}, o) && !site.Origin.resembles(o)
 	})
 }

@@ -40,13 +40,13 @@ func (s Scope) Write(r Request) Ruling {
 			return s.expressionScope(r.Facts, call, subject.Operation, t.segments)
 		})
 		byDefault := sync.OnceValue(func() Ruling { return judgeByDefault(r, subject) })
-		c, k := s.judge(sites, r, subject, byDefault)
-		foreseen = foreseen && k.Foreseen
-		ceiling, task = stricter(ceiling, c), stricter(task, k)
+		byPolicy, byTask := s.judge(sites, r, subject, byDefault)
+		foreseen = foreseen && byTask.Foreseen
+		ceiling, task = stricter(ceiling, byPolicy), stricter(task, byTask)
 		analytics = analytics && byDefault().Reason == ReasonAnalytics
 		upkeep = upkeep && byDefault().Reason == ReasonUpkeep
 		if subject.operationIndex >= 0 {
-			operations[subject.operationIndex].add(subject, s.combine(c, k, r))
+			operations[subject.operationIndex].add(subject, s.combine(byPolicy, byTask, r))
 		}
 	}
 	ruling = s.combine(denyRepeats(ceiling), denyRepeats(task), r)
@@ -65,7 +65,8 @@ func subjects(call operation.Call, shares []fields.Set, t target, control Contro
 		before := len(all)
 		for j, o := range call.Operations {
 			if len(shares) == 1 || o.In(share) {
-				all, placed[j] = append(all, subject{o, t, control, share, j, i, nil}), true
+				all = append(all, subject{o, t, control, share, j, i, nil})
+				placed[j] = true
 			}
 		}
 		if len(all) == before {
@@ -155,7 +156,8 @@ func (s Scope) judge(sites []Site, r Request, o subject, byDefault func() Ruling
 	settled := false
 	for _, site := range sites {
 		ruling, matched := firstMatch(site.Writes, site.Origin.String(), o)
-		ceiling, settled = stricter(ceiling, ruling), settled || matched && s.covers(Patterns{site.Origin}, origin)
+		ceiling = stricter(ceiling, ruling)
+		settled = settled || matched && s.covers(Patterns{site.Origin}, origin)
 	}
 	if s.Task != nil {
 		var matched bool
@@ -266,59 +268,4 @@ func volatile(path string) bool {
 	return slices.ContainsFunc(
 		[]string{"csrf", "xsrf", "token", "nonce", "timestamp", "starttime", "viewstate", "eventvalidation"},
 		func(part string) bool { return strings.Contains(name, part) })
-}
-
-// Controls returns the control locators of every rule of the session, on any
-// origin, for the caller to test against the element that is acted on.
-func (s Scope) Controls() []string { return s.controls(false) }
-
-// Keys returns the controls that name a key in place of an element. KeyOf reads them.
-func (s Scope) Keys() []string { return s.controls(true) }
-
-func (s Scope) controls(keys bool) []string {
-	var sites []Site
-	if s.Policy != nil {
-		tenant, _ := s.Policy.tenant(s.Tenant)
-		sites = slices.Concat(tenant.Sites, s.Policy.Sites)
-	}
-	var locators []string
-	for _, rule := range s.rules(sites) {
-		_, isKey := KeyOf(rule.Control)
-		if rule.Control != "" && isKey == keys && !slices.Contains(locators, rule.Control) {
-			locators = append(locators, rule.Control)
-		}
-	}
-	return locators
-}
-
-// Act judges the rules that have only a control, before the action is taken.
-// The URL is that of the document which holds the control. With no such rule
-// the verdict is Read.
-func (s Scope) Act(pageURL string, control Control, facts Facts) Ruling {
-	if s.Policy == nil {
-		_, ruling := s.writable(pageURL)
-		return ruling
-	}
-	first := func(owner string, rules []Rule) Ruling {
-		for _, rule := range rules {
-			if rule.beforeAction() && slices.Contains(control.Matches, rule.Control) {
-				scope := func() expr.Scope {
-					return s.expressionScope(facts, operation.Call{}, operation.Operation{}, nil)
-				}
-				return rule.apply(owner, subject{scope: scope})
-			}
-		}
-		return Ruling{}
-	}
-	origin, _ := ParseOrigin(strings.TrimPrefix(pageURL, "blob:"))
-	var ceiling, task Ruling
-	for _, site := range s.sites(origin) {
-		ceiling = stricter(ceiling, first(site.Origin.String(), site.Writes))
-	}
-	if s.Task != nil {
-		task = first("task "+s.Task.Name, s.Task.Rules)
-	}
-	ruling := stricter(s.combine(ceiling, task, Request{}), Ruling{Verdict: Read, Reason: ReasonNoRule})
-	ruling.Digest, ruling.Foreseen = digest(pageURL, control.Role, control.Name), task.Rule != nil
-	return ruling
 }

@@ -1,6 +1,9 @@
 package redact
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 const (
 	minCardDigits = 13
@@ -10,26 +13,37 @@ const (
 // Cards hides all but the last four digits of each payment card number.
 func Cards(text string) string {
 	var out []byte
-	for i := 0; i < len(text); i++ {
-		if !isDigit(text[i]) || !startsNumber(text, i) {
-			continue
-		}
-		places := cardAt(text, i)
-		if places == nil {
-			continue
-		}
+	for places := range cardsIn(text) {
 		if out == nil {
 			out = []byte(text)
 		}
 		for _, place := range places[:len(places)-4] {
 			out[place] = '*'
 		}
-		i = places[len(places)-1]
 	}
 	if out == nil {
 		return text
 	}
 	return string(out)
+}
+
+// cardsIn yields the places of the digits of each card number in text.
+func cardsIn(text string) iter.Seq[[]int] {
+	return func(yield func([]int) bool) {
+		for i := 0; i < len(text); i++ {
+			if !isDigit(text[i]) || !startsNumber(text, i) {
+				continue
+			}
+			places := cardAt(text, i)
+			if places == nil {
+				continue
+			}
+			if !yield(places) {
+				return
+			}
+			i = places[len(places)-1]
+		}
+	}
 }
 
 // HasCard reports whether text holds a payment card number.

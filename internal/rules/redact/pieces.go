@@ -19,15 +19,9 @@ func (r *Redactor) Pieces(text string) (pieces []Piece) {
 	for _, m := range r.matches(text) {
 		add(Piece{text[m.start:m.end], maskFor(m.name)})
 	}
-	for i := 0; i < len(text); i++ {
-		if !isDigit(text[i]) || !startsNumber(text, i) {
-			continue
-		}
-		if places := cardAt(text, i); places != nil {
-			card := text[i : places[len(places)-1]+1]
-			add(Piece{card, Cards(card)})
-			i += len(card) - 1
-		}
+	for places := range cardsIn(text) {
+		card := text[places[0] : places[len(places)-1]+1]
+		add(Piece{card, Cards(card)})
 	}
 	return pieces
 }

@@ -12,14 +12,14 @@ const (
 )
 
 // date returns a cell as 2030-12-31. A spreadsheet rewrites that form as its user's own.
-func date(text string, h notation) (any, error) {
+func date(text string, style notation) (any, error) {
 	byDay, byMonth := readDate(text)
 	switch {
 	case byDay == "" && byMonth == "":
 		return nil, fmt.Errorf("%s is not a date; write it as 2030-12-31", shown(text))
-	case byMonth == "", byDay == byMonth, byDay != "" && h.order == dayFirst:
+	case byMonth == "", byDay == byMonth, byDay != "" && style.order == dayFirst:
 		return byDay, nil
-	case byDay == "", h.order == monthFirst:
+	case byDay == "", style.order == monthFirst:
 		return byMonth, nil
 	}
 	return nil, fmt.Errorf("%s can be read two ways; write %s or %s", shown(text), byDay, byMonth)

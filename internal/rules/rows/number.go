@@ -6,15 +6,15 @@ import (
 )
 
 // number returns a cell as a plain decimal number.
-func number(text string, k kind, h notation) (any, error) {
+func number(text string, k kind, style notation) (any, error) {
 	point, byPoint := readNumber(text, '.')
 	comma, byComma := readNumber(text, ',')
 	switch {
 	case !byPoint && !byComma:
 		return nil, fmt.Errorf("%s is not a number; write digits only, with no unit or currency", shown(text))
-	case !byComma, point == comma, byPoint && h.decimal == '.':
+	case !byComma, point == comma, byPoint && style.decimal == '.':
 		return point, nil
-	case !byPoint, h.decimal == ',':
+	case !byPoint, style.decimal == ',':
 		return comma, nil
 	}
 	// It has one mark with three digits after it, and no other cell shows what that means.
@@ -23,10 +23,10 @@ func number(text string, k kind, h notation) (any, error) {
 		mark, fraction, thousands = ',', comma, point
 	}
 	switch {
-	case h.decimal == mixed:
-	case mark == '.' && h.usual == '.':
+	case style.decimal == mixed:
+	case mark == '.' && style.usual == '.':
 		return fraction, nil // the standard form, in a file of the standard kind
-	case k == integerKind && mark != h.usual && !strings.HasSuffix(text, "000"):
+	case k == integerKind && mark != style.usual && !strings.HasSuffix(text, "000"):
 		return thousands, nil
 	}
 	if short := strings.TrimRight(fraction, "0"); short != fraction {

@@ -14,13 +14,13 @@ import (
 	"belay/internal/op"
 )
 
-// ours goes before the name of a result's column, if the file or the task has that name.
-const ours = "belay_"
+// resultPrefix goes before the name of a result's column, if the file or the task has that name.
+const resultPrefix = "belay_"
 
 // withoutResults returns the places of all columns but those that Results added:
 // state, run, and whatever follows up to reason.
 func withoutResults(names []string) (kept []int) {
-	is := func(at int, name string) bool { return strings.ReplaceAll(trim(names[at]), ours, "") == name }
+	is := func(at int, name string) bool { return strings.ReplaceAll(trim(names[at]), resultPrefix, "") == name }
 	from, to := 0, 0
 	for at := range names {
 		if at > 0 && is(at-1, "state") && is(at, "run") {
@@ -51,7 +51,7 @@ func sentAs(r record, names []string, kept []int) (fingerprint string) {
 		if _, own := slices.BinarySearch(kept, at); own {
 			continue
 		}
-		switch strings.ReplaceAll(trim(names[at]), ours, "") {
+		switch strings.ReplaceAll(trim(names[at]), resultPrefix, "") {
 		case "state":
 			state = trim(cell)
 		case fingerprintColumn:
@@ -89,7 +89,7 @@ func (f *File) namer(cells []Cell) func(string) string {
 	}
 	return func(name string) string {
 		for taken[fold(name)] || f.inputs.find(name) != nil {
-			name = ours + name
+			name = resultPrefix + name
 		}
 		taken[fold(name)] = true
 		return name
@@ -135,7 +135,7 @@ func (f *File) resultHeader(receipt []string, hasOutput bool) (header line) {
 	added, last := []string{name("state"), name("run")}, []string{name(fingerprintColumn), name("reason")}
 	reserved := []string{"state", "run", fingerprintColumn, "reason"}
 	for _, capture := range receipt {
-		if slices.Contains(reserved, strings.ReplaceAll(capture, ours, "")) {
+		if slices.Contains(reserved, strings.ReplaceAll(capture, resultPrefix, "")) {
 			capture = "receipt_" + capture
 		}
 		added = append(added, name(capture))

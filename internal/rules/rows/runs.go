@@ -96,21 +96,21 @@ func (f *File) gather(wrong *faults) (runs []*run) {
 	return runs
 }
 
-func (r *Row) entries(h notation) entries {
+func (r *Row) entries(style notation) entries {
 	given := entries{}
 	for _, cell := range r.Cells {
 		if cell.input == nil {
 			continue
 		}
-		if e := cell.entry(h); e.value != nil || e.fault != nil {
+		if e := cell.entry(style); e.value != nil || e.fault != nil {
 			given[cell.input] = e
 		}
 	}
 	return given
 }
 
-func (c Cell) entry(h notation) entry {
-	value, err := c.value(h)
+func (c Cell) entry(style notation) entry {
+	value, err := c.value(style)
 	if value == nil {
 		return entry{same: c.Text, fault: err}
 	}
@@ -133,12 +133,7 @@ func looks(data []byte) string {
 
 // shortest spells the JSON number 12.50 as 12.5, so that a run is the same in any form of its file.
 func shortest(data []byte) string {
-	number, ok := fields.Number(string(data))
-	if !ok {
-		return string(data)
-	}
-	places, _ := number.FloatPrec()
-	return number.FloatString(places)
+	return fields.Canonical(string(data))
 }
 
 func (f *File) keyOf(given entries) string {

@@ -13,8 +13,8 @@ import (
 	"belay/internal/browser/snapshot"
 )
 
-// notation are what a file's plain cases show of how it writes numbers and dates.
-// They settle the cells that could be read two ways.
+// notation is what a file's plain cases show of how it writes numbers and dates.
+// It decides the cells that could be read two ways.
 type notation struct {
 	decimal rune // '.' or ','; 0 if nothing shows it, or mixed
 	usual   rune // the decimal mark that goes with the file's separator, if any
@@ -24,13 +24,13 @@ type notation struct {
 const mixed = -1
 
 func (f *File) notation() notation {
-	var h notation
+	var style notation
 	switch {
 	case f.sheet != nil: // a number that was typed as text may be from anywhere
 	case f.dialect == nil, f.dialect.separator == ',':
-		h.usual = '.'
+		style.usual = '.'
 	case f.dialect.separator == ';':
-		h.usual = ','
+		style.usual = ','
 	}
 	note := func(habit *rune, seen rune) {
 		if *habit == 0 {
@@ -44,17 +44,17 @@ func (f *File) notation() notation {
 			switch {
 			case cell.input == nil, cell.stored != nil, cell.JSON != nil && cell.JSON[0] != '"':
 			case cell.input.kind.numeric():
-				note(&h.decimal, decimalMark(narrow(plain(cell.Text))))
+				note(&style.decimal, decimalMark(narrow(plain(cell.Text))))
 			case cell.input.kind == dateKind:
-				note(&h.order, dateOrder(narrow(plain(cell.Text))))
+				note(&style.order, dateOrder(narrow(plain(cell.Text))))
 			}
 		}
 	}
-	return h
+	return style
 }
 
 // value returns what to bind for a cell, or nil if it is empty.
-func (c Cell) value(h notation) (any, error) {
+func (c Cell) value(style notation) (any, error) {
 	if c.stored != nil {
 		if value, err := c.stored.value(c.Text, c.input.kind); value != nil || err != nil {
 			return value, err
@@ -83,11 +83,11 @@ func (c Cell) value(h notation) (any, error) {
 	}
 	switch c.input.kind {
 	case integerKind, numberKind:
-		return number(narrow(text), c.input.kind, h)
+		return number(narrow(text), c.input.kind, style)
 	case booleanKind:
 		return boolean(text)
 	case dateKind:
-		return date(narrow(text), h)
+		return date(narrow(text), style)
 	}
 	alike := slices.DeleteFunc(slices.Clone(c.input.choices),
 		func(choice string) bool { return !strings.EqualFold(choice, text) })

@@ -32,7 +32,8 @@ func (a *Accounts) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(data, &one) != nil {
 		return json.Unmarshal(data, (*[]string)(a))
 	}
-	if *a = nil; one != "" {
+	*a = nil
+	if one != "" {
 		*a = Accounts{one}
 	}
 	return nil

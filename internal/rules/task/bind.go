@@ -11,6 +11,8 @@ import (
 
 	"belay/internal/op"
 	"belay/internal/rules/policy"
+	"belay/internal/rules/policy/fields"
+	"belay/internal/rules/yamlfile"
 )
 
 // Bound is a task with its inputs filled in. To restore one, Parse its Source
@@ -45,7 +47,7 @@ func (t *Task) Bind(inputs map[string]any) (*Bound, error) {
 		if err != nil {
 			return nil, err
 		}
-		texts[name], identity[name] = string(data), canonical(string(data))
+		texts[name], identity[name] = string(data), fields.Canonical(string(data))
 	}
 	b.Task, err = t.fill(texts)
 	if err != nil {
@@ -107,30 +109,32 @@ func (t *Task) fill(texts map[string]string) (Task, error) {
 	}
 	filled.Writes = slices.Clone(t.Writes)
 	for i, n := range items(t.root.Get("writes")) {
-		rule := &filled.Writes[i]
-		if _, target, _ := strings.Cut(strings.TrimSpace(rule.Request), " "); absolute(target) {
-			parts := strings.SplitN(target, "/", 4)
-			if strings.Contains(
-				strings.Join(parts[:min(3, len(parts))], ""), "{{",
-			) {
-				f.fail(n.Errorf("an input cannot choose the origin in request"))
-			}
-		} else if strings.Contains(strings.SplitN(rule.Request, "/", 2)[0], "{{") {
-			f.fail(n.Errorf("an input in request must come after the path's first /"))
-		}
-		rule.Request = f.url(n.Get("request"), rule.Request)
-		if _, isKey := policy.KeyOf(rule.Control); !isKey {
-			rule.Control = f.locator(n.Get("control"), rule.Control)
-		}
-		rule.When = f.conditions(n.Get("when"), rule.When)
-		rule.Require = f.conditions(n.Get("require"), rule.Require)
-		if strings.Contains(strings.Join(slices.Concat(rule.Ignore, rule.Once.Per), ""), "{{") {
-			f.fail(
-				n.Errorf("ignore and once name the request's fields, not inputs").
-					WithHint("Write [invoice], with no braces"),
-			)
-		}
-		f.fail(rule.Validate())
+		f.rule(n, &filled.Writes[i])
 	}
 	return filled, f.err
+}
+
+// rule fills in one of the task's writes, in place.
+func (f *filler) rule(n *yamlfile.Node, rule *policy.Rule) {
+	_, target, _ := strings.Cut(strings.TrimSpace(rule.Request), " ")
+	if absolute(target) {
+		parts := strings.SplitN(target, "/", 4)
+		origin := strings.Join(parts[:min(3, len(parts))], "")
+		if strings.Contains(origin, "{{") {
+			f.fail(n.Errorf("an input cannot choose the origin in request"))
+		}
+	} else if beforePath, _, _ := strings.Cut(rule.Request, "/"); strings.Contains(beforePath, "{{") {
+		f.fail(n.Errorf("an input in request must come after the path's first /"))
+	}
+	rule.Request = f.url(n.Get("request"), rule.Request)
+	if _, isKey := policy.KeyOf(rule.Control); !isKey {
+		rule.Control = f.locator(n.Get("control"), rule.Control)
+	}
+	rule.When = f.conditions(n.Get("when"), rule.When)
+	rule.Require = f.conditions(n.Get("require"), rule.Require)
+	if strings.Contains(strings.Join(slices.Concat(rule.Ignore, rule.Once.Per), ""), "{{") {
+		f.fail(n.Errorf("ignore and once name the request's fields, not inputs").
+			WithHint("Write [invoice], with no braces"))
+	}
+	f.fail(rule.Validate())
 }

@@ -25,6 +25,15 @@ type Input struct {
 	Schema
 }
 
+// Check says why a value does not fit the input, as Bind would judge it.
+func (input *Input) Check(value any) error {
+	_, err := input.Convert(value)
+	return err
+}
+
+// Optional reports whether the input has a default.
+func (input *Input) Optional() bool { return input.node.Get("default") != nil }
+
 // Inputs are in the order written.
 type Inputs []Input
 
@@ -33,14 +42,11 @@ func (list *Inputs) UnmarshalNode(n *yamlfile.Node) error {
 	if n.Kind != yamlfile.Map {
 		return n.Errorf("inputs must give a JSON Schema for each name").WithHint("Write quantity: {type: integer}")
 	}
+	odd := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' }
 	var patterns patternBudget
 	for _, e := range n.Entries {
 		input := Input{Name: e.Key.Text}
-		if input.Name == "" ||
-			strings.ContainsFunc(
-				input.Name,
-				func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' },
-			) {
+		if input.Name == "" || strings.ContainsFunc(input.Name, odd) {
 			return e.Key.Errorf("%s is not a name for an input", op.Quote(input.Name)).
 				WithHint("Use letters, digits, _ and -")
 		}
@@ -100,7 +106,7 @@ func (t *Task) values(given map[string]any) (map[string][]byte, error) {
 				input.Name).
 				WithHint("Pass --input %s=VALUE, to fit %s", input.Name, input.JSON)
 		}
-		data, err := input.convert(value)
+		data, err := input.Convert(value)
 		if err != nil {
 			return nil, op.Invalid("bad_input", "%s line %d: the input %s does not fit its schema: %v", at.File,
 				input.node.Line, input.Name, err).
@@ -111,9 +117,9 @@ func (t *Task) values(given map[string]any) (map[string][]byte, error) {
 	return values, nil
 }
 
-// convert returns a value as JSON that fits the schema. Text stays text if that
+// Convert returns a value as JSON that fits the schema. Text stays text if that
 // fits, and is otherwise read as a number, a boolean or JSON.
-func (s *Schema) convert(value any) ([]byte, error) {
+func (s *Schema) Convert(value any) ([]byte, error) {
 	text, isText := value.(string)
 	if isText && !utf8.ValidString(text) {
 		return nil, errors.New("it is not UTF-8 text")
@@ -136,7 +142,7 @@ func (s *Schema) convert(value any) ([]byte, error) {
 	if lower := strings.ToLower(text); lower == "true" || lower == "false" {
 		text = lower
 	} else if _, ok := fields.Number(text); ok && !json.Valid([]byte(text)) {
-		text = canonical(text)
+		text = fields.Canonical(text)
 	}
 	if !json.Valid([]byte(text)) {
 		return nil, err
@@ -147,19 +153,9 @@ func (s *Schema) convert(value any) ([]byte, error) {
 // tidy spells the integer 2.0 as 2, which is what a form wants.
 func (s *Schema) tidy(data []byte) []byte {
 	if s.resolved.Schema().Type == "integer" {
-		return []byte(canonical(string(data)))
+		return []byte(fields.Canonical(string(data)))
 	}
 	return data
-}
-
-// canonical returns the shortest decimal spelling of a number, and any other text unchanged.
-func canonical(text string) string {
-	number, ok := fields.Number(text)
-	if !ok {
-		return text
-	}
-	places, _ := number.FloatPrec()
-	return number.FloatString(places)
 }
 
 func decode(data []byte) (value any, err error) {

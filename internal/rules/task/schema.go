@@ -167,3 +167,16 @@ func plain(err error) string {
 		Replace(err.Error())
 	return op.Clip(strings.Join(strings.Fields(text), " "), 300)
 }
+
+// ParseSchema reads the JSON Schema of an input that is declared outside a task file.
+func ParseSchema(name string, data []byte) (*Schema, error) {
+	node, err := yamlfile.Parse(name, data)
+	if err != nil {
+		return nil, err
+	}
+	schema := &Schema{}
+	return schema, schema.UnmarshalNode(node)
+}
+
+// Default is the schema's default as JSON, or nil.
+func (s *Schema) Default() []byte { return s.resolved.Schema().Default }

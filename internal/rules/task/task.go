@@ -130,9 +130,7 @@ func (t *Task) checkRequired() error {
 
 func (t *Task) checkNames() error {
 	names := []*yamlfile.Node{
-		t.root.Get(
-			"name",
-		),
+		t.root.Get("name"),
 		t.root.Get("helper"),
 		t.root.Get("login").Get("helper"),
 		t.root.Get("done").Get("helper"),

@@ -46,7 +46,8 @@ func (f *filler) expand(at *yamlfile.Node, template string, escape func(slot) st
 		name, after, closed := strings.Cut(tail, "}}")
 		name = strings.TrimSpace(name)
 		value, known := f.texts[name]
-		switch f.size += max(len(value), leastFilled); {
+		f.size += max(len(value), leastFilled)
+		switch {
 		case f.size > maxFilled:
 			f.fail(
 				at.Errorf("the task grows by more than %d MB once its inputs are put in", maxFilled>>20).

@@ -20,6 +20,16 @@ func Number(s string) (*big.Rat, bool) {
 	return new(big.Rat).SetString(s)
 }
 
+// Canonical returns the shortest decimal spelling of a number, such as 12.5 for 12.50, and any other text unchanged.
+func Canonical(text string) string {
+	number, ok := Number(text)
+	if !ok {
+		return text
+	}
+	places, _ := number.FloatPrec()
+	return number.FloatString(places)
+}
+
 // Same reports whether two values are the same text or the same number. Line
 // ends are equal, as forms send CRLF, and so are the two spellings of an accent.
 // Digits with a leading zero or an exponent in want are an identifier, such as 007 or 12e3, and must match as text.

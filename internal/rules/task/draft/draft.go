@@ -175,12 +175,8 @@ func flow(items []string) string {
 }
 
 func accountList(accounts []string) string {
-	quoted := make([]string, len(accounts))
-	for i, account := range accounts {
-		quoted[i] = op.Quote(account)
+	if len(accounts) == 1 {
+		return op.Quote(accounts[0])
 	}
-	if len(quoted) == 1 {
-		return quoted[0]
-	}
-	return "[" + strings.Join(quoted, ", ") + "]"
+	return flow(accounts)
 }

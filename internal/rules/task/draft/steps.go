@@ -249,7 +249,7 @@ func fixedValue(n *node) string {
 }
 
 func (c *checker) unchecked() (free []string) {
-	const most = 12
+	const maxListed = 12
 	for _, n := range c.others() {
 		if fixedValue(n) == "" {
 			free = append(free, c.short(n.code))
@@ -263,8 +263,8 @@ func (c *checker) unchecked() (free []string) {
 			}
 		}
 	}
-	if len(free) > most {
-		return append(free[:most], fmt.Sprintf("and %d more", len(free)-most))
+	if len(free) > maxListed {
+		return append(free[:maxListed], fmt.Sprintf("and %d more", len(free)-maxListed))
 	}
 	return free
 }
