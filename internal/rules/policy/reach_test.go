@@ -73,7 +73,6 @@ func TestReach(t *testing.T) {
 		{fenced, ByLink, siteA, app, true, ReasonAllowed},
 		{fenced, BySubresource, siteA, siteB, true, ReasonAsset},
 		{fenced, ByFrame, siteA, siteB, false, ReasonAssetsOnly},
-		{fenced, BySubresource, siteA, siteB, false, ReasonAssetsOnly},
 		{fenced, BySubresource, app, "http://127.0.0.1:8001", false, ReasonOutsideAllow},
 		{plain.Narrow(patterns(t, "http://10.0.0.5"), nil, false), ByOpen, "", "http://10.0.0.5", false, ReasonPrivate},
 		{scope(t, "allow: [http://10.0.0.5]"), ByOpen, "", "http://10.0.0.5", true, ReasonAllowed},
