@@ -35,18 +35,16 @@ func KindOf(result op.Result, byHelper bool) string {
 		among(op.CodeAlreadySent, op.CodeAlreadyDone, op.CodeKeyTaken, op.CodeWriteUnsettled):
 		return PossibleDuplicate
 	case among(op.CodeLoginExpired, op.CodeLoginFailed, op.CodeSignedOut),
-		result.Status == op.StatusWaiting && result.Approval != nil && result.Approval.Kind == "login":
+		result.Status == op.StatusWaiting && result.Approval != nil && result.Approval.Kind == op.LoginKind:
 		return LoginExpired
 	case among(op.CodeSecretMisdirected, op.CodeBlocked), slices.Contains([]policy.Reason{
 		policy.ReasonOutsidePolicy, policy.ReasonOutsideAllow, policy.ReasonOutsideTask, policy.ReasonAssetsOnly,
-		policy.ReasonPrivate,
-		policy.ReasonLoopback, policy.ReasonForbiddenAddress, policy.ReasonOwnPort, policy.ReasonScheme,
-		policy.ReasonSiteForbids,
+		policy.ReasonPrivate, policy.ReasonLoopback, policy.ReasonForbiddenAddress, policy.ReasonOwnPort,
+		policy.ReasonScheme, policy.ReasonSiteForbids,
 	}, policy.Reason(result.Error.Code)):
 		return DomainPolicy
 	case byHelper && among(op.CodeNoMatch, op.CodeAmbiguous, op.CodeNoOption, op.CodeNotAField, op.CodeNotAToggle,
-		op.CodeCovered, op.CodeHidden,
-		op.CodeDisabled, op.CodeCheckFailed, op.CodeExpectation, op.CodePrecondition):
+		op.CodeCovered, op.CodeHidden, op.CodeDisabled, op.CodeCheckFailed, op.CodeExpectation, op.CodePrecondition):
 		return SiteChanged
 	}
 	return ""

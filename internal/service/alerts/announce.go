@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"belay/internal/browser/snapshot"
@@ -18,8 +17,8 @@ import (
 	"belay/internal/rules/policy"
 	"belay/internal/service/decisions"
 	"belay/internal/service/policyfile"
-	"belay/internal/session"
 	"belay/internal/state/store"
+	"belay/internal/state/trace"
 	"belay/internal/state/vault"
 )
 
@@ -139,14 +138,14 @@ func (an *Announcer) eventOf(ctx context.Context, id string) (Event, error) {
 			ID: id, Type: "alert", Kind: a.Kind, Text: Title(a) + ": " + a.Message,
 			Link: TracePath(a.Tenant, a.Trace), Tenant: a.Tenant, Session: a.Session,
 		}
-		if !strings.HasPrefix(a.Trace, "session:") {
+		if _, outsideRun := trace.SessionOf(a.Trace); !outsideRun {
 			event.Run = a.Trace
 		}
 		return event, nil
 	}
 	outcome, err := an.Approvals.Outcome(ctx, id)
-	if op.HasCode(err, op.CodeNoApproval) || err == nil &&
-		(outcome.Stage != approval.Pending || outcome.Approval.ID != id) {
+	decided := err == nil && (outcome.Stage != approval.Pending || outcome.Approval.ID != id)
+	if decided || op.HasCode(err, op.CodeNoApproval) {
 		return Event{}, nil
 	}
 	a := outcome.Approval
@@ -154,7 +153,7 @@ func (an *Announcer) eventOf(ctx context.Context, id string) (Event, error) {
 		ID: id, Type: "approval", Kind: a.Kind, Text: "Approval needed: " + a.Summary,
 		Link: "/approvals/" + id, Tenant: a.Tenant, Session: a.Session, Run: a.Run, Expires: a.Expires,
 	}
-	if session.IsHandoff(a) {
+	if a.HandsOver() {
 		event.Type, event.Text = "handoff", "A person is needed: "+a.Summary
 	}
 	if site := decisions.SiteOf(a); site != "" {

@@ -36,20 +36,24 @@ func newBinding(terms wire.Binding, byOperator, remote bool) (b *Binding, err er
 	if b.assets, err = policy.ParsePatterns(b.Assets...); err != nil {
 		return nil, err
 	}
-	for _, folder := range []string{b.Dir, b.Workspace} {
-		if remote {
-			break
-		}
-		resolved, err := filepath.EvalSymlinks(folder)
-		if !filepath.IsAbs(folder) || resolved != folder && !errors.Is(err, fs.ErrNotExist) {
-			return nil, op.Denied("bad_binding", "this agent is bound to %s, which is not an absolute path free of links", op.Quote(folder)).
-				WithHint("Ask the operator to start it again")
+	if !remote {
+		if err := cmp.Or(checkFolder(b.Dir), checkFolder(b.Workspace)); err != nil {
+			return nil, err
 		}
 	}
 	spelled, err := json.Marshal([]any{b.Binding, byOperator && b.Task != ""})
 	sum := sha256.Sum256(spelled)
 	b.id = hex.EncodeToString(sum[:10])
 	return b, err
+}
+
+func checkFolder(folder string) error {
+	resolved, err := filepath.EvalSymlinks(folder)
+	if !filepath.IsAbs(folder) || resolved != folder && !errors.Is(err, fs.ErrNotExist) {
+		return op.Denied("bad_binding", "this agent is bound to %s, which is not an absolute path free of links",
+			op.Quote(folder)).WithHint("Ask the operator to start it again")
+	}
+	return nil
 }
 
 func (b *Binding) owns(session string) bool { return strings.HasSuffix(session, agentMark+b.id) }

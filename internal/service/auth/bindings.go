@@ -12,6 +12,7 @@ import (
 	"belay/internal/run"
 	"belay/internal/session"
 	"belay/internal/state/store"
+	"belay/internal/state/trace"
 )
 
 // Bindings holds bound agents to their terms, in their calls and in the sessions that are theirs.
@@ -34,7 +35,9 @@ func (bs *Bindings) Admit(ctx context.Context, who Caller, spec op.Spec, call op
 		return err
 	}
 	id := call.Args.String("run")
-	if ownTrace := strings.HasPrefix(id, "session:") && b.owns(id); id != "" && !ownTrace {
+	traced, outsideRun := trace.SessionOf(id)
+	ownTrace := outsideRun && b.owns(traced)
+	if id != "" && !ownTrace {
 		if row, err := bs.Store.Run(ctx, call.Tenant, id); err != nil || !b.owns(row.Session) {
 			return op.Invalid("no_run", "this agent has no run %s", op.Quote(id)).
 				WithHint("List its runs with belay status")

@@ -66,7 +66,7 @@ func (c Caller) Name() string {
 	return "agent"
 }
 
-// Title is name, within a sentence.
+// Title is Name, within a sentence.
 func (c Caller) Title() string { return cmp.Or(c.Principal, "the "+c.Name()) }
 
 // BoundBy is the caller as a bound agent, which keeps its name, its tenant and no right of an operator's.

@@ -61,8 +61,10 @@ func (st *Starters) Narrow(ctx context.Context, config session.Config) (session.
 	}
 	config.Scope.Hosted = len(starters) > 0 || truster != "" && !IsLocalOperator(truster)
 	if config.Scope.Hosted && config.Task.Downloads != nil {
-		terms, downloads := *config.Task, *config.Task.Downloads
-		downloads.Trusted, terms.Downloads, config.Task = false, &downloads, &terms
+		terms, downloads := *config.Task, *config.Task.Downloads // copies, which leave the caller's as they are
+		downloads.Trusted = false
+		terms.Downloads = &downloads
+		config.Task = &terms
 	}
 	return config, nil
 }

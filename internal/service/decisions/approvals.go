@@ -115,7 +115,7 @@ func (dc *Decisions) Approve(ctx context.Context, who auth.Caller, call op.Call)
 		)
 		dc.Queued.Notify()
 	}
-	if session.IsHandoff(outcome.Approval) {
+	if outcome.Approval.HandsOver() {
 		result = session.AsHandoff(outcome).Result
 		if !dc.isHere(outcome.Approval) && !who.OwnedByQueue(&outcome.Approval) {
 			result.Say("warning: this process has no such session. It is gone, unless another of the fleet has it")
@@ -164,7 +164,7 @@ func (dc *Decisions) EndIfRejected(ctx context.Context, outcome approval.Outcome
 	if err != nil {
 		return err
 	}
-	if outcome.Approval.Kind == session.LoginKind {
+	if outcome.Approval.Kind == op.LoginKind {
 		return dc.Runs.End(ctx, r, run.LoginFailed, outcome.Result.Error.Message)
 	}
 	return dc.Runs.End(ctx, r, run.Rejected, outcome.Result.Error.Message)

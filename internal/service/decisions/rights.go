@@ -6,7 +6,6 @@ import (
 
 	"belay/internal/op"
 	"belay/internal/service/auth"
-	"belay/internal/session"
 	"belay/internal/state/store"
 )
 
@@ -28,7 +27,7 @@ func (dc *Decisions) mayApprove(ctx context.Context, who auth.Caller, id string)
 		return err
 	}
 	outcome, err := dc.Approvals.Outcome(ctx, id)
-	if err != nil || session.IsHandoff(outcome.Approval) {
+	if err != nil || outcome.Approval.HandsOver() {
 		return err
 	}
 	own, err := dc.Starters.Includes(ctx, a.Owner, who.Principal)

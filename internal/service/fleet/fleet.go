@@ -46,8 +46,7 @@ func Join(ctx context.Context, db *store.Store, dir home.Dir) (key vault.FleetKe
 	return key, err
 }
 
-// ownFleetKey reads the key that this process was given, and checks it against the database's fingerprint if there is
-// one.
+// ownFleetKey reads the key that this process was given, and checks it against any fingerprint.
 func ownFleetKey(db *store.Store, dir home.Dir, fingerprint []byte) (vault.FleetKey, error) {
 	refuse := func(code, format string, args ...any) (vault.FleetKey, error) {
 		return vault.FleetKey{}, op.Failed(code, format, args...).

@@ -73,7 +73,7 @@ func (ld *Lockdown) Unfreeze(ctx context.Context, who auth.Caller, call op.Call)
 	if err == nil {
 		err = ld.Freezes.Refresh(ctx)
 	}
-	if err == nil && ld.isHomes(who, extent) {
+	if err == nil && ld.namesLocalFreeze(who, extent) {
 		err = op.Denied(op.CodeOperatorOnly, "the machine's own operator made that freeze, and only they may lift it").
 			WithHint("Ask whoever runs the server")
 	}
@@ -96,11 +96,12 @@ func MayLift(who auth.Caller, f store.Freeze) bool {
 	return who.Tenant == "" || f.Tenant == who.Tenant && !auth.IsLocalOperator(person)
 }
 
-// isHomes reports whether what a tenant's operator names is a freeze that they may not lift.
-// They cannot name one of every tenant but as if it were of their own.
-func (ld *Lockdown) isHomes(who auth.Caller, extent store.Freeze) bool {
+// namesLocalFreeze reports whether a tenant's operator names a freeze that only the machine's operator may lift.
+// Their call always has their tenant, so a freeze of every tenant is looked for too.
+func (ld *Lockdown) namesLocalFreeze(who auth.Caller, extent store.Freeze) bool {
 	all := ld.Freezes.List()
-	for _, extent.Tenant = range []string{extent.Tenant, ""} {
+	for _, tenant := range []string{extent.Tenant, ""} {
+		extent.Tenant = tenant
 		if i := slices.IndexFunc(all, extent.SameExtent); i >= 0 {
 			return !MayLift(who, all[i])
 		}

@@ -78,7 +78,8 @@ func (ld *Lockdown) endWithLogin(
 ) (ended bool, erased []string, err error) {
 	var accounts []string
 	if s := ld.Pool.Live(call); s != nil {
-		ended, accounts, err = true, s.Accounts(), ld.endSession(ctx, s, why)
+		ended, accounts = true, s.Accounts()
+		err = ld.endSession(ctx, s, why)
 	} else {
 		ended, accounts, err = ld.endStored(ctx, call, why)
 	}
@@ -108,7 +109,8 @@ func (ld *Lockdown) endStored(
 			return false, nil, err
 		}
 	}
-	ended, accounts = record.Run != "" || len(record.Tabs) > 0 || len(saved.Accounts) > 0, saved.Accounts
+	accounts = saved.Accounts
+	ended = record.Run != "" || len(record.Tabs) > 0 || len(accounts) > 0
 	err = ld.Approvals.WithdrawAll(ctx, store.Owner{Tenant: call.Tenant, Session: call.Session, Run: record.Run}, why)
 	if record.Run != "" {
 		r, loadErr := ld.Runs.Load(ctx, call.Tenant, record.Run)

@@ -128,7 +128,9 @@ func (p *fleetPolicy) publish(own policyText, stored []byte) error {
 			return stored, err
 		}
 		host, _ := os.Hostname() // it is only shown
-		next.policyText, next.From, next.Given[p.member] = own, host+":"+p.file.path, own.hash()
+		next.policyText = own
+		next.From = host + ":" + p.file.path
+		next.Given[p.member] = own.hash()
 		return json.Marshal(next)
 	})
 }

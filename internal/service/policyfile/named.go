@@ -132,9 +132,10 @@ func checkCertificate(site policy.Site, secrets *vault.Vault) error {
 		if err == nil {
 			_, err = secret.Certificate()
 		}
-		if problem = err; err == nil {
-			break
+		if err == nil {
+			return nil
 		}
+		problem = err
 	}
 	return problem
 }

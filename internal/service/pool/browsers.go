@@ -57,7 +57,9 @@ func (bs *Browsers) acquire(ctx context.Context, window bool) (*browser.Browser,
 	if rules := bs.Policy.Current(); !window && !b.Attached && rules != nil {
 		bs.served++
 		if bs.served >= rules.Sessions.PerBrowser {
-			bs.retired[b], bs.running[false], bs.served = true, nil, 0
+			bs.retired[b] = true
+			bs.running[false] = nil
+			bs.served = 0
 		}
 	}
 	return b, nil

@@ -17,8 +17,7 @@ const (
 	// CloseTimeout bounds the closing of a session.
 	CloseTimeout = 5 * time.Second
 	sweepEvery   = time.Second
-	// emptySlotTTL is how long an empty slot outlasts the last look-up of it, so that none is dropped from under a
-	// caller.
+	// emptySlotTTL is how long an empty slot outlasts its last look-up, so that no caller loses one that it holds.
 	emptySlotTTL = time.Minute
 )
 

@@ -48,6 +48,14 @@ type Slot struct {
 	scratch bool // it is belay's own, for one check, and outside the quota
 }
 
+// live is the slot's session, or nil if it has none or its browser has gone.
+func (s *Slot) live() *session.Session {
+	if current := s.session.Load(); current != nil && current.Err() == nil {
+		return current
+	}
+	return nil
+}
+
 // Slot is the place of the call's session, which it makes if need be.
 func (p *Pool) Slot(call op.Call) *Slot {
 	p.mu.Lock()
@@ -68,9 +76,7 @@ func (p *Pool) Live(call op.Call) *session.Session {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if slot := p.sessions[sessionKey{call.Tenant, call.Session}]; slot != nil {
-		if s := slot.session.Load(); s != nil && s.Err() == nil {
-			return s
-		}
+		return slot.live()
 	}
 	return nil
 }
@@ -80,7 +86,7 @@ func (p *Pool) All() (list []*session.Session) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, slot := range p.sessions {
-		if s := slot.session.Load(); s != nil && s.Err() == nil {
+		if s := slot.live(); s != nil {
 			list = append(list, s)
 		}
 	}

@@ -17,8 +17,7 @@ func (p *Pool) reserve(own *Slot, config session.Config, rules *policy.Policy) (
 	counts := func(name string, slot *Slot) bool { return !slot.scratch && !strings.HasSuffix(name, auth.QueueMark) }
 	open := 0
 	for key, slot := range p.sessions {
-		s := slot.session.Load()
-		taken := slot.opening || s != nil && s.Err() == nil
+		taken := slot.opening || slot.live() != nil
 		if taken && slot != own && key.tenant == config.Tenant && counts(key.name, slot) {
 			open++
 		}

@@ -112,7 +112,7 @@ func (j *jobAttempt) work(ctx context.Context) (next store.JobOutcome, err error
 	}))
 	for result.Status == op.StatusWaiting && result.Approval != nil {
 		held := *result.Approval
-		if held.Kind == session.LoginKind {
+		if held.Kind == op.LoginKind {
 			return j.awaitSignIn(ctx, held)
 		}
 		if parked, err := j.awaitDecision(ctx, held); parked || err != nil {

@@ -146,10 +146,8 @@ func (j *jobAttempt) afterJob(end store.JobOutcome) {
 	var err error
 	switch end.EndedAs {
 	case run.NeedsReconciliation:
-		q.Alerts.Raise(store.Owner{
-			Tenant: j.job.Tenant, Session: j.call.Session, Run: end.Run,
-		}, alerts.PossibleDuplicate, "",
-			end.Reason)
+		owner := store.Owner{Tenant: j.job.Tenant, Session: j.call.Session, Run: end.Run}
+		q.Alerts.Raise(owner, alerts.PossibleDuplicate, "", end.Reason)
 	case run.LoginFailed: // trying it for every row could lock the account
 		err = q.Batches.stopJobs(ctx, j.batch, run.LoginFailed,
 			"run "+end.Run+" could not sign in, so this row was not tried further")

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"belay/internal/guard/approval"
@@ -22,7 +21,7 @@ import (
 // the cookies and storage of the latest run that signed in, which the vault keeps under the batch's id.
 
 func (j *jobAttempt) accounts() task.Accounts {
-	if key, saved := strings.CutPrefix(j.job.Login, "account "); saved {
+	if key, saved := j.job.Account(); saved {
 		return task.SplitAccounts(key)
 	}
 	return nil

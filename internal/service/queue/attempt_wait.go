@@ -8,7 +8,6 @@ import (
 	"belay/internal/op"
 	"belay/internal/platform/wake"
 	"belay/internal/service/auth"
-	"belay/internal/session"
 	"belay/internal/state/store"
 )
 
@@ -39,13 +38,13 @@ func (j *jobAttempt) awaitDecision(ctx context.Context, held op.Approval) (parke
 		}
 		waited, rules := time.Since(began), q.Policy.CurrentOrDefault()
 		switch {
-		case session.IsHandoff(held): // the person needs this very page
+		case held.HandsOver(): // the person needs this very page
 			return false
 		case wake.Closed(j.draining), waited >= rules.Queue.ParkAfter:
 		case waited < crowdedAfter:
 			return false
 		default:
-			if crowded, _ := q.Store.HasJobs(ctx, true); !crowded { // an error is met by the next look
+			if crowded, _ := q.Store.HasDueJobs(ctx); !crowded { // an error is met by the next look
 				return false
 			}
 		}

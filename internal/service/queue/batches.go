@@ -88,7 +88,7 @@ func (bt *Batches) progressOf(ctx context.Context, batch store.Batch) (op.Batch,
 // pauseOf says why none of a batch's rows can begin, or gives "".
 func (bt *Batches) pauseOf(ctx context.Context, batch store.Batch, counts map[string]int) (string, error) {
 	job, err := bt.Store.SignInAwaited(ctx, batch.Tenant, batch.ID)
-	if account, saved := strings.CutPrefix(job.Login, "account "); saved {
+	if account, saved := job.Account(); saved {
 		return fmt.Sprintf(
 			"its login has expired. Sign in once with belay login %s %s, or take over %s in belay console",
 			op.Quote(account), job.Site, job.Approval,

@@ -19,8 +19,8 @@ type picker struct {
 // pick fills the free slots, and moves the board's meters on. The tenant with the fewest jobs
 // under way goes first, then its batch with the fewest; among equals, whoever has waited longest.
 func (p picker) pick(board *store.Board) (picked []store.QueuedJob) {
-	ofTenant, ofBatch, ofQuota, served := map[string]int{}, map[int64]int{}, map[string]int{}, map[int64]time.Time{}
-	tenantServed := map[string]time.Time{}
+	ofTenant, ofBatch, ofQuota := map[string]int{}, map[int64]int{}, map[string]int{} // jobs under way
+	batchServed, tenantServed := map[int64]time.Time{}, map[string]time.Time{}
 	count := func(job store.QueuedJob) {
 		ofTenant[job.Tenant]++
 		ofBatch[job.Batch]++
@@ -30,7 +30,7 @@ func (p picker) pick(board *store.Board) (picked []store.QueuedJob) {
 		}
 	}
 	note := func(job store.QueuedJob) {
-		served[job.Batch] = job.Served
+		batchServed[job.Batch] = job.Served
 		if job.Served.After(tenantServed[job.Tenant]) {
 			tenantServed[job.Tenant] = job.Served
 		}
@@ -54,9 +54,12 @@ func (p picker) pick(board *store.Board) (picked []store.QueuedJob) {
 			break
 		}
 		job := slices.MinFunc(ready, func(a, b store.QueuedJob) int {
-			return cmp.Or(cmp.Compare(ofTenant[a.Tenant], ofTenant[b.Tenant]),
-				tenantServed[a.Tenant].Compare(tenantServed[b.Tenant]), cmp.Compare(ofBatch[a.Batch], ofBatch[b.Batch]),
-				served[a.Batch].Compare(served[b.Batch]))
+			return cmp.Or(
+				cmp.Compare(ofTenant[a.Tenant], ofTenant[b.Tenant]),
+				tenantServed[a.Tenant].Compare(tenantServed[b.Tenant]),
+				cmp.Compare(ofBatch[a.Batch], ofBatch[b.Batch]),
+				batchServed[a.Batch].Compare(batchServed[b.Batch]),
+			)
 		})
 		ready = slices.DeleteFunc(ready, func(other store.QueuedJob) bool { return other.Job == job.Job })
 		job.Served = p.now.Add(time.Duration(len(picked)) * time.Microsecond)

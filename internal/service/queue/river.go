@@ -118,14 +118,9 @@ func start[Tx any](
 	ctx context.Context, driver riverdriver.Driver[Tx], config riverConfig, release func(),
 ) (*riverClient, error) {
 	workers := river.NewWorkers()
-	river.AddWorker(
-		workers,
-		river.WorkFunc(
-			func(ctx context.Context, job *river.Job[attemptArgs]) error {
-				return config.work(ctx, job.Args.Attempt)
-			},
-		),
-	)
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[attemptArgs]) error {
+		return config.work(ctx, job.Args.Attempt)
+	}))
 	client, err := river.NewClient(driver, &river.Config{
 		ID:                config.name,
 		Workers:           workers,

@@ -76,7 +76,7 @@ func (v View) Results(ctx context.Context, tenant, id string) (*op.File, error) 
 	var source rows.Source
 	stored, err := v.bt.Store.BatchFile(ctx, id)
 	if errors.Is(err, store.ErrNotFound) || err == nil && json.Unmarshal(stored, &source) != nil {
-		err = op.Failed("no_file", "the file of batch %s is no longer kept, so its results cannot be written", id).
+		err = op.Failed(op.CodeNoFile, "the file of batch %s is no longer kept, so its results cannot be written", id).
 			WithHint("Use the results that submit wrote beside that file")
 	}
 	if err != nil {

@@ -93,7 +93,7 @@ func InProcess(ctx context.Context, q *Queue) error {
 
 // workUntilEmpty works the queue until it is empty.
 func workUntilEmpty(ctx context.Context, q *Queue) error {
-	if some, err := q.Store.HasJobs(ctx, false); !some {
+	if some, err := q.Store.HasJobs(ctx); !some {
 		return err
 	}
 	defer q.Stay()()
@@ -122,7 +122,8 @@ func (w Worker) Work(ctx context.Context, q *Queue) error {
 		if w.Ready != nil {
 			w.Ready(name, slots)
 		}
-		(&dispatcher{q: q, client: client, name: name, slots: slots}).run(ctx)
+		d := dispatcher{q: q, client: client, name: name, slots: slots}
+		d.run(ctx)
 	}
 	close(draining)
 	if err := q.Store.OfferSlots(context.WithoutCancel(ctx), name, 0); err != nil {
@@ -172,7 +173,7 @@ func (p *dispatcher) round(ctx context.Context) (more bool, err error) {
 		}
 		p.offered = time.Now()
 	}
-	more, err = q.Store.HasJobs(ctx, false)
+	more, err = q.Store.HasJobs(ctx)
 	if !more {
 		return false, err
 	}

@@ -33,10 +33,14 @@ func (rec *Records) Prune(ctx context.Context, _ auth.Caller, _ op.Call) (op.Res
 	if current == nil { // a bad file must not mean the default
 		return op.Result{}, rec.Policy.Refresh()
 	}
-	dropped, err := rec.Trace.Prune(ctx, time.Now().Add(-current.Trace.Retention))
-	return op.OK("dropped " + op.Count(dropped, "trace") + " older than " + current.Trace.Retention.String()),
-		errors.Join(err, rec.Store.PruneAlerts(ctx, time.Now().Add(-current.Trace.Retention)),
-			rec.Store.PruneBatchFiles(ctx, time.Now().Add(-current.Trace.Retention)),
-			rec.Vault.PruneRuns(time.Now().Add(-current.Logins.Lifetime)),
-			rec.PruneOthers(ctx))
+	cutoff := time.Now().Add(-current.Trace.Retention)
+	dropped, err := rec.Trace.Prune(ctx, cutoff)
+	err = errors.Join(
+		err,
+		rec.Store.PruneAlerts(ctx, cutoff),
+		rec.Store.PruneBatchFiles(ctx, cutoff),
+		rec.Vault.PruneRuns(time.Now().Add(-current.Logins.Lifetime)),
+		rec.PruneOthers(ctx),
+	)
+	return op.OK("dropped " + op.Count(dropped, "trace") + " older than " + current.Trace.Retention.String()), err
 }

@@ -46,7 +46,7 @@ func (rec *Records) ShowOrListTraces(ctx context.Context, who auth.Caller, call 
 func (rec *Records) ListTraces(ctx context.Context, who auth.Caller, call op.Call) (op.Result, error) {
 	summaries, err := rec.Trace.List(ctx, call.Tenant, cmp.Or(max(0, call.Args.Int("limit")), 20))
 	summaries = slices.DeleteFunc(summaries, func(s trace.Summary) bool {
-		session, outsideRun := strings.CutPrefix(s.Name, "session:")
+		session, outsideRun := trace.SessionOf(s.Name)
 		if !outsideRun {
 			row, _ := rec.Store.Run(ctx, call.Tenant, s.Name) // one that cannot be read is no bound agent's
 			session = row.Session

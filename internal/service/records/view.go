@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strings"
 	"time"
 
 	"belay/internal/guard/ledger"
@@ -84,7 +83,7 @@ func (v View) Trace(ctx context.Context, id trace.ID, last int) (page TracePage,
 		return page, err
 	}
 	owner := store.Owner{Tenant: id.Tenant}
-	if name, outsideRun := strings.CutPrefix(id.Name, "session:"); outsideRun {
+	if name, outsideRun := trace.SessionOf(id.Name); outsideRun {
 		owner.Session, page.Session = name, name
 	} else {
 		row, err := v.rec.Store.Run(ctx, id.Tenant, id.Name)

@@ -39,7 +39,10 @@ func (rn *Runner) Reconcile(ctx context.Context, who auth.Caller, call op.Call) 
 		return result, op.Invalid("bad_argument", "only a run that was committed has a receipt").
 			WithHint("Leave out --receipt")
 	}
-	verdict := map[bool]string{true: "committed", false: "absent"}[committed]
+	verdict := "absent"
+	if committed {
+		verdict = "committed"
+	}
 	reason := who.Title() + " recorded it as " + verdict
 	if given := strings.TrimSpace(call.Args.String("reason")); given != "" {
 		reason += ": " + op.Quote(redactor.Text(given))

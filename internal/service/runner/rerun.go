@@ -25,14 +25,11 @@ func (rn *Runner) Rerun(ctx context.Context, who auth.Caller, call op.Call) (op.
 		return op.Result{}, op.Invalid(op.CodeRunOpen, "run %s has not ended", r.ID).
 			WithHint("Go on with belay resume %s", r.ID)
 	}
-	again := call.With(
-		"start",
-		op.Args{
-			"task":   r.Task.Name,
-			"source": base64.StdEncoding.EncodeToString([]byte(r.Task.Source)),
-			"input":  r.Task.Values,
-		},
-	)
+	again := call.With("start", op.Args{
+		"task":   r.Task.Name,
+		"source": base64.StdEncoding.EncodeToString([]byte(r.Task.Source)),
+		"input":  r.Task.Values,
+	})
 	again.Session = "again-" + r.ID
 	if r.Task.Helper != "" {
 		again.Op = "run"

@@ -160,9 +160,9 @@ func (rn *Runner) startAgain(
 	holder := op.Call{Tenant: row.Tenant, Session: row.Session}
 	underWay := row.State == run.Open &&
 		(rn.Pool.Live(holder) != nil || row.Session != call.Session && rn.Pool.IsOpening(holder))
-	if underWay || rn.checkNotQueued(ctx, who, earlier.ID) != nil || !earlier.Resumable() ||
-		earlier.Task.Hash != bound.Hash ||
-		!who.Sees(row.Session) {
+	resumes := !underWay && rn.checkNotQueued(ctx, who, earlier.ID) == nil &&
+		earlier.Resumable() && earlier.Task.Hash == bound.Hash && who.Sees(row.Session)
+	if !resumes {
 		return rn.Runs.Again(ctx, earlier)
 	}
 	result, err := rn.ResumeRun(ctx, who, call, earlier)

@@ -130,7 +130,7 @@ func (rn *Runner) concludeSignIn(ctx context.Context, in run.SignIn) op.Result {
 func (rn *Runner) HandedBack(
 	ctx context.Context, who auth.Caller, call op.Call, outcome approval.Outcome,
 ) (result op.Result, checked bool) {
-	if outcome.Approval.Kind != session.LoginKind || outcome.Stage == approval.Pending {
+	if outcome.Approval.Kind != op.LoginKind || outcome.Stage == approval.Pending {
 		return result, false
 	}
 	r, err := rn.Runs.Load(ctx, call.Tenant, outcome.Approval.Run)

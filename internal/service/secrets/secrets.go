@@ -133,8 +133,8 @@ func (sc *Secrets) TenantRedactor(tenant string) (*redact.Redactor, error) {
 	return redactor, err
 }
 
-// SessionRedactor hides what a session knows of, or with no browser its tenant's secrets, as far as the vault can be
-// read.
+// SessionRedactor hides what a session knows of, or with no browser its tenant's secrets,
+// as far as the vault can be read.
 func (sc *Secrets) SessionRedactor(call op.Call) *redact.Redactor {
 	if s := sc.Pool.Live(call); s != nil {
 		return s.Redactor()

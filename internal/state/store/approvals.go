@@ -77,7 +77,7 @@ func (a Approval) Lapsed() bool { return a.Expires.UnixMilli() <= now() }
 // CreateApproval stores a pending approval and returns it with its id. It
 // waits for the disk, so that an id once shown never comes to mean something else.
 func (s *Store) CreateApproval(ctx context.Context, a Approval) (Approval, error) {
-	a.State, a.Created = Pending, time.UnixMilli(now()).UTC()
+	a.State, a.Created = Pending, storedNow()
 	err := s.write(ctx, s.durable, func(tx *sql.Tx) error {
 		return tx.QueryRowContext(ctx, `INSERT INTO approvals (tenant, session, run, target, content, digest,
 			page_version, state, created, expires)
@@ -121,13 +121,10 @@ func (s *Store) Decide(ctx context.Context, id string, approve bool, by, reason 
 	if approve {
 		state = Approved
 	}
-	changed, err := s.exec(ctx, s.durable, `UPDATE approvals SET state = $2, decided_by = $3, reason = $4, ended = $5
+	return s.execOr(ctx, s.durable, ErrNotPending,
+		`UPDATE approvals SET state = $2, decided_by = $3, reason = $4, ended = $5
 		WHERE id = $1 AND state = 'pending' AND expires > $5`,
 		parseID(approvalPrefix, id), string(state), by, reason, now())
-	if err == nil && changed == 0 {
-		return ErrNotPending
-	}
-	return err
 }
 
 // Withdraw ends an approval that is pending or unused, and leaves any other alone.

@@ -177,16 +177,11 @@ func (s *Store) PruneBatchFiles(ctx context.Context, before time.Time) error {
 
 // SignInAwaited returns the job whose sign-in, by a person, holds a batch's rows up, or ErrNotFound.
 func (s *Store) SignInAwaited(ctx context.Context, tenant, batch string) (Job, error) {
-	return first(
-		ctx,
-		s,
-		scanJob,
+	return first(ctx, s, scanJob,
 		`SELECT `+jobColumns+` FROM jobs o WHERE signing_in AND approval <> 0 AND tenant = $1 AND EXISTS
 		(SELECT 1 FROM batch_rows b JOIN jobs j ON j.id = b.job WHERE b.batch = $2 AND j.login = o.login
 		AND j.state <> 'ended')`,
-		tenant,
-		parseID(batchPrefix, batch),
-	)
+		tenant, parseID(batchPrefix, batch))
 }
 
 // BatchUnfinished reports whether any job under a batch's terms has not ended.

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -43,7 +42,8 @@ func (s *Store) SearchRuns(ctx context.Context, search RunSearch) ([]RunLine, er
 	} {
 		if filter[1] != "" {
 			args = append(args, filter[1])
-			query, unindexed = query+fmt.Sprintf(" AND %s%s = $%d", filter[0], unindexed, len(args)), " || ''"
+			query += fmt.Sprintf(" AND %s%s = $%d", filter[0], unindexed, len(args))
+			unindexed = " || ''"
 		}
 	}
 	if search.Before != "" {
@@ -91,43 +91,4 @@ func (s *Store) TellingWrites(ctx context.Context, o Owner, a *Approval) ([]Writ
 func (s *Store) UnknownSince(ctx context.Context, since time.Time) ([]Write, error) {
 	return list(ctx, s, scanWrite, selectWrites+`WHERE state = 'unknown' AND updated >= $1 ORDER BY id`,
 		since.UnixMilli())
-}
-
-// HelperUse is one call, run or proof of a helper.
-type HelperUse struct {
-	Verb    string          `json:"verb"`
-	Trace   string          `json:"trace"`
-	Status  string          `json:"status"`
-	Message string          `json:"message,omitempty"`
-	Checks  json.RawMessage `json:"checks,omitempty"` // of a proof
-	Time    time.Time       `json:"time"`
-}
-
-// NoteHelperUse stores a use without waiting for the disk.
-func (s *Store) NoteHelperUse(ctx context.Context, tenant, helper string, u HelperUse) error {
-	_, err := s.exec(
-		ctx,
-		s.quick,
-		`INSERT INTO helper_uses (tenant, helper, verb, trace, status, message, checks, created)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-		tenant,
-		helper,
-		u.Verb,
-		u.Trace,
-		u.Status,
-		u.Message,
-		string(u.Checks),
-		now(),
-	)
-	return err
-}
-
-// HelperUses lists a helper's latest proofs, or else its latest other uses, newest first.
-func (s *Store) HelperUses(ctx context.Context, tenant, helper string, proofs bool, limit int) ([]HelperUse, error) {
-	return list(ctx, s, func(row scanner) (u HelperUse, err error) {
-		err = row.Scan(&u.Verb, &u.Trace, &u.Status, &u.Message, asJSON(&u.Checks), timeColumn{&u.Time})
-		return u, err
-	}, `SELECT verb, trace, status, message, checks, created FROM helper_uses WHERE tenant = $1 AND helper = $2
-		AND (checks <> '') = $3
-		ORDER BY id DESC LIMIT $4`, tenant, helper, proofs, limit)
 }

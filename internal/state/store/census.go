@@ -54,7 +54,7 @@ func ageOf(millis sql.NullInt64) time.Duration {
 }
 
 // countBy runs a query that gives names and counts.
-func countBy(ctx context.Context, tx *sql.Tx, query string, args ...any) (map[string]int, error) {
+func countBy(ctx context.Context, tx *sql.Tx, query string) (map[string]int, error) {
 	counts := map[string]int{}
 	return counts, each(ctx, tx, func(row scanner) error {
 		var name string
@@ -62,5 +62,5 @@ func countBy(ctx context.Context, tx *sql.Tx, query string, args ...any) (map[st
 		err := row.Scan(&name, &count)
 		counts[name] = count
 		return err
-	}, query, args...)
+	}, query)
 }

@@ -71,3 +71,6 @@ func (c jsonColumn[T]) Scan(value any) error {
 }
 
 func now() int64 { return time.Now().UnixMilli() }
+
+// storedNow is the present time as a timeColumn would read it back.
+func storedNow() time.Time { return time.UnixMilli(now()).UTC() }

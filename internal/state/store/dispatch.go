@@ -103,15 +103,10 @@ func lockQueue(ctx context.Context, tx *sql.Tx) error {
 
 // requeue puts at the front the jobs whose leases end by a time, and those that no longer wait for a person.
 func requeue(ctx context.Context, tx *sql.Tx, by int64) (takenOver int, err error) {
-	lost, err := affected(
-		tx.ExecContext(
-			ctx,
-			`UPDATE jobs SET state = 'queued', due = 0, turn = turn + 1, mishaps = mishaps + 1, approval = 0,
+	lost, err := affected(tx.ExecContext(ctx,
+		`UPDATE jobs SET state = 'queued', due = 0, turn = turn + 1, mishaps = mishaps + 1, approval = 0,
 		signing_in = FALSE, reason = 'its worker was lost', updated = $2 WHERE state = 'running' AND lease <= $1`,
-			by,
-			now(),
-		),
-	)
+		by, now()))
 	if err == nil {
 		_, err = tx.ExecContext(ctx, `UPDATE jobs SET state = 'queued' WHERE state = 'dispatched' AND lease <= $1`, by)
 	}
@@ -215,11 +210,14 @@ func (s *Store) QueueLoad(ctx context.Context) (QueueLoad, error) {
 		(SELECT COALESCE(MIN(updated), $1) FROM jobs WHERE state = 'queued' AND due <= $1)`, now())
 }
 
-// HasJobs reports whether any job has not ended, or with due, whether one is queued and could begin now.
-func (s *Store) HasJobs(ctx context.Context, due bool) (bool, error) {
-	query, args := `state IN ('queued', 'dispatched', 'running', 'parked')`, []any{}
-	if due {
-		query, args = `state = 'queued' AND due <= $1`, []any{now()}
-	}
-	return first(ctx, s, scanValue[bool], `SELECT EXISTS (SELECT 1 FROM jobs WHERE `+query+`)`, args...)
+// HasJobs reports whether any job has not ended.
+func (s *Store) HasJobs(ctx context.Context) (bool, error) {
+	return first(ctx, s, scanValue[bool],
+		`SELECT EXISTS (SELECT 1 FROM jobs WHERE state IN ('queued', 'dispatched', 'running', 'parked'))`)
+}
+
+// HasDueJobs reports whether any job is queued and could begin now.
+func (s *Store) HasDueJobs(ctx context.Context) (bool, error) {
+	return first(ctx, s, scanValue[bool],
+		`SELECT EXISTS (SELECT 1 FROM jobs WHERE state = 'queued' AND due <= $1)`, now())
 }

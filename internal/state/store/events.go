@@ -65,16 +65,18 @@ func (s *Store) DeriveEvents(ctx context.Context) (more bool, err error) {
 // It locks one row of the source, so it cannot deadlock with a writer of several.
 func (s *Store) storeEvent(ctx context.Context, source eventSource, told string, e Event) error {
 	seen := e.State
-	e.Time = time.UnixMilli(now()).UTC()
+	e.Time = storedNow()
 	if e.Type == AlertEvent {
-		e.State = map[bool]string{true: "open", false: "resolved"}[seen == ""]
+		e.State = "resolved"
+		if seen == "" {
+			e.State = "open"
+		}
 	}
 	body, _ := json.Marshal(e) // plain values always encode
 	return s.write(ctx, s.quick, func(tx *sql.Tx) error {
-		changed, err := affected(
-			tx.ExecContext(ctx, `UPDATE `+source.table+` SET told = $2 WHERE id = $1 AND told = $3`,
-				parseID(source.prefix, e.ID), seen, told),
-		)
+		changed, err := affected(tx.ExecContext(ctx,
+			`UPDATE `+source.table+` SET told = $2 WHERE id = $1 AND told = $3`,
+			parseID(source.prefix, e.ID), seen, told))
 		if err != nil || changed == 0 {
 			return err
 		}

@@ -30,29 +30,18 @@ func (s *Store) AddFreeze(ctx context.Context, f Freeze) error {
 
 // ReplaceFreeze stores a freeze in place of any of the same thing, with no moment between them.
 func (s *Store) ReplaceFreeze(ctx context.Context, f Freeze) error {
-	_, err := s.exec(
-		ctx,
-		s.durable,
+	_, err := s.exec(ctx, s.durable,
 		`INSERT INTO freezes (tenant, session, site, reason, frozen_by, created) VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (tenant, session, site) DO UPDATE SET reason = $4, frozen_by = $5, created = $6`,
-		f.Tenant,
-		f.Session,
-		f.Site,
-		f.Reason,
-		f.By,
-		now(),
-	)
+		f.Tenant, f.Session, f.Site, f.Reason, f.By, now())
 	return err
 }
 
 // RemoveFreeze lifts the freeze with the same Tenant, Session and Site, or returns ErrNotFound.
 func (s *Store) RemoveFreeze(ctx context.Context, f Freeze) error {
-	changed, err := s.exec(ctx, s.durable, `DELETE FROM freezes WHERE tenant = $1 AND session = $2 AND site = $3`,
+	return s.execOr(ctx, s.durable, ErrNotFound,
+		`DELETE FROM freezes WHERE tenant = $1 AND session = $2 AND site = $3`,
 		f.Tenant, f.Session, f.Site)
-	if err == nil && changed == 0 {
-		return ErrNotFound
-	}
-	return err
 }
 
 // Freezes lists the freezes in force, oldest first.

@@ -38,6 +38,12 @@ type Job struct {
 	Approval          string
 }
 
+// accountLogin begins the Login of a job whose task names saved logins.
+const accountLogin = "account "
+
+// Account is the submission's Account, if the job signs in with saved logins.
+func (j Job) Account() (key string, saved bool) { return strings.CutPrefix(j.Login, accountLogin) }
+
 const jobColumns = `id, tenant, business_id, inputs, inputs_hash, site, batch, login, state, reason, turn, mishaps,
 	run, approval`
 
@@ -99,7 +105,7 @@ func (s *Store) Submit(ctx context.Context, sub Submission) (id string, err erro
 			return err
 		}
 		if sub.Account != "" && sub.SignsIn {
-			in.login = "account " + sub.Account
+			in.login = accountLogin + sub.Account
 		} else if sub.SignsIn {
 			in.login = "batch " + id
 		}
@@ -124,10 +130,10 @@ type intake struct {
 
 // earlierJob is a job that a row has been submitted as before.
 type earlierJob struct {
-	id, run                  int64
-	inputs                   json.RawMessage
-	inputsHash, state, stand string // stand is its run's state
-	taskHash, pack           string
+	id, run                     int64
+	inputs                      json.RawMessage
+	inputsHash, state, runState string
+	taskHash, pack              string
 }
 
 func (in *intake) take(ctx context.Context, rows []SubmittedRow) error {
@@ -140,11 +146,11 @@ func (in *intake) take(ctx context.Context, rows []SubmittedRow) error {
 	for _, row := range rows {
 		before, known := earlier[row.BusinessID]
 		binds := known &&
-			(before.state != JobEnded || slices.Contains([]string{RunOpen, RunInDoubt, RunDone}, before.stand))
+			(before.state != JobEnded || slices.Contains([]string{RunOpen, RunInDoubt, RunDone}, before.runState))
 		switch {
 		case binds && before.inputsHash != row.InputsHash:
 			return &OtherInputsError{row, before.inputs}
-		case before.stand == RunDone:
+		case before.runState == RunDone:
 			jobs[row.BusinessID], done[row.BusinessID] = before.id, before.state == JobEnded
 			continue
 		case in.Limit > 0 && in.taken == in.Limit:
@@ -155,26 +161,15 @@ func (in *intake) take(ctx context.Context, rows []SubmittedRow) error {
 				return err
 			}
 		default:
-			fresh = append(
-				fresh,
-				[]any{
-					in.Tenant,
-					in.Task,
-					row.BusinessID,
-					string(row.Inputs),
-					row.InputsHash,
-					row.Site,
-					in.id,
-					in.login,
-					JobQueued,
-					in.due(),
-					now(),
-				},
-			)
+			fresh = append(fresh, []any{
+				in.Tenant, in.Task, row.BusinessID, string(row.Inputs), row.InputsHash, row.Site,
+				in.id, in.login, JobQueued, in.due(), now(),
+			})
 		}
 		in.taken++
 	}
-	if values, args := valuesOf(fresh); len(fresh) > 0 {
+	if len(fresh) > 0 {
+		values, args := valuesOf(fresh)
 		err := each(ctx, in.tx, func(row scanner) error {
 			var id int64
 			var businessID string
@@ -192,8 +187,7 @@ func (in *intake) take(ctx context.Context, rows []SubmittedRow) error {
 		links = append(links, []any{in.id, row.Number, jobs[row.BusinessID], row.Key, done[row.BusinessID]})
 	}
 	values, args := valuesOf(links)
-	_, err = in.tx.ExecContext(
-		ctx,
+	_, err = in.tx.ExecContext(ctx,
 		`INSERT INTO batch_rows (batch, number, job, row_key, earlier) VALUES `+values,
 		args...)
 	return err
@@ -212,8 +206,8 @@ func (in *intake) earlier(ctx context.Context, rows []SubmittedRow) (map[string]
 	return found, each(ctx, in.tx, func(row scanner) error {
 		var j earlierJob
 		var businessID string
-		err := row.Scan(&businessID, &j.id, &j.run, asJSON(&j.inputs), &j.inputsHash, &j.state, &j.stand, &j.taskHash,
-			&j.pack)
+		err := row.Scan(&businessID, &j.id, &j.run, asJSON(&j.inputs), &j.inputsHash, &j.state, &j.runState,
+			&j.taskHash, &j.pack)
 		found[businessID] = j
 		return err
 	}, `SELECT j.business_id, j.id, j.run, j.inputs, j.inputs_hash, j.state, COALESCE(r.state, ''), b.task_hash, b.pack
@@ -228,21 +222,11 @@ func (in *intake) again(ctx context.Context, row SubmittedRow, before earlierJob
 		before.run = 0
 	}
 	if before.state == JobEnded {
-		_, err = in.tx.ExecContext(
-			ctx,
+		_, err = in.tx.ExecContext(ctx,
 			`UPDATE jobs SET state = 'queued', ended_as = '', reason = '', mishaps = 0, approval = 0,
 			inputs = $2, inputs_hash = $3, site = $4, batch = $5, login = $6, run = $7, due = $8, updated = $9
 			WHERE id = $1`,
-			before.id,
-			string(row.Inputs),
-			row.InputsHash,
-			row.Site,
-			in.id,
-			in.login,
-			before.run,
-			in.due(),
-			now(),
-		)
+			before.id, string(row.Inputs), row.InputsHash, row.Site, in.id, in.login, before.run, in.due(), now())
 	} else if in.ApprovedBy != "" && before.taskHash == in.TaskHash && before.pack == in.PackHash {
 		_, err = in.tx.ExecContext(ctx,
 			`UPDATE jobs SET batch = $2, state = CASE WHEN state = 'parked' THEN 'queued' ELSE state END WHERE id = $1`,

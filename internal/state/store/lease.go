@@ -81,12 +81,9 @@ func fenced(ctx context.Context, matters bool, change func(*sql.Tx) error) func(
 
 // change updates the job while it is this lease's. The assignments' arguments are numbered from 4.
 func (l *Lease) change(ctx context.Context, tx *sql.Tx, assignments string, args ...any) error {
-	changed, err := affected(
-		tx.ExecContext(
-			ctx,
-			`UPDATE jobs SET `+assignments+` WHERE id = $1 AND turn = $2 AND state = 'running' AND lease > $3`,
-			append([]any{l.job, l.attempt, now()}, args...)...),
-	)
+	changed, err := affected(tx.ExecContext(ctx,
+		`UPDATE jobs SET `+assignments+` WHERE id = $1 AND turn = $2 AND state = 'running' AND lease > $3`,
+		append([]any{l.job, l.attempt, now()}, args...)...))
 	if err == nil && changed == 0 {
 		l.Drop()
 		return errLeaseLost()
@@ -170,19 +167,9 @@ func (s *Store) EndAttempt(ctx context.Context, l *Lease, next JobOutcome) error
 	} else if next.Approval != "" {
 		state = JobParked
 	}
-	return s.changeLeased(
-		ctx,
-		l,
+	return s.changeLeased(ctx, l,
 		`state = CASE WHEN batch = $11 THEN $4 ELSE $12 END, ended_as = $5, approval = $6, due = $7,
 		mishaps = mishaps + $8, run = $9, reason = $10, signing_in = FALSE, updated = $3`,
-		state,
-		next.EndedAs,
-		parseID(approvalPrefix, next.Approval),
-		max(0, next.Due.UnixMilli()),
-		next.TransientFailures,
-		parseID(runPrefix, next.Run),
-		next.Reason,
-		l.batch,
-		ifMoved,
-	)
+		state, next.EndedAs, parseID(approvalPrefix, next.Approval), max(0, next.Due.UnixMilli()),
+		next.TransientFailures, parseID(runPrefix, next.Run), next.Reason, l.batch, ifMoved)
 }

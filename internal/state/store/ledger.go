@@ -87,7 +87,7 @@ func (s *Store) Claim(ctx context.Context, w Write, onceKeys ...string) (Write, 
 		return w, err
 	}
 	run := parseID(runPrefix, w.Run)
-	w.Outcome, w.Created = Outcome{State: Claimed}, time.UnixMilli(now()).UTC()
+	w.Outcome, w.Created = Outcome{State: Claimed}, storedNow()
 	w.Updated = w.Created
 	onceKeys = slices.Sorted(slices.Values(onceKeys)) // so that two claims cannot wait for each other
 	var operations []byte

@@ -11,8 +11,8 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
-// answerWithin bounds the wait for a server that has gone silent. It is longer than the server's own limits.
-const answerWithin = 40 * time.Second
+// answerTimeout bounds the wait for a server that has gone silent. It is longer than the server's own limits.
+const answerTimeout = 40 * time.Second
 
 // pgConnector opens connections that take the store's portable SQL.
 type pgConnector struct {
@@ -76,7 +76,7 @@ func (c pgConn) lost(ctx context.Context, err error, harmless bool) error {
 }
 
 func (c pgConn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
-	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	tx, err := c.Conn.BeginTx(ctx, options)
 	if err != nil {
 		defer cancel()
@@ -86,14 +86,14 @@ func (c pgConn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.T
 }
 
 func (c pgConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	result, err := c.Conn.ExecContext(ctx, typed(query, args), args)
 	return result, c.lost(ctx, err, false)
 }
 
 func (c pgConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
-	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	rows, err := c.Conn.QueryContext(ctx, typed(query, args), args)
 	if err != nil {
 		defer cancel()
@@ -103,7 +103,7 @@ func (c pgConn) QueryContext(ctx context.Context, query string, args []driver.Na
 }
 
 func (c pgConn) ResetSession(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, connectWithin)
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	return c.Conn.ResetSession(ctx)
 }

@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	connectWithin = 5 * time.Second
+	connectTimeout = 5 * time.Second
 	// poolSize is how many connections each of a store's three pools may have. Readers have
 	// their own, so a transaction that reads through the store never waits for its own pool.
 	poolSize = 4
@@ -94,7 +94,7 @@ func connectPostgres(url string) (*Store, error) {
 			WithHint("Write it as postgres://user:password@host:5432/belay, with any @, / or ? in the password percent-encoded")
 	}
 	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = connectWithin
+		config.ConnectTimeout = connectTimeout
 	}
 	for name, value := range map[string]string{
 		// A process that is paused or cut off loses its locks before those that wait for them give up.

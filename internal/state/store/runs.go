@@ -43,30 +43,10 @@ const selectRuns = `SELECT id, tenant, session, task, task_hash, task_source, tr
 	state, reason, attempt, checkpoint, receipt, output, created, updated, site, reconciled, rehearsal FROM runs `
 
 func scanRun(row scanner) (r Run, err error) {
-	err = row.Scan(
-		idColumn{runPrefix, &r.ID},
-		&r.Tenant,
-		&r.Session,
-		&r.Task,
-		&r.TaskHash,
-		&r.TaskSource,
-		&r.Trusted,
-		&r.Key,
-		asJSON(
-			&r.Inputs,
-		),
-		&r.State,
-		&r.Reason,
-		&r.Attempt,
-		asJSON(&r.Checkpoint),
-		asJSON(&r.Receipt),
-		asJSON(&r.Output),
-		timeColumn{&r.Created},
-		timeColumn{&r.Updated},
-		&r.Site,
-		&r.Reconciled,
-		&r.Rehearsal,
-	)
+	err = row.Scan(idColumn{runPrefix, &r.ID}, &r.Tenant, &r.Session, &r.Task, &r.TaskHash, &r.TaskSource,
+		&r.Trusted, &r.Key, asJSON(&r.Inputs), &r.State, &r.Reason, &r.Attempt,
+		asJSON(&r.Checkpoint), asJSON(&r.Receipt), asJSON(&r.Output), timeColumn{&r.Created}, timeColumn{&r.Updated},
+		&r.Site, &r.Reconciled, &r.Rehearsal)
 	return r, err
 }
 
@@ -75,12 +55,11 @@ func (s *Store) CreateRun(ctx context.Context, r Run) (Run, error) {
 	if r.State == "" {
 		r.State = RunOpen
 	}
-	r.Attempt, r.Created = 1, time.UnixMilli(now()).UTC()
+	r.Attempt, r.Created = 1, storedNow()
 	r.Updated = r.Created
 	err := s.write(ctx, s.outliving(), func(tx *sql.Tx) error {
 		return tx.QueryRowContext(ctx, `INSERT INTO runs (tenant, session, task, task_hash, task_source, trusted,
-			business_key,
-			inputs, state, checkpoint, created, updated, site)
+			business_key, inputs, state, checkpoint, created, updated, site)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $11, $12) RETURNING id`,
 			r.Tenant, r.Session, r.Task, r.TaskHash, r.TaskSource, r.Trusted, r.Key, string(r.Inputs), r.State,
 			string(r.Checkpoint), r.Created.UnixMilli(), r.Site).
@@ -164,22 +143,12 @@ func (s *Store) SettleRun(
 				return err
 			}
 		}
-		r.Updated = time.UnixMilli(now()).UTC()
-		_, err = tx.ExecContext(
-			ctx,
+		r.Updated = storedNow()
+		_, err = tx.ExecContext(ctx,
 			`UPDATE runs SET session = $2, state = $3, reason = $4, attempt = $5, checkpoint = $6,
 			receipt = $7, output = $8, updated = $9, reconciled = $10 WHERE id = $1`,
-			row,
-			r.Session,
-			r.State,
-			r.Reason,
-			r.Attempt,
-			string(r.Checkpoint),
-			string(r.Receipt),
-			string(r.Output),
-			r.Updated.UnixMilli(),
-			r.Reconciled,
-		)
+			row, r.Session, r.State, r.Reason, r.Attempt, string(r.Checkpoint), string(r.Receipt),
+			string(r.Output), r.Updated.UnixMilli(), r.Reconciled)
 		return err
 	})
 	return r, err
@@ -188,12 +157,9 @@ func (s *Store) SettleRun(
 // SaveCheckpoint replaces a run's checkpoint without waiting for the disk, so
 // it is cheap enough for every step.
 func (s *Store) SaveCheckpoint(ctx context.Context, tenant, id string, checkpoint json.RawMessage) error {
-	changed, err := s.exec(ctx, s.quick, `UPDATE runs SET checkpoint = $3, updated = $4 WHERE id = $1 AND tenant = $2`,
+	return s.execOr(ctx, s.quick, ErrNotFound,
+		`UPDATE runs SET checkpoint = $3, updated = $4 WHERE id = $1 AND tenant = $2`,
 		parseID(runPrefix, id), tenant, string(checkpoint), now())
-	if err == nil && changed == 0 {
-		return ErrNotFound
-	}
-	return err
 }
 
 // MarkRehearsal records that a run is part of a helper's proof.
@@ -204,13 +170,10 @@ func (s *Store) MarkRehearsal(ctx context.Context, id string) error {
 
 // AddReceipt gives a receipt to a run that a person recorded as done with none. Any other gets ErrRunDone.
 func (s *Store) AddReceipt(ctx context.Context, tenant, id string, receipt json.RawMessage, reason string) error {
-	changed, err := s.exec(ctx, s.durable, `UPDATE runs SET receipt = $3, reason = reason || $4, updated = $5
+	return s.execOr(ctx, s.durable, ErrRunDone,
+		`UPDATE runs SET receipt = $3, reason = reason || $4, updated = $5
 		WHERE id = $1 AND tenant = $2 AND state = 'done' AND reconciled AND receipt IN ('', '{}', 'null')`,
 		parseID(runPrefix, id), tenant, string(receipt), ". Later "+reason+", with the receipt", now())
-	if err == nil && changed == 0 {
-		return ErrRunDone
-	}
-	return err
 }
 
 // takeKey makes a run the holder of its key, if it has one.

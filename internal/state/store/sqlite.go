@@ -35,12 +35,8 @@ func isStorageFault(err error) bool {
 		return errors.As(err, new(*fs.PathError))
 	}
 	switch e.Code() & 0xff {
-	case codes.SQLITE_FULL,
-		codes.SQLITE_IOERR,
-		codes.SQLITE_READONLY,
-		codes.SQLITE_CANTOPEN,
-		codes.SQLITE_PERM,
-		codes.SQLITE_BUSY:
+	case codes.SQLITE_FULL, codes.SQLITE_IOERR, codes.SQLITE_READONLY,
+		codes.SQLITE_CANTOPEN, codes.SQLITE_PERM, codes.SQLITE_BUSY:
 		return true
 	}
 	return false

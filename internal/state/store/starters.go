@@ -11,9 +11,7 @@ func (o Owner) starterKey(more ...any) []any {
 
 // AddStarter records that a name started, or acted in, a run or a session.
 func (s *Store) AddStarter(ctx context.Context, o Owner, name string) error {
-	_, err := s.exec(
-		ctx,
-		s.outliving(),
+	_, err := s.exec(ctx, s.outliving(),
 		`INSERT INTO starters (tenant, run, session, name) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
 		o.starterKey(name)...)
 	return err
@@ -21,10 +19,7 @@ func (s *Store) AddStarter(ctx context.Context, o Owner, name string) error {
 
 // Starters lists the names that AddStarter was given.
 func (s *Store) Starters(ctx context.Context, o Owner) ([]string, error) {
-	return list(
-		ctx,
-		s,
-		scanValue[string],
+	return list(ctx, s, scanValue[string],
 		`SELECT name FROM starters WHERE tenant = $1 AND run = $2 AND session = $3 ORDER BY name`,
 		o.starterKey()...)
 }

@@ -91,8 +91,8 @@ func (s *Store) write(ctx context.Context, db *sql.DB, change func(*sql.Tx) erro
 
 // exec runs one statement on db and returns how many rows it changed.
 func (s *Store) exec(ctx context.Context, db *sql.DB, query string, args ...any) (changed int64, err error) {
-	if s.shared && ctx.Err() == nil &&
-		!needsFence(ctx, db == s.durable) { // one round trip, and no lock is held while this process might pause
+	// With no transaction it takes one round trip, and no lock is held while this process might pause.
+	if s.shared && ctx.Err() == nil && !needsFence(ctx, db == s.durable) {
 		changed, err = affected(db.ExecContext(context.WithoutCancel(ctx), query, args...))
 		return changed, s.explain(err)
 	}
@@ -101,4 +101,13 @@ func (s *Store) exec(ctx context.Context, db *sql.DB, query string, args ...any)
 		return err
 	})
 	return changed, err
+}
+
+// execOr is exec for a statement that must change a row. It returns unchanged if none matched.
+func (s *Store) execOr(ctx context.Context, db *sql.DB, unchanged error, query string, args ...any) error {
+	changed, err := s.exec(ctx, db, query, args...)
+	if err == nil && changed == 0 {
+		return unchanged
+	}
+	return err
 }

@@ -29,7 +29,7 @@ func scanToken(row scanner) (t Token, err error) {
 
 // CreateToken stores a token under the hash of its secret, and returns it with its id.
 func (s *Store) CreateToken(ctx context.Context, t Token, hash string) (Token, error) {
-	t.Created, t.Expires = time.UnixMilli(now()).UTC(), time.UnixMilli(t.Expires.UnixMilli()).UTC()
+	t.Created, t.Expires = storedNow(), time.UnixMilli(t.Expires.UnixMilli()).UTC()
 	err := s.write(ctx, s.durable, func(tx *sql.Tx) error {
 		return tx.QueryRowContext(ctx, `INSERT INTO tokens (hash, name, tenant, role, created, expires)
 			VALUES ($1, $2, $3, $4, $5, $6) RETURNING id`,

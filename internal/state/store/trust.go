@@ -16,21 +16,15 @@ func (s *Store) DistrustTask(ctx context.Context, tenant, hash string) error {
 }
 
 // TaskTrusted reports whether the operator trusts the task file with this hash.
-func (s *Store) TaskTrusted(ctx context.Context, tenant, hash string) (trusted bool, err error) {
-	err = s.readers.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM trusted_tasks WHERE tenant = $1 AND hash = $2)`,
-		tenant, hash).Scan(&trusted)
-	return trusted, s.explain(err)
+func (s *Store) TaskTrusted(ctx context.Context, tenant, hash string) (bool, error) {
+	return first(ctx, s, scanValue[bool],
+		`SELECT EXISTS (SELECT 1 FROM trusted_tasks WHERE tenant = $1 AND hash = $2)`, tenant, hash)
 }
 
 // TrusterOf names who trusts the task of a run, or returns ErrNotFound.
 func (s *Store) TrusterOf(ctx context.Context, tenant, run string) (string, error) {
-	return first(
-		ctx,
-		s,
-		scanValue[string],
+	return first(ctx, s, scanValue[string],
 		`SELECT t.trusted_by FROM runs r JOIN trusted_tasks t ON t.tenant = r.tenant AND t.hash = r.task_hash
 		WHERE r.id = $1 AND r.tenant = $2`,
-		parseID(runPrefix, run),
-		tenant,
-	)
+		parseID(runPrefix, run), tenant)
 }

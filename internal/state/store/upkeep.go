@@ -43,10 +43,8 @@ func (s *Store) Prune(ctx context.Context, before time.Time) ([]Chain, error) {
 	for _, c := range old { // one transaction each, so that live sessions are not kept waiting
 		var changed int64
 		err := s.write(ctx, s.quick, func(tx *sql.Tx) (err error) {
-			changed, err = affected(
-				tx.ExecContext(ctx, `DELETE FROM chains WHERE tenant = $1 AND name = $2 AND length = $3`, c.Tenant,
-					c.Name, c.Length),
-			)
+			changed, err = affected(tx.ExecContext(ctx,
+				`DELETE FROM chains WHERE tenant = $1 AND name = $2 AND length = $3`, c.Tenant, c.Name, c.Length))
 			if changed > 0 {
 				_, err = tx.ExecContext(ctx, `DELETE FROM steps WHERE tenant = $1 AND chain = $2`, c.Tenant, c.Name)
 			}

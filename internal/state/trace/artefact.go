@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"belay/internal/op"
+	"belay/internal/platform/home"
 	"belay/internal/state/store"
 )
 
@@ -45,19 +45,7 @@ func (l *Log) keep(id ID, kind string, data []byte) (Artefact, error) {
 	if l.store.Shared() {
 		return a, l.sharedFolder(id).Put(context.Background(), a.Hash, data)
 	}
-	if err := os.MkdirAll(l.folder(id), 0o700); err != nil {
-		return a, err
-	}
-	draft, err := os.CreateTemp(l.folder(id), "new-*")
-	if err != nil {
-		return a, err
-	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	_, err = draft.Write(data)
-	if err := errors.Join(err, draft.Close()); err != nil {
-		return a, err
-	}
-	return a, os.Rename(draft.Name(), filepath.Join(l.folder(id), a.Hash))
+	return a, home.Replace(filepath.Join(l.folder(id), a.Hash), data)
 }
 
 // Artefact returns the content of one of a trace's artefacts, checked against its hash.

@@ -14,6 +14,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"belay/internal/op"
@@ -41,8 +42,13 @@ func For(tenant, session, run string) ID {
 	if run != "" {
 		return ID{tenant, run}
 	}
-	return ID{tenant, "session:" + session}
+	return ID{tenant, sessionPrefix + session}
 }
+
+const sessionPrefix = "session:"
+
+// SessionOf gives the session that a trace's name stands for. It reports false for a run's trace.
+func SessionOf(name string) (session string, ok bool) { return strings.CutPrefix(name, sessionPrefix) }
 
 // Record redacts step and appends it to a trace.
 func (l *Log) Record(ctx context.Context, id ID, step Step, redact func(string) string) error {
@@ -52,16 +58,12 @@ func (l *Log) Record(ctx context.Context, id ID, step Step, redact func(string) 
 	}
 	step.Time = step.Time.UTC().Truncate(time.Millisecond)
 	// The step of a call that timed out matters most.
-	return l.store.AppendStep(
-		context.WithoutCancel(ctx),
-		id.Tenant,
-		id.Name,
-		func(seq int, previous string) (store.Step, error) {
-			step.Seq = seq
-			body, err := json.Marshal(step)
-			return store.Step{Seq: seq, Body: string(body), Hash: linkHash(id, seq, previous, body)}, err
-		},
-	)
+	ctx = context.WithoutCancel(ctx)
+	return l.store.AppendStep(ctx, id.Tenant, id.Name, func(seq int, previous string) (store.Step, error) {
+		step.Seq = seq
+		body, err := json.Marshal(step)
+		return store.Step{Seq: seq, Body: string(body), Hash: linkHash(id, seq, previous, body)}, err
+	})
 }
 
 // linkHash covers the trace's name too, so that steps cannot move between traces.

@@ -35,7 +35,7 @@ func CheckAccount(name string) error { return checkName("login", name) }
 
 // SaveLogin stores or replaces a login, which must have a lifetime. It sets Saved.
 func (v *Vault) SaveLogin(tenant string, login Login) error {
-	if err := checkName("login", login.Account); err != nil {
+	if err := CheckAccount(login.Account); err != nil {
 		return err
 	}
 	if login.Expires.IsZero() || len(login.Origins) == 0 {

@@ -47,10 +47,8 @@ func parseTOTP(value string) (*totp, error) {
 		}
 		query = u.Query()
 	}
-	t := &totp{
-		seed: strings.TrimRight(
-			strings.ToUpper(strings.Join(strings.Fields(strings.ReplaceAll(query.Get("secret"), "-", " ")), "")), "="),
-	}
+	groups := strings.Fields(strings.ReplaceAll(query.Get("secret"), "-", " "))
+	t := &totp{seed: strings.TrimRight(strings.ToUpper(strings.Join(groups, "")), "=")}
 	var err error
 	t.key, err = base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString(t.seed)
 	if err != nil || len(t.key) < minSeedBytes {

@@ -176,8 +176,7 @@ func decode(path string, data []byte, into any) error {
 	}
 	if head.Format > format {
 		return op.Failed(op.CodeNewerFormat, "%s has format %d, and this belay reads up to %d; it was left as it is",
-			path,
-			head.Format, format).
+			path, head.Format, format).
 			WithHint("Upgrade belay")
 	}
 	if json.Unmarshal(data, into) != nil {
