@@ -64,8 +64,9 @@ func (d *Daemon) serveConsole(ctx context.Context, build NewConsole, opened time
 	d.alerts.RaiseCutOff(ctx, opened)
 	// Someone may still be signed in, or hold a link from the webhook.
 	rules := d.policy.Current()
-	if saved, err := d.consoleSettings(); err == nil &&
-		(time.Now().Before(saved.Until) || saved.Port != 0 && rules != nil && rules.Webhook != nil) {
+	saved, err := d.consoleSettings()
+	linked := saved.Port != 0 && rules != nil && rules.Webhook != nil
+	if err == nil && (linked || time.Now().Before(saved.Until)) {
 		if _, _, err := d.openConsole(nil); err != nil {
 			slog.Warn("the console is not served", "error", err)
 		}
@@ -117,7 +118,8 @@ func (d *Daemon) openConsole(asked *op.Call) (origin string, site Console, err e
 		}
 		port, key := listener.Addr().(*net.TCPAddr).Port, sha256.Sum256([]byte("console logins "+d.token))
 		d.ownPorts.Add(port)
-		changed, c.settings.Port = changed || port != c.settings.Port, port
+		changed = changed || port != c.settings.Port
+		c.settings.Port = port
 		c.site = c.build(&Operator{d: d}, Address{Port: port}, key[:])
 		c.server = &http.Server{Handler: c.site, ReadHeaderTimeout: 10 * time.Second}
 		go c.server.Serve(accept.Retrying(listener)) //nolint:errcheck // it ends when the daemon closes it

@@ -7,10 +7,8 @@ import (
 	"time"
 )
 
-const (
-	// followEvery bounds how long a change in a shared database takes to reach a session that makes no call.
-	followEvery = time.Second
-)
+// followEvery bounds how long a change in a shared database takes to reach a session that makes no call.
+const followEvery = time.Second
 
 // followFleet keeps up with what other processes do to the policy, the freezes and the vault, until stop.
 func (d *Daemon) followFleet() (stop func()) {

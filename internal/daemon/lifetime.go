@@ -30,12 +30,21 @@ func (d *Daemon) stepDown(own int, idle time.Duration) bool {
 	live := len(d.pool.All())
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.stopping = d.stopping || !d.options.Lasting && live == 0 && d.calls == own && time.Since(d.lastCall) >= idle
+	unneeded := !d.options.Lasting && live == 0 && d.calls == own && time.Since(d.lastCall) >= idle
+	d.stopping = d.stopping || unneeded
 	return d.stopping
 }
 
-// count notes a call's beginning or end, and reports whether the daemon still takes calls.
-func (d *Daemon) count(change int) bool {
+// beginCall reports whether the daemon still takes calls. endCall must follow, whatever it reports.
+func (d *Daemon) beginCall() (serving bool) { return d.countCalls(1) }
+
+func (d *Daemon) endCall() (serving bool) { return d.countCalls(-1) }
+
+// resetIdle starts the idle timeout again.
+func (d *Daemon) resetIdle() { d.countCalls(0) }
+
+// countCalls notes a call's beginning or end, and reports whether the daemon still takes calls.
+func (d *Daemon) countCalls(change int) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.calls, d.lastCall = d.calls+change, time.Now()
@@ -63,6 +72,6 @@ func (d *Daemon) shutDown(context.Context, auth.Caller, op.Call) (op.Result, err
 
 // stay keeps the daemon from leaving as idle until release is called.
 func (d *Daemon) stay() (release func()) {
-	d.count(1)
-	return func() { d.count(-1) }
+	d.beginCall()
+	return func() { d.endCall() }
 }

@@ -24,10 +24,7 @@ func (d *Daemon) Monitor(serving context.Context, private bool) http.Handler {
 	return d.options.Telemetry.Handler(telemetry.Subject{
 		Checks: func(ctx context.Context) []telemetry.Check {
 			return []telemetry.Check{
-				{
-					Name: "database",
-					OK:   d.Store.Ping(ctx) == nil,
-				},
+				{Name: "database", OK: d.Store.Ping(ctx) == nil},
 				{Name: "policy", OK: d.policy.Latest() != nil},
 				{Name: "accepting", OK: serving.Err() == nil},
 			}
@@ -87,20 +84,9 @@ func (c *census) take(ctx context.Context) (store.Census, error) {
 func writeCensus(page *telemetry.Page, c store.Census) {
 	page.AddBy("belay_runs", "Runs on record, by state.", "state", c.Runs, run.Open, run.Done, run.Failed,
 		run.LoginFailed, run.Stopped, run.Rejected, run.SiteForbids, run.NeedsReconciliation)
-	page.AddBy(
-		"belay_writes",
-		"Writes in the ledger, by outcome.",
-		"outcome",
-		c.Writes,
-		string(
-			store.Claimed,
-		),
-		string(store.Answered),
-		string(store.Failed),
-		string(store.Unknown),
-		string(store.Committed),
-		string(store.Absent),
-	)
+	page.AddBy("belay_writes", "Writes in the ledger, by outcome.", "outcome", c.Writes,
+		string(store.Claimed), string(store.Answered), string(store.Failed),
+		string(store.Unknown), string(store.Committed), string(store.Absent))
 	page.AddBy("belay_alerts_open", "Alerts that nobody has resolved, by kind.", "kind", c.Alerts,
 		alerts.LoginExpired, alerts.SiteChanged, alerts.PossibleDuplicate, alerts.QuarantineFailed, alerts.DomainPolicy)
 	page.Add("belay_approvals_waiting", "Approvals and handoffs that wait for a person.", float64(c.Approvals))

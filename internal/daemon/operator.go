@@ -28,8 +28,8 @@ type Operator struct {
 // Do carries out an operation with o's rights, in the folders of whoever last asked for a link.
 func (o *Operator) Do(call op.Call) op.Result {
 	d, who := o.d, o.who
-	defer d.count(-1)
-	if !d.count(1) {
+	defer d.endCall()
+	if !d.beginCall() {
 		return op.Failure(
 			op.Failed("no_daemon", "the daemon is stopping, so nothing was done").WithHint("Run belay console"),
 		)
@@ -61,7 +61,7 @@ func (o *Operator) follow(call op.Call, result op.Result) {
 // Changed gives channels of which one is closed when approvals, alerts, sessions or runs next change.
 // Asking keeps the daemon from leaving as idle.
 func (o *Operator) Changed() (news, decided <-chan struct{}) {
-	o.d.count(0)
+	o.d.resetIdle()
 	return o.d.Changed()
 }
 

@@ -50,8 +50,8 @@ func (p Principal) Place(call op.Call) (op.Call, error) { return p.who.Place(cal
 
 // Do carries out a call, whose Dir and Workspace must be the server's own choice.
 func (p Principal) Do(ctx context.Context, call op.Call) (result op.Result) {
-	defer p.d.count(-1)
-	if !p.d.count(1) {
+	defer p.d.endCall()
+	if !p.d.beginCall() {
 		return op.Failure(op.Failed("no_daemon", "the server is stopping, so nothing was done").WithHint("Try again"))
 	}
 	return p.d.do(ctx, p.who, call)

@@ -46,7 +46,7 @@ func (d *Daemon) answer(ctx context.Context, conn net.Conn) {
 		cancel()
 	}()
 	var reply wire.Reply
-	serving := d.count(1)
+	serving := d.beginCall()
 	switch {
 	case err != nil:
 		reply.Result = op.Failure(
@@ -57,7 +57,7 @@ func (d *Daemon) answer(ctx context.Context, conn net.Conn) {
 	default:
 		reply = d.reply(ctx, request)
 	}
-	serving = d.count(-1)
+	serving = d.endCall()
 	if !serving {
 		defer d.stop()
 	}

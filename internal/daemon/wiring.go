@@ -93,7 +93,7 @@ func (d *Daemon) wireHandlers(runs *run.Runs) {
 	}
 	d.announcer = &alerts.Announcer{
 		Store: d.Store, Vault: d.vault, Approvals: d.approvals, Home: d.Home, Policy: d.policy, News: &d.news,
-		ConsoleOrigin: d.consoleOrigin, Busy: func() { d.count(0) },
+		ConsoleOrigin: d.consoleOrigin, Busy: d.resetIdle,
 	}
 	d.queue = &queue.Queue{
 		Store: d.Store, Vault: d.vault, Approvals: d.approvals, Freezes: d.freezes,

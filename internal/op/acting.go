@@ -61,9 +61,8 @@ func acting() []Spec {
 			toggle("headed", "show a window"),
 			option("viewport", "WxH", "the size of the page (default 1280x800)"),
 			option("scale", "FACTOR", "device pixels for each CSS pixel"),
-			option(
-				"device", "NAME", "a device's size, scale and touch screen",
-			).oneOf("phone", "tablet", "laptop", "desktop"),
+			option("device", "NAME", "a device's size, scale and touch screen").
+				oneOf("phone", "tablet", "laptop", "desktop"),
 			option("locale", "TAG", "a language, such as de-DE"),
 			option("timezone", "ZONE", "a time zone, such as Asia/Tokyo"),
 			option("location", "LAT,LON", "where the device is, for sites that the policy lets ask"),

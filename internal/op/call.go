@@ -79,9 +79,8 @@ func (s Spec) Check(args Args) (Args, error) {
 	}
 	for _, p := range s.Params {
 		if p.Required && !checked.Has(p.Name) {
-			return nil, Invalid(
-				"missing_argument", "%s needs %s", s.Name, p.Label(),
-			).WithHint("Usage: belay %s", s.Usage())
+			return nil, Invalid("missing_argument", "%s needs %s", s.Name, p.Label()).
+				WithHint("Usage: belay %s", s.Usage())
 		}
 	}
 	return checked, nil

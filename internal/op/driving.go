@@ -18,9 +18,12 @@ func (u Usage) Prompt() int { return u.Input + u.CacheRead + u.CacheWrite }
 
 // Add counts more in u.
 func (u *Usage) Add(more Usage) {
-	u.Turns, u.Steps = u.Turns+more.Turns, u.Steps+more.Steps
-	u.Input, u.Output = u.Input+more.Input, u.Output+more.Output
-	u.CacheRead, u.CacheWrite = u.CacheRead+more.CacheRead, u.CacheWrite+more.CacheWrite
+	u.Turns += more.Turns
+	u.Steps += more.Steps
+	u.Input += more.Input
+	u.Output += more.Output
+	u.CacheRead += more.CacheRead
+	u.CacheWrite += more.CacheWrite
 	if more.Cost != nil {
 		u.Cost = new(u.Spent() + *more.Cost)
 	}

@@ -22,11 +22,9 @@ const MetricsTokenVariable = "BELAY_METRICS_TOKEN"
 
 // WithoutFleet is an environment with no way into the shared database, for a browser or an agent.
 func WithoutFleet(environment []string) []string {
+	secret := []string{DatabaseVariable, FleetKeyVariable, MetricsTokenVariable, "PGPASSWORD", "PGSSLPASSWORD"}
 	return slices.DeleteFunc(slices.Clone(environment), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(
-			[]string{DatabaseVariable, FleetKeyVariable, MetricsTokenVariable, "PGPASSWORD", "PGSSLPASSWORD"}, name,
-		) ||
-			strings.HasPrefix(name, "OTEL_") && strings.HasSuffix(name, "_HEADERS")
+		return slices.Contains(secret, name) || strings.HasPrefix(name, "OTEL_") && strings.HasSuffix(name, "_HEADERS")
 	})
 }

@@ -8,7 +8,6 @@ import (
 	"context"
 	"io"
 	"log/slog"
-	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -41,7 +40,7 @@ func New(getenv func(string) string, version string, logs io.Writer) (*Recorder,
 		known:   map[string]bool{},
 		metrics: newProcessMetrics(),
 	}
-	for _, spec := range slices.Concat(op.Table(), op.Primitives(), op.Driving()) {
+	for _, spec := range op.All() {
 		r.known[spec.Name] = true
 	}
 	settings, err := readSettings(getenv, version)
