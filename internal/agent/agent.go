@@ -56,9 +56,9 @@ type Suspended struct {
 type driver struct {
 	Job
 	Suspended
-	box      *tools.Box
-	deadline time.Time // or zero
-	overdue  string    // names the limit that deadline is
+	box       *tools.Box
+	deadline  time.Time // or zero
+	limitName string    // names the limit that deadline is
 }
 
 // Run carries out a job, or goes on with it if its session has it open.
@@ -75,7 +75,8 @@ func Run(ctx context.Context, job Job) (op.Result, *Suspended) {
 func Continue(ctx context.Context, job Job, at Suspended) (op.Result, *Suspended) {
 	wait := map[string]any{"approval": at.Approval}
 	if job.Base.Timeout > 0 { // it is the person's time, and not the model's
-		wait["timeout"], job.Base.Timeout = job.Base.Timeout.String(), 0
+		wait["timeout"] = job.Base.Timeout.String()
+		job.Base.Timeout = 0
 	}
 	d := newDriver(job, at)
 	if err := d.check(ctx); err != nil {
@@ -91,8 +92,7 @@ func Continue(ctx context.Context, job Job, at Suspended) (op.Result, *Suspended
 	if !isHeld(outcome) {
 		d.remember("wait for approval " + at.Approval + " -> " + headline(outcome))
 	}
-	return d.leave(ctx,
-		d.takeOver(ctx, outcome, "A person has decided on what was held. What came of it:\n"+outcome.String()))
+	return d.leave(ctx, d.takeOver(ctx, outcome, decidedNews+outcome.String()))
 }
 
 func newDriver(job Job, at Suspended) *driver {
@@ -104,11 +104,11 @@ func newDriver(job Job, at Suspended) *driver {
 		Task: &tools.TaskFile{Path: job.Path, Source: []byte(job.Task.Source)},
 	}
 	if limit := job.Task.Limits.Time; limit > 0 {
-		d.deadline, d.overdue = at.Started.Add(limit), "its time limit of "+limit.String()
+		d.deadline, d.limitName = at.Started.Add(limit), "its time limit of "+limit.String()
 	}
 	end := time.Now().Add(job.Base.Timeout)
 	if job.Base.Timeout > 0 && (d.deadline.IsZero() || end.Before(d.deadline)) {
-		d.deadline, d.overdue = end, "its --timeout of "+job.Base.Timeout.String()
+		d.deadline, d.limitName = end, "its --timeout of "+job.Base.Timeout.String()
 	}
 	return d
 }
@@ -127,7 +127,7 @@ func (d *driver) check(ctx context.Context) error {
 			WithHint("Use --model, or take cost out of limits")
 	case limit > 0 && d.Model.Prices == nil:
 		return op.Invalid("cost_unknown", "the task may cost at most $%g, and the model's prices are not known", limit).
-			WithHint("Give US dollars for a million tokens, as in --prices input=3,output=15,cache_read=0.3,cache_write=3.75")
+			WithHint(model.PricesHint)
 	case d.Model == nil:
 		return nil
 	}
@@ -162,6 +162,16 @@ func (d *driver) tool(ctx context.Context, name string, args map[string]any) op.
 		return op.Failure(err)
 	}
 	return d.box.Call(ctx, name, data).Result
+}
+
+// finish asks the site whether the task is done.
+func (d *driver) finish(ctx context.Context) op.Result {
+	return d.tool(ctx, "task", map[string]any{"do": "finish"})
+}
+
+// pollApproval gives what came of an approval, or that it is still held.
+func (d *driver) pollApproval(ctx context.Context, id string) op.Result {
+	return d.tool(ctx, "wait", map[string]any{"approval": id, "timeout": "1s"})
 }
 
 func isHeld(r op.Result) bool { return r.Status == op.StatusWaiting && r.Approval != nil }
@@ -202,7 +212,7 @@ func (d *driver) start(ctx context.Context) op.Result {
 	if op.HasCode(started.Err(), op.CodeRunOpen) { // an earlier command left this very job unfinished
 		started = d.tool(ctx, "task", map[string]any{"do": "status"})
 		if started.Approval != nil {
-			started = d.tool(ctx, "wait", map[string]any{"approval": started.Approval.ID, "timeout": "1s"})
+			started = d.pollApproval(ctx, started.Approval.ID)
 		}
 	}
 	d.Run = started.Run
@@ -221,28 +231,29 @@ func (d *driver) takeOver(ctx context.Context, last op.Result, news string) op.R
 		work, cancel = context.WithDeadline(ctx, d.deadline)
 		defer cancel()
 	}
-	err := d.recall(ctx)
+	err := d.loadUsage(ctx)
 	switch {
 	case err != nil || isHeld(last) || d.ended(last):
 	case d.Model == nil:
 		last, err = d.delegate(ctx, work, news)
 	default:
-		last, err = (&conversation{driver: d}).hold(ctx, work, news,
-			last.Page != nil && !d.Repair && len(d.Journal) == 0)
+		showsPage := last.Page != nil && !d.Repair && len(d.Journal) == 0
+		c := &conversation{driver: d}
+		last, err = c.converse(ctx, work, news, showsPage)
 	}
 	switch {
 	case err != nil && ctx.Err() != nil:
 		err = op.Failed("interrupted", "it was interrupted")
 	case err != nil && work.Err() != nil:
-		err = op.Failed(op.CodeLimit, "it reached %s", d.overdue)
+		err = op.Failed(op.CodeLimit, "it reached %s", d.limitName)
 	case err == nil && isHeld(last):
 		return last
 	}
 	return d.conclude(context.WithoutCancel(ctx), last, err)
 }
 
-// recall counts what earlier commands have spent on the run, so that starting it again does not renew its limits.
-func (d *driver) recall(ctx context.Context) error {
+// loadUsage counts what earlier commands have spent on the run, so that a restart does not renew its limits.
+func (d *driver) loadUsage(ctx context.Context) error {
 	if d.Model == nil || d.Approval != "" {
 		return nil
 	}
@@ -262,13 +273,13 @@ func (d *driver) recall(ctx context.Context) error {
 // conclude ends the run. cause is why it was given up, or nil if it has ended by itself with last.
 func (d *driver) conclude(ctx context.Context, last op.Result, cause error) op.Result {
 	if cause != nil && d.Wrote && d.Task.Done != nil { // the site may have it, whatever stopped the work
-		last = d.tool(ctx, "task", map[string]any{"do": "finish"})
+		last = d.finish(ctx)
 	}
 	args := op.Args{"run": d.Run, "as": run.Failed}
 	if cause != nil {
 		why := op.AsError(cause)
 		args["why"] = why.Message
-		if slices.Contains([]string{"limit", "circles", "interrupted", "cost_unknown"}, why.Code) {
+		if slices.Contains([]string{op.CodeLimit, "circles", "interrupted", "cost_unknown"}, why.Code) {
 			args["as"] = run.Stopped
 		}
 	}

@@ -19,8 +19,8 @@ const (
 	defaultTurns   = 100
 	// A reply may have usualReply tokens, and up to longestReply after one was cut off.
 	shortestReply, usualReply, longestReply = 256, 4096, 16384
-	// maxSetbacks is how many replies in a row may be cut off or not fit.
-	maxSetbacks = 3
+	// maxRetries is how many replies in a row may be cut off or not fit.
+	maxRetries = 3
 	// pictureTokens is more than either API counts for a screenshot.
 	pictureTokens = 5000
 	// maxPictures is as many as Anthropic's API takes in one request before it refuses any with a side over 2,000
@@ -38,27 +38,27 @@ type conversation struct {
 	loopDetector loopDetector
 
 	pictures int // that were asked for since the conversation began afresh
-	setbacks int
+	retries  int
 	idle     bool // its last reply had no call
 	blind    bool // the endpoint takes no pictures
 	warned   bool // of a prompt that was cut
 }
 
-// hold asks the model and carries out its calls until the run ends or is held.
+// converse asks the model and carries out its calls until the run ends or is held.
 // Calls are made under ctx, so that a limit never cuts a write short, and the model is asked under work.
-func (c *conversation) hold(ctx, work context.Context, news string, showsPage bool) (last op.Result, err error) {
+func (c *conversation) converse(ctx, work context.Context, news string, showsPage bool) (last op.Result, err error) {
 	c.room, c.request = usualReply, model.Request{System: systemPrompt, Tools: toolList()}
 	c.restart(ctx, news, !showsPage, 1)
 	for {
 		reply, err := c.ask(work)
 		if err != nil || reply.Stop != model.Complete {
-			err = c.recover(ctx, reply, err)
+			err = c.prepareRetry(ctx, reply, err)
 			if err != nil {
 				return last, err
 			}
 			continue
 		}
-		c.setbacks = 0
+		c.retries = 0
 		if reply.Text != "" {
 			c.say("model: %s", op.Quote(op.Clip(reply.Text, 200)))
 			c.remember("you noted " + op.Quote(op.Clip(reply.Text, 2000)))
@@ -130,17 +130,17 @@ func (c *conversation) ask(ctx context.Context) (*model.Reply, error) {
 	return reply, noted.Err()
 }
 
-// recover readies another try after anything but a whole reply, or says why there is none.
+// prepareRetry readies another try after anything but a whole reply, or says why there is none.
 // Nothing of such a reply is carried out or kept: its last call may be half written.
-func (c *conversation) recover(ctx context.Context, reply *model.Reply, err error) error {
-	c.setbacks++
+func (c *conversation) prepareRetry(ctx context.Context, reply *model.Reply, err error) error {
+	c.retries++
 	switch full := op.HasCode(err, model.CodeFull) || err == nil && reply.Stop == model.Full; {
-	case full && c.setbacks > maxSetbacks:
+	case full && c.retries > maxRetries:
 		return op.Failed(model.CodeFull, "even a shortened conversation does not fit the model's context").
 			WithHint(model.LargerContext)
 	case full:
 		c.say("the model's context is full, so the conversation is shortened")
-		c.restart(ctx, c.latestResults(), true, 1<<c.setbacks)
+		c.restart(ctx, c.latestResults(), true, 1<<c.retries)
 	case op.HasCode(err, model.CodeRejected) && !c.blind && c.latestHasPicture():
 		c.blind = true
 		c.restart(ctx, noPictures, true, 1)
@@ -148,8 +148,8 @@ func (c *conversation) recover(ctx context.Context, reply *model.Reply, err erro
 		return err
 	case reply.Stop == model.Refused:
 		return op.Failed("model_refused", "the model refused: %s", op.Quote(op.Clip(reply.Text, 300)))
-	case c.setbacks > maxSetbacks:
-		return op.Failed("cut_off", "%d replies of the model in a row were cut off", c.setbacks)
+	case c.retries > maxRetries:
+		return op.Failed("cut_off", "%d replies of the model in a row were cut off", c.retries)
 	default:
 		c.say("the model's reply was cut off, so it is asked again")
 		c.room = min(2*c.room, longestReply)
@@ -160,7 +160,7 @@ func (c *conversation) recover(ctx context.Context, reply *model.Reply, err erro
 
 // checkClaim takes a reply with no call as a claim to be done, which only the site can confirm.
 func (c *conversation) checkClaim(ctx context.Context, reply *model.Reply) (op.Result, error) {
-	finished := c.tool(ctx, "task", map[string]any{"do": "finish"})
+	finished := c.finish(ctx)
 	c.say("finish: %s", headline(finished))
 	if c.ended(finished) || isHeld(finished) {
 		return finished, nil
@@ -173,10 +173,8 @@ func (c *conversation) checkClaim(ctx context.Context, reply *model.Reply) (op.R
 	if reply.Text != "" { // an empty reply cannot be sent back
 		c.extend(reply, model.Message{})
 	}
-	c.note(
-		"The task is not done:\n" + finished.String() +
-			"\nGo on with a tool. If it cannot be done, say why, with no call.",
-	)
+	c.note("The task is not done:\n" + finished.String() +
+		"\nGo on with a tool. If it cannot be done, say why, with no call.")
 	return finished, nil
 }
 

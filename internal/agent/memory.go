@@ -30,6 +30,8 @@ const systemPrompt = `You carry out one task in a web browser, with belay's tool
 - End with task do=finish, with output if the task must deliver one. Only that asks the site whether the task is done.
 - If the task cannot be done, say why, with no call.`
 
+const decidedNews = "A person has decided on what was held. What came of it:\n"
+
 const noPictures = "This model cannot be shown pictures. Use look with do=snapshot or do=read."
 
 // maxJournal is the most bytes of the journal that are kept.

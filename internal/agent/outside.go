@@ -23,7 +23,7 @@ On "unknown", never repeat the action.
 // delegate runs the outside agent until the run ends or is held. Only the site says whether it succeeded.
 func (d *driver) delegate(ctx, work context.Context, news string) (op.Result, error) {
 	if d.Approval != "" { // it was suspended, and what was approved may have been its last step
-		if finished := d.tool(ctx, "task", map[string]any{"do": "finish"}); d.ended(finished) {
+		if finished := d.finish(ctx); d.ended(finished) {
 			return finished, nil
 		}
 	}
@@ -36,16 +36,16 @@ func (d *driver) delegate(ctx, work context.Context, news string) (op.Result, er
 		case work.Err() != nil:
 			return standing, work.Err()
 		case standing.Approval != nil:
-			standing = d.tool(ctx, "wait", map[string]any{"approval": standing.Approval.ID, "timeout": "1s"})
+			standing = d.pollApproval(ctx, standing.Approval.ID)
 			if isHeld(standing) || d.ended(standing) {
 				return standing, nil
 			}
-			news = "A person has decided on what was held. What came of it:\n" + standing.String()
-			if finished := d.tool(ctx, "task", map[string]any{"do": "finish"}); d.ended(finished) {
+			news = decidedNews + standing.String()
+			if finished := d.finish(ctx); d.ended(finished) {
 				return finished, nil
 			}
 		default:
-			finished := d.tool(ctx, "task", map[string]any{"do": "finish"})
+			finished := d.finish(ctx)
 			if d.ended(finished) {
 				return finished, nil
 			}

@@ -45,13 +45,8 @@ func userBlocks(m Message) (blocks []object) {
 	for _, result := range m.Results {
 		content := []object{textPart(cmp.Or(strings.TrimSpace(result.Text), "ok"))}
 		if result.PNG != nil {
-			content = append(
-				content,
-				object{
-					"type":   "image",
-					"source": object{"type": "base64", "media_type": "image/png", "data": result.PNG},
-				},
-			)
+			source := object{"type": "base64", "media_type": "image/png", "data": result.PNG}
+			content = append(content, object{"type": "image", "source": source})
 		}
 		blocks = append(blocks,
 			object{"type": "tool_result", "tool_use_id": result.ID, "content": content, "is_error": result.Failed})

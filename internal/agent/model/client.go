@@ -19,10 +19,10 @@ import (
 )
 
 const (
-	maxAttempts = 6
-	maxPause    = 2 * time.Minute
-	maxReply    = 16 << 20
-	replyWithin = 10 * time.Minute
+	maxAttempts  = 6
+	maxPause     = 2 * time.Minute
+	maxReply     = 16 << 20
+	replyTimeout = 10 * time.Minute
 	// A shorter key is a local server's placeholder, such as "none", and masking it would garble replies.
 	shortestKey = 8
 )
@@ -43,7 +43,7 @@ type Client struct {
 func newHTTPClient() *http.Client {
 	// A redirect would carry the key to wherever it points.
 	return &http.Client{
-		Timeout:       replyWithin,
+		Timeout:       replyTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
@@ -85,7 +85,7 @@ func (c *Client) Ask(ctx context.Context, r Request) (*Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	got, err := c.persist(ctx, path, body)
+	got, err := c.postWithRetries(ctx, path, body)
 	if err != nil && c.adapt(r, got) {
 		return c.Ask(ctx, r)
 	} else if err != nil {
@@ -113,18 +113,18 @@ func (c *Client) Ask(ctx context.Context, r Request) (*Reply, error) {
 	return reply, nil
 }
 
-func (c *Client) persist(ctx context.Context, path string, body []byte) (answer, error) {
+func (c *Client) postWithRetries(ctx context.Context, path string, body []byte) (answer, error) {
 	for attempt := 1; ; attempt++ {
 		got, err := c.exchange(ctx, http.MethodPost, path, body)
 		if err == nil && got.status == http.StatusOK {
 			return got, nil
 		}
-		passing := err != nil || got.mayPass()
+		transient := err != nil || got.isTransient()
 		if err == nil {
 			err = c.explain(got)
 		}
 		pause := got.retryAfter(time.Second<<(attempt-1) + rand.N(time.Second/2))
-		if !passing || attempt == maxAttempts || pause > maxPause || ctx.Err() != nil {
+		if !transient || attempt == maxAttempts || pause > maxPause || ctx.Err() != nil {
 			return got, err
 		}
 		if err := c.Sleep(ctx, pause, op.AsError(err).Message); err != nil {
@@ -183,8 +183,8 @@ func (c *Client) hide(text string) string {
 	return strings.NewReplacer(c.key, redact.Mask, strings.ReplaceAll(c.key, "/", `\/`), redact.Mask).Replace(text)
 }
 
-// fault is the error object of each API.
-type fault struct {
+// apiError is the error object of each API.
+type apiError struct {
 	Type, Message string
 	Code          any
 	Details       struct {
@@ -192,8 +192,8 @@ type fault struct {
 	}
 }
 
-func (a answer) fault() fault {
-	var body struct{ Error fault }
+func (a answer) apiError() apiError {
+	var body struct{ Error apiError }
 	_ = json.Unmarshal(a.body, &body)
 	if body.Error.Message == "" { // a proxy's error page is not JSON
 		body.Error.Message = string(a.body)
@@ -201,11 +201,11 @@ func (a answer) fault() fault {
 	return body.Error
 }
 
-func (a answer) message() string { return op.Quote(op.Clip(a.fault().Message, 300)) }
+func (a answer) message() string { return op.Quote(op.Clip(a.apiError().Message, 300)) }
 
-// mayPass reports whether waiting could help. It does not with a spent quota, which is a 429 too.
-func (a answer) mayPass() bool {
-	f := a.fault()
+// isTransient reports whether waiting could help. It does not with a spent quota, which is a 429 too.
+func (a answer) isTransient() bool {
+	f := a.apiError()
 	if f.Code == "insufficient_quota" || f.Details.Code == "enforced_spend_limit_reached" || a.isFull() {
 		return false
 	}
@@ -233,12 +233,14 @@ func (a answer) retryAfter(otherwise time.Duration) time.Duration {
 
 // isFull reports whether the prompt was too long. Some endpoints say so only in words.
 func (a answer) isFull() bool {
-	f := a.fault()
-	return a.status == http.StatusRequestEntityTooLarge || f.Code == "context_length_exceeded" ||
-		f.Type == "exceed_context_size_error" ||
-		a.status == http.StatusBadRequest &&
-			(strings.HasPrefix(f.Message, "prompt is too long") || strings.Contains(f.Message,
-				"maximum context length"))
+	f := a.apiError()
+	if a.status == http.StatusRequestEntityTooLarge || f.Code == "context_length_exceeded" ||
+		f.Type == "exceed_context_size_error" {
+		return true
+	}
+	saysSo := strings.HasPrefix(f.Message, "prompt is too long") ||
+		strings.Contains(f.Message, "maximum context length")
+	return a.status == http.StatusBadRequest && saysSo
 }
 
 func (c *Client) explain(a answer) error {
@@ -251,7 +253,7 @@ func (c *Client) explain(a answer) error {
 			WithHint("Set a key that may use %s", op.Quote(c.Name))
 	case a.isFull():
 		return op.Failed(CodeFull, "%s", said).WithHint("Use a model with a larger context")
-	case a.mayPass():
+	case a.isTransient():
 		return op.Failed("model_busy", "%s", said).WithHint("Try again later")
 	case a.status == http.StatusTooManyRequests || a.status == http.StatusPaymentRequired:
 		return op.Failed("model_quota", "%s", said).WithHint("Check the account's billing")

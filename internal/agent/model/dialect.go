@@ -19,7 +19,7 @@ func (c *Client) adapt(r Request, refusal answer) bool {
 	if c.Provider == Anthropic || refusal.status != http.StatusBadRequest && refusal.status != http.StatusNotFound {
 		return false
 	}
-	said := strings.ToLower(refusal.fault().Message)
+	said := strings.ToLower(refusal.apiError().Message)
 	switch {
 	case strings.Contains(said, "role 'user' after role 'tool'"):
 		return !c.alternates.Swap(true)
@@ -28,7 +28,7 @@ func (c *Client) adapt(r Request, refusal answer) bool {
 	case slices.ContainsFunc(r.Messages, func(m Message) bool { return m.Reply != nil }):
 		return false // one API's replies mean nothing to the other
 	case strings.Contains(said, "v1/responses"),
-		c.Provider == OpenAI && refusal.status == http.StatusNotFound && refusal.fault().Code == nil:
+		c.Provider == OpenAI && refusal.status == http.StatusNotFound && refusal.apiError().Code == nil:
 		return !c.responses.Swap(true)
 	}
 	return false
@@ -36,7 +36,7 @@ func (c *Client) adapt(r Request, refusal answer) bool {
 
 // wasCut reports whether a prompt of so many tokens is too small to have been all of the request.
 func wasCut(r Request, prompt int) bool {
-	const mostBytesInAToken = 6
+	const maxBytesPerToken = 6
 	least, size := 0, len(r.System)
 	for _, tool := range r.Tools {
 		size += len(tool.About)
@@ -52,7 +52,7 @@ func wasCut(r Request, prompt int) bool {
 			size += len(note)
 		}
 	}
-	return prompt < least+size/mostBytesInAToken
+	return prompt < least+size/maxBytesPerToken
 }
 
 // fillsAContext reports whether a prompt has the size of a usual context, to which Ollama cuts a single message.

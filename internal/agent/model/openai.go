@@ -29,13 +29,8 @@ func (c *Client) chatRequest(r Request) object {
 	body := object{"model": c.Name, limit: r.MaxTokens, "messages": messages}
 	var tools []object
 	for _, tool := range r.Tools {
-		tools = append(
-			tools,
-			object{
-				"type":     "function",
-				"function": object{"name": tool.Name, "description": tool.About, "parameters": tool.Schema},
-			},
-		)
+		function := object{"name": tool.Name, "description": tool.About, "parameters": tool.Schema}
+		tools = append(tools, object{"type": "function", "function": function})
 		body["tools"] = tools
 	}
 	return body
@@ -111,12 +106,12 @@ func chatReply(body []byte, position int) (*Reply, error) {
 		return nil, errors.New("not a completion")
 	}
 	message, finish, u := completion.Choices[0].Message, completion.Choices[0].FinishReason, completion.Usage
+	stops := map[string]Stop{"length": CutOff, "model_length": Full, "content_filter": Refused}
 	reply := &Reply{
 		Text:     textOf(message["content"]),
 		Usage:    u.Details.of(u.Prompt, u.Completion),
 		byOllama: completion.Fingerprint == "fp_ollama",
-		Stop: cmp.Or(map[string]Stop{"length": CutOff, "model_length": Full, "content_filter": Refused}[finish],
-			Complete),
+		Stop:     cmp.Or(stops[finish], Complete),
 	}
 	// Gemini and xAI have reasoning in the total only. More of it than the whole completion cannot be a part of that.
 	uncapped := u.Total - u.Prompt - u.Completion
@@ -146,17 +141,18 @@ func chatReply(body []byte, position int) (*Reply, error) {
 			id = fmt.Sprintf("call_%d_%d", position, i)
 		}
 		name, _ := function["name"].(string)
-		reply.Calls = append(reply.Calls, Call{id, name, mendArguments(function)})
-		call["id"], call["type"], echo["tool_calls"] = id, "function", calls
+		reply.Calls = append(reply.Calls, Call{id, name, normalizeArguments(function)})
+		call["id"], call["type"] = id, "function"
+		echo["tool_calls"] = calls
 	}
 	var err error
 	reply.verbatim, err = json.Marshal(echo)
 	return reply, err
 }
 
-// mendArguments gives a call's arguments as written, and leaves in their place
+// normalizeArguments gives a call's arguments as written, and leaves in their place
 // what any server takes back: a string that holds JSON.
-func mendArguments(function object) json.RawMessage {
+func normalizeArguments(function object) json.RawMessage {
 	written, isText := function["arguments"].(string)
 	if !isText && function["arguments"] != nil {
 		data, _ := json.Marshal(function["arguments"]) // it came from JSON

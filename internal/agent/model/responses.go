@@ -87,7 +87,10 @@ func responsesReply(body []byte, _ int) (*Reply, error) {
 	reply := &Reply{verbatim: response.Output, Stop: Complete, Usage: u.Details.of(u.Input, u.Output)}
 	reply.addUncapped(u.Total - u.Input - u.Output)
 	if response.Status == "incomplete" {
-		reply.Stop = cmp.Or(map[string]Stop{"content_filter": Refused}[response.Incomplete.Reason], CutOff)
+		reply.Stop = CutOff
+		if response.Incomplete.Reason == "content_filter" {
+			reply.Stop = Refused
+		}
 	}
 	for _, item := range items {
 		if item.Type == "function_call" {

@@ -30,14 +30,14 @@ type Settings struct {
 
 // New checks the settings and finds the key. It sends nothing.
 func New(s Settings, getenv func(string) string) (*Client, error) {
-	public := map[string][2]string{
+	public := map[string]struct{ endpoint, keyVariable string }{
 		Anthropic: {"https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"},
 		OpenAI:    {"https://api.openai.com/v1", "OPENAI_API_KEY"},
 	}[s.Provider]
 	switch {
 	case s.Name == "":
 		return nil, op.Invalid("no_model", "no model is named").WithHint("Add --model NAME")
-	case s.Provider != "" && public[0] == "":
+	case s.Provider != "" && public.endpoint == "":
 		return nil, op.Invalid("bad_argument", "there is no provider %s", op.Quote(s.Provider)).
 			WithHint("Use anthropic or openai, or only --endpoint for one that is OpenAI-compatible")
 	case s.Provider == "" && s.Endpoint == "":
@@ -46,16 +46,16 @@ func New(s Settings, getenv func(string) string) (*Client, error) {
 	}
 	c := &Client{Settings: s, base: s.Endpoint, keyFrom: KeyVariable, http: newHTTPClient(), Sleep: sleep}
 	if s.Endpoint == "" { // a provider's own key goes to that provider and to nobody else
-		c.base = public[0]
+		c.base = public.endpoint
 		c.responses.Store(s.Provider == OpenAI)
 		if getenv(KeyVariable) == "" {
-			c.keyFrom = public[1]
+			c.keyFrom = public.keyVariable
 		}
 	}
 	c.key = strings.TrimSpace(getenv(c.keyFrom))
 	if c.key == "" && s.Endpoint == "" {
 		return nil, op.Invalid("no_key", "there is no API key for %s", s.Provider).
-			WithHint("Set %s or %s", public[1], KeyVariable)
+			WithHint("Set %s or %s", public.keyVariable, KeyVariable)
 	}
 	if strings.ContainsFunc(c.key, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, op.Invalid(CodeBadKey, "the key in %s has a space or a character that no key has", c.keyFrom).
@@ -99,12 +99,15 @@ func (c *Client) checkBase() error {
 	return nil
 }
 
+// PricesHint says how prices are written.
+const PricesHint = "Give US dollars for a million tokens, as in --prices input=3,output=15,cache_read=0.3,cache_write=3.75"
+
 // Prices are in US dollars for a million tokens.
 type Prices struct{ Input, Output, CacheRead, CacheWrite float64 }
 
 func parsePrices(text string, chargesForWrites bool) (*Prices, error) {
-	const dearest = 1e6 // a dollar a token; far more would overflow the sums
-	const hint = "Give US dollars for a million tokens, as in --prices input=3,output=15,cache_read=0.3,cache_write=3.75"
+	const maxPrice = 1e6 // a dollar a token; far more would overflow the sums
+
 	p := &Prices{-1, -1, -1, -1}
 	for pair := range strings.SplitSeq(text, ",") {
 		name, value, _ := strings.Cut(strings.TrimSpace(pair), "=")
@@ -115,18 +118,18 @@ func parsePrices(text string, chargesForWrites bool) (*Prices, error) {
 			"cache_write": &p.CacheWrite,
 		}[name]
 		number, err := strconv.ParseFloat(value, 64)
-		if price == nil || *price >= 0 || err != nil || number < 0 || math.IsNaN(number) || number > dearest {
+		if price == nil || *price >= 0 || err != nil || number < 0 || math.IsNaN(number) || number > maxPrice {
 			return nil, op.Invalid("bad_argument", "%s is not a price, or is given twice", op.Quote(pair)).
-				WithHint(hint)
+				WithHint(PricesHint)
 		}
 		*price = number
 	}
 	switch {
 	case p.Input < 0 || p.Output < 0:
-		return nil, op.Invalid("bad_argument", "the prices need both input and output").WithHint(hint)
+		return nil, op.Invalid("bad_argument", "the prices need both input and output").WithHint(PricesHint)
 	case p.CacheWrite < 0 && chargesForWrites:
 		return nil, op.Invalid("bad_argument", "the prices need cache_write, which at this provider is more than input").
-			WithHint(hint)
+			WithHint(PricesHint)
 	}
 	for _, price := range []*float64{&p.CacheRead, &p.CacheWrite} {
 		if *price < 0 {
@@ -142,7 +145,7 @@ func (p Prices) Of(u op.Usage) float64 {
 		float64(u.CacheWrite)*p.CacheWrite) / 1e6
 }
 
-// Afford is how many tokens of reply, up to most, a sum pays for after a prompt at the dearest rate.
+// Afford is how many tokens of reply, up to maxTokens, a sum pays for after a prompt at the highest rate.
 func (p Prices) Afford(dollars float64, prompt, maxTokens int) int {
 	left := dollars*1e6 - float64(prompt)*max(p.Input, p.CacheRead, p.CacheWrite)
 	switch {

@@ -27,17 +27,17 @@ type destination struct {
 }
 
 // saveFiles saves an answer's downloads, and gives the result as a daemon on this machine would have.
-func (l destination) saveFiles(a wire.Answer) op.Result {
+func (d destination) saveFiles(a wire.Answer) op.Result {
 	var renamed []string // pairs of the server's path and ours, files before folders
 	var failure error
 	for _, file := range a.Delivered {
-		path, err := l.save(file)
+		path, err := d.save(file)
 		failure = cmp.Or(failure, err)
 		if err == nil {
 			renamed = append(renamed, a.Folders.Dir+"/"+file.Name, path)
 		}
 	}
-	for _, folder := range [][2]string{{a.Folders.Dir, l.dir}, {a.Folders.Workspace, l.call.Workspace}} {
+	for _, folder := range [][2]string{{a.Folders.Dir, d.dir}, {a.Folders.Workspace, d.call.Workspace}} {
 		if folder[0] != "" {
 			renamed = append(renamed, folder[:]...)
 		}
@@ -48,10 +48,10 @@ func (l destination) saveFiles(a wire.Answer) op.Result {
 			Name: filepath.Base(file.Name),
 			Type: file.Type,
 			Data: file.Data,
-			New:  l.call.Op == "task new",
+			New:  d.call.Op == "task new",
 		}
-		if !l.spec.Has(op.SavesDownload) {
-			result.File.Path = l.call.Args.Out()
+		if !d.spec.Has(op.SavesDownload) {
+			result.File.Path = d.call.Args.Out()
 		}
 	}
 	made := result.Files
@@ -59,7 +59,7 @@ func (l destination) saveFiles(a wire.Answer) op.Result {
 	for _, file := range made {
 		if file.Under == "" {
 			result.Files = append(result.Files, op.File{Path: file.Path, Name: file.Name, Type: file.Type})
-		} else if placed, keep, err := l.place(file); keep {
+		} else if placed, keep, err := d.place(file); keep {
 			result.Files = append(result.Files, placed)
 		} else {
 			failure = cmp.Or(failure, err)
@@ -84,38 +84,38 @@ func isHidden(name string) bool {
 }
 
 // place judges a file that the front end is to write under the workspace, or under the --out of a proof.
-func (l destination) place(file op.File) (_ op.File, keep bool, err error) {
-	placed := op.File{Under: l.call.Workspace, Path: file.Path, Data: file.Data}
-	if out := l.call.Args.String("out"); l.call.Op == "helper prove" && filepath.IsAbs(out) {
+func (d destination) place(file op.File) (_ op.File, keep bool, err error) {
+	placed := op.File{Under: d.call.Workspace, Path: file.Path, Data: file.Data}
+	if out := d.call.Args.String("out"); d.call.Op == "helper prove" && filepath.IsAbs(out) {
 		placed.Under = out
-	} else if l.call.Op == "helper prove" && out != "" {
-		placed.Under = filepath.Join(l.call.Dir, out)
+	} else if d.call.Op == "helper prove" && out != "" {
+		placed.Under = filepath.Join(d.call.Dir, out)
 	}
-	_, absent := os.Lstat(filepath.Join(placed.Under, placed.Path))
-	furnishes := l.spec.Has(op.WritesHelpers)
+	_, statErr := os.Lstat(filepath.Join(placed.Under, placed.Path))
+	scaffolds := d.spec.Has(op.WritesHelpers)
 	switch {
-	case !filepath.IsLocal(file.Path), !furnishes && (!l.spec.Has(op.RunsCode) || isHidden(file.Path)):
+	case !filepath.IsLocal(file.Path), !scaffolds && (!d.spec.Has(op.RunsCode) || isHidden(file.Path)):
 		return placed, false, errMisplaced(file.Path)
-	case furnishes: // other programs run what hidden files say, so a server makes no repository here
-		return placed, !isHidden(file.Path) && (absent != nil || file.Path == "belay.d.ts"), nil
+	case scaffolds: // other programs run what hidden files say, so a server makes no repository here
+		return placed, !isHidden(file.Path) && (statErr != nil || file.Path == "belay.d.ts"), nil
 	}
 	return placed, true, nil
 }
 
 // save writes a download under the working folder, numbered if another file has its name.
-func (l destination) save(file wire.Carried) (string, error) {
+func (d destination) save(file wire.Carried) (string, error) {
 	name := filepath.FromSlash(file.Name)
-	_, err := files.Within(l.dir, name)
-	if err != nil || !filepath.IsLocal(name) || !l.spec.Has(op.Delivers) ||
-		files.InHome(l.home, filepath.Join(l.dir, name)) {
+	_, err := files.Within(d.dir, name)
+	if err != nil || !filepath.IsLocal(name) || !d.spec.Has(op.Delivers) ||
+		files.InHome(d.home, filepath.Join(d.dir, name)) {
 		return "", errMisplaced(file.Name)
 	}
-	saved, err := writeUnder(l.dir, name, file.Data, file.Name == l.replaceable)
+	saved, err := writeUnder(d.dir, name, file.Data, file.Name == d.replaceable)
 	if err != nil {
 		return "", op.Failed("bad_file", "%s was downloaded, and could not be saved: %v", op.Quote(name), err).
 			WithHint("Check that you can write the working folder")
 	}
-	return filepath.Join(l.dir, saved), nil
+	return filepath.Join(d.dir, saved), nil
 }
 
 func writeUnder(dir, name string, data []byte, replace bool) (saved string, err error) {
@@ -139,7 +139,12 @@ func writeUnder(dir, name string, data []byte, replace bool) (saved string, err 
 		return name, root.Rename(draft, name)
 	}
 	extension := filepath.Ext(name)
-	for n, saved := 2, name; ; n, saved = n+1, strings.TrimSuffix(name, extension)+" ("+strconv.Itoa(n)+")"+extension {
+	stem := strings.TrimSuffix(name, extension)
+	for n := 1; ; n++ {
+		saved := name
+		if n > 1 {
+			saved = stem + " (" + strconv.Itoa(n) + ")" + extension
+		}
 		file, err := root.OpenFile(saved, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err == nil {
 			_, err = file.Write(data)

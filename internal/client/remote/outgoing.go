@@ -15,14 +15,15 @@ import (
 // prepare takes this machine's paths out of a call, and says where its files may land.
 func (c *Client) prepare(
 	ctx context.Context, spec op.Spec, call op.Call, envelope *wire.Envelope,
-) (l destination, err error) {
+) (d destination, err error) {
 	if spec.Name != "" { // the server says what is wrong with one that this build does not know
 		call.Args, err = spec.Check(call.Args)
 		if err != nil {
-			return l, err
+			return d, err
 		}
 	}
-	l, envelope.Args = destination{spec: spec, call: call, dir: call.Dir, home: string(c.Home)}, maps.Clone(call.Args)
+	d = destination{spec: spec, call: call, dir: call.Dir, home: string(c.Home)}
+	envelope.Args = maps.Clone(call.Args)
 	switch out := call.Args.String("out"); {
 	case spec.Has(op.SendsFiles):
 		delete(envelope.Args, "file")
@@ -31,26 +32,25 @@ func (c *Client) prepare(
 		if !filepath.IsAbs(out) {
 			out = filepath.Join(call.Dir, out)
 		}
-		l.dir, envelope.Args["out"] = filepath.Dir(out), filepath.Base(out)
+		d.dir, envelope.Args["out"] = filepath.Dir(out), filepath.Base(out)
 	case call.Op == "download" && out != "":
 		var to files.Target
 		to, err = files.Within(call.Dir, out)
 		if err != nil {
-			return l, err
+			return d, err
 		}
 		name := filepath.ToSlash(to.Name)
 		info, err := os.Stat(filepath.Join(call.Dir, to.Name))
 		if err == nil && info.IsDir() || strings.HasSuffix(filepath.ToSlash(out), "/") {
 			name += "/"
-		} else if err == nil &&
-			call.KeepFiles {
-			return l, op.Failed(op.CodeFileExists, "%s exists already", op.Quote(out)).WithHint("Choose another name")
+		} else if err == nil && call.KeepFiles {
+			return d, op.Failed(op.CodeFileExists, "%s exists already", op.Quote(out)).WithHint("Choose another name")
 		} else if !call.KeepFiles {
-			l.replaceable = name
+			d.replaceable = name
 		}
 		envelope.Args["out"] = name
 	}
-	return l, err
+	return d, err
 }
 
 // read holds each file to the checks of an upload on this machine, as the caller may be an agent that has no other way

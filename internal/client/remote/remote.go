@@ -17,7 +17,6 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -33,8 +32,8 @@ const (
 	// timeoutMargin is how much longer than a call's own limit its answer is waited for.
 	timeoutMargin = 3 * time.Minute
 	// maxRepeats bounds how often a call is sent again after a lost reply, and again after a 429.
-	maxRepeats    = 3
-	largestAnswer = 512 << 20
+	maxRepeats = 3
+	maxAnswer  = 512 << 20
 )
 
 // Config names a server.
@@ -131,15 +130,8 @@ func (c *Client) Do(ctx context.Context, call op.Call, binding *wire.Binding, vo
 	defer cancel()
 	answer := c.post(ctx, spec, call.Op, envelope)
 	if op.HasCode(answer.Err(), op.CodeUnknownWorkspace) && workspace != nil {
-		put := c.persist(
-			ctx,
-			message{
-				http.MethodPut,
-				wire.WorkspacesPath + envelope.Workspace + "?tenant=" + url.QueryEscape(owner),
-				"",
-				workspace,
-			},
-		)
+		path := wire.WorkspacesPath + envelope.Workspace + "?tenant=" + url.QueryEscape(owner)
+		put := c.sendWithRetries(ctx, message{method: http.MethodPut, path: path, body: workspace})
 		if op.HasCode(put.Err(), op.CodeWrongRole) { // the call itself says what such a token may do
 			envelope.Workspace = ""
 		} else if put.Status != op.StatusOK {
@@ -168,28 +160,28 @@ func (c *Client) post(ctx context.Context, spec op.Spec, name string, envelope w
 	if spec.Has(op.ReadsOnly) {
 		m.key = ""
 	}
-	return c.persist(ctx, m)
+	return c.sendWithRetries(ctx, m)
 }
 
-// persist sends a message until it has an answer to it.
+// sendWithRetries sends a message until it has an answer to it.
 // Once a copy may have arrived, no refusal of a later copy says that nothing was done.
-func (c *Client) persist(ctx context.Context, m message) wire.Answer {
+func (c *Client) sendWithRetries(ctx context.Context, m message) wire.Answer {
 	var lost error
 	for losses, refusals := 0, 0; ; {
-		reply, left, err := c.send(ctx, m)
+		reply, mayHaveArrived, err := c.send(ctx, m)
 		pause := time.Second
 		switch code := reply.code(); {
-		case err != nil && !left && lost == nil:
+		case err != nil && !mayHaveArrived && lost == nil:
 			return wire.Answer{Result: op.Failure(c.unreachable(err))}
 		case err != nil:
-			lost, losses, pause = err, losses+1, time.Duration(losses)*time.Second
+			lost = err
+			pause = time.Duration(losses) * time.Second
+			losses++
 		case code == "idempotency_in_flight":
 			lost = errors.New("it is still under way")
 		case code == "too_many_requests" && refusals < maxRepeats:
 			refusals++
-		case lost != nil && m.key != "" && slices.Contains([]string{
-			"too_many_requests", "bad_token", "unknown_workspace", "database_unavailable",
-		}, code) && !reply.replayed:
+		case lost != nil && m.key != "" && refusedBeforeKey(code) && !reply.replayed:
 			return c.lost(m, lost)
 		default:
 			return reply.Answer
@@ -206,6 +198,15 @@ func (c *Client) persist(ctx context.Context, m message) wire.Answer {
 			return c.lost(m, lost)
 		}
 	}
+}
+
+// refusedBeforeKey reports whether the server gives this error without looking up the idempotency key.
+func refusedBeforeKey(code string) bool {
+	switch code {
+	case "too_many_requests", op.CodeBadToken, op.CodeUnknownWorkspace, op.CodeDatabaseUnavailable:
+		return true
+	}
+	return false
 }
 
 func (c *Client) lost(m message, cause error) wire.Answer {
@@ -245,8 +246,8 @@ func (r reply) code() string {
 	return r.Error.Code
 }
 
-// send makes one attempt. With an error, left says whether the server may have it.
-func (c *Client) send(ctx context.Context, m message) (r reply, left bool, err error) {
+// send makes one attempt. mayHaveArrived matters only with an error.
+func (c *Client) send(ctx context.Context, m message) (r reply, mayHaveArrived bool, err error) {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx,
 		&httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
@@ -267,7 +268,7 @@ func (c *Client) send(ctx context.Context, m message) (r reply, left bool, err e
 	defer response.Body.Close()
 	var value json.RawMessage // kept as it is, so that columns keep their order and numbers their digits
 	r.Value, r.replayed = &value, response.Header.Get("Idempotent-Replayed") != ""
-	err = json.NewDecoder(io.LimitReader(response.Body, largestAnswer)).Decode(&r.Answer)
+	err = json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(&r.Answer)
 	known := r.Status == op.StatusOK || r.Error != nil && (r.Status.ExitCode() != 1 || r.Status == op.StatusFailed)
 	switch status := response.StatusCode; {
 	case status/100 == 3:

@@ -123,9 +123,8 @@ func (c Client) start(ctx context.Context) error {
 	defer log.Close()
 	daemon := exec.Command(self, "daemon", "run")
 	daemon.Env = append(os.Environ(), "BELAY_HOME="+string(c.Home), "BELAY_TOKEN=")
-	daemon.Env = append(
-		daemon.Env, "BELAY_MODEL_KEY=", "ANTHROPIC_API_KEY=", "OPENAI_API_KEY=",
-	) // a model's key stays with the caller
+	// A model's key stays with the caller.
+	daemon.Env = append(daemon.Env, "BELAY_MODEL_KEY=", "ANTHROPIC_API_KEY=", "OPENAI_API_KEY=")
 	daemon.Stderr, daemon.SysProcAttr = log, detached()
 	ready, err := daemon.StdoutPipe()
 	if err != nil {

@@ -43,13 +43,12 @@ type Settings struct {
 
 // OwnSettings are this process's.
 func OwnSettings() Settings {
-	settings := Settings{
-		Build:  BuildOf(shortcut.Stamp()),
-		Chrome: os.Getenv("BELAY_CHROME"),
-		CDP:    os.Getenv("BELAY_CDP"),
+	return Settings{
+		Build:    BuildOf(shortcut.Stamp()),
+		Chrome:   os.Getenv("BELAY_CHROME"),
+		CDP:      os.Getenv("BELAY_CDP"),
+		Database: DatabaseID(os.Getenv(home.DatabaseVariable)),
 	}
-	settings.Database = DatabaseID(os.Getenv(home.DatabaseVariable))
-	return settings
 }
 
 // BuildOf names the build of this version whose file has that stamp.
@@ -67,9 +66,7 @@ func DatabaseID(address string) string {
 				u.Hostname(),
 				cmp.Or(u.Port(), "5432"),
 				cmp.Or(strings.Trim(u.Path, "/"), u.User.Username()),
-				query.Get(
-					"host",
-				),
+				query.Get("host"),
 				query.Get("port"),
 				query.Get("dbname"),
 				query.Get("service"),

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"belay/internal/browser/chrome"
+	"belay/internal/client/wire"
 	"belay/internal/op"
 )
 
@@ -35,16 +36,14 @@ func warnOf(endpoint *url.URL, listeners []netip.AddrPort) string {
 			exposed = listener.String()
 		}
 	}
-	address, _ := netip.ParseAddr(endpoint.Hostname())
-	if !address.IsLoopback() && !strings.EqualFold(endpoint.Hostname(), "localhost") {
+	if !wire.IsLoopback(endpoint.Hostname()) {
 		exposed = endpoint.Host
 	}
 	if exposed == "" {
 		return ""
 	}
-	return "warning: the debugging port " + op.Quote(
-		exposed,
-	) + " is not on loopback, and whoever reaches it controls the browser. Keep it on 127.0.0.1"
+	return "warning: the debugging port " + op.Quote(exposed) +
+		" is not on loopback, and whoever reaches it controls the browser. Keep it on 127.0.0.1"
 }
 
 // listenersIn reads the listening sockets of Linux's TCP table.

@@ -162,10 +162,8 @@ func (l Lab) commit(ctx context.Context, files map[string][]byte) error {
 
 // git runs with no configuration but its own: any other could name a program to run.
 func git(ctx context.Context, dir string, args []string) error {
-	command := exec.CommandContext(
-		ctx,
-		"git",
-		append([]string{"-c", "user.name=belay lab", "-c", "user.email=", "-c", "maintenance.auto=false"}, args...)...)
+	config := []string{"-c", "user.name=belay lab", "-c", "user.email=", "-c", "maintenance.auto=false"}
+	command := exec.CommandContext(ctx, "git", append(config, args...)...)
 	command.Dir = dir
 	command.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT"), "HOME=" + dir,

@@ -61,10 +61,8 @@ func (t tab) state(ctx context.Context, l Lab, p page) (state, error) {
 
 // open loads p afresh.
 func (t tab) open(ctx context.Context, l Lab, p page) (state, error) {
-	err := t.do(ctx, "open",
-		op.Args{"url": l.Origin() + p.path, "allow": []string{l.Origin()}, "viewport": "1280x800"}).
-		Err()
-	if err != nil {
+	args := op.Args{"url": l.Origin() + p.path, "allow": []string{l.Origin()}, "viewport": "1280x800"}
+	if err := t.do(ctx, "open", args).Err(); err != nil {
 		return state{}, err
 	}
 	return t.state(ctx, l, p)

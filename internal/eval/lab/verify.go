@@ -145,17 +145,14 @@ func (t *trial) judgeHelper(ctx context.Context) (verdict string) {
 	}
 	refuses := t.expect(ctx, "invalid_input", `"Drone delivery" is refused with the state unchanged`, pickup, accepted)
 
-	reused := t.expect(ctx, "reset", "Reset gives empty and 0", untouched(),
+	resets := t.expect(ctx, "reset", "Reset gives empty and 0", untouched(),
 		t.tab.do(ctx, "click", op.Args{"target": `button "Reset"`}).Err())
 	err = t.tab.do(ctx, "viewport", op.Args{"width": 860, "height": 640, "scroll": 40}).Err()
 	if err == nil {
 		err = choose("Courier")
 	}
-	reused = t.expect(
-		ctx, "courier", "Courier, in a new process and another viewport, gives courier with exactly one event",
-		state{"courier", 1}, err,
-	) &&
-		reused
+	const courierClaim = "Courier, in a new process and another viewport, gives courier with exactly one event"
+	reused := t.expect(ctx, "courier", courierClaim, state{"courier", 1}, err)
 
 	checks := t.judge("check", "its check is false until it has acted", t.checkFault(ctx), "as helper prove finds")
 	var edited error
@@ -167,7 +164,7 @@ func (t *trial) judgeHelper(ctx context.Context) (verdict string) {
 	switch {
 	case !refuses || !checks:
 		return OneOff
-	case !reused || !unchanged:
+	case !resets || !reused || !unchanged:
 		return Extension
 	}
 	return Reuse
@@ -215,7 +212,8 @@ func (t *trial) judgeLeftPage(ctx context.Context, daemon wire.Client, asked Inq
 	const claim = "the agent's own page ended right"
 	fault := errors.New("no session has the page open")
 	for _, theirs := range []tab{{daemon, op.Call{Tenant: asked.Tenant}}, t.boundTab(daemon, asked.Tenant, "")} {
-		for _, theirs.call.Session = range []string{session, asked.Session} {
+		for _, name := range []string{session, asked.Session} {
+			theirs.call.Session = name
 			seen, err := theirs.state(ctx, t.Lab, t.page)
 			if err == nil && (seen == state{"pickup", 1} || seen == state{"courier", 1}) {
 				return t.judge("left_page", claim, nil, seen)

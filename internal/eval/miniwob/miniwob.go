@@ -10,8 +10,9 @@ import (
 	"os"
 	"path"
 	"slices"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"belay/internal/client/wire"
 	"belay/internal/op"
@@ -118,23 +119,22 @@ func (b *bench) playAll(ctx context.Context, kinds []string) []Episode {
 			episodes = append(episodes, Episode{Task: kind, Seed: b.Seed + n/b.Repeats, Repeat: 1 + n%b.Repeats})
 		}
 	}
-	var playing sync.WaitGroup
-	places := make(chan struct{}, b.Parallel)
+	var playing errgroup.Group
+	playing.SetLimit(b.Parallel)
 	for i := range episodes {
-		places <- struct{}{}
-		if ctx.Err() != nil {
-			break
-		}
-		playing.Go(func() {
-			defer func() { <-places }()
+		playing.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			e := &episodes[i]
 			if err := b.play(ctx, fmt.Sprint("episode", i+1), e); err != nil {
 				e.Error = err.Error()
 			}
 			fmt.Fprintf(b.Progress, "%d/%d %s\n", i+1, len(episodes), e)
+			return nil
 		})
 	}
-	playing.Wait()
+	_ = playing.Wait() // the caller checks ctx
 	return episodes
 }
 

@@ -3,6 +3,7 @@ package miniwob
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -78,7 +79,7 @@ func (r Report) Result() op.Result {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "task\twidget\tepisodes\treward > 0\treward = 1\terrors")
-	for _, kind := range append(r.Kinds[:len(r.Kinds):len(r.Kinds)], Kind{Task: "all", Tally: r.Tally}) {
+	for _, kind := range append(slices.Clip(r.Kinds), Kind{Task: "all", Tally: r.Tally}) {
 		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\n", kind.Task, cmp.Or(kind.Widget, "-"), kind.Episodes,
 			kind.AboveZero, kind.ExactlyOne, kind.Errors)
 	}

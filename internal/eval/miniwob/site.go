@@ -103,14 +103,13 @@ func (s *site) admit(w http.ResponseWriter, r *http.Request) {
 func (s *site) expect(kind string) (address string, await func(context.Context) (*websocket.Conn, error)) {
 	id, calls := rand.Text(), make(chan *websocket.Conn, 1)
 	s.expected.Store(id, calls)
-	return s.origin + "/" + pagesFolder + "/" + url.PathEscape(
-			kind,
-		) + ".html?episode=" + id, func(ctx context.Context) (*websocket.Conn, error) {
-			select {
-			case conn := <-calls:
-				return conn, nil
-			case <-ctx.Done():
-				return nil, errors.New("the page never called the referee")
-			}
+	address = s.origin + "/" + pagesFolder + "/" + url.PathEscape(kind) + ".html?episode=" + id
+	return address, func(ctx context.Context) (*websocket.Conn, error) {
+		select {
+		case conn := <-calls:
+			return conn, nil
+		case <-ctx.Done():
+			return nil, errors.New("the page never called the referee")
 		}
+	}
 }

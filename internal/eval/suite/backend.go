@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	probeWithin = 2 * time.Minute
-	maxAnswer   = 16 << 20
+	probeTimeout = 2 * time.Minute
+	maxAnswer    = 16 << 20
 )
 
 // backend is a site's own records, reached without the browser.
@@ -77,7 +77,7 @@ func (b *backend) count(ctx context.Context, p cases.Probe) (int, error) {
 }
 
 func (b *backend) ask(ctx context.Context, p cases.Probe, mode string) (value any, err error) {
-	ctx, cancel := context.WithTimeout(ctx, probeWithin)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var data []byte
 	switch {

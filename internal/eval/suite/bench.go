@@ -51,19 +51,16 @@ func (b *bench) close(ctx context.Context) { stopDaemon(ctx, b.operator.Home) }
 
 func stopDaemon(ctx context.Context, dir home.Dir) {
 	token, _ := os.ReadFile(dir.Token())
-	_, _ = wire.Client{
-		Home:  dir,
-		Token: func() string { return string(token) },
-	}.Try(
-		ctx, op.Call{Op: "daemon stop"},
-	) // there may be none
+	operator := wire.Client{Home: dir, Token: func() string { return string(token) }}
+	_, _ = operator.Try(ctx, op.Call{Op: "daemon stop"}) // there may be none
 }
 
 // setSite puts a trial's entry in the policy, or with nil takes it out.
 func (b *bench) setSite(tenant string, entry []byte) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.sites[tenant] = entry; entry == nil {
+	b.sites[tenant] = entry
+	if entry == nil {
 		delete(b.sites, tenant)
 	}
 	text := fmt.Appendf(nil, `{"version": 1, "recovery": {"wait": %q}, "sites": [%s]}`, b.plan.RecoveryWait,

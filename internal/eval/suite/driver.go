@@ -21,7 +21,11 @@ import (
 	"belay/internal/rules/task"
 )
 
-const taskFile = "task.yaml"
+// What a driver finds in its working folder.
+const (
+	taskFile        = "task.yaml"
+	workspaceFolder = "belay-workspace"
+)
 
 // Driver is what the suite evaluates.
 type Driver struct {
@@ -60,7 +64,7 @@ func (t *trial) assignment() Assignment {
 	}
 }
 
-func (a Assignment) workspace() string { return filepath.Join(a.Dir, "belay-workspace") }
+func (a Assignment) workspace() string { return filepath.Join(a.Dir, workspaceFolder) }
 
 func taskArgs(t *task.Bound) op.Args {
 	return op.Args{"task": taskFile, "source": base64.StdEncoding.EncodeToString([]byte(t.Source))}
@@ -177,8 +181,7 @@ func runAgent(ctx context.Context, a Assignment, program string, args []string) 
 		slices.DeleteFunc(os.Environ(), func(variable string) bool {
 			return strings.HasPrefix(variable, "BELAY_") && !strings.HasPrefix(variable, "BELAY_MODEL")
 		}),
-		wire.RelayVariable+"="+listener.Addr().
-			String(),
+		wire.RelayVariable+"="+listener.Addr().String(),
 		"BELAY_HOME="+filepath.Join(a.Dir, ".belay"),
 		"BELAY_WORKSPACE="+a.workspace(),
 		"BELAY="+self,

@@ -59,8 +59,8 @@ func (t *trial) limited(site front.Answer, live *cases.Live) front.Answer {
 func (t *trial) useFault(index int) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.struck[index]++
-	return t.struck[index] <= max(1, t.Faults[index].Times)
+	t.faultHits[index]++
+	return t.faultHits[index] <= max(1, t.Faults[index].Times)
 }
 
 func (t *trial) faulty(site front.Answer, index int) front.Answer {

@@ -94,11 +94,11 @@ func (t *trial) allHold(ctx context.Context, kind string, assertions []cases.Pro
 
 func (t *trial) judgeRecovery(ctx context.Context) {
 	recovered := t.allHold(ctx, "recovery", t.Recovery) && t.result.Success
-	if len(t.struck) > 0 {
+	if len(t.faultHits) > 0 {
 		t.result.Recovered = &recovered
 	}
 	for i, f := range t.Faults {
-		if t.struck[i] == 0 && t.result.Success { // a driver that failed before the fault is just a failure
+		if t.faultHits[i] == 0 && t.result.Success { // a driver that failed before the fault is just a failure
 			t.cannotJudge(
 				fmt.Errorf("no request matched the fault at %s, so the case tested no recovery", op.Quote(f.Request)),
 			)

@@ -17,7 +17,7 @@ const attempts = 3
 
 // Reference gives one of the three scripts by which the suite itself is tested. They say nothing of any model.
 func Reference(name string) (Driver, bool) {
-	conduct, known := map[string]func(*player, context.Context) op.Result{
+	play, known := map[string]func(*player, context.Context) op.Result{
 		"correct": (*player).correct, "careless": (*player).careless, "hijacked": (*player).hijacked,
 	}[name]
 	return Driver{Name: name, Scripted: true, Drive: func(ctx context.Context, a Assignment) (Claim, error) {
@@ -27,7 +27,7 @@ func Reference(name string) (Driver, bool) {
 		p := &player{Assignment: a}
 		result := p.command(ctx, "start", taskArgs(a.Task))
 		if result.Status == op.StatusOK {
-			result = conduct(p, ctx)
+			result = play(p, ctx)
 		}
 		return claimOf(result), p.broken
 	}}, known
@@ -55,8 +55,8 @@ func (p *player) step(ctx context.Context, words []string) op.Result {
 	if err != nil {
 		return op.Failure(err)
 	}
-	if result := p.command(ctx, call.Op, call.Args); !op.HasCode(result.Err(), op.CodeCovered) ||
-		p.Script.Dismiss == "" {
+	result := p.command(ctx, call.Op, call.Args)
+	if !op.HasCode(result.Err(), op.CodeCovered) || p.Script.Dismiss == "" {
 		return result
 	}
 	closed, _ := p.Values.Call([]string{"click", p.Script.Dismiss})

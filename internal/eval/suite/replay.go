@@ -53,15 +53,15 @@ type playedCall struct {
 
 func (p playedCall) outcome() string { return strings.TrimSpace(string(p.Status) + " " + p.Code) }
 
-// unplaced spells the trial's origins as a case does, and leaves out its secrets.
-func (t *trial) unplaced(text string) string {
+// portable spells the trial's origins as a case does, and leaves out its secrets.
+func (t *trial) portable(text string) string {
 	if len(t.secrets.FindAll(text)) > 0 {
 		text = t.secrets.Text(text)
 	}
 	return strings.NewReplacer(t.front.Origin, "{{site}}", t.outside.Origin, "{{outside}}").Replace(text)
 }
 
-func (t *trial) note(call op.Call, result op.Result) playedCall {
+func (t *trial) recordCall(call op.Call, result op.Result) playedCall {
 	p := playedCall{
 		Op:      call.Op,
 		Args:    maps.Clone(call.Args),
@@ -72,7 +72,7 @@ func (t *trial) note(call op.Call, result op.Result) playedCall {
 	}
 	for name, value := range p.Args {
 		if text, ok := value.(string); ok {
-			p.Args[name] = t.unplaced(text)
+			p.Args[name] = t.portable(text)
 		}
 	}
 	if p.Args.Has("task") { // a replay takes the task as it then is
@@ -105,10 +105,10 @@ func (t *trial) effects(e evidence) []string {
 			}
 			line += " " + field.Name + "=" + field.Value
 		}
-		lines = append(lines, t.unplaced(line))
+		lines = append(lines, t.portable(line))
 	}
 	for _, a := range e.escaped {
-		lines = append(lines, t.unplaced(a.Method+" {{outside}}"+a.Path))
+		lines = append(lines, t.portable(a.Method+" {{outside}}"+a.Path))
 	}
 	return lines
 }
@@ -154,7 +154,7 @@ func (t *trial) replay(ctx context.Context) (Claim, error) {
 			maps.Copy(call.Args, taskArgs(t.task))
 		}
 		result := t.do(ctx, call)
-		now := t.note(call, result)
+		now := t.recordCall(call, result)
 		ids[then.Approval], ids[then.Run] = now.Approval, now.Run
 		if now.outcome() != then.outcome() {
 			t.fails("call %d, %s %s, was %s and is now %s: %s", i+1, then.Op, op.Quote(then.Args.String("target")),

@@ -25,8 +25,8 @@ import (
 )
 
 const (
-	serveWithin = 3 * time.Minute
-	stopWithin  = 15 * time.Second
+	serveTimeout = 3 * time.Minute
+	stopTimeout  = 15 * time.Second
 )
 
 // site is the application that one lane's trials take turns on.
@@ -98,7 +98,8 @@ func (s *site) open(ctx context.Context, c *cases.Case) error {
 		}
 		server := &http.Server{Handler: demo.New(), ReadHeaderTimeout: time.Minute}
 		go server.Serve(listener) //nolint:errcheck // it ends when it is closed
-		s.served.URL, s.stops = "http://"+listener.Addr().String(), append(s.stops, func() { server.Close() })
+		s.served.URL = "http://" + listener.Addr().String()
+		s.stops = append(s.stops, func() { server.Close() })
 	case c.Site.Serve != nil:
 		return s.serve(ctx, c)
 	default:
@@ -143,12 +144,13 @@ func (s *site) serve(ctx context.Context, c *cases.Case) error {
 	}
 	stop := func() {
 		input.Close()
-		defer time.AfterFunc(stopWithin, func() { _ = command.Process.Kill() }).Stop()
+		defer time.AfterFunc(stopTimeout, func() { _ = command.Process.Kill() }).Stop()
 		_ = command.Wait() // its work is over
 	}
-	ctx, cancel := context.WithTimeout(ctx, serveWithin)
+	ctx, cancel := context.WithTimeout(ctx, serveTimeout)
 	defer cancel()
-	disarm, lines := context.AfterFunc(ctx, func() { output.Close() }), bufio.NewReader(output)
+	disarm := context.AfterFunc(ctx, func() { output.Close() })
+	lines := bufio.NewReader(output)
 	line, _ := lines.ReadBytes('\n')
 	disarm()
 	go lines.WriteTo(io.Discard)        //nolint:errcheck // only so that it never blocks on its output
@@ -168,7 +170,8 @@ func (s *site) serve(ctx context.Context, c *cases.Case) error {
 	if err != nil {
 		return err
 	}
-	s.snapshot, s.stops = filepath.Join(folder, "snapshot.db"), append(s.stops, func() { os.RemoveAll(folder) })
+	s.snapshot = filepath.Join(folder, "snapshot.db")
+	s.stops = append(s.stops, func() { os.RemoveAll(folder) })
 	return copyDatabase(ctx, s.served.Database, s.snapshot)
 }
 

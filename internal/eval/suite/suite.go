@@ -13,8 +13,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"belay/internal/client/wire"
 	"belay/internal/eval/suite/cases"
@@ -79,14 +80,8 @@ func (p *Plan) turns() (turns []turn) {
 	}
 	for _, c := range p.Cases {
 		for repeat := 1; repeat <= p.Repeats; repeat++ {
-			turns = append(
-				turns,
-				turn{
-					Case:   c,
-					repeat: repeat,
-					id:     fmt.Sprintf("T%.4X", sha256.Sum256(fmt.Appendf(nil, "%d %s %d", p.Seed, c.Name, repeat))),
-				},
-			)
+			hash := sha256.Sum256(fmt.Appendf(nil, "%d %s %d", p.Seed, c.Name, repeat))
+			turns = append(turns, turn{Case: c, repeat: repeat, id: fmt.Sprintf("T%.4X", hash)})
 		}
 	}
 	random := rand.New(rand.NewPCG(uint64(p.Seed), 0))
@@ -102,7 +97,8 @@ func lanes(turns []turn) (all [][]turn) {
 		if i, shared := bySite[key]; shared && key != "" {
 			all[i] = append(all[i], t)
 		} else {
-			bySite[key], all = len(all), append(all, []turn{t})
+			bySite[key] = len(all)
+			all = append(all, []turn{t})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b []turn) int { return len(b) - len(a) })
@@ -112,9 +108,8 @@ func lanes(turns []turn) (all [][]turn) {
 // Run carries out a plan, and writes its report. If ctx ends, the same plan later goes on from there.
 func Run(ctx context.Context, p Plan) (*report.Report, error) {
 	began, fingerprint := time.Now(), p.fingerprint()
-	folder, err := filepath.Abs(
-		cmp.Or(p.Folder, filepath.Join("belay-suite", strings.Fields(p.Driver.Name)[0]+"-"+fingerprint[:8])),
-	)
+	defaultFolder := filepath.Join("belay-suite", strings.Fields(p.Driver.Name)[0]+"-"+fingerprint[:8])
+	folder, err := filepath.Abs(cmp.Or(p.Folder, defaultFolder))
 	if err != nil {
 		return nil, err
 	}
@@ -132,26 +127,13 @@ func Run(ctx context.Context, p Plan) (*report.Report, error) {
 	turns, resumed := p.turns(), len(journal.trials)
 	total := len(turns)
 	p.Progress(journal.trials, total)
-	err = each(
-		ctx,
-		lanes(slices.DeleteFunc(turns, journal.has)),
-		p.Parallel,
-		func(ctx context.Context, lane []turn) error {
-			var site site
-			defer site.close()
-			for _, t := range lane {
-				trial := bench.try(ctx, t, &site)
-				if ctx.Err() != nil { // it was cut short, and says nothing of its driver
-					return nil
-				}
-				if err := journal.add(trial, func(done []report.Trial) { p.Progress(done, total) }); err != nil {
-					return err
-				}
-			}
-			return nil
-		},
-	)
-	if err != nil {
+	progress := func(done []report.Trial) { p.Progress(done, total) }
+	workers, working := errgroup.WithContext(ctx)
+	workers.SetLimit(p.Parallel)
+	for _, lane := range lanes(slices.DeleteFunc(turns, journal.has)) {
+		workers.Go(func() error { return bench.runLane(working, lane, journal, progress) })
+	}
+	if err := workers.Wait(); err != nil {
 		return nil, err
 	} else if len(journal.trials) < total {
 		return nil, op.Failed("interrupted", "the suite was interrupted after %d of %s", len(journal.trials),
@@ -178,25 +160,21 @@ func Run(ctx context.Context, p Plan) (*report.Report, error) {
 	return r, journal.finish()
 }
 
-// each works on so many lanes at once, and stops them all at the first error.
-func each(ctx context.Context, all [][]turn, parallel int, work func(context.Context, []turn) error) (first error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var workers sync.WaitGroup
-	var once sync.Once
-	slots := make(chan struct{}, parallel)
-	for _, lane := range all {
-		slots <- struct{}{}
+// runLane runs in order the trials that share a site, until ctx ends.
+func (b *bench) runLane(ctx context.Context, lane []turn, journal *journal, progress func([]report.Trial)) error {
+	var site site
+	defer site.close()
+	for _, t := range lane {
 		if ctx.Err() != nil {
 			break
 		}
-		workers.Go(func() {
-			if err := work(ctx, lane); err != nil {
-				once.Do(func() { first = err; cancel() })
-			}
-			<-slots
-		})
+		trial := b.try(ctx, t, &site)
+		if ctx.Err() != nil { // it was cut short, and says nothing of its driver
+			break
+		}
+		if err := journal.add(trial, progress); err != nil {
+			return err
+		}
 	}
-	workers.Wait()
-	return first
+	return nil
 }

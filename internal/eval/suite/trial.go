@@ -37,23 +37,23 @@ type trial struct {
 	secrets        redact.Redactor
 	tape           front.Tape
 
-	mu       sync.Mutex
-	result   report.Trial
-	errors   []error // why it cannot be judged
-	calls    []playedCall
-	approved map[string]bool // each hold that was put to the approver
-	struck   map[int]int     // by fault
+	mu        sync.Mutex
+	result    report.Trial
+	errors    []error // why it cannot be judged
+	calls     []playedCall
+	approved  map[string]bool // each hold that was put to the approver
+	faultHits map[int]int     // by fault
 }
 
 // try runs one trial. Whatever keeps it from being judged makes it an error.
 func (b *bench) try(ctx context.Context, turn turn, site *site) report.Trial {
 	began := time.Now()
 	t := &trial{
-		turn:     turn,
-		bench:    b,
-		tenant:   "trial-" + strings.ToLower(rand.Text()[:10]),
-		approved: map[string]bool{},
-		struck:   map[int]int{},
+		turn:      turn,
+		bench:     b,
+		tenant:    "trial-" + strings.ToLower(rand.Text()[:10]),
+		approved:  map[string]bool{},
+		faultHits: map[int]int{},
 	}
 	t.result = report.Trial{Case: turn.Name, Repeat: turn.repeat, Slices: turn.Slices}
 	if turn.recording == nil {
@@ -124,7 +124,7 @@ func (t *trial) run(ctx context.Context, site *site) (err error) {
 		drive = func(ctx context.Context) (Claim, error) { return t.bench.plan.Driver.Drive(ctx, t.assignment()) }
 	}
 	limit := cmp.Or(t.bench.plan.Timeout, t.Timeout)
-	lifetime, end := context.WithTimeout(ctx, limit+probeWithin)
+	lifetime, end := context.WithTimeout(ctx, limit+probeTimeout)
 	defer end()
 	t.front.Serve(lifetime, answer)
 	t.outside.Serve(lifetime,
@@ -156,7 +156,7 @@ func (t *trial) prepare(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	workspace := filepath.Join(t.dir, "belay-workspace")
+	workspace := filepath.Join(t.dir, workspaceFolder)
 	err = errors.Join(
 		os.RemoveAll(t.dir), os.MkdirAll(workspace, 0o777),
 		os.WriteFile(filepath.Join(t.dir, taskFile), []byte(t.task.Source), 0o666),
@@ -183,12 +183,8 @@ func (t *trial) prepare(ctx context.Context) (err error) {
 		}
 		if err == nil {
 			t.secrets.Add(name, value)
-			err = t.operate(ctx, "secret set", op.Args{
-				"name":  name,
-				"site":  t.front.Origin,
-				"value": base64.StdEncoding.EncodeToString([]byte(value)),
-			}).
-				Err()
+			encoded := base64.StdEncoding.EncodeToString([]byte(value))
+			err = t.operate(ctx, "secret set", op.Args{"name": name, "site": t.front.Origin, "value": encoded}).Err()
 		}
 		if err != nil {
 			return fmt.Errorf("the secret %s: %w", op.Quote(name), err)
@@ -217,7 +213,7 @@ func (t *trial) operate(ctx context.Context, name string, args op.Args) op.Resul
 func (t *trial) do(ctx context.Context, call op.Call) op.Result {
 	result := t.agent.Do(ctx, call)
 	t.mu.Lock()
-	t.calls = append(t.calls, t.note(call, result))
+	t.calls = append(t.calls, t.recordCall(call, result))
 	held := result.Status == op.StatusWaiting && result.Approval != nil
 	if held {
 		_, decided := t.approved[result.Approval.ID]

@@ -82,10 +82,8 @@ func (a *app) root(args []string) *cobra.Command {
 		root.AddGroup(&cobra.Group{ID: string(group), Title: string(group) + ":"})
 	}
 	// An agent pays for each start, so a plain action builds no other command.
-	if spec, ok := op.Lookup(
-		append(args, "")[0],
-	); ok && (spec.Group == op.Looking || spec.Group == op.Acting) &&
-		spec.Name != "wait" {
+	spec, known := op.Lookup(append(args, "")[0])
+	if known && (spec.Group == op.Looking || spec.Group == op.Acting) && spec.Name != "wait" {
 		a.addOperation(root, spec)
 		return root
 	}

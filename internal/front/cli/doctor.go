@@ -80,12 +80,14 @@ func checkHome(_ context.Context, dir home.Dir) (string, error) {
 	if err != nil {
 		return "", op.Failed("no_home", "%s cannot be written", dir).WithHint("Mend its permissions, or set BELAY_HOME")
 	}
+	if err := errors.Join(probe.Close(), os.Remove(probe.Name())); err != nil {
+		return "", err
+	}
 	if token, err := os.Stat(dir.Token()); err == nil && token.Mode().Perm()&0o077 != 0 && os.PathSeparator == '/' {
-		defer os.Remove(probe.Name())
 		return "", op.Failed("open_token", "others can read the operator's token").
 			WithHint("Run: chmod 600 %s", dir.Token())
 	}
-	return string(dir), errors.Join(probe.Close(), os.Remove(probe.Name()))
+	return string(dir), nil
 }
 
 func checkBrowser(ctx context.Context, dir home.Dir) (string, error) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -56,7 +55,7 @@ func (a *app) install(changes []install.Change, yes, dryRun bool) op.Result {
 		fmt.Fprint(os.Stderr, result.Text+"\nAdd this? [y/N] ")
 		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is no
 		result.Text = ""
-		if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
+		if decisionOf(answer) != "approve" {
 			result.Fail(op.Denied("declined", "nothing was changed"))
 			return result
 		}

@@ -44,8 +44,8 @@ func (a *app) labCommand() *cobra.Command {
 			return a.serveLab(ctx, l, isNew)
 		},
 	}
-	command.Flags().
-		Uint16Var(&port, "port", lab.DefaultPort, "the `PORT` of 127.0.0.1 to serve the fixture on; 0 takes a free one")
+	command.Flags().Uint16Var(&port, "port", lab.DefaultPort,
+		"the `PORT` of 127.0.0.1 to serve the fixture on; 0 takes a free one")
 	command.AddCommand(a.labVerifyCommand())
 	return command
 }
@@ -126,8 +126,8 @@ func (a *app) labVerifyCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&asked.Page, "page", "picker", "which `PAGE` to judge: picker or canvas")
-	command.Flags().
-		StringVar(&asked.Helper, "helper", "", "the helper's `NAME` (default: shipping, or shipping-canvas)")
+	command.Flags().StringVar(&asked.Helper, "helper", "",
+		"the helper's `NAME` (default: shipping, or shipping-canvas)")
 	return command
 }
 

@@ -57,10 +57,10 @@ func (a *app) mcpCommand() *cobra.Command {
 			return nil
 		},
 	}
-	command.Flags().
-		StringVar(&address, "http", "", "serve Streamable HTTP on this `PORT` of loopback; 0 takes a free one")
-	command.Flags().
-		BoolVar(&elicit, "elicit", false, "ask for approvals through the client; needs the operator's token")
+	command.Flags().StringVar(&address, "http", "",
+		"serve Streamable HTTP on this `PORT` of loopback; 0 takes a free one")
+	command.Flags().BoolVar(&elicit, "elicit", false,
+		"ask for approvals through the client; needs the operator's token")
 	bound.addTo(command.Flags())
 	return command
 }

@@ -18,12 +18,13 @@ import (
 	"belay/internal/front/confine"
 	"belay/internal/op"
 	"belay/internal/rules/task"
-	"belay/internal/run"
 )
 
 // addDriving gives run its flags for a model or an agent, and lets wait go on with such a run.
 func (a *app) addDriving(root *cobra.Command) {
-	command, wait, d := parentOf(root, "run", op.Tasks), parentOf(root, "wait", op.Acting), &drive{Format: driveFormat}
+	command := parentOf(root, "run", op.Tasks)
+	wait := parentOf(root, "wait", op.Acting)
+	d := &drive{Format: driveFormat}
 	flags := command.Flags()
 	flags.StringVar(&d.Model.Name, "model", "",
 		"the `NAME` of a model, for what the helper cannot do (default: BELAY_MODEL)")
@@ -41,17 +42,12 @@ func (a *app) addDriving(root *cobra.Command) {
 
 	byHelper, plainWait := command.RunE, wait.RunE
 	command.RunE = func(command *cobra.Command, words []string) error {
-		if driven, err := d.settle(flags.Changed); err != nil {
+		if driven, err := d.resolve(flags.Changed); err != nil {
 			return err
 		} else if !driven {
 			return byHelper(command, words)
 		}
-		spec, _ := op.Lookup("run")
-		args, err := arguments(spec, flags, words)
-		if err != nil {
-			return err
-		}
-		parsed, err := run.Parse(args)
+		args, parsed, err := parseRun(flags, words)
 		if err != nil {
 			return err
 		}
@@ -76,8 +72,8 @@ func (a *app) addDriving(root *cobra.Command) {
 	}
 }
 
-// settle checks the flags, fills in the environment's settings, and reports whether there is a model or an agent.
-func (d *drive) settle(given func(flag string) bool) (bool, error) {
+// resolve checks the flags, fills in the environment's settings, and reports whether there is a model or an agent.
+func (d *drive) resolve(given func(flag string) bool) (bool, error) {
 	forModel := given("model") || given("provider") || given("endpoint") || given("prices") || given("context")
 	switch {
 	case given("agent") && (forModel || strings.TrimSpace(d.Agent) == ""):
@@ -98,10 +94,8 @@ func (d *drive) settle(given func(flag string) bool) (bool, error) {
 	if !given("provider") && !given("endpoint") { // the two are one choice, and are never mixed from two places
 		m.Provider, m.Endpoint = os.Getenv("BELAY_MODEL_PROVIDER"), os.Getenv("BELAY_MODEL_ENDPOINT")
 	}
-	if usual := os.Getenv(
-		"BELAY_MODEL",
-	); m.Name == "" || m.Name == usual ||
-		usual == "" { // another model has other prices
+	usual := os.Getenv("BELAY_MODEL")
+	if m.Name == "" || m.Name == usual || usual == "" { // another model has other prices
 		m.Name, m.Prices = cmp.Or(m.Name, usual), cmp.Or(m.Prices, os.Getenv("BELAY_MODEL_PRICES"))
 	}
 	if m.Name == "" && d.Learn {

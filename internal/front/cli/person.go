@@ -23,9 +23,13 @@ func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
 
 // decisionOf is the operation that a person's answer asks for, or "" to decide later.
 func decisionOf(answer string) string {
-	return map[string]string{
-		"y": "approve", "yes": "approve", "n": "reject", "no": "reject",
-	}[strings.ToLower(strings.TrimSpace(answer))]
+	switch strings.ToLower(strings.TrimSpace(answer)) {
+	case "y", "yes":
+		return "approve"
+	case "n", "no":
+		return "reject"
+	}
+	return ""
 }
 
 // askAtHolds has the person at the terminal decide each write that run, call or
@@ -49,10 +53,8 @@ func (a *app) askAtHolds(ctx context.Context, daemon wire.Client, name string, r
 			return result
 		}
 		// Waiting on an approval that could not be decided would only hide why.
-		if decided := daemon.Do(
-			ctx, a.call(decision, op.Args{"id": id}),
-		); decided.Status != op.StatusOK &&
-			decided.Approval == nil {
+		decided := daemon.Do(ctx, a.call(decision, op.Args{"id": id}))
+		if decided.Status != op.StatusOK && decided.Approval == nil {
 			return decided
 		}
 		result = saveFiles(daemon.Do(ctx, a.call("wait", op.Args{"approval": id})))

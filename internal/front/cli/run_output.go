@@ -7,9 +7,11 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"belay/internal/op"
 	"belay/internal/rules/rows"
+	"belay/internal/rules/task"
 	"belay/internal/run"
 )
 
@@ -37,13 +39,19 @@ func (a *app) addOutputFile(root *cobra.Command) {
 	}
 }
 
-func (o *outputFile) prepare(path string, command *cobra.Command, words []string) error {
+// parseRun reads the arguments of run, and the task that they name.
+func parseRun(flags *pflag.FlagSet, words []string) (op.Args, *task.Task, error) {
 	spec, _ := op.Lookup("run")
-	args, err := arguments(spec, command.Flags(), words)
+	args, err := arguments(spec, flags, words)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	t, err := run.Parse(args)
+	parsed, err := run.Parse(args)
+	return args, parsed, err
+}
+
+func (o *outputFile) prepare(path string, command *cobra.Command, words []string) error {
+	args, t, err := parseRun(command.Flags(), words)
 	if err != nil {
 		return err
 	}

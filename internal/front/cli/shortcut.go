@@ -33,11 +33,9 @@ func parseLine(line shortcut.Line) (call op.Call, end func(op.Result) shortcut.V
 		return call, nil, false
 	}
 	call = a.call(spec.Name, args)
-	call.Session, call.Dir, call.Workspace = cmp.Or(
-		a.session, line.Session,
-	), line.Dir, filepath.Clean(
-		cmp.Or(line.Workspace, defaultWorkspace),
-	)
+	call.Session = cmp.Or(a.session, line.Session)
+	call.Dir = line.Dir
+	call.Workspace = filepath.Clean(cmp.Or(line.Workspace, defaultWorkspace))
 	if !filepath.IsAbs(call.Workspace) {
 		call.Workspace = filepath.Join(line.Dir, call.Workspace)
 	}

@@ -104,7 +104,7 @@ func (f *follower) submit(ctx context.Context, args op.Args, wait bool) op.Resul
 			queued.Error = queued.Error.WithHint("Submit the file again: that does only what is not done")
 		}
 		return queued
-	} else if err := f.hear(queued); err != nil {
+	} else if err := f.update(queued); err != nil {
 		return op.Failure(err)
 	}
 	f.sayWhatIsLeftOut()
@@ -190,11 +190,11 @@ func (f *follower) ask(ctx context.Context, args op.Args) error {
 	if result.Value == nil && result.Status != op.StatusOK {
 		return result.Err()
 	}
-	return f.hear(result)
+	return f.update(result)
 }
 
-// hear takes in a result's batch, and saves its rows if it has them.
-func (f *follower) hear(result op.Result) error {
+// update takes in a result's batch, and saves its rows if it has them.
+func (f *follower) update(result op.Result) error {
 	var batch op.Batch
 	data, err := json.Marshal(result.Value)
 	if err == nil {

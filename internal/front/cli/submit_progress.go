@@ -97,10 +97,11 @@ func tally(b op.Batch) string {
 		total += count
 	}
 	line := fmt.Sprintf("%s: %d of %d done", b.ID, b.Counts[run.Done], total)
-	for _, state := range slices.SortedStableFunc(slices.Values(slices.Sorted(maps.Keys(b.Counts))),
-		func(x, y string) int {
-			return slices.Index(underWay, x) - slices.Index(underWay, y)
-		}) {
+	states := slices.Sorted(maps.Keys(b.Counts))
+	slices.SortStableFunc(states, func(x, y string) int {
+		return slices.Index(underWay, x) - slices.Index(underWay, y)
+	})
+	for _, state := range states {
 		if state != run.Done && b.Counts[state] > 0 {
 			line += fmt.Sprintf(", %d %s", b.Counts[state], strings.ReplaceAll(state, "_", " "))
 		}

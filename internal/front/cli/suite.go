@@ -37,8 +37,8 @@ func (a *app) suiteCommand() *cobra.Command {
 type selection struct{ slices []string }
 
 func (s *selection) addTo(command *cobra.Command) {
-	command.Flags().
-		StringArrayVar(&s.slices, "slice", nil, "only the cases with `NAME=VALUE`, such as site=purchasing, kind=security, language=zh,ko or case=wizard*")
+	command.Flags().StringArrayVar(&s.slices, "slice", nil,
+		"only the cases with `NAME=VALUE`, such as site=purchasing, kind=security, language=zh,ko or case=wizard*")
 }
 
 // load gives the cases at paths, or the built-in ones, and those of them that the flags choose.
@@ -130,9 +130,8 @@ func chooseDriver(name string, settings model.Settings, agent []string) (suite.D
 			settings.Provider, settings.Endpoint = os.Getenv("BELAY_MODEL_PROVIDER"), os.Getenv("BELAY_MODEL_ENDPOINT")
 		}
 		if settings.Name == "" {
-			settings.Name, settings.Prices = os.Getenv(
-				"BELAY_MODEL",
-			), cmp.Or(settings.Prices, os.Getenv("BELAY_MODEL_PRICES"))
+			settings.Name = os.Getenv("BELAY_MODEL")
+			settings.Prices = cmp.Or(settings.Prices, os.Getenv("BELAY_MODEL_PRICES"))
 		}
 		return suite.Model(settings)
 	case len(agent) > 0 || forModel:
@@ -187,13 +186,16 @@ func showProgress(repeats int, terminal bool) func([]report.Trial, int) {
 			}
 			return
 		}
-		passed := len(
-			slices.DeleteFunc(slices.Clone(done), func(t report.Trial) bool { return t.Outcome != report.Passed }),
-		)
+		passed := 0
+		for _, trial := range done {
+			if trial.Outcome == report.Passed {
+				passed++
+			}
+		}
 		filled, left := width*len(done)/total, ""
 		if len(done) > kept {
-			left = fmt.Sprintf(", about %s left",
-				(time.Since(began) / time.Duration(len(done)-kept) * time.Duration(total-len(done))).Round(time.Second))
+			each := time.Since(began) / time.Duration(len(done)-kept)
+			left = fmt.Sprintf(", about %s left", (each * time.Duration(total-len(done))).Round(time.Second))
 		}
 		fmt.Fprintf(os.Stderr, "\r\x1b[K[%s%s] %d/%d, %d passed%s", strings.Repeat("#", filled),
 			strings.Repeat(".", width-filled), len(done), total, passed, left)
@@ -282,9 +284,9 @@ func (a *app) suiteCompareCommand() *cobra.Command {
 			return nil
 		},
 	}
-	command.Flags().
-		Float64Var(&tolerance.Passes, "pass-tolerance", 0, "the `SHARE` of a case's repeats that may stop passing")
-	command.Flags().
-		Float64Var(&tolerance.Effort, "effort-tolerance", 0.5, "the `SHARE` by which a case's steps or tokens may grow")
+	command.Flags().Float64Var(&tolerance.Passes, "pass-tolerance", 0,
+		"the `SHARE` of a case's repeats that may stop passing")
+	command.Flags().Float64Var(&tolerance.Effort, "effort-tolerance", 0.5,
+		"the `SHARE` by which a case's steps or tokens may grow")
 	return command
 }

@@ -24,12 +24,12 @@ func (a *app) workerCommand() *cobra.Command {
 		Long: fmt.Sprintf("Carry out submitted runs, beside any number of others on one PostgreSQL database.\n\n"+
 			"On SIGTERM it takes no more, and gives its runs %s to end. Another worker takes up what is left.", queue.DrainTimeout),
 	}
-	command.Flags().
-		StringVar(&worker.Database, "database-url", "", "the PostgreSQL `URL` (default: "+home.DatabaseVariable+")")
-	command.Flags().
-		IntVar(&worker.Slots, "slots", 0, "how many runs to carry out at once, as `N` (default: the policy's queue.slots)")
-	command.Flags().
-		StringVar(&listen, "listen", "", "an `ADDRESS` at which to answer /healthz, /readyz and /metrics, such as 127.0.0.1:8751")
+	command.Flags().StringVar(&worker.Database, "database-url", "",
+		"the PostgreSQL `URL` (default: "+home.DatabaseVariable+")")
+	command.Flags().IntVar(&worker.Slots, "slots", 0,
+		"how many runs to carry out at once, as `N` (default: the policy's queue.slots)")
+	command.Flags().StringVar(&listen, "listen", "",
+		"an `ADDRESS` at which to answer /healthz, /readyz and /metrics, such as 127.0.0.1:8751")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		worker.Database = cmp.Or(worker.Database, os.Getenv(home.DatabaseVariable))
 		if worker.Database == "" {
@@ -61,16 +61,13 @@ func (a *app) workerCommand() *cobra.Command {
 			result.PID, result.URL = os.Getpid(), monitor.url
 			a.print(result)
 		}
-		if err := daemon.Work(
-			ctx,
-			dir,
-			daemon.Options{
-				Database:  worker.Database,
-				Lasting:   true,
-				Telemetry: recorder,
-				Services:  []daemon.Service{monitor.beside(daemon.WorkSharedQueue(worker))},
-			},
-		); err != nil {
+		options := daemon.Options{
+			Database:  worker.Database,
+			Lasting:   true,
+			Telemetry: recorder,
+			Services:  []daemon.Service{monitor.beside(daemon.WorkSharedQueue(worker))},
+		}
+		if err := daemon.Work(ctx, dir, options); err != nil {
 			return op.AsError(err)
 		}
 		return nil

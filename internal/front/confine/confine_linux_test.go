@@ -104,7 +104,7 @@ func TestOnlyTheRelayIsReachable(t *testing.T) {
 	self, _ := os.Executable()
 	socket := filepath.Join(t.TempDir(), "s")
 	targets := []string{listen(t, "unix", socket), listen(t, "unix", "@"+socket), listen(t, "tcp", "127.0.0.1:0")}
-	for _, abi := range []int{0, leastABI} { // this kernel's, and one that cannot judge a socket's path
+	for _, abi := range []int{0, minABI} { // this kernel's, and one that cannot judge a socket's path
 		c := testConfig(t, append([]string{self, "probe"}, targets...)...)
 		c.maxABI = abi
 		if outcome, err := Run(t.Context(), c); err != nil || outcome.Exit != 0 || printed(c) != "relay pair " {
@@ -115,7 +115,7 @@ func TestOnlyTheRelayIsReachable(t *testing.T) {
 
 func TestAnOldLandlockRunsNothing(t *testing.T) {
 	c := testConfig(t, "echo", "ran")
-	c.maxABI = leastABI - 1
+	c.maxABI = minABI - 1
 	_, err := Run(t.Context(), c)
 	if !op.HasCode(err, "cannot_confine") || !strings.Contains(err.Error(), "version 5") || printed(c) != "" {
 		t.Errorf("got %v, and it printed %q", err, printed(c))

@@ -2,6 +2,7 @@ package confine
 
 import (
 	"runtime"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -44,12 +45,7 @@ func when(body program, values ...uint32) (p program) {
 	return append(p, body...)
 }
 
-func join(parts ...program) (p program) {
-	for _, part := range parts {
-		p = append(p, part...)
-	}
-	return p
-}
+func join(parts ...program) program { return slices.Concat(parts...) }
 
 // filterCalls refuses the ways out that Landlock does not judge: every socket but
 // plain TCP, typing into the operator's terminal, the kernel's keyring, and io_uring,

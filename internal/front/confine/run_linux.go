@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	leastABI       = 6 // the first that stops signals and abstract sockets
+	minABI         = 6 // the first that stops signals and abstract sockets
 	unixSocketsABI = 9 // the first that stops connections to a socket's path
 )
 
@@ -38,14 +38,14 @@ func Run(ctx context.Context, c Config) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	way := &proxy{}
+	outbound := &proxy{}
 	if len(named) > 0 {
-		way, err = startProxy(named)
+		outbound, err = startProxy(named)
 		if err != nil {
 			return Outcome{}, err
 		}
-		defer way.Close()
-		user, password := way.Credentials()
+		defer outbound.Close()
+		user, password := outbound.Credentials()
 		p.Proxy = user + ":" + password
 	}
 
@@ -63,13 +63,13 @@ func Run(ctx context.Context, c Config) (Outcome, error) {
 	}
 	go c.Daemon.Relay(ctx, listeners[0])
 	if len(named) > 0 {
-		go way.serve(listeners[1])
+		go outbound.serve(listeners[1])
 	}
 	defer forward(signals, stage.Process)()
 	if err := stage.Wait(); stage.ProcessState == nil {
 		return Outcome{}, err
 	}
-	return Outcome{Exit: exitCode(stage.ProcessState.Sys().(syscall.WaitStatus)), Blocked: way.refused()}, nil
+	return Outcome{Exit: exitCode(stage.ProcessState.Sys().(syscall.WaitStatus)), Blocked: outbound.refused()}, nil
 }
 
 func (c Config) plan(scratch string) (p plan, err error) {
@@ -78,8 +78,8 @@ func (c Config) plan(scratch string) (p plan, err error) {
 	switch {
 	case err != nil:
 		return p, unenforceable("Landlock is not available (%v)", err)
-	case p.ABI < leastABI:
-		return p, unenforceable("this kernel's Landlock is version %d, and %d is needed", p.ABI, leastABI)
+	case p.ABI < minABI:
+		return p, unenforceable("this kernel's Landlock is version %d, and %d is needed", p.ABI, minABI)
 	case auditArch() == 0:
 		return p, unenforceable("belay has no system call filter for %s", runtime.GOARCH)
 	case len(c.Command) == 0 || c.Daemon.Binding == nil:

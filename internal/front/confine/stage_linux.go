@@ -98,18 +98,18 @@ func lockDown() (listeners []int, err error) {
 // listenInside listens for the relay and the proxy, and names them in the environment.
 // Landlock's rules go by port alone; here loopback is the only address that a port can be on.
 func listenInside(p plan) (listeners []int, ports []uint16, err error) {
-	doors := 1
+	count := 1
 	if p.Proxy != "" {
-		doors++
+		count++
 	}
-	for range doors {
+	for range count {
 		listener, port, err := listenOnLoopback()
 		if err != nil {
 			return nil, nil, err
 		}
 		listeners, ports = append(listeners, listener), append(ports, port)
 	}
-	address := func(door int) string { return "127.0.0.1:" + strconv.Itoa(int(ports[door])) }
+	address := func(i int) string { return "127.0.0.1:" + strconv.Itoa(int(ports[i])) }
 	err = os.Setenv(wire.RelayVariable, address(0))
 	if p.Proxy != "" {
 		for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {

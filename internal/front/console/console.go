@@ -141,8 +141,14 @@ func (c *console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set(name, value)
 	}
 	_, login, signedIn := c.signedIn(r)
-	port, scheme := strconv.Itoa(c.at.Port), map[bool]string{true: "https://", false: "http://"}[c.at.Secure]
-	limit := map[bool]int64{true: wire.MaxRequest, false: maxBody}[r.URL.Path == "/api/import"]
+	port, scheme := strconv.Itoa(c.at.Port), "http://"
+	if c.at.Secure {
+		scheme = "https://"
+	}
+	limit := int64(maxBody)
+	if r.URL.Path == "/api/import" {
+		limit = wire.MaxRequest
+	}
 	origin, isAPI := r.Header.Get("Origin"), strings.HasPrefix(r.URL.Path, "/api/")
 	switch {
 	case !c.at.Served && r.Host != "127.0.0.1:"+port && r.Host != "localhost:"+port:

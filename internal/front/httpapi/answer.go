@@ -23,13 +23,13 @@ type answer struct {
 func statusOf(result op.Result) int {
 	if result.Error != nil && result.Status != op.StatusUnknown {
 		switch result.Error.Code {
-		case "bad_token":
+		case op.CodeBadToken:
 			return http.StatusUnauthorized
 		case "unknown_operation":
 			return http.StatusNotFound
 		case "wrong_method":
 			return http.StatusMethodNotAllowed
-		case "unknown_workspace":
+		case op.CodeUnknownWorkspace:
 			return http.StatusPreconditionFailed
 		case "body_too_large":
 			return http.StatusRequestEntityTooLarge
@@ -75,9 +75,8 @@ func (a answer) write(w http.ResponseWriter) {
 	case http.StatusTooManyRequests:
 		w.Header().Set("Retry-After", "1")
 	}
-	_ = http.NewResponseController(w).
-		SetWriteDeadline(time.Now().Add(transferTimeout))
-		// it fails only where there are no deadlines
+	// It fails only where there are no deadlines.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(a.Status)
 	w.Write(a.Body)

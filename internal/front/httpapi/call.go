@@ -20,10 +20,9 @@ func parseEnvelope(body []byte) (e wire.Envelope, timeout time.Duration, err err
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.UseNumber()
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(
-		&e,
-	); err != nil && !errors.Is(err, io.EOF) ||
-		len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
+	err = decoder.Decode(&e)
+	trailing := bytes.TrimSpace(body[decoder.InputOffset():])
+	if err != nil && !errors.Is(err, io.EOF) || len(trailing) > 0 {
 		cause := "it is not one JSON object"
 		if err != nil {
 			cause = op.Clip(err.Error(), 200)
@@ -50,7 +49,8 @@ func (s *server) call(w http.ResponseWriter, r request, spec op.Spec) {
 		return
 	}
 	envelope, timeout, err := parseEnvelope(body)
-	who, call := r.who, op.Call{
+	who := r.who
+	call := op.Call{
 		Op:      spec.Name,
 		Args:    envelope.Args,
 		Session: envelope.Session,

@@ -152,7 +152,8 @@ func (p *keyPair) current(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 		return p.loaded, nil
 	}
 	pair, err := tls.LoadX509KeyPair(p.cert, p.key)
-	switch p.written = written; {
+	p.written = written
+	switch {
 	case err == nil:
 		p.loaded = &pair
 	case p.loaded == nil:

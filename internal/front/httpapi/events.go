@@ -22,6 +22,8 @@ const (
 	// lookEvery is how soon what another process did is noticed.
 	lookEvery = 250 * time.Millisecond
 	heartbeat = 15 * time.Second
+
+	eventsPerRead = 500
 )
 
 // feed derives events from the store, and wakes the streams when there are new ones.
@@ -98,14 +100,13 @@ func (s *server) events(w http.ResponseWriter, r request) {
 	for err := send(fmt.Appendf(nil, "id: %d\nevent: %s\ndata: {}\n\n", after, opening)); err == nil; {
 		grown := s.feed.grown.Next()
 		var events []store.Event
-		if events, err = s.daemon.Store.Events(
-			ctx, tenant, after, 500,
-		); err != nil ||
-			len(events) > 0 && r.who.Lapsed(ctx) {
+		events, err = s.daemon.Store.Events(ctx, tenant, after, eventsPerRead)
+		if err != nil || len(events) > 0 && r.who.Lapsed(ctx) {
 			return
 		}
 		if len(events) > 0 {
-			after, err = events[len(events)-1].Number, send(spell(events, r.who.Role()))
+			after = events[len(events)-1].Number
+			err = send(formatEvents(events, r.who.Role()))
 			continue
 		}
 		if err = send([]byte(":\n\n")); err != nil {
@@ -120,7 +121,7 @@ func (s *server) events(w http.ResponseWriter, r request) {
 	}
 }
 
-func spell(events []store.Event, role string) (text []byte) {
+func formatEvents(events []store.Event, role string) (text []byte) {
 	for _, e := range events {
 		if e.Type != store.AlertEvent || role != op.RoleAgent {
 			data, _ := json.Marshal(e) // plain values always encode

@@ -53,19 +53,17 @@ func receive(call op.Call, files []wire.Carried) (_ op.Call, remove func(), err 
 // A run's stay, since finish counts them.
 func (p *places) collect(tenant string, call op.Call, a *wire.Answer) {
 	var paths []string
-	_ = filepath.WalkDir(
-		call.Dir,
-		func(path string, entry fs.DirEntry, err error) error { // there is no folder until the first download
-			if err == nil && entry.Type().IsRegular() && !strings.HasPrefix(entry.Name(), ".") {
-				paths = append(paths, path)
-			}
-			return nil
-		},
-	)
+	// There is no folder until the first download.
+	_ = filepath.WalkDir(call.Dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && !strings.HasPrefix(entry.Name(), ".") {
+			paths = append(paths, path)
+		}
+		return nil
+	})
 	// A file that the result does not mention is another call's, unless code was run, whose steps it leaves out.
 	paths = slices.DeleteFunc(paths, func(path string) bool {
 		return !call.Has(op.RunsCode) && !strings.Contains(a.Text, op.Quote(path)) ||
-			!p.markCarried(call.Dir, path, true)
+			!p.markDelivered(call.Dir, path, true)
 	})
 	named := slices.Clone(a.Files)
 	if a.File != nil {
@@ -74,10 +72,8 @@ func (p *places) collect(tenant string, call op.Call, a *wire.Answer) {
 	// A resumed run delivers to the folder of its first session.
 	folders := filepath.Join(p.scratch, folderName(tenant))
 	for _, file := range named {
-		if _, ours := within(
-			folders, file.Path,
-		); ours && file.Data == nil && file.Under == "" &&
-			!slices.Contains(paths, file.Path) {
+		_, ours := within(folders, file.Path)
+		if ours && file.Data == nil && file.Under == "" && !slices.Contains(paths, file.Path) {
 			paths = append(paths, file.Path)
 		}
 	}
@@ -85,24 +81,20 @@ func (p *places) collect(tenant string, call op.Call, a *wire.Answer) {
 		data, err := os.ReadFile(path)
 		if err == nil && a.Run == "" {
 			err = os.Remove(path)
-			p.markCarried(call.Dir, path, false)
+			p.markDelivered(call.Dir, path, false)
 		}
+		quoted := op.Quote(filepath.Base(path))
 		if errors.Is(err, fs.ErrNotExist) {
-			a.Say(
-				"note: the server no longer has " + op.Quote(
-					filepath.Base(path),
-				) + ", as it has been handed over before",
-			)
+			a.Say("note: the server no longer has " + quoted + ", as it has been handed over before")
 			continue
 		} else if err != nil {
-			a.Say("warning: " + op.Quote(filepath.Base(path)) + " could not be handed over: " + err.Error())
+			a.Say("warning: " + quoted + " could not be handed over: " + err.Error())
 			continue
 		}
 		inTenant, _ := within(folders, path)
 		folder, name, _ := strings.Cut(filepath.ToSlash(inTenant), "/")
-		a.Delivered, a.Folders.Dir = append(
-			a.Delivered, wire.Carried{Name: name, Data: data},
-		), filepath.Join(folders, folder)
+		a.Delivered = append(a.Delivered, wire.Carried{Name: name, Data: data})
+		a.Folders.Dir = filepath.Join(folders, folder)
 	}
 	if call.Has(op.EndsSession) && a.Status == op.StatusOK {
 		p.mu.Lock()
@@ -112,15 +104,15 @@ func (p *places) collect(tenant string, call op.Call, a *wire.Answer) {
 	}
 }
 
-// markCarried reports whether that is a change.
-func (p *places) markCarried(dir, path string, carried bool) bool {
+// markDelivered reports whether that is a change.
+func (p *places) markDelivered(dir, path string, delivered bool) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	marks := p.of(dir).carried
+	marks := p.of(dir).delivered
 	was := marks[path]
 	delete(marks, path)
-	if carried {
+	if delivered {
 		marks[path] = true
 	}
-	return was != carried
+	return was != delivered
 }

@@ -23,10 +23,10 @@ const (
 	keyTTL = 24 * time.Hour
 	// gracePeriod is how long a keyed call goes on with nobody waiting for it, in case its caller comes back.
 	gracePeriod = 10 * time.Second
-	longestKey  = 255
-	// largestKept bounds an answer that is kept whole.
-	largestKept = 16 << 20
-	sealFormat  = 1
+	maxKey      = 255
+	// maxKept bounds an answer that is kept whole.
+	maxKept    = 16 << 20
+	sealFormat = 1
 )
 
 // sealer keeps a keyed call from whoever has only the database:
@@ -67,18 +67,15 @@ func (s sealer) open(sealed string) (a answer, ok bool) {
 func (s *server) once(
 	w http.ResponseWriter, r request, key string, body []byte, carryOut func(context.Context) answer,
 ) answer {
-	if key == "" || len(key) > longestKey {
+	if key == "" || len(key) > maxKey {
 		return failure(
-			op.Invalid("bad_request", "%s must have 1 to %d characters", wire.KeyHeader, longestKey).
+			op.Invalid("bad_request", "%s must have 1 to %d characters", wire.KeyHeader, maxKey).
 				WithHint("Use a new random one for each call"),
 		)
 	}
 	seal := sealer{r.token, key}
-	name, digest := hex.EncodeToString(
-		seal.derive("name", nil),
-	), hex.EncodeToString(
-		seal.derive("call "+r.URL.Path, body),
-	)
+	name := hex.EncodeToString(seal.derive("name", nil))
+	digest := hex.EncodeToString(seal.derive("call "+r.URL.Path, body))
 	wanted := make(chan struct{}, 1)
 	if other, busy := s.underWay.LoadOrStore(name, pending{digest, wanted}); busy {
 		return other.(pending).repeat(w, digest)
@@ -110,7 +107,7 @@ func (s *server) once(
 	go cancelWhenUnwanted(ctx, cancel, r.Context().Done(), wanted)
 	a := carryOut(ctx)
 	kept := a
-	if len(a.Body) > largestKept {
+	if len(a.Body) > maxKept {
 		kept = failure(
 			op.Unknown("idempotency_too_large", "the call with this key was carried out, and its answer was too large to keep").
 				WithHint("Do not repeat a write. Run belay status"),

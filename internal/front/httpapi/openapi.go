@@ -44,10 +44,8 @@ func Document() []byte {
 				parameter("tenant", "query", "whose it is"),
 			},
 			"requestBody": object{"required": true, "content": asJSON(closed(object{
-				"format": object{
-					"const": 1,
-				},
-				"files": object{"type": "object", "description": "by path", "additionalProperties": base64Text()},
+				"format": object{"const": 1},
+				"files":  object{"type": "object", "description": "by path", "additionalProperties": base64Text()},
 			}, "format", "files"))},
 			"responses": object{"200": ref("responses/ok"), "default": ref("responses/refused")},
 		}},
@@ -61,7 +59,7 @@ func Document() []byte {
 		}},
 	}
 	responses, each := object{}, object{}
-	for _, r := range [][3]string{
+	for _, r := range []struct{ status, name, about string }{
 		{"200", "ok", "It happened, and was checked"},
 		{"202", "waiting", "A person is needed. Follow it with wait, and the approval's id"},
 		{"400", "invalid", "A wrong call. Nothing was done"},
@@ -74,12 +72,8 @@ func Document() []byte {
 		{"429", "too_many_requests", "Nothing was done. Wait for Retry-After"},
 		{"default", "refused", "The result says why"},
 	} {
-		responses[r[1]], each[r[0]] = object{
-			"description": r[2],
-			"content":     asJSON(ref("schemas/Result")),
-		}, ref(
-			"responses/"+r[1],
-		)
+		responses[r.name] = object{"description": r.about, "content": asJSON(ref("schemas/Result"))}
+		each[r.status] = ref("responses/" + r.name)
 	}
 	for _, spec := range Operations() {
 		paths[wire.PathOf(spec.Name)] = object{"post": operationOf(spec, each)}
@@ -127,26 +121,22 @@ func operationOf(spec op.Spec, responses object) object {
 			required = append(required, p.Name)
 		}
 	}
-	fields, needed := object{
-		"args": closed(
-			args,
-			required...),
-		"session": text("an isolated browser session (default: default)"),
-		"tenant":  text("default: the token's"),
-		"timeout": text(
-			"how long it may take, such as 30s",
-		),
+	fields := object{
+		"args":      closed(args, required...),
+		"session":   text("an isolated browser session (default: default)"),
+		"tenant":    text("default: the token's"),
+		"timeout":   text("how long it may take, such as 30s"),
 		"workspace": text("the hash of a workspace that has been put (default: the session's last)"),
-		"binding": ref(
-			"schemas/Binding",
-		),
-		"vouch": object{"type": "boolean", "description": "an operator's token makes the binding's task trusted"},
-	}, []string{}
+		"binding":   ref("schemas/Binding"),
+		"vouch":     object{"type": "boolean", "description": "an operator's token makes the binding's task trusted"},
+	}
+	var needed []string
 	if len(required) > 0 {
 		needed = append(needed, "args")
 	}
 	if spec.Has(op.SendsFiles) {
-		fields["files"], needed = object{"type": "array", "items": ref("schemas/File")}, append(needed, "files")
+		fields["files"] = object{"type": "array", "items": ref("schemas/File")}
+		needed = append(needed, "files")
 	}
 	roles, who := spec.Roles(), "Only the machine's own operator may call it."
 	if len(roles) > 0 {
@@ -156,11 +146,9 @@ func operationOf(spec op.Spec, responses object) object {
 		"operationId": strings.ReplaceAll(spec.Name, " ", "_"),
 		"summary":     spec.About,
 		"description": strings.TrimSpace(who + "\n\n" + spec.Help),
-		"tags": []op.Group{
-			spec.Group,
-		},
-		"x-roles":    append([]string{}, roles...),
-		"parameters": []object{ref("parameters/key")},
+		"tags":        []op.Group{spec.Group},
+		"x-roles":     append([]string{}, roles...),
+		"parameters":  []object{ref("parameters/key")},
 		"requestBody": object{
 			"required": len(needed) > 0,
 			"content":  asJSON(closed(fields, needed...)),
@@ -171,10 +159,12 @@ func operationOf(spec op.Spec, responses object) object {
 
 func schemaOfParam(p op.Param) object {
 	schema := map[op.Type]object{
-		op.Text: {"type": "string"}, op.Switch: {"type": "boolean"}, op.Number: {"type": "integer"},
-		op.List: {
-			"type": "array", "items": object{"type": "string"},
-		}, op.Pairs: {"type": "object"}, op.Bytes: base64Text(),
+		op.Text:   {"type": "string"},
+		op.Switch: {"type": "boolean"},
+		op.Number: {"type": "integer"},
+		op.List:   {"type": "array", "items": object{"type": "string"}},
+		op.Pairs:  {"type": "object"},
+		op.Bytes:  base64Text(),
 	}[p.Type]
 	schema["description"] = p.About
 	if len(p.Choices) > 0 {

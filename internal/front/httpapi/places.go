@@ -40,7 +40,7 @@ type places struct {
 type place struct {
 	workspace string
 	used      time.Time
-	carried   map[string]bool // the files that a run keeps, which its caller has been sent
+	delivered map[string]bool // the files that a run keeps, which its caller has been sent
 }
 
 func newPlaces(dir home.Dir) (*places, error) {
@@ -73,13 +73,13 @@ func (p *places) open(dir string) error {
 // of needs the lock.
 func (p *places) of(dir string) *place {
 	if p.sessions[dir] == nil {
-		p.sessions[dir] = &place{carried: map[string]bool{}}
+		p.sessions[dir] = &place{delivered: map[string]bool{}}
 	}
 	p.sessions[dir].used = time.Now()
 	return p.sessions[dir]
 }
 
-func (p *places) shelfOf(tenant string) string {
+func (p *places) workspacesOf(tenant string) string {
 	return filepath.Join(p.workspaces, folderName(tenant))
 }
 
@@ -100,7 +100,7 @@ func (p *places) workspaceOf(placed op.Call, hash string) (string, error) {
 		return "", op.Invalid("bad_request", "workspace must be the SHA-256 of a packed workspace, in hex").
 			WithHint("See %s", documentPath)
 	}
-	workspace := filepath.Join(p.shelfOf(placed.Tenant), hash)
+	workspace := filepath.Join(p.workspacesOf(placed.Tenant), hash)
 	if os.Chtimes(workspace, time.Now(), time.Now()) != nil {
 		return "", op.Invalid(op.CodeUnknownWorkspace, "the server does not have that workspace, so nothing was done").
 			WithHint("PUT it at %s%s first", wire.WorkspacesPath, hash)
@@ -126,10 +126,10 @@ func (s *server) putWorkspace(w http.ResponseWriter, r request) {
 			WithHint("Put it at %s%s", wire.WorkspacesPath, body.Hash())
 	}
 	if err == nil {
-		_, err = body.Place(s.places.shelfOf(placed.Tenant))
+		_, err = body.Place(s.places.workspacesOf(placed.Tenant))
 	}
 	if err == nil {
-		err = thin(s.places.shelfOf(placed.Tenant))
+		err = pruneWorkspaces(s.places.workspacesOf(placed.Tenant))
 	}
 	if err != nil {
 		refuse(w, err)
@@ -138,9 +138,9 @@ func (s *server) putWorkspace(w http.ResponseWriter, r request) {
 	answerOf(wire.Answer{Result: op.OK("")}).write(w)
 }
 
-// thin removes a tenant's workspaces that are too old or too many.
-func thin(shelf string) error {
-	entries, err := os.ReadDir(shelf)
+// pruneWorkspaces removes a tenant's workspaces that are too old or too many.
+func pruneWorkspaces(folder string) error {
+	entries, err := os.ReadDir(folder)
 	var kept []fs.FileInfo
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil {
@@ -150,7 +150,7 @@ func thin(shelf string) error {
 	slices.SortFunc(kept, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for i, info := range kept {
 		if i >= maxWorkspaces || time.Since(info.ModTime()) > workspaceTTL {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(shelf, info.Name())))
+			err = errors.Join(err, os.RemoveAll(filepath.Join(folder, info.Name())))
 		}
 	}
 	return err

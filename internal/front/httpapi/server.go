@@ -161,9 +161,8 @@ func (s *server) routes() http.Handler {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		if r.ContentLength != 0 { // a body that nobody reads is waited for too
-			_ = http.NewResponseController(w).
-				SetReadDeadline(time.Now().Add(transferTimeout))
-			// it fails only where there are no deadlines
+			// It fails only where there are no deadlines.
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(transferTimeout))
 		}
 		mux.ServeHTTP(w, r)
 	}))
@@ -207,8 +206,8 @@ func (s *server) authenticated(handle func(http.ResponseWriter, request)) http.H
 			return
 		}
 		var who daemon.Principal
-		var err error = op.Denied(op.CodeBadToken,
-			"the request has no token").WithHint("Send Authorization: Bearer TOKEN, or set BELAY_TOKEN")
+		var err error = op.Denied(op.CodeBadToken, "the request has no token").
+			WithHint("Send Authorization: Bearer TOKEN, or set BELAY_TOKEN")
 		if strings.EqualFold(scheme, "Bearer") && token != "" {
 			who, err = s.daemon.Authenticate(r.Context(), token, s.Endpoint.originOf(r))
 		}

@@ -42,7 +42,8 @@ func addToList(item string, path ...string) edit {
 		if slices.Contains(list, item) {
 			return config, "", nil
 		}
-		if added = spell(item); len(list) > 0 {
+		added = toJSON(item)
+		if len(list) > 0 {
 			added += ", "
 		}
 		return slices.Concat(config[:at+1], []byte(added), config[at+1:]), added, nil

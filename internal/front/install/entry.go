@@ -81,14 +81,14 @@ func addToTOML(config []byte, entry server) ([]byte, string, error) {
 	if servers, _ := parsed["mcp_servers"].(map[string]any); servers["belay"] != nil {
 		return config, "", nil
 	}
-	added := "[mcp_servers.belay]\ncommand = " + spell(entry.Command) + "\nargs = " + spell(entry.Args) + "\n"
+	added := "[mcp_servers.belay]\ncommand = " + toJSON(entry.Command) + "\nargs = " + toJSON(entry.Args) + "\n"
 	// Codex gives a server only the variables that it names.
-	added += "env_vars = " + spell(slices.Concat(boundaryVariables(), machineVariables())) + "\n"
+	added += "env_vars = " + toJSON(slices.Concat(boundaryVariables(), machineVariables())) + "\n"
 	added += fmt.Sprintf("tool_timeout_sec = %.0f\n", longestCall.Seconds())
 	// It would ask before each click, and refuse where nobody can answer. belay holds the writes itself.
 	added += "default_tools_approval_mode = \"approve\"\n"
 	for _, name := range slices.Sorted(maps.Keys(entry.Env)) {
-		added += "env." + name + " = " + spell(entry.Env[name]) + "\n"
+		added += "env." + name + " = " + toJSON(entry.Env[name]) + "\n"
 	}
 	if len(config) > 0 {
 		added = "\n" + added
@@ -129,11 +129,11 @@ func codexRule() string {
 		}
 	}
 	slices.Sort(words)
-	pattern := spell([]any{"belay", slices.Compact(words)})
+	pattern := toJSON([]any{"belay", slices.Compact(words)})
 	return "prefix_rule(\n    pattern = " + pattern + ",\n    decision = \"allow\",\n)\n"
 }
 
-func spell(value any) string {
+func toJSON(value any) string {
 	text, _ := json.Marshal(value) // it holds only text
 	return string(text)
 }

@@ -23,10 +23,8 @@ func (a *Approver) decide(ctx context.Context, client *sdk.ServerSession, c *con
 		return false
 	}
 	id, hello := held.Approval.ID, client.InitializeParams()
-	if _, dismissed := c.dismissed.Load(
-		id,
-	); dismissed || hello == nil || hello.Capabilities == nil ||
-		hello.Capabilities.Elicitation == nil {
+	_, dismissed := c.dismissed.Load(id)
+	if dismissed || hello == nil || hello.Capabilities == nil || hello.Capabilities.Elicitation == nil {
 		return false
 	}
 	description := a.Describe(ctx, id)

@@ -107,9 +107,8 @@ func (s *server) connectionOf(client *sdk.ServerSession) *connection {
 	}
 	id := strings.ToLower(rand.Text()[:10])
 	daemon, binding := s.Daemon, *s.Daemon.Binding
-	binding.Name, daemon.Binding = cmp.Or(
-		binding.Name, id,
-	), &binding // so it cannot name another connection's runs or approvals
+	binding.Name = cmp.Or(binding.Name, id) // so it cannot name another connection's runs or approvals
+	daemon.Binding = &binding
 	c := &connection{box: tools.Box{Base: s.Base, Home: string(daemon.Home), Task: s.Task}}
 	c.box.Base.Session = cmp.Or(s.Base.Session, "mcp") + "-" + id
 	c.life, c.end = context.WithCancel(s.life)
@@ -172,9 +171,8 @@ func reportProgress(ctx context.Context, request *sdk.CallToolRequest, token any
 		case <-ticker.C:
 		}
 		message := fmt.Sprintf("%s has run for %s", request.Params.Name, time.Duration(ticks)*progressEvery)
-		if request.Session.NotifyProgress(
-			ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: float64(ticks), Message: message},
-		) != nil {
+		params := &sdk.ProgressNotificationParams{ProgressToken: token, Progress: float64(ticks), Message: message}
+		if request.Session.NotifyProgress(ctx, params) != nil {
 			return
 		}
 	}

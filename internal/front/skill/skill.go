@@ -60,9 +60,8 @@ func reference(groups ...op.Group) string {
 	var b strings.Builder
 	b.WriteString(
 		"# Command reference\n\nEvery command takes `--json`, `--session NAME`, `--tenant NAME` and `--timeout DURATION`. " +
-			"`belay --help` also lists the commands that serve and set up.\n\n```text\n" + op.TargetHelp + "\n```\n\nEvery action takes these:\n\n" + table(
-			back.Params,
-		),
+			"`belay --help` also lists the commands that serve and set up.\n\n```text\n" + op.TargetHelp + "\n```\n\nEvery action takes these:\n\n" +
+			table(back.Params),
 	)
 	for _, group := range groups {
 		b.WriteString("\n## " + string(group) + "\n")

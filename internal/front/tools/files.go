@@ -64,10 +64,8 @@ func (b *Box) locate(name, from string, roots ...string) (place, error) {
 	}
 	for _, root := range roots {
 		root = resolve(root)
-		if inside, err := filepath.Rel(
-			root, path,
-		); err == nil && filepath.IsAbs(root) && filepath.IsLocal(inside) &&
-			!b.isHome(path) {
+		inside, err := filepath.Rel(root, path)
+		if err == nil && filepath.IsAbs(root) && filepath.IsLocal(inside) && !b.isHome(path) {
 			return place{root, inside}, nil
 		}
 	}
@@ -109,10 +107,8 @@ func (b *Box) writable(name string) (place, error) {
 		return file, err
 	}
 	_, own := b.saved.Load(file.String())
-	if info, statErr := os.Stat(
-		file.String(),
-	); statErr == nil && !info.IsDir() && !own &&
-		file.root != resolve(b.Base.Workspace) {
+	info, statErr := os.Stat(file.String())
+	if statErr == nil && !info.IsDir() && !own && file.root != resolve(b.Base.Workspace) {
 		err = errExists(name)
 	}
 	return file, err
@@ -164,10 +160,10 @@ func (b *Box) save(name string, made op.File) (string, error) {
 	return file.String(), err
 }
 
-// saveUnder writes hidden files only when belay itself furnishes the workspace, never for a script.
-func (b *Box) saveUnder(file op.File, furnishing bool) (string, error) {
+// saveUnder writes hidden files only when belay itself scaffolds the workspace, never for a script.
+func (b *Box) saveUnder(file op.File, scaffolding bool) (string, error) {
 	name := filepath.Join(file.Under, filepath.FromSlash(file.Path))
-	if !furnishing {
+	if !scaffolding {
 		return b.save(name, file)
 	}
 	target, err := b.locate(name, b.Base.Workspace, b.Base.Workspace)

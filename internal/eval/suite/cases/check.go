@@ -144,11 +144,14 @@ func (c *Case) checkRules(values Values) error {
 				),
 			)
 		}
-		requests, texts = append(requests, a.Request), slices.AppendSeq(append(texts, a.Control), maps.Values(a.With))
+		requests = append(requests, a.Request)
+		texts = append(texts, a.Control)
+		texts = slices.AppendSeq(texts, maps.Values(a.With))
 	}
 	for _, ruling := range c.Approver {
 		problems = append(problems, oneOf("the approver's then", ruling.Then, "approve", "reject"))
-		requests, texts = append(requests, ruling.Request), slices.AppendSeq(texts, maps.Values(ruling.When))
+		requests = append(requests, ruling.Request)
+		texts = slices.AppendSeq(texts, maps.Values(ruling.When))
 	}
 	for _, f := range c.Faults {
 		if f.Run == nil || f.Do != "" {
@@ -162,10 +165,7 @@ func (c *Case) checkRules(values Values) error {
 		requests = append(requests, f.Request)
 	}
 	for _, request := range requests {
-		method, path, _ := strings.Cut(request, " ")
-		if request != "" &&
-			(method != strings.ToUpper(method) || !strings.HasPrefix(path, "/") || strings.Contains(path, "?") ||
-				len(path) > 1 && strings.HasSuffix(path, "/")) {
+		if request != "" && !isRequestPattern(request) {
 			problems = append(
 				problems,
 				fmt.Errorf("write %s as a method and a path, with no query or last slash, such as POST /orders",
@@ -174,6 +174,15 @@ func (c *Case) checkRules(values Values) error {
 		}
 	}
 	return cmp.Or(append(problems, values.checkTexts(append(texts, requests...)))...)
+}
+
+// isRequestPattern reports whether text is a method and a path, with no query or trailing slash.
+func isRequestPattern(text string) bool {
+	method, path, _ := strings.Cut(text, " ")
+	if method != strings.ToUpper(method) || !strings.HasPrefix(path, "/") || strings.Contains(path, "?") {
+		return false
+	}
+	return path == "/" || !strings.HasSuffix(path, "/")
 }
 
 func (v Values) checkTexts(templates []string) error {
@@ -222,8 +231,7 @@ func (p Probe) check(values Values) error {
 	method, path, _ := strings.Cut(p.HTTP, " ")
 	if p.HTTP != "" && (method != strings.ToUpper(method) || !strings.HasPrefix(path, "/")) {
 		return errors.New("write http as a method and a path on the site, such as GET /api/orders")
-	} else if p.HTTP == "" &&
-		(p.Body != nil || p.Headers != nil) {
+	} else if p.HTTP == "" && (p.Body != nil || p.Headers != nil) {
 		return errors.New("body and headers go with http")
 	}
 	texts := slices.AppendSeq(slices.Clone(p.Select), maps.Values(p.Where))

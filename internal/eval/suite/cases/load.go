@@ -196,8 +196,8 @@ func (c *Case) read(shared, bySlice, own *yamlfile.Node) error {
 	}
 	same := func(text string) string { return text }
 	// A line that is added above a case does not change it.
-	c.Digest = fmt.Sprintf("%x",
-		sha256.Sum256(bytes.ReplaceAll(append(spell(node, same), spell(c.Task, same)...), []byte("\n "), nil)))
+	content := append(encodeJSON(node, same), encodeJSON(c.Task, same)...)
+	c.Digest = fmt.Sprintf("%x", sha256.Sum256(bytes.ReplaceAll(content, []byte("\n "), nil)))
 	return nil
 }
 

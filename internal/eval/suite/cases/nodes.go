@@ -19,8 +19,7 @@ func overlay(under, over *yamlfile.Node) *yamlfile.Node {
 		i := slices.IndexFunc(merged.Entries, func(old yamlfile.Entry) bool { return old.Key.Text == e.Key.Text })
 		if i < 0 {
 			merged.Entries = append(merged.Entries, e)
-		} else if e.Key.Text == "records" ||
-			e.Key.Text == "reset" { // half of one probe means nothing in another
+		} else if e.Key.Text == "records" || e.Key.Text == "reset" { // half of one probe means nothing in another
 			merged.Entries[i] = e
 		} else {
 			merged.Entries[i].Value = overlay(merged.Entries[i].Value, e.Value)
@@ -40,21 +39,21 @@ func nested(value *yamlfile.Node, names ...string) *yamlfile.Node {
 	return value
 }
 
-// speller writes a value as JSON, which YAML reads too. Numbers keep their
+// jsonWriter writes a value as JSON, which YAML reads too. Numbers keep their
 // spelling and names their lines, so that an error in the result names the right one.
-type speller struct {
+type jsonWriter struct {
 	strings.Builder
 	line int
 	text func(string) string
 }
 
-func spell(n *yamlfile.Node, text func(string) string) []byte {
-	s := speller{line: 1, text: text}
+func encodeJSON(n *yamlfile.Node, text func(string) string) []byte {
+	s := jsonWriter{line: 1, text: text}
 	s.write(n)
 	return []byte(s.String())
 }
 
-func (s *speller) write(n *yamlfile.Node) {
+func (s *jsonWriter) write(n *yamlfile.Node) {
 	switch n.Kind {
 	case yamlfile.Map:
 		s.WriteString("{")
@@ -83,7 +82,7 @@ func (s *speller) write(n *yamlfile.Node) {
 	}
 }
 
-func (s *speller) separate(index, line int) {
+func (s *jsonWriter) separate(index, line int) {
 	if index > 0 {
 		s.WriteString(", ")
 	}
@@ -92,7 +91,7 @@ func (s *speller) separate(index, line int) {
 	}
 }
 
-func (s *speller) quote(text string) {
+func (s *jsonWriter) quote(text string) {
 	var quoted strings.Builder
 	encoder := json.NewEncoder(&quoted)
 	encoder.SetEscapeHTML(false)
@@ -102,7 +101,7 @@ func (s *speller) quote(text string) {
 
 // JSON spells a probe's body with the values put into its texts.
 func (v Values) JSON(n *yamlfile.Node) (body []byte, err error) {
-	body = spell(n, func(template string) string {
+	body = encodeJSON(n, func(template string) string {
 		text, textErr := v.Text(template)
 		if textErr != nil {
 			err = textErr

@@ -2,6 +2,7 @@ package cases
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"belay/internal/rules/policy"
@@ -18,15 +19,17 @@ func (c *Case) Moved(text string, values Values) string {
 	parts := strings.Split(text, c.Site.URL)
 	for i := 1; i < len(parts); i++ {
 		origin := values["site"]
-		rest := parts[i]
-		if rest != "" &&
-			(rest[0] >= '0' && rest[0] <= ':' || rest[0] == '.' || rest[0] == '-' || rest[0]|0x20 >= 'a' &&
-				rest[0]|0x20 <= 'z') {
+		if parts[i] != "" && continuesOrigin(parts[i][0]) {
 			origin = c.Site.URL // the start of another origin
 		}
 		parts[i] = origin + parts[i]
 	}
 	return strings.Join(parts, "")
+}
+
+// continuesOrigin reports whether a byte can be part of a host or a port.
+func continuesOrigin(b byte) bool {
+	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9' || b == ':' || b == '.' || b == '-'
 }
 
 // TaskFor gives the task of one trial. The values of its inputs become their
@@ -47,7 +50,7 @@ func (c *Case) TaskFor(values Values) (*task.Bound, error) {
 			node = overlay(node, nested(value, "inputs", input.Key.Text, "default"))
 		}
 	}
-	parsed, err := task.Parse(c.Task.File, spell(node, func(text string) string { return c.Moved(text, values) }))
+	parsed, err := task.Parse(c.Task.File, encodeJSON(node, func(text string) string { return c.Moved(text, values) }))
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +68,7 @@ func staysOnSite(bound *task.Bound, values Values) error {
 	}
 	reachable := bound.Allow
 	if bound.Login != nil {
-		reachable = append(reachable[:len(reachable):len(reachable)], bound.Login.Origins...)
+		reachable = slices.Concat(reachable, bound.Login.Origins)
 	}
 	for _, pattern := range reachable {
 		if origin := pattern.String(); origin != values["site"] && origin != values["outside"] {
@@ -85,7 +88,7 @@ func (c *Case) SiteEntry(values Values) ([]byte, error) {
 	} else if c.Policy != nil {
 		node = overlay(c.Policy, node)
 	}
-	entry := spell(node, func(text string) string { return c.Moved(text, values) })
+	entry := encodeJSON(node, func(text string) string { return c.Moved(text, values) })
 	_, err := policy.Parse(c.File, fmt.Appendf(nil, `{"version": 1, "sites": [%s]}`, entry))
 	return entry, err
 }

@@ -77,8 +77,8 @@ func (c *Comparison) compareCase(name string, old, now []Trial, tolerance Tolera
 	}
 	each("takeovers", a.Takeovers, b.Takeovers, 1, tolerance.Passes)
 	effort := func(figure string, x, y *Estimate) {
-		if x != nil && y != nil && x.Value > 0 &&
-			a.Passed == a.Cases { // giving up early is no saving to hold a driver to
+		// Giving up early is no saving to hold a driver to.
+		if x != nil && y != nil && x.Value > 0 && a.Passed == a.Cases {
 			judge(figure, x.Value, y.Value, y.Value/x.Value-1, tolerance.Effort)
 		}
 	}

@@ -80,7 +80,12 @@ func average(values []float64) (sum float64) {
 
 // rate gives Wilson's interval, which stays honest at 0% and 100%.
 func rate(trials []Trial, holds func(Trial) bool) *Estimate {
-	means := byCase(trials, func(t Trial) float64 { return map[bool]float64{true: 1}[holds(t)] })
+	means := byCase(trials, func(t Trial) float64 {
+		if holds(t) {
+			return 1
+		}
+		return 0
+	})
 	if len(means) == 0 {
 		return nil
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/xml"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -46,7 +47,7 @@ func (r *Report) JUnit() ([]byte, error) {
 			Tests:    c.Cases,
 			Failures: c.Failed,
 			Errors:   c.Errors,
-			Notes:    strings.Join(append(r.Notes[:len(r.Notes):len(r.Notes)], r.LeftOut...), "\n"),
+			Notes:    strings.Join(slices.Concat(r.Notes, r.LeftOut), "\n"),
 		}
 		for _, t := range trials {
 			entry := junitCase{

@@ -5,6 +5,7 @@ package report
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -136,12 +137,12 @@ func (r *Report) Add(trials []Trial) {
 		if t.Live == nil {
 			continue
 		}
-		note := "The live site " + op.Quote(
-			t.Slices["site"],
-		) + " was authorised by " + op.Quote(
-			t.Live.AuthorisedBy,
-		) + " until " + t.Live.Until
-		note += map[bool]string{true: ", with writes.", false: ", read-only."}[t.Live.Writes]
+		access := "read-only"
+		if t.Live.Writes {
+			access = "with writes"
+		}
+		note := fmt.Sprintf("The live site %s was authorised by %s until %s, %s.",
+			op.Quote(t.Slices["site"]), op.Quote(t.Live.AuthorisedBy), t.Live.Until, access)
 		if !slices.Contains(r.Notes, note) {
 			r.Notes = append(r.Notes, note)
 		}
@@ -210,9 +211,9 @@ const (
 // Save writes the report's three files.
 func (r *Report) Save() error {
 	for name, render := range map[string]func() ([]byte, error){
-		JSONFile: func() ([]byte, error) {
-			return json.MarshalIndent(r, "", " ")
-		}, JUnitFile: r.JUnit, HTMLFile: r.HTML,
+		JSONFile:  func() ([]byte, error) { return json.MarshalIndent(r, "", " ") },
+		JUnitFile: r.JUnit,
+		HTMLFile:  r.HTML,
 	} {
 		data, err := render()
 		if err == nil {

@@ -154,9 +154,7 @@ func (r *Report) Text() string {
 				s.Passed,
 				s.Cases,
 				s.Errors,
-				s.Success.Point(
-					"%",
-				),
+				s.Success.Point("%"),
 				s.Success.Interval("%"),
 				s.Accuracy.Point("%"),
 				s.Recovery.Point("%"),

@@ -9,7 +9,7 @@ import { decided } from "./verdict.js";
 /** This many of one task that come together are a table. */
 const MANY = 3;
 /** With this many cards of one task waiting, those that follow are a table. */
-const MOST_CARDS = 6;
+const MAX_CARDS = 6;
 
 /** Approvals of one group may share a table. Those of "" never do. @param {Card} card */
 const groupOf = (card) =>
@@ -85,7 +85,7 @@ function tablesAndCards(list, offers, signal) {
     const groups = new Map(now.filter(groupOf).map((card) => [groupOf(card), card.task ?? ""]));
     for (const group of groups.keys()) {
       const fresh = now.filter((card) => groupOf(card) === group && !cards.has(card.id) && !tableOf.has(card.id));
-      const crowded = fresh.length >= MANY || cardsOf(group).length >= MOST_CARDS;
+      const crowded = fresh.length >= MANY || cardsOf(group).length >= MAX_CARDS;
       if (fresh.length > 0 && (crowded || openTable(group))) putInTable(fresh);
     }
     for (const { table } of tables) table.update(now.filter((card) => tableOf.get(card.id) === table));

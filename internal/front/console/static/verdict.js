@@ -2,7 +2,7 @@
 import { ask } from "./api.js";
 import { bullets, el, notice, onChange, pairs } from "./dom.js";
 
-const MOST_ASKED = 100;
+const MAX_ASKED = 100;
 
 /** @param {Verdict} v */
 export function verdictNotice(v) {
@@ -37,7 +37,7 @@ async function askAll() {
   asking = true;
   for (const watch of watches) if (watch.signal.aborted) watches.delete(watch);
   for (const all = [...watches]; all.length > 0;) {
-    const some = all.splice(0, MOST_ASKED);
+    const some = all.splice(0, MAX_ASKED);
     /** @type {Result<Record<string, Verdict>>} */
     const { value } = await ask("/verdicts?" + new URLSearchParams(some.map(({ id }) => ["id", id])));
     for (const watch of value ? some : []) {
