@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"slices"
 	"strings"
@@ -92,15 +93,30 @@ func (c *console) approval(r *http.Request) (any, error) {
 // maxVerdicts is how many approvals one request may ask about.
 const maxVerdicts = 100
 
+// verdictEntry is an approval's verdict, or why that could not be read.
+type verdictEntry struct {
+	*op.Verdict
+	Error *op.Error `json:"error,omitempty"`
+}
+
 // verdicts says what came of the approvals that the query names.
-func (c *console) verdicts(r *http.Request) (_ any, err error) {
-	ids, verdicts := r.URL.Query()["id"], map[string]op.Verdict{}
+func (c *console) verdicts(r *http.Request) (any, error) {
+	return readVerdicts(r.Context(), r.URL.Query()["id"], c.operator.Verdict), nil
+}
+
+// readVerdicts answers for each id by itself, so that one that is gone does not hide the others.
+func readVerdicts(
+	ctx context.Context, ids []string, read func(context.Context, string) (op.Verdict, error),
+) map[string]verdictEntry {
+	entries := map[string]verdictEntry{}
 	for _, id := range ids[:min(len(ids), maxVerdicts)] {
-		if verdicts[id], err = c.operator.Verdict(r.Context(), id); err != nil {
-			return nil, err
+		if verdict, err := read(ctx, id); err != nil {
+			entries[id] = verdictEntry{Error: forPage(op.AsError(err))}
+		} else {
+			entries[id] = verdictEntry{Verdict: &verdict}
 		}
 	}
-	return verdicts, nil
+	return entries
 }
 
 func (c *console) picture(r *http.Request) (any, error) {

@@ -1,8 +1,11 @@
-// What came of a run or an approval. Every word of it is the daemon's, read from the ledger.
+// What came of a run or an approval. A verdict's words are the daemon's, read from the ledger.
 import { ask } from "./api.js";
 import { bullets, el, notice, onChange, pairs } from "./dom.js";
 
 const MAX_ASKED = 100;
+
+/** @type {Verdict} */
+const NO_RECORD = { standing: "", tone: "doubt", title: "No record of this approval", final: true };
 
 /** @param {Verdict} v */
 export function verdictNotice(v) {
@@ -32,17 +35,30 @@ function askIn(delay) {
   due = setTimeout(askAll, delay);
 }
 
+/** Leaves out a verdict that cannot be read just now, so that it is asked for again. @param {string[]} ids */
+async function readVerdicts(ids) {
+  /** @type {Result<Record<string, Verdict & {error?: Fault}>>} */
+  const { value } = await ask("/verdicts?" + new URLSearchParams(ids.map((id) => ["id", id])));
+  /** @type {Map<string, Verdict>} */
+  const verdicts = new Map();
+  for (const [id, entry] of Object.entries(value ?? {})) {
+    if (!entry.error) verdicts.set(id, entry);
+    else if (entry.error.code === "no_approval") verdicts.set(id, NO_RECORD);
+  }
+  return verdicts;
+}
+
 async function askAll() {
   if (asking) return askIn(50);
   asking = true;
   for (const watch of watches) if (watch.signal.aborted) watches.delete(watch);
   for (const all = [...watches]; all.length > 0;) {
     const some = all.splice(0, MAX_ASKED);
-    /** @type {Result<Record<string, Verdict>>} */
-    const { value } = await ask("/verdicts?" + new URLSearchParams(some.map(({ id }) => ["id", id])));
-    for (const watch of value ? some : []) {
-      watch.hear(value[watch.id]);
-      if (value[watch.id].final) watches.delete(watch);
+    const verdicts = await readVerdicts(some.map(({ id }) => id));
+    for (const watch of some) {
+      const verdict = verdicts.get(watch.id);
+      if (verdict) watch.hear(verdict);
+      if (verdict?.final) watches.delete(watch);
     }
   }
   asking = false;
@@ -51,7 +67,6 @@ async function askAll() {
 
 /** The verdict on an approval that has been decided, whatever came of this page's own try. @param {string} id */
 export async function decided(id) {
-  /** @type {Result<Record<string, Verdict>>} */
-  const { value } = await ask("/verdicts?" + new URLSearchParams({ id }));
-  return value?.[id].decision ? value[id] : undefined;
+  const verdict = (await readVerdicts([id])).get(id);
+  return verdict?.decision ? verdict : undefined;
 }
