@@ -133,11 +133,13 @@ func (st *step) checkAccounts(ctx context.Context, url string) error {
 		}
 		// Not every page has the mark, so only the login's own page can speak against it.
 		check := use.Check()
-		if use.Checked = check.Passes(ctx, st.tab); use.Checked {
+		use.Checked = check.Passes(ctx, st.tab)
+		if use.Checked {
 			continue
 		}
 		passes, err := st.checkAside(ctx, check)
-		if use.Checked = err == nil; passes || err != nil { // a site that cannot be asked has not said no
+		use.Checked = err == nil
+		if passes || err != nil { // a site that cannot be asked has not said no
 			continue
 		}
 		use.Detached = true
@@ -161,7 +163,8 @@ func (s *Session) roll(ctx context.Context, front *browser.Tab, detach bool) {
 	s.accounts.mu.Lock()
 	defer s.accounts.mu.Unlock()
 	for _, use := range s.accounts.uses {
-		if use.Detached = use.Detached || detach; use.Detached {
+		use.Detached = use.Detached || detach
+		if use.Detached {
 			continue
 		}
 		onSite := front != nil && use.Covers(front.URL()) && !s.tabIsBlocked(front.ID)
@@ -173,7 +176,8 @@ func (s *Session) roll(ctx context.Context, front *browser.Tab, detach bool) {
 		if renewed.IsEmpty() {
 			continue
 		}
-		if use.Detached = onSite && login.AsksToSignIn(ctx, front); !use.Detached {
+		use.Detached = onSite && login.AsksToSignIn(ctx, front)
+		if !use.Detached {
 			s.saveRenewed(use, renewed)
 		}
 	}

@@ -123,8 +123,8 @@ func (st *step) toggle(ctx context.Context) error {
 	}
 	return st.act(ctx, action{target: st.target(), do: do, verify: func(ctx context.Context) error {
 		reading, err := box.Read(ctx)
-		if err == nil && was == "mixed" &&
-			reading.Checked != wanted { // from mixed, one click goes whichever way the page likes
+		if err == nil && was == "mixed" && reading.Checked != wanted {
+			// From mixed, one click goes whichever way the page likes.
 			err = box.Click(ctx, browser.Press{})
 			if err == nil {
 				err = st.settle(ctx)

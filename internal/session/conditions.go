@@ -95,7 +95,7 @@ func (st *step) answered(text string) condition {
 			if matches(x) {
 				return st.describeExchange(x) + " is not a good answer to " + op.Quote(text)
 			}
-			if len(others) < 5 && (x.Type == "Document" || x.Type == "XHR" || x.Type == "Fetch") {
+			if len(others) < 5 && (x.Type == "Document" || isCall(x)) {
 				others = append(others, st.describeExchange(x))
 			}
 		}

@@ -77,31 +77,18 @@ func (st *step) network(ctx context.Context) error {
 	for _, x := range exchanges {
 		status, failure := st.outcomeOf(x)
 		url := st.redactor.Text(x.URL)
-		if !containsFold(x.Method+" "+url, st.args.String("find")) ||
-			st.args.Bool("failed") && status < 400 && (failure == "" || status != 0 && failure == "net::ERR_ABORTED") {
+		failed := status >= 400 || failure != "" && (status == 0 || failure != "net::ERR_ABORTED")
+		if !containsFold(x.Method+" "+url, st.args.String("find")) || st.args.Bool("failed") && !failed {
 			continue
 		}
 		chosen = append(chosen, x)
-		list = append(
-			list,
-			request{
-				x.ID,
-				x.Tab,
-				x.Method,
-				url,
-				strings.ToLower(x.Type),
-				status,
-				failure,
-				x.Size,
-				x.Took.Milliseconds(),
-				x.Mocked,
-			},
-		)
-		lines = append(
-			lines,
-			fmt.Sprintf("%d tab %d %s %s %d B %d ms", x.ID, x.Tab, st.describeExchange(x), strings.ToLower(x.Type),
-				x.Size, x.Took.Milliseconds()),
-		)
+		r := request{
+			ID: x.ID, Tab: x.Tab, Method: x.Method, URL: url, Type: strings.ToLower(x.Type),
+			Status: status, Failure: failure, Bytes: x.Size, Millis: x.Took.Milliseconds(), Mocked: x.Mocked,
+		}
+		line := fmt.Sprintf("%d tab %d %s %s %d B %d ms",
+			r.ID, r.Tab, st.describeExchange(x), r.Type, r.Bytes, r.Millis)
+		list, lines = append(list, r), append(lines, line)
 	}
 	if st.args.Has("har") {
 		return st.saveHAR(ctx, chosen)
@@ -132,11 +119,8 @@ func (st *step) showExchange(ctx context.Context, x browser.Exchange) {
 	if body, ok := x.Body(ctx); ok && utf8.Valid(body) && !strings.Contains(x.Header.Get("Content-Type"), "html") {
 		text = append(text, "", maskedBody(x.Header.Get("Content-Type"), string(body)))
 	}
-	st.result.Say(
-		snapshot.Blockquote(
-			snapshot.Paginate(st.redactor.Text(strings.Join(text, "\n")), st.budget()-len(st.result.Text)-noteRoom)[0],
-		),
-	)
+	pages := snapshot.Paginate(st.redactor.Text(strings.Join(text, "\n")), st.budget()-len(st.result.Text)-noteRoom)
+	st.result.Say(snapshot.Blockquote(pages[0]))
 }
 
 // maskedBody is a body as it is, or its fields with the sensitive ones masked if it has any such.
@@ -166,12 +150,8 @@ func (st *step) logs(context.Context) error {
 			continue
 		}
 		list = append(list, entry)
-		lines = append(
-			lines,
-			strings.TrimSpace(
-				fmt.Sprintf("%s tab %d %s %s", entry.Level, entry.Tab, op.Quote(entry.Text), st.shorten(entry.Source)),
-			),
-		)
+		line := fmt.Sprintf("%s tab %d %s %s", entry.Level, entry.Tab, op.Quote(entry.Text), st.shorten(entry.Source))
+		lines = append(lines, strings.TrimSpace(line))
 	}
 	st.result.Value = list
 	st.sayLatest(lines, "message")

@@ -17,11 +17,13 @@ const maxViewport = 7680
 
 // EmulationOf applies an open call's device settings to those in force.
 func EmulationOf(args op.Args, e browser.Emulation) (browser.Emulation, error) {
-	if device, ok := map[string]browser.Emulation{
-		"phone":  {Width: 390, Height: 844, Scale: 3, Mobile: true},
-		"tablet": {Width: 820, Height: 1180, Scale: 2, Mobile: true},
-		"laptop": {Width: 1280, Height: 800, Scale: 2}, "desktop": {Width: 1920, Height: 1080, Scale: 1},
-	}[args.String("device")]; ok {
+	devices := map[string]browser.Emulation{
+		"phone":   {Width: 390, Height: 844, Scale: 3, Mobile: true},
+		"tablet":  {Width: 820, Height: 1180, Scale: 2, Mobile: true},
+		"laptop":  {Width: 1280, Height: 800, Scale: 2},
+		"desktop": {Width: 1920, Height: 1080, Scale: 1},
+	}
+	if device, ok := devices[args.String("device")]; ok {
 		e.Width, e.Height, e.Scale, e.Mobile = device.Width, device.Height, device.Scale, device.Mobile
 	}
 	if size := args.String("viewport"); args.Has("viewport") {
@@ -48,14 +50,14 @@ func EmulationOf(args op.Args, e browser.Emulation) (browser.Emulation, error) {
 		e.Locale = tag.String()
 	}
 	if place := args.String("location"); args.Has("location") {
-		if e.Location = locationOf(place); !e.Location.Known {
+		e.Location = locationOf(place)
+		if !e.Location.Known {
 			return e, op.Invalid("bad_argument", "%s is not a location", op.Quote(place)).
 				WithHint("Write it as 52.52,13.405: a latitude from -90 to 90, and a longitude from -180 to 180")
 		}
 	}
-	e.Timezone, e.ColorScheme = cmp.Or(
-		args.String("timezone"), e.Timezone,
-	), cmp.Or(args.String("color_scheme"), e.ColorScheme)
+	e.Timezone = cmp.Or(args.String("timezone"), e.Timezone)
+	e.ColorScheme = cmp.Or(args.String("color_scheme"), e.ColorScheme)
 	return e, nil
 }
 

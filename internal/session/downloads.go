@@ -82,11 +82,11 @@ func (st *step) fetchDownloads(ctx context.Context) error {
 		if st.context.AwaitDownloadStart(starting, true) {
 			return nil
 		}
-		return cmp.Or(
-			context.Cause(ctx),
-			error(op.Failed(op.CodeNoDownload, "%s was clicked, and no file came of it", st.element.Label()).
-				WithHint("See what the page did instead. If it is still making the file, use belay wait")),
-		)
+		if cause := context.Cause(ctx); cause != nil {
+			return cause
+		}
+		return op.Failed(op.CodeNoDownload, "%s was clicked, and no file came of it", st.element.Label()).
+			WithHint("See what the page did instead. If it is still making the file, use belay wait")
 	})
 	if err != nil {
 		return err
@@ -156,7 +156,7 @@ func (st *step) tellFiles(ctx context.Context) {
 	st.fileNotes = append(prompts, st.fileNotes...)
 	if len(st.fetched)+len(prompts) > 0 && st.result.Changed != nil {
 		st.result.Changed = new(true)
-		st.result.Text = strings.Replace(st.result.Text, "\nno change in the page's text or controls", "", 1)
+		st.result.Text = strings.Replace(st.result.Text, "\n"+noChange, "", 1)
 	}
 	st.result.Say(st.fileNotes...)
 	if st.call.Op == "download" && len(st.fetched) == 1 {

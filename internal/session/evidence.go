@@ -12,7 +12,7 @@ import (
 // KeepEvidence records why the tripwire went, with the page as it stands and its latest requests.
 func (s *Session) KeepEvidence(ctx context.Context, reason string) {
 	s.run(ctx, op.Call{Op: "tripwire"}, func(st *step, ctx context.Context) error {
-		id := trace.For(s.Tenant(), s.Name(), s.Run())
+		id := s.traceID()
 		keep := func(artefact trace.Artefact, err error) {
 			if err == nil {
 				st.record.Artefacts = append(st.record.Artefacts, artefact)

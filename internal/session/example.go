@@ -115,7 +115,7 @@ func (st *step) rememberExample(ctx context.Context, exchanges []browser.Exchang
 func (s *Session) rememberReplies(ctx context.Context, exchanges []browser.Exchange) *sync.WaitGroup {
 	var reading sync.WaitGroup
 	for _, x := range exchanges {
-		if (x.Type == "XHR" || x.Type == "Fetch") && (x.Done || !x.Background) {
+		if isCall(x) && (x.Done || !x.Background) {
 			reading.Go(func() { s.rememberReply(ctx, x) })
 		}
 	}

@@ -57,8 +57,7 @@ func (st *step) deliver(table snapshot.Table) {
 	document := "[\n" + strings.Join(rows, ",\n") + "\n]\n"
 	file := op.File{Path: out, Type: "application/json", Data: []byte(document)}
 	format := st.args.String("format")
-	if format == "csv" ||
-		format == "" && strings.EqualFold(filepath.Ext(out), ".csv") {
+	if format == "csv" || format == "" && strings.EqualFold(filepath.Ext(out), ".csv") {
 		file.Type, file.Data = "text/csv", []byte(table.CSV())
 		rows = strings.Split(snapshot.Blockquote(strings.TrimSuffix(string(file.Data), "\n")), "\n")
 	}

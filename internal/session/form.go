@@ -285,7 +285,10 @@ func (f *form) submit(ctx context.Context, closing op.Result) op.Result {
 func (f *form) rest() op.Args {
 	args := f.stepCall("form", op.Args{}, append(f.endingArguments(), "submit", "risk")...).Args
 	for _, field := range f.left {
-		name := map[bool]string{false: "field", true: "secret"}[field.secret]
+		name := "field"
+		if field.secret {
+			name = "secret"
+		}
 		args[name] = append(args.Strings(name), field.given...)
 	}
 	if len(f.left) == 0 && !args.Has("submit") && !hasExpectations(args) {

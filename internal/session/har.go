@@ -86,7 +86,7 @@ func (st *step) harEntry(x browser.Exchange, content object) object {
 func (st *step) harContent(ctx context.Context, x browser.Exchange, room *int) object {
 	kind := x.Header.Get("Content-Type")
 	content := object{"size": 0, "mimeType": st.redactor.Text(kind), "comment": "the body is left out"}
-	if x.Type != "XHR" && x.Type != "Fetch" || strings.Contains(kind, "html") || st.tabIsBlocked(x.Tab) {
+	if !isCall(x) || strings.Contains(kind, "html") || st.tabIsBlocked(x.Tab) {
 		return content
 	}
 	if body, ok := x.Body(ctx); ok && utf8.Valid(body) && len(body) <= *room {

@@ -87,7 +87,8 @@ func (st *step) findByScrolling(
 		if err == nil && outcome == browser.SeekFound {
 			return st.tab.View(ctx, options)
 		}
-		if empty.Growing = outcome == browser.SeekTime; err != nil || empty.Growing {
+		empty.Growing = outcome == browser.SeekTime
+		if err != nil || empty.Growing {
 			return empty, err
 		}
 	}

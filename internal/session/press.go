@@ -12,29 +12,24 @@ func (st *step) press(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return st.act(
-		ctx,
-		action{
-			target: st.args.String("on"),
-			key:    chord.Key(),
-			enter:  chord.Key() == "Enter",
-			do: func(ctx context.Context) error {
-				if st.element != nil {
-					if err := st.element.Focus(ctx); err != nil {
-						return err
-					}
-				}
-				pressed := "pressed " + op.Quote(st.args.String("key"))
-				if subject := st.subject.Load(); subject != nil {
-					pressed += " on " + st.where(subject)
-				}
-				st.did(pressed)
-				chord.Modifiers |= st.tab.HeldModifiers()
-				return st.tab.Press(ctx, chord)
-			},
-			verify: st.tellFocus,
-		},
-	)
+	do := func(ctx context.Context) error {
+		if st.element != nil {
+			if err := st.element.Focus(ctx); err != nil {
+				return err
+			}
+		}
+		pressed := "pressed " + op.Quote(st.args.String("key"))
+		if subject := st.subject.Load(); subject != nil {
+			pressed += " on " + st.where(subject)
+		}
+		st.did(pressed)
+		chord.Modifiers |= st.tab.HeldModifiers()
+		return st.tab.Press(ctx, chord)
+	}
+	key := chord.Key()
+	return st.act(ctx, action{
+		target: st.args.String("on"), key: key, enter: key == "Enter", do: do, verify: st.tellFocus,
+	})
 }
 
 // tellFocus says where a key has moved the keyboard.

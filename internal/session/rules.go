@@ -75,9 +75,8 @@ func (st *step) matchKeys(a action, intent *gate.Action) error {
 	pressed := []browser.Chord{st.chord(a)}
 	if st.typesKeys() {
 		for _, r := range st.args.String("text") {
-			chord, _ := browser.ParseChord(
-				strings.ReplaceAll(string(r), "\n", "Enter"),
-			) // one that no key has matches no rule
+			key := strings.ReplaceAll(string(r), "\n", "Enter")
+			chord, _ := browser.ParseChord(key) // one that no key has matches no rule
 			chord.Modifiers = st.tab.HeldModifiers()
 			pressed = append(pressed, chord)
 		}

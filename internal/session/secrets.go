@@ -57,9 +57,8 @@ func (s *Session) secretFor(name string, element *browser.Element) (text, origin
 }
 
 func errWrongOrigin(name, own, actual string) error {
-	return op.Denied(op.CodeSecretWrongOrigin, "the secret %s belongs to %s, and this field is on %s", op.Quote(name),
-		own,
-		cmp.Or(actual, "no site")).
+	return op.Denied(op.CodeSecretWrongOrigin, "the secret %s belongs to %s, and this field is on %s",
+		op.Quote(name), own, cmp.Or(actual, "no site")).
 		WithHint("Nothing was typed. Only the operator can store a secret for another site")
 }
 

@@ -43,8 +43,8 @@ func (st *step) needTab() error {
 	}
 	closed := st.tab.ID
 	if !st.fallBack() {
-		return op.Failed(op.CodeTabClosed, "tab %d has closed, and it was the last",
-			closed).WithHint("Run belay open URL")
+		return op.Failed(op.CodeTabClosed, "tab %d has closed, and it was the last", closed).
+			WithHint("Run belay open URL")
 	}
 	return op.Failed(op.CodeTabClosed, "tab %d has closed, so nothing was tried", closed).
 		WithHint("Tab %d is now the active one", st.tab.ID)

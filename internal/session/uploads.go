@@ -136,9 +136,8 @@ func (st *step) checkNameIsFree(file *files.Staged, others []*files.Staged) erro
 			others = append(others, earlier.Staged)
 		}
 	}
-	if slices.ContainsFunc(
-		others, func(other *files.Staged) bool { return other.Name == file.Name && other.SHA256 != file.SHA256 },
-	) {
+	clashes := func(other *files.Staged) bool { return other.Name == file.Name && other.SHA256 != file.SHA256 }
+	if slices.ContainsFunc(others, clashes) {
 		return op.Invalid("name_taken", "an open page already has another file named %s", op.Quote(file.Name)).
 			WithHint("Rename one of them, or reload that page")
 	}
