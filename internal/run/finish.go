@@ -34,10 +34,9 @@ func (rs *Runs) beforeOnce(ctx context.Context, s *session.Session, r *Run) erro
 	if rival, err := rs.rivalOf(ctx, r); err != nil || rival != "" {
 		return err // the claim refuses it, naming that run
 	}
-	const reason = "the task's done held before its write: the record exists already, or the check is too weak"
-	ended := rs.apply(ctx, r, report{event: event{cause: foundBefore, finding: task.Found}, reason: reason})
+	ended := rs.apply(ctx, r, report{event: event{cause: foundBefore, finding: task.Found}, reason: unearnedReason})
 	return errors.Join(
-		op.Denied(op.CodeAlreadyDone, "nothing was sent, as %s", reason).
+		op.Denied(op.CodeAlreadyDone, "nothing was sent, as %s", unearnedReason).
 			WithHint("A person must look: belay reconcile %s", r.ID),
 		ended,
 	)

@@ -129,11 +129,9 @@ func (in SignIn) Conclude(ctx context.Context, byPerson bool, cause error) op.Re
 	case lapsed && cause != nil:
 		return in.fail(ctx, cause)
 	case lapsed:
-		return in.fail(
-			ctx,
-			op.Failed(LoginFailed, "after signing in, %s still does not show %s", in.Run.Task.Start,
-				in.Run.Task.Login.SignedIn),
-		)
+		t := in.Run.Task
+		err := op.Failed(LoginFailed, "after signing in, %s still does not show %s", t.Start, t.Login.SignedIn)
+		return in.fail(ctx, err)
 	case err != nil:
 		return op.Failure(err)
 	}
@@ -171,7 +169,8 @@ func (in SignIn) keep(ctx context.Context, byPerson bool) error {
 	if err != nil {
 		return err
 	}
-	if state.Check = in.check(); saved.Origins[0] != start {
+	state.Check = in.check()
+	if saved.Origins[0] != start {
 		state.Check = login.Check{}
 	}
 	saved.Expires = time.Now().Add(rules.Logins.Lifetime)

@@ -81,11 +81,8 @@ func (rs *Runs) TakeOver(ctx context.Context, r *Run, sessionName string) error 
 	writes, err := rs.Store.Writes(ctx, r.owner())
 	for _, w := range writes {
 		if w.State == store.Claimed {
-			err = errors.Join(
-				err,
-				rs.Store.Resolve(ctx, w.ID,
-					store.Outcome{State: store.Unknown, Detail: "its outcome was not recorded"}),
-			)
+			outcome := store.Outcome{State: store.Unknown, Detail: "its outcome was not recorded"}
+			err = errors.Join(err, rs.Store.Resolve(ctx, w.ID, outcome))
 		}
 	}
 	return err

@@ -45,8 +45,8 @@ const (
 
 // Judge reads a page's text by a bound Done. The receipt is nil unless the finding is Found.
 func (d *Done) Judge(pageText string) (finding Finding, receipt map[string]string) {
-	receipt = captures(d.Text, pageText)
-	switch absent := captures(d.Absent, pageText) != nil; {
+	receipt, absent := d.match(pageText)
+	switch {
 	case receipt != nil && !absent:
 		return Found, receipt
 	case receipt == nil && absent:
@@ -84,7 +84,12 @@ func (t *Task) Read(pageText string) Reading {
 
 // ShowsBoth reports whether a page has the receipt and also says that there is none.
 func (d *Done) ShowsBoth(pageText string) bool {
-	return captures(d.Text, pageText) != nil && captures(d.Absent, pageText) != nil
+	receipt, absent := d.match(pageText)
+	return receipt != nil && absent
+}
+
+func (d *Done) match(pageText string) (receipt map[string]string, absent bool) {
+	return captures(d.Text, pageText), captures(d.Absent, pageText) != nil
 }
 
 // OtherReceipts lists the receipts on a page that differ from its first.
