@@ -48,34 +48,24 @@ func parseDefinition(name string, exported []byte) (*definition, error) {
 		into any
 		want string
 	}{
-		"about": {
-			&d.About,
-			"text",
-		},
-		"kind":  {&d.Kind, "text"},
-		"sites": {&d.Sites, "a list of origins"},
-		"start": {&d.Start, "a URL"},
-		"title": {
-			&d.Title,
-			"text",
-		},
+		"about":    {&d.About, "text"},
+		"kind":     {&d.Kind, "text"},
+		"sites":    {&d.Sites, "a list of origins"},
+		"start":    {&d.Start, "a URL"},
+		"title":    {&d.Title, "text"},
 		"input":    {&d.Input, "a JSON Schema for each name"},
 		"examples": {&d.Examples, "a list of inputs"},
-		"timeout": {
-			&d.Timeout,
-			`text such as "30s"`,
-		},
-		"observe": {&d.Observe, "a function"},
-		"run":     {&d.Run, "a function"},
-		"check":   {&d.Check, "a function"},
-		"reset":   {&d.Reset, "a function"},
+		"timeout":  {&d.Timeout, `text such as "30s"`},
+		"observe":  {&d.Observe, "a function"},
+		"run":      {&d.Run, "a function"},
+		"check":    {&d.Check, "a function"},
+		"reset":    {&d.Reset, "a function"},
 	}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		field, known := fields[key]
 		if !known {
-			return nil, bad(
-				"a helper has no field "+op.Quote(op.Clip(key, 80)),
-			).WithHint("Its fields are %s", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
+			return nil, bad("a helper has no field "+op.Quote(op.Clip(key, 80))).
+				WithHint("Its fields are %s", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
 		}
 		if json.Unmarshal(given[key], field.into) != nil {
 			return nil, bad(key + " must be " + field.want)

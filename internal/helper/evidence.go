@@ -77,12 +77,10 @@ func (t *trial) verdict(ctx context.Context) op.Result {
 
 func (t *trial) evidence(ctx context.Context, v Verdict, now time.Time) map[string]string {
 	environment := map[string]any{
-		"format": proofFormat,
-		"date":   now.Format(time.RFC3339),
-		"os":     runtime.GOOS + "/" + runtime.GOARCH,
-		"belay": strings.TrimSpace(
-			ownOutput(ctx, "--version"),
-		),
+		"format":     proofFormat,
+		"date":       now.Format(time.RFC3339),
+		"os":         runtime.GOOS + "/" + runtime.GOARCH,
+		"belay":      strings.TrimSpace(ownOutput(ctx, "--version")),
 		"browser":    t.product,
 		"cdp":        t.protocol,
 		"connection": t.list[0].String(),

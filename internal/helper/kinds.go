@@ -174,10 +174,8 @@ func (t *trial) proveRead(ctx context.Context, h *instance) {
 			err = unmet("it gives no value")
 		}
 		values = append(values, used.Value)
-		if !t.list.judge(
-			"first_example", errors.Join(err, goHome()), "%s gave %s", showJSON(used.Input, 300),
-			showJSON(used.Value, 300),
-		) {
+		err = errors.Join(err, goHome())
+		if !t.list.judge("first_example", err, "%s gave %s", showJSON(used.Input, 300), showJSON(used.Value, 300)) {
 			return
 		}
 		_, err = again(i, fmt.Sprintf("example %d again", i+1))
@@ -285,9 +283,8 @@ func (t *trial) reachHold(
 	approval := failure.Result.Approval
 	held = approval.Summary
 	last := &t.states[len(t.states)-1]
-	last.After, last.Error = mustJSON(
-		map[string]any{"held": approval.Method + " " + approval.URL, "fields": approval.Fields}, "",
-	), ""
+	last.After = mustJSON(map[string]any{"held": approval.Method + " " + approval.URL, "fields": approval.Fields}, "")
+	last.Error = ""
 	if all := policy.Steps(guarded); len(all) > 0 && approval.Step != all[0].Step {
 		return used, steps, held, unmet("it was held at %s, before it reached the step %s", held, all[0].Step)
 	}

@@ -112,8 +112,10 @@ func (l *lesson) write(steps []trace.Step) (string, error) {
 		if !l.used[input.Name] {
 			l.warnings = append(l.warnings,
 				"no step typed or chose the input "+plainWord(input.Name)+", so the helper does not use it")
-		} else if parameters = append(parameters, variableOf(input.Name)); variableOf(input.Name) != input.Name {
-			parameters[len(parameters)-1] = keyOf(input.Name) + ": " + variableOf(input.Name)
+		} else if variable := variableOf(input.Name); variable == input.Name {
+			parameters = append(parameters, variable)
+		} else {
+			parameters = append(parameters, keyOf(input.Name)+": "+variable)
 		}
 	}
 	if l.task.Output != nil {

@@ -253,8 +253,7 @@ func (t *trial) elsewhere(ctx context.Context, use func() ([]step, error)) {
 	where := fmt.Sprintf("%dx%d scrolled to %d", moved.Page.Width, moved.Page.Height, moved.Page.ScrollY)
 	steps, err := use()
 	i := slices.IndexFunc(steps, func(s step) bool { return s.Op == "mouse" && s.Args.Has("x") })
-	if i >= 0 &&
-		!t.measured {
+	if i >= 0 && !t.measured {
 		err = unmet("%s uses remembered coordinates: it moves the mouse, and has measured nothing with box",
 			steps[i].at)
 	} else if err != nil {

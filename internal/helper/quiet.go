@@ -23,7 +23,7 @@ func (e *execution) concludeQuietly(result op.Result, value json.RawMessage) op.
 	if page := e.last.Page; page != nil {
 		status += ", now on page " + op.Quote(op.Clip(page.Title, 80))
 	}
-	if value != nil && !sameJSON(value, mustJSON(e.last, "")) {
+	if e.isOwn(value) {
 		result.Say(showJSON(value, op.Budget))
 	}
 	e.lines = slices.Insert(lastWithin(e.lines, op.Budget/3), 0, status)

@@ -250,8 +250,7 @@ func (r *Runner) holdLocked(j *job, waiting op.Result) {
 	}
 	j.heldBy, j.waiting, r.byApproval[id] = id, waiting, j
 	oldest := slices.IndexFunc(r.approvals, func(id string) bool { return !r.jobs[r.byApproval[id]] })
-	if len(r.approvals) > maxRemembered &&
-		oldest >= 0 {
+	if len(r.approvals) > maxRemembered && oldest >= 0 {
 		delete(r.byApproval, r.approvals[oldest])
 		r.approvals = slices.Delete(r.approvals, oldest, oldest+1)
 	}

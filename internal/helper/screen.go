@@ -10,17 +10,6 @@ import (
 	"belay/internal/rules/redact"
 )
 
-// texts are the files that exist, by path.
-func (s *sources) texts() map[string]string {
-	texts := map[string]string{}
-	for name, data := range s.files {
-		if data != nil {
-			texts[name] = string(data)
-		}
-	}
-	return texts
-}
-
 // screenSources looks for what must not be shared with a helper. It never repeats a secret.
 func (t *trial) screenSources() error {
 	texts := t.sources.texts()

@@ -32,13 +32,8 @@ func Serve() {
 	c.prepare()
 	for o := range c.orders {
 		if lockErr != nil {
-			c.send(
-				failure(
-					"",
-					op.Failed(op.CodeNoSandbox, "the sandbox could not be locked: %v", lockErr).
-						WithHint("Run belay doctor"),
-				),
-			)
+			cause := op.Failed(op.CodeNoSandbox, "the sandbox could not be locked: %v", lockErr)
+			c.send(failure("", cause.WithHint("Run belay doctor")))
 			continue
 		}
 		c.send(c.carryOut(o))

@@ -55,9 +55,9 @@ func (c *child) prepareDocument() {
 func (c *child) guard(object *goja.Object, name string, get func() goja.Value) {
 	getter := func(goja.FunctionCall) goja.Value { return get() }
 	setter := func(goja.FunctionCall) goja.Value { c.refuse("assigns to " + name); return nil }
-	_ = object.DefineAccessorProperty(
-		name, c.vm.ToValue(getter), c.vm.ToValue(setter), goja.FLAG_FALSE, goja.FLAG_FALSE,
-	) // the name is new
+	// It cannot fail, as the name is new.
+	_ = object.DefineAccessorProperty(name, c.vm.ToValue(getter), c.vm.ToValue(setter),
+		goja.FLAG_FALSE, goja.FLAG_FALSE)
 }
 
 // refuse throws, and tells the parent in case the code catches that.
@@ -162,9 +162,8 @@ func (c *child) list(items []reading) goja.Value {
 	}
 	array := c.vm.NewArray(values...)
 	for name, same := range map[string]string{"item": "at", "contains": "includes"} {
-		_ = array.DefineDataProperty(
-			name, array.Get(same), goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE,
-		) // the name is new
+		// It cannot fail, as the name is new.
+		_ = array.DefineDataProperty(name, array.Get(same), goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE)
 	}
 	for _, name := range []string{"add", "remove", "toggle", "replace"} {
 		c.guard(array, name, func() goja.Value { c.refuse("calls " + op.Quote(name)); return nil })

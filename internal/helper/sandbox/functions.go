@@ -113,14 +113,8 @@ func (c *child) shorthand(name string, first ...any) function {
 }
 
 func (c *child) wheel(call goja.FunctionCall) goja.Value {
-	return c.outcome(
-		c.do(
-			op.Call{
-				Op:   "mouse",
-				Args: op.Args{"do": "wheel", "dx": call.Argument(0).ToInteger(), "dy": call.Argument(1).ToInteger()},
-			},
-		),
-	)
+	args := op.Args{"do": "wheel", "dx": call.Argument(0).ToInteger(), "dy": call.Argument(1).ToInteger()}
+	return c.outcome(c.do(op.Call{Op: "mouse", Args: args}))
 }
 
 // typeKeys presses Enter and Tab as steps of their own, so that each is judged by the control it then works.
@@ -129,15 +123,16 @@ func (c *child) typeKeys(call goja.FunctionCall) goja.Value {
 	for text := strings.ReplaceAll(call.Argument(0).String(), "\r", ""); text != ""; {
 		end := strings.IndexAny(text, "\n\t")
 		if end == 0 {
-			last, text = c.do(
-				op.Call{Op: "press", Args: op.Args{"key": map[byte]string{'\n': "Enter", '\t': "Tab"}[text[0]]}},
-			), text[1:]
+			key := map[byte]string{'\n': "Enter", '\t': "Tab"}[text[0]]
+			last = c.do(op.Call{Op: "press", Args: op.Args{"key": key}})
+			text = text[1:]
 			continue
 		}
 		if end < 0 {
 			end = len(text)
 		}
-		last, text = c.do(op.Call{Op: "keyboard", Args: op.Args{"do": "type", "text": text[:end]}}), text[end:]
+		last = c.do(op.Call{Op: "keyboard", Args: op.Args{"do": "type", "text": text[:end]}})
+		text = text[end:]
 	}
 	return c.outcome(last)
 }
