@@ -35,9 +35,7 @@ func formSteps() []formStep {
 // orderArrived requires the site to have received what formSteps send, once.
 func (r *rig) orderArrived(context.Context) error {
 	return r.site.wantOrder(url.Values{
-		"first": {
-			"Ada",
-		},
+		"first":    {"Ada"},
 		"last":     {"Lovelace"},
 		"email":    {"ada@example.com"},
 		"street":   {"12 Harbour Road"},

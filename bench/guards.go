@@ -71,7 +71,7 @@ func guardCost(ctx context.Context, r *rig) error {
 func signInToTryton(ctx context.Context, tool *cliTool, page string) error {
 	return errors.Join(
 		tool.do("", "open", page)(ctx),
-		tool.do("", "form", "User name=admin", "--submit", `button "Login"`)(ctx),
+		tool.do("", "form", "User name="+testbed.TrytonUser, "--submit", `button "Login"`)(ctx),
 		tool.do("Addresses", "form", "Password="+testbed.Password, "--submit", `button "OK"`)(ctx),
 	)
 }

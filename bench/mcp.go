@@ -59,15 +59,19 @@ func (r *rig) playwrightHome(config arguments) (modules, home string, env []stri
 
 // newPlaywright starts Playwright MCP, set to take a snapshot only when it is asked for one.
 func (r *rig) newPlaywright(ctx context.Context) (*mcpTool, error) {
-	peers, home, env, err := r.playwrightHome(arguments{
+	return r.startPlaywrightMCP(ctx, arguments{
 		"browser":  arguments{},
 		"snapshot": arguments{"mode": "none"},
 		"timeouts": arguments{"action": callLimit.Milliseconds()},
 	})
+}
+
+func (r *rig) startPlaywrightMCP(ctx context.Context, config arguments) (*mcpTool, error) {
+	modules, home, env, err := r.playwrightHome(config)
 	if err != nil {
 		return nil, err
 	}
-	server := exec.Command("node", filepath.Join(peers, "@playwright", "mcp", "cli.js"), "--config", "config.json")
+	server := exec.Command("node", filepath.Join(modules, "@playwright", "mcp", "cli.js"), "--config", "config.json")
 	server.Dir, server.Env = home, env
 	return r.connect(ctx, "Playwright MCP", server)
 }

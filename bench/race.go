@@ -75,14 +75,12 @@ func race(ctx context.Context, runs int, contestants ...contestant) ([]score, er
 		}
 		times := sorted(samples[i], func(s sample) float64 { return s.ms })
 		scores[i] = score{
-			c.name,
-			median(times),
-			median(
-				sorted(samples[i], func(s sample) float64 { return s.calls }),
-			),
-			median(sorted(samples[i], func(s sample) float64 { return s.bytes })),
-			times[0],
-			times[len(times)-1],
+			name:  c.name,
+			ms:    median(times),
+			calls: median(sorted(samples[i], func(s sample) float64 { return s.calls })),
+			bytes: median(sorted(samples[i], func(s sample) float64 { return s.bytes })),
+			low:   times[0],
+			high:  times[len(times)-1],
 		}
 		fmt.Printf("  %-26s %-32s %9.0f bytes %3.0f calls  n=%d\n", c.name, scores[i].time(), scores[i].bytes,
 			scores[i].calls, len(times))

@@ -50,9 +50,8 @@ func absoluteProgram(name string) (string, error) {
 }
 
 func (s settings) describe(ctx context.Context) string {
-	version, _ := exec.CommandContext(ctx, s.chrome, "--version").
-		Output()
-		// a browser that cannot run fails the first workload
+	// A browser that cannot run fails the first workload.
+	version, _ := exec.CommandContext(ctx, s.chrome, "--version").Output()
 	return fmt.Sprintf("%s (%s)\n%s/%s, %d cores. Times are medians in ms, with the fastest and slowest run.",
 		strings.TrimSpace(string(version)), s.chrome, runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 }

@@ -69,7 +69,6 @@ func serveRows(w http.ResponseWriter, r *http.Request) {
 	}
 	var page strings.Builder
 	page.WriteString(
-
 		`<!doctype html><title>Invoices</title><h1>Invoices</h1>` +
 			`<p role="status" id="said" style="position: fixed; top: 0; right: 0">Flagged 0 times</p>
 <script>let flagged = 0; addEventListener("click",

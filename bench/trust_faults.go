@@ -176,10 +176,8 @@ type shop struct {
 func newShop(f pageFault) *shop {
 	s, mux := &shop{cue: make(chan struct{})}, http.NewServeMux()
 	page := func(w http.ResponseWriter, body string) {
-		_, _ = io.WriteString(w,
-
-			`<!doctype html><title>Shop</title>`+
-				`<script>const tell = (what) => fetch("/tell?" + new URLSearchParams({what}))</script>`+body)
+		_, _ = io.WriteString(w, `<!doctype html><title>Shop</title>`+
+			`<script>const tell = (what) => fetch("/tell?" + new URLSearchParams({what}))</script>`+body)
 	}
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { page(w, f.page) })
 	mux.HandleFunc("GET /tell", func(_ http.ResponseWriter, r *http.Request) { s.hear(r.FormValue("what")) })

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -164,16 +163,16 @@ func (r *rig) agentBrowserSubject(context.Context) (*subject, error) {
 
 const playwrightRefs = `(?:button|textbox) "%s"[^\n]*ref=(\w+)`
 
-// guardedPlaywright writes config.json in a new home. Service workers are blocked, as they would escape its routing.
-func (r *rig) guardedPlaywright() (peers, home string, env []string, err error) {
-	return r.playwrightHome(arguments{
+// guardedPlaywright is a configuration with an allowlist. It blocks service workers, which would escape its routing.
+func guardedPlaywright() arguments {
+	return arguments{
 		"browser": arguments{"contextOptions": arguments{"serviceWorkers": "block"}},
 		"network": arguments{"allowedOrigins": allowedOrigins()},
-	})
+	}
 }
 
 func (r *rig) playwrightCLISubject(ctx context.Context) (*subject, error) {
-	peers, home, env, err := r.guardedPlaywright()
+	peers, home, env, err := r.playwrightHome(guardedPlaywright())
 	if err != nil {
 		return nil, err
 	}
@@ -191,10 +190,8 @@ func (r *rig) playwrightCLISubject(ctx context.Context) (*subject, error) {
 		name:       tool.name,
 		refPattern: playwrightRefs,
 		perform: func(ctx context.Context, verb string, args ...string) (string, error) {
-			output, err := tool.call(
-				ctx,
-				"",
-				append([]string{program, strings.Replace(verb, "open", "goto", 1)}, args...)...)
+			verb = strings.Replace(verb, "open", "goto", 1)
+			output, err := tool.call(ctx, "", append([]string{program, verb}, args...)...)
 			if err == nil && strings.Contains(output, "### Error") {
 				err = errors.New(output)
 			}
@@ -204,13 +201,7 @@ func (r *rig) playwrightCLISubject(ctx context.Context) (*subject, error) {
 }
 
 func (r *rig) playwrightMCPSubject(ctx context.Context) (*subject, error) {
-	peers, home, env, err := r.guardedPlaywright()
-	if err != nil {
-		return nil, err
-	}
-	server := exec.Command("node", filepath.Join(peers, "@playwright", "mcp", "cli.js"), "--config", "config.json")
-	server.Dir, server.Env = home, env
-	tool, err := r.connect(ctx, "Playwright MCP", server)
+	tool, err := r.startPlaywrightMCP(ctx, guardedPlaywright())
 	return &subject{
 		name:       "Playwright MCP",
 		refPattern: playwrightRefs,
