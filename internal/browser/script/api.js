@@ -6,6 +6,7 @@ import { chooseNative, findOption, hasToken, isChosen, leaveIfOpen, leaveList, l
 import { clipboardKey, finishCut, listenToClipboard, pasteAtClick, refusePastes } from "./clipboard.js";
 import { pointedAt, readDOM, shiftPage } from "./dom.js";
 import { closeDropdown, openDropdown } from "./dropdown.js";
+import { extractRows } from "./extract.js";
 import {
   commitField,
   controlFacts,
@@ -18,14 +19,16 @@ import {
   readField,
   setValue,
 } from "./fields.js";
+import { find, hasPhrase, showing } from "./find.js";
 import { exactSuggestion, fieldKind } from "./form.js";
 import { isAsViewed, listenForChanges } from "./freshness.js";
+import { formCharset, keyFields } from "./keyfields.js";
 import { landedAt, landingPoint } from "./landing.js";
 import { allCovers, forgetLayers, isCovered } from "./layers.js";
-import { find, hasPhrase, holdersOf, locate, showing } from "./locate.js";
+import { holdersOf, locate } from "./locate.js";
 import { changedLook } from "./looks.js";
 import { listenForPrompts, whenDrawn } from "./prompts.js";
-import { extractRows, formCharset, keyFields, MAX_READ, readMarkdown } from "./read.js";
+import { MAX_READ, readMarkdown } from "./read.js";
 import { listenForEdits, rowMarks } from "./records.js";
 import { elementOf, meanings, Refusal } from "./refs.js";
 import { forgetRoles } from "./role.js";
@@ -76,7 +79,8 @@ import {
 } from "./tree.js";
 import { cancelledKeys, endTyping, followCaret, readBlocks, traceText } from "./typing.js";
 import { acceptsDrop, fileInput, takesFiles, watchDrop } from "./upload.js";
-import { listenForLayers, pageFacts, view } from "./view.js";
+import { pageFacts, view } from "./view.js";
+import { listenForLayers } from "./walk.js";
 
 export function forgetPage() {
   sights.clear();

@@ -5,7 +5,7 @@ import { forgetPage } from "./api.js";
 import { announce, ensureUncovered, fieldIn } from "./fields.js";
 import { hasWords, innermost, NO_MATCH, rankText, SAME_BUT_CASE } from "./locate.js";
 import { nameOf } from "./name.js";
-import { currentRefs, elementOf, meanings, Refusal } from "./refs.js";
+import { currentRefs, elementOf, Refusal, storedElement } from "./refs.js";
 import { isClickable, isControl, isEditor, roleOf } from "./role.js";
 import { mayHoldMore } from "./scroll.js";
 import { touchedElements, twoFrames, wasTouched } from "./settle.js";
@@ -138,7 +138,7 @@ function itemsIn(lists, control) {
 }
 
 /** Whether el is in a layer that does not hold the control. @param {Element} el @param {Element} control */
-function popsUp(el, control) {
+export function popsUp(el, control) {
   return nearest(el, (at) => !draws(at, control) && /absolute|fixed/.test(sightOf(at).style.position)) !== null;
 }
 
@@ -243,8 +243,8 @@ let heldBefore = "";
 
 /** Whether a drawn list now shows an option as chosen. @param {{ref: number, option: number, label: string}} request */
 export function isChosen({ ref, option, label }) {
-  const picked = meanings.get(option)?.element.deref();
-  const control = meanings.get(ref)?.element.deref();
+  const picked = storedElement(option);
+  const control = storedElement(ref);
   const sought = label.toLowerCase();
   const says = (/** @type {string} */ text) => {
     const said = squash(text).toLowerCase();
@@ -276,8 +276,8 @@ export function isChosen({ ref, option, label }) {
 
 /** Whether an option still shows in a list that popped up. @param {{ref: number, option: number}} request */
 function staysOpen({ ref, option }) {
-  const picked = meanings.get(option)?.element.deref(),
-    control = meanings.get(ref)?.element.deref();
+  const picked = storedElement(option),
+    control = storedElement(ref);
   if (!picked?.isConnected || !control || !isSeen(picked) || control.ariaExpanded === "false") return false;
   return popsUp(picked, control);
 }
@@ -289,7 +289,7 @@ function isInDialog(el) {
 
 /** @param {{ref: number, option: number}} request */
 export function listState(request) {
-  const control = meanings.get(request.ref)?.element.deref();
+  const control = storedElement(request.ref);
   const expanded = control !== undefined && !isTextField(control) && ownerOf(control).ariaExpanded === "true";
   return { open: staysOpen(request), expanded, inDialog: isInDialog(control) };
 }

@@ -40,33 +40,25 @@ const CALLABLE = wordSet(`
   elementFromPoint hasFocus getComputedStyle getPropertyValue`);
 
 /** Objects beyond this many are forgotten, oldest first. */
-const MAX_LENT = 300000;
+const MAX_HANDLES = 300000;
 const MAX_DOM_TEXT = 4000000;
 
 /** @type {Map<string, object>} */
-const lent = new Map();
+const objects = new Map();
 /** @type {WeakMap<object, string>} */
-const lentAs = new WeakMap();
-let lastLent = 0;
+const handles = new WeakMap();
+let lastHandle = 0;
 
 /** @param {{world: number, object: string, member: string, arguments: any[] | null}} request @returns {Member} */
 export function readDOM({ world, object, member, arguments: given }) {
-  const subject = borrowed(object);
+  const subject = objectOf(object);
   if (member === "#ref") return { kind: "data", data: describe(subject) };
-  if (member === "#text")
-    return {
-      kind: "data",
-      data:
-        subject instanceof Element
-          ? clip(markupOf(subject, true), 300)
-          : subject instanceof Node
-            ? subject.nodeName
-            : String(subject),
-    };
+  if (member === "#text") return { kind: "data", data: summaryOf(subject) };
   if (!(member in subject)) return { kind: "missing" };
   if (!CALLABLE.has(member)) {
     const isStyle = subject instanceof CSSStyleDeclaration && typeof Reflect.get(subject, member) === "string";
-    if (READABLE.has(member) || /^aria[A-Z]/.test(member) || isStyle) return lend(world, readMember(subject, member));
+    if (READABLE.has(member) || /^aria[A-Z]/.test(member) || isStyle)
+      return toMember(world, readMember(subject, member));
     const inherited = Object.getPrototypeOf(subject);
     const acts =
       /^(set|remove|append|prepend|insert|replace|toggle|dispatch|add|attach|create|write)/.test(member) ||
@@ -78,12 +70,12 @@ export function readDOM({ world, object, member, arguments: given }) {
   }
   if (!given) return { kind: "method" };
   try {
-    return lend(
+    return toMember(
       world,
       callMember(
         subject,
         member,
-        given.map((value) => (value?.handle ? borrowed(value.handle) : value)),
+        given.map((value) => (value?.handle ? objectOf(value.handle) : value)),
       ),
     );
   } catch (error) {
@@ -92,16 +84,18 @@ export function readDOM({ world, object, member, arguments: given }) {
   }
 }
 
+/** How an object prints. @param {unknown} subject */
+function summaryOf(subject) {
+  if (subject instanceof Element) return clip(markupOf(subject, true), 300);
+  return subject instanceof Node ? subject.nodeName : String(subject);
+}
+
 /** @param {string} handle @returns {any} */
-function borrowed(handle) {
-  const object =
-    handle === "window"
-      ? window
-      : handle === "document"
-        ? document
-        : handle === "location"
-          ? location
-          : lent.get(handle);
+function objectOf(handle) {
+  if (handle === "window") return window;
+  if (handle === "document") return document;
+  if (handle === "location") return location;
+  const object = objects.get(handle);
   if (!object) throw new Refusal("stale");
   return object;
 }
@@ -161,7 +155,7 @@ function callMember(subject, member, given) {
 }
 
 /** @param {number} world @param {any} value @returns {Member} */
-function lend(world, value) {
+function toMember(world, value) {
   if (value === undefined) return { kind: "missing" };
   if (value === null || typeof value === "number" || typeof value === "boolean") return { kind: "data", data: value };
   if (typeof value === "string")
@@ -182,14 +176,14 @@ function lend(world, value) {
     return { kind: "data", data: { x: value.x, y: value.y, width: value.width, height: value.height } };
   if (value instanceof SVGAnimatedString) return { kind: "data", data: value.baseVal };
   if (value instanceof Node || value instanceof CSSStyleDeclaration) {
-    let handle = lentAs.get(value);
-    if (!handle) lentAs.set(value, (handle = `${world}.${++lastLent}`));
-    lent.set(handle, value);
-    if (lent.size > MAX_LENT) lent.delete(lent.keys().next().value ?? "");
+    let handle = handles.get(value);
+    if (!handle) handles.set(value, (handle = `${world}.${++lastHandle}`));
+    objects.set(handle, value);
+    if (objects.size > MAX_HANDLES) objects.delete(objects.keys().next().value ?? "");
     return { kind: "object", handle };
   }
   return Symbol.iterator in value
-    ? { kind: "list", items: Array.from(value, (item) => lend(world, item)) }
+    ? { kind: "list", items: Array.from(value, (item) => toMember(world, item)) }
     : { kind: "private" };
 }
 

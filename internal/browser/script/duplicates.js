@@ -4,7 +4,7 @@ import { headingIn, nameOf } from "./name.js";
 import { CONTROL_ROLES, isClickable, isControl, roleOf } from "./role.js";
 import { seenPieces, seenText } from "./sight.js";
 import { drawnParent, draws } from "./tree.js";
-/** @import { Branch } from "./view.js" */
+/** @import { Branch } from "./walk.js" */
 
 const MAX_DUPLICATES = 60,
   MAX_LEVELS = 6,

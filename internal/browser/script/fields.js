@@ -4,7 +4,7 @@ import { clearPoint, refuseIfDisabled, usable } from "./aim.js";
 import { forgetPage } from "./api.js";
 import { enterBoxes, firstBoxIn, hideSlotsOf } from "./boxes.js";
 import { isNamedBy, matchStep } from "./locate.js";
-import { elementOf, keepRowOf, meanings, Refusal, resolve } from "./refs.js";
+import { elementOf, keepRowOf, meanings, Refusal, resolve, storedElement } from "./refs.js";
 import { INPUT_ROLES, isControl, isEditor, looksClickable, roleOf } from "./role.js";
 import { pressedPart } from "./rules.js";
 import { askPage, nextFrame, offersChoices } from "./settle.js";
@@ -227,19 +227,20 @@ export function setValue({ ref, text, trial: onlyTry }) {
   const el = /** @type {HTMLInputElement} */ (elementOf(ref));
   const trial = /** @type {HTMLInputElement} */ (el.cloneNode());
   trial.value = el.type === "datetime-local" ? text.replace(" ", "T") : text;
-  const held =
-    el.type === "range"
-      ? text.trim() !== "" && Number(trial.value) === Number(text)
-      : el.type === "color"
-        ? trial.value === text.toLowerCase()
-        : trial.value !== "" || text === "";
-  if (!held || trial.validity.rangeOverflow || trial.validity.rangeUnderflow) {
+  if (!holdsAsGiven(trial, text) || trial.validity.rangeOverflow || trial.validity.rangeUnderflow) {
     throw new Refusal("bad_value", { subject: describe(el), detail: el.type, texts: [el.min, el.max, el.step] });
   }
   if (onlyTry) return text;
   el.value = trial.value;
   announce(el);
   return trial.value;
+}
+
+/** An input replaces a value that is invalid for its type. @param {HTMLInputElement} el @param {string} text */
+function holdsAsGiven(el, text) {
+  if (el.type === "range") return text.trim() !== "" && Number(el.value) === Number(text);
+  if (el.type === "color") return el.value === text.toLowerCase();
+  return el.value !== "" || text === "";
 }
 
 /**
@@ -268,7 +269,7 @@ export function pickDate({ ref, text }) {
  * @param {{ref: number, hasText: boolean}} request
  */
 export function commitField({ ref, hasText }) {
-  const entered = meanings.get(ref)?.element.deref();
+  const entered = storedElement(ref);
   const el = /** @type {HTMLElement} */ ((entered && successorOf(entered)) ?? elementOf(ref));
   if (focusedElement() !== el || (hasText && heldText(el) === "") || offersChoices(heldText(el))) return false;
   el.blur();

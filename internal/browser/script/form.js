@@ -1,6 +1,7 @@
 // Finding a field by its label alone, and saying how it is set.
 
 import { boxesFrom, firstBoxIn } from "./boxes.js";
+import { popsUp } from "./choices.js";
 import { fieldIn, takesText } from "./fields.js";
 import { innermost, NO_MATCH, rankText, SAME_BUT_CASE, WHOLE_WORDS } from "./locate.js";
 import { nameOf, placeholderOf } from "./name.js";
@@ -104,7 +105,6 @@ export function exactSuggestion({ ref }) {
   const field = elementOf(ref);
   if (!isTextField(field) || roleOf(field) === "searchbox" || field.closest("search,[role=search]")) return null;
   const typed = squash(heldText(field));
-  const hangs = (/** @type {Element} */ at) => !draws(at, field) && /absolute|fixed/.test(sightOf(at).style.position);
   const shown = new Set(touchedElements().flatMap((el) => [el, ...queryDeep(el, "a,li,[role],div").slice(0, 100)]));
   const found = innermost(
     [...shown].filter(
@@ -113,7 +113,7 @@ export function exactSuggestion({ ref }) {
         (/^(option|menuitem|link)$/.test(roleOf(el)) || (!isControl(el) && isClickable(el))) &&
         // A link that leads elsewhere is a search's result, not a value.
         !el.closest('a[href]:not([href^="#"],[href=""],[href^="javascript:"])') &&
-        nearest(el, hangs) &&
+        popsUp(el, field) &&
         rankText(seenText(el), typed) <= SAME_BUT_CASE,
     ),
   );

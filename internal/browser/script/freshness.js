@@ -1,7 +1,7 @@
 // Whether the page is still as it was last viewed, which spares an action one walk of two.
 
 import { controlFacts } from "./fields.js";
-import { formCharset, keyFields } from "./read.js";
+import { formCharset, keyFields } from "./keyfields.js";
 import { watchEverywhere } from "./settle.js";
 import { frameOwners } from "./tree.js";
 /** @import { Offset } from "./aim.js" */

@@ -1,8 +1,17 @@
 // What is drawn over what: text under an opaque box, the page under a modal dialog, and boxes fixed to the viewport.
 
-import { isLargePage } from "./locate.js";
-import { isSeen, overlaps, parseColour, sightOf, sights } from "./sight.js";
-import { drawnChildren, drawnParent, draws, elementAt, isElement, MAX_DEPTH, nearest, NOT_CONTENT } from "./tree.js";
+import { isSeen, overlaps, parseColour, sightOf, sights, viewportArea } from "./sight.js";
+import {
+  drawnChildren,
+  drawnParent,
+  draws,
+  elementAt,
+  isElement,
+  isLargePage,
+  MAX_DEPTH,
+  nearest,
+  NOT_CONTENT,
+} from "./tree.js";
 /** @import { Area } from "./sight.js" */
 
 /** @typedef {Area & {el: Element, isScreen: boolean}} Cover `isScreen` if it is fixed and fills the viewport */
@@ -140,7 +149,7 @@ export function fixedInView() {
     fixable = findFixable();
     changes.observe(document, { subtree: true, childList: true, attributeFilter: ["class", "style"] });
   }
-  const viewport = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
+  const viewport = viewportArea();
   return fixable.filter(
     (el) =>
       el.checkVisibility() &&

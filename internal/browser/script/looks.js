@@ -7,7 +7,7 @@ import { isElement, nearest } from "./tree.js";
 
 const MAX_NOTED = 200,
   MAX_CANVASES = 4,
-  PRINT_SIDE = 128;
+  DIGEST_SIDE = 128;
 const DRAWN = /^(class|style|src|fill|stroke|d|points|transform|[cr]?[xy][12]?|r|width|height|data-(state|theme))$/;
 /** Classes that follow the pointer and the keyboard, whatever the press then does. */
 const PASSING = /\S*(focus|hover|ripple|press|touched|dirty|pristine|clicked)\S*/gi;
@@ -19,16 +19,16 @@ const added = new Set();
 /** Drawings that have lost a shape. @type {Set<Element>} */
 const erased = new Set();
 /** @type {Map<HTMLCanvasElement, number>} */
-const prints = new Map();
+const digests = new Map();
 
 /** A digest of a canvas's pixels, or 0 if the page may not read them. @param {HTMLCanvasElement} canvas */
-function printOf(canvas) {
+function digestOf(canvas) {
   try {
-    const small = new OffscreenCanvas(PRINT_SIDE, PRINT_SIDE);
+    const small = new OffscreenCanvas(DIGEST_SIDE, DIGEST_SIDE);
     const pen = /** @type {OffscreenCanvasRenderingContext2D} */ (small.getContext("2d", { willReadFrequently: true }));
     pen.imageSmoothingQuality = "high";
-    pen.drawImage(canvas, 0, 0, PRINT_SIDE, PRINT_SIDE);
-    const pixels = new Int32Array(pen.getImageData(0, 0, PRINT_SIDE, PRINT_SIDE).data.buffer);
+    pen.drawImage(canvas, 0, 0, DIGEST_SIDE, DIGEST_SIDE);
+    const pixels = new Int32Array(pen.getImageData(0, 0, DIGEST_SIDE, DIGEST_SIDE).data.buffer);
     return pixels.reduce((sum, pixel) => (Math.imul(sum, 31) + pixel + (pixel >>> 24)) | 0, 1);
   } catch {
     return 0;
@@ -37,10 +37,10 @@ function printOf(canvas) {
 
 /** @param {boolean} mayDraw the page has been seen to have a canvas, so that they are worth a search */
 export function noteLooks(mayDraw) {
-  for (const noted of [restyled, added, erased, prints]) noted.clear();
+  for (const noted of [restyled, added, erased, digests]) noted.clear();
   if (!mayDraw) return;
   for (const canvas of [...document.getElementsByTagName("canvas")].filter(isSeen).slice(0, MAX_CANVASES))
-    prints.set(canvas, printOf(canvas));
+    digests.set(canvas, digestOf(canvas));
 }
 
 /** @param {MutationRecord} record */
@@ -61,7 +61,7 @@ function lasting(value) {
 /** The first thing that looks different, or null. */
 export function changedLook() {
   const changed = [
-    ...[...prints].flatMap(([canvas, print]) => (printOf(canvas) === print ? [] : canvas)),
+    ...[...digests].flatMap(([canvas, digest]) => (digestOf(canvas) === digest ? [] : canvas)),
     ...[...restyled].flatMap(([el, old]) =>
       [...old].some(([name, value]) => lasting(value) !== lasting(el.getAttribute(name))) ? el : [],
     ),

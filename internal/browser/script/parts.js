@@ -2,7 +2,7 @@
 
 import { CELL_ROLES } from "./role.js";
 import { headingOver } from "./tables.js";
-/** @import { Branch } from "./view.js" */
+/** @import { Branch } from "./walk.js" */
 
 /**
  * Whether el is in what a site puts around each of its pages.

@@ -1,31 +1,26 @@
-// The page as Markdown, and its tables and lists as rows.
+// The page as Markdown.
 
 import { allCovers, isCovered } from "./layers.js";
-import { isLargePage } from "./locate.js";
 import { nameOf } from "./name.js";
 import { documentOf } from "./parts.js";
-import { meanings, resolve } from "./refs.js";
+import { resolve } from "./refs.js";
 import { roleOf, TOGGLE_ROLES } from "./role.js";
-import { mayHoldMore, pageScroller, rowsIn, scrollerFor, sweep } from "./scroll.js";
-import { holdsItsValue, isInline, isReadable, isSeen, seenPieces, seenText, sightOf, textBox } from "./sight.js";
-import { checkedState, isSecretField, isUsable, nearbyLabel, valueOf } from "./state.js";
-import { columnsOf, isHeaderRow } from "./tables.js";
+import { holdsItsValue, isInline, isReadable, isSeen, sightOf, textBox } from "./sight.js";
+import { checkedState, isSecretField, isUsable, valueOf } from "./state.js";
+import { columnsOf, isHeaderRow, rowsOf } from "./tables.js";
 import {
   clip,
   drawnChildren,
-  drawnParent,
-  draws,
   frameOwners,
+  hasText,
   isElement,
   isText,
   MAX_DEPTH,
-  nearest,
   NOT_CONTENT,
-  queryDeep,
   squash,
   suspect,
 } from "./tree.js";
-import { hasText, pageFacts } from "./view.js";
+import { pageFacts } from "./view.js";
 /** @import { Cover } from "./layers.js" */
 
 export const MAX_READ = 4_000_000;
@@ -182,26 +177,15 @@ function markerOf(item) {
 
 /** @param {HTMLAnchorElement} link */
 function shortURL(link) {
-  const samePage =
-    link.origin === location.origin &&
-    link.pathname === location.pathname &&
-    link.search === location.search &&
-    link.hash;
-  return clip(
-    samePage ? link.hash : link.origin === location.origin ? link.pathname + link.search + link.hash : link.href,
-    300,
-  );
+  if (link.origin !== location.origin) return clip(link.href, 300);
+  const isSamePage = link.pathname === location.pathname && link.search === location.search && link.hash;
+  return clip(isSamePage ? link.hash : link.pathname + link.search + link.hash, 300);
 }
 
 /** @param {Element} el @param {string} role */
 function fieldText(el, role) {
-  return TOGGLE_ROLES.has(role)
-    ? checkedState(el) === "true"
-      ? "x"
-      : " "
-    : role === "button"
-      ? nameOf(el)
-      : (valueOf(el, role) ?? "");
+  if (TOGGLE_ROLES.has(role)) return checkedState(el) === "true" ? "x" : " ";
+  return role === "button" ? nameOf(el) : (valueOf(el, role) ?? "");
 }
 
 /** @param {{ref?: number, brief?: boolean}} request */
@@ -214,159 +198,4 @@ export function readMarkdown({ ref, brief }) {
     ? root.value.slice(0, MAX_READ).replaceAll("\0", "")
     : tidy(reader.element(root, 0)).replaceAll("\x01", " ");
   return { ...pageFacts(), text, hidden: reader.hidden, folded: reader.folded, partial: reader.partial };
-}
-
-/** The rows of a table, without those of tables inside it. @param {Element} table */
-function rowsOf(table) {
-  const rows = table instanceof HTMLTableElement ? [...table.rows] : queryDeep(table, "tr,[role=row]");
-  return rows.filter((row) => !sightOf(row).gone);
-}
-
-/** @param {Element} cell */
-function cellText(cell) {
-  const fields = cell.firstElementChild ? [...cell.querySelectorAll("input,select,textarea")].filter(isUsable) : [];
-  const held = fields.map((el) => (TOGGLE_ROLES.has(roleOf(el)) ? checkedState(el) : valueOf(el, roleOf(el))));
-  return [...seenPieces(cell, 10000), ...held].filter(Boolean).join(" ");
-}
-
-/** Rows gathered from a table or list, across the stops of a sweep. */
-class Gathering {
-  /** @param {Element} source */
-  constructor(source) {
-    this.source = source;
-    /** @type {string[][]} */
-    this.headers = [];
-    /** Rows by their index or their distance from the top. @type {Map<number, string[]>} */
-    this.rows = new Map();
-  }
-
-  /** @param {Element | null} scroller set when rows come and go */
-  collect(scroller) {
-    const tabular = rowsOf(this.source);
-    const items = tabular.length ? tabular : itemsOf(this.source);
-    this.headers = [];
-    items.forEach((item, index) => {
-      const isHeader = tabular.length > 0 && isHeaderRow(item);
-      const texts = tabular.length
-        ? columnsOf(item).map((place) => (place ? (isHeader ? headingText : cellText)(place.cell) : ""))
-        : seenPieces(item, 10000, (part) => roleOf(part) === "button");
-      if (!texts.some(Boolean)) return;
-      if (isHeader) return void this.headers.push(texts);
-      const offset =
-        scroller &&
-        Math.round(
-          item.getBoundingClientRect().top -
-            (scroller === pageScroller() ? 0 : scroller.getBoundingClientRect().top) +
-            scroller.scrollTop,
-        );
-      const declared = Number(item.ariaRowIndex ?? item.ariaPosInSet ?? item.getAttribute("data-index") ?? NaN);
-      const place = scroller ? (Number.isNaN(declared) ? (offset ?? index) : declared) : index;
-      const known = this.rows.get(place) ?? [];
-      this.rows.set(
-        place,
-        Array.from({ length: Math.max(texts.length, known.length) }, (_, i) => texts[i] || known[i] || ""),
-      );
-    });
-  }
-}
-
-/** @param {Element} list */
-function itemsOf(list) {
-  const items = queryDeep(list, "li,[role=listitem],[role=option],[role=treeitem],article");
-  const all = new Set(items);
-  const own = items.filter((item) => !nearest(drawnParent(item), (at) => all.has(at)));
-  return (own.length ? own : [...(rowsIn(list) ?? list).children]).filter((item) => !sightOf(item).gone);
-}
-
-/** @param {{ref: number, rows: number, limit: number}} request */
-export async function extractRows({ ref, rows, limit }) {
-  const source = resolve(ref);
-  const gathering = new Gathering(source);
-  const scroller = scrollerFor(source);
-  let outcome = "end";
-  if (mayHoldMore(scroller) && (draws(source, scroller) || draws(source, rowsIn(scroller)))) {
-    const top = scroller.scrollTop;
-    outcome = await sweep(scroller, () => (gathering.collect(scroller), gathering.rows.size > rows), limit);
-    scroller.scrollTo({ top, behavior: "instant" });
-  } else {
-    gathering.collect(null);
-  }
-  const all = [...gathering.rows].sort(([a], [b]) => a - b).map(([, texts]) => texts);
-  return { headers: gathering.headers, rows: all.slice(0, rows), partial: outcome !== "end" || all.length > rows };
-}
-
-/** The state of a box that selects every row does not name its column. @param {Element} cell */
-function headingText(cell) {
-  const text = cellText(cell);
-  return /^(true|false|mixed)$/.test(text) && cell.querySelector("[type=checkbox],[role=checkbox]") ? "" : text;
-}
-
-/** The text beside a label. Where a field holds the value, that text is only its unit. @param {Element} label */
-function pairedText(label) {
-  const value = label.nextElementSibling;
-  if (!value || value.querySelector("time,relative-time") || label.querySelector("table")) return "";
-  const fields = value.querySelectorAll("input:not([type=checkbox],[type=button],[type=submit]),select,textarea");
-  return [...fields].some(isUsable) ? "" : seenText(value);
-}
-
-/**
- * What an approver would check: labelled fields, and the pairs that a summary shows.
- * @param {{ref?: number}} request
- */
-export function keyFields({ ref }) {
-  /** @type {{name: string, value: string}[]} */
-  const fields = [];
-  const add = (/** @type {string} */ name, /** @type {string | null | undefined} */ value) =>
-    name &&
-    value &&
-    fields.length < 40 &&
-    fields.push({ name: clip(name.replace(/\s*:$/, ""), 60), value: clip(value, 200) });
-  const subject = meanings.get(ref ?? 0)?.element.deref();
-  // On a large page only what is around the control is about its action.
-  const around = subject?.closest(
-    isLargePage() ? "dialog,[aria-modal=true],form,tr,li,section" : "dialog,[aria-modal=true]",
-  );
-  const scope = around ?? (isLargePage() ? undefined : document);
-  if (!scope) return fields;
-  const candidates = scope.querySelectorAll(
-    "input,select,textarea,output,dt,th:first-child:nth-last-child(2),td:first-child:nth-last-child(2)," +
-      "[id*=total i],[class*=total i],[id*=amount i],[class*=amount i]",
-  );
-  for (let i = 0; i < Math.min(candidates.length, 200) && fields.length < 40; i++) {
-    const el = candidates[i],
-      role = roleOf(el);
-    if (role === "button" || role === "searchbox" || !isUsable(el) || el.closest("nav,header,footer:not(form *),thead"))
-      continue;
-    if (el.matches("input,select,textarea"))
-      add(
-        nameOf(el) || nearbyLabel(el),
-        TOGGLE_ROLES.has(role) ? (checkedState(el) === "true" ? "checked" : "") : valueOf(el, role),
-      );
-    else if (el.matches("dt,th,td")) add(seenText(el), pairedText(el));
-    else if (!el.closest("dd,td") && !el.querySelector("input,dt,output,[id*=total i],[class*=total i]"))
-      add(
-        role ? nameOf(el) || "Total" : nearbyLabel(el) || "Total",
-        /\d/.test(el.textContent ?? "") ? seenText(el, 80) : "",
-      );
-  }
-  return fields;
-}
-
-/**
- * The charset in which an element's form is submitted: the first known one that the form accepts, or the page's.
- * @param {{ref?: number}} request
- */
-export function formCharset({ ref }) {
-  const element = meanings.get(ref ?? 0)?.element.deref();
-  const owner = element && "form" in element ? element.form : element?.closest("form");
-  const accepted = owner instanceof HTMLFormElement ? Element.prototype.getAttribute.call(owner, "accept-charset") : "";
-  for (const label of [...(accepted ?? "").split(/[\s,]+/), (element?.ownerDocument ?? document).characterSet]) {
-    try {
-      const { encoding } = new TextDecoder(label);
-      return encoding.startsWith("utf-16") ? "utf-8" : encoding;
-    } catch {
-      // The browser passes over a label that it does not know, too.
-    }
-  }
-  return "utf-8";
 }

@@ -5,7 +5,7 @@ import { isSameRecord, textOf, wasWorkedIn } from "./records.js";
 import { currentRefs, keys, meanings } from "./refs.js";
 import { secretFields, valueOf } from "./state.js";
 /** @import { Meaning } from "./refs.js" */
-/** @import { Branch } from "./view.js" */
+/** @import { Branch } from "./walk.js" */
 
 /** How many lines from a control a text may be, and still say what the control is about. */
 const CONTEXT_LINES = 15;

@@ -86,16 +86,21 @@ function forget(meaning, lost) {
     meaning.marks = meaning.marks.filter((mark) => !lost.includes(mark));
 }
 
+/** The element of a ref, even if it has left the page. @param {number} ref */
+export function storedElement(ref) {
+  return meanings.get(ref)?.element.deref();
+}
+
 /** The element of a ref, whatever it has come to mean. @param {number} ref */
 export function elementOf(ref) {
-  const el = meanings.get(ref)?.element.deref();
+  const el = storedElement(ref);
   if (!el?.isConnected) throw new Refusal("stale");
   return el;
 }
 
 /** The element of a ref, if it still means what it did. @param {number} ref */
 export function resolve(ref) {
-  if (!meanings.get(ref)?.element.deref()?.isConnected) followRedrawn(ref);
+  if (!storedElement(ref)?.isConnected) followRedrawn(ref);
   const el = elementOf(ref);
   if (sightOf(el).gone && !isUsable(el)) throw new Refusal("hidden");
   if (!stillMeans(el, /** @type {Meaning} */ (meanings.get(ref)), lineFor(el)))

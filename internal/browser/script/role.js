@@ -9,8 +9,8 @@ export const CONTROL_ROLES = wordSet(`button checkbox combobox link listbox menu
   menuitemradio option radio searchbox slider spinbutton switch tab textbox
   treeitem`);
 export const FIELD_ROLES = wordSet(`checkbox combobox listbox radio searchbox slider spinbutton switch textbox`);
-export const TOGGLE_ROLES = new Set("checkbox radio switch menuitemcheckbox menuitemradio".split(" "));
-export const CELL_ROLES = new Set("cell gridcell columnheader rowheader".split(" "));
+export const TOGGLE_ROLES = wordSet("checkbox radio switch menuitemcheckbox menuitemradio");
+export const CELL_ROLES = wordSet("cell gridcell columnheader rowheader");
 const OTHER_ROLES = wordSet(`alert alertdialog application article banner complementary contentinfo
   dialog figure form grid group heading image list listitem log main menu
   menubar meter navigation progressbar radiogroup region row search status

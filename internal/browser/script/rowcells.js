@@ -4,7 +4,7 @@ import { FIELD_ROLES, TOGGLE_ROLES } from "./role.js";
 import { seenText } from "./sight.js";
 import { cellAround, columnsOf, isHeaderRow } from "./tables.js";
 import { wordSet } from "./words.js";
-/** @import { Branch } from "./view.js" */
+/** @import { Branch } from "./walk.js" */
 
 /** Stands in a cell for the next line under the row. */
 const PART = "\0";

@@ -4,7 +4,7 @@ import { holdersOf } from "./locate.js";
 import { elementOf, Refusal } from "./refs.js";
 import { glimpses } from "./settle.js";
 import { describe, isSecretField, isTextField, valueOf } from "./state.js";
-import { draws, focusedElement, queryDeep, shadowOf, squash, usedShadowHosts } from "./tree.js";
+import { draws, focusedElement, knownShadowRoots, queryDeep, squash } from "./tree.js";
 import { wordSet } from "./words.js";
 
 /**
@@ -49,7 +49,7 @@ function noticeField(el) {
 }
 
 export function noticeFields() {
-  for (const root of [document, ...[...usedShadowHosts].flatMap((host) => shadowOf(host) ?? [])]) {
+  for (const root of [document, ...knownShadowRoots()]) {
     for (const el of root.querySelectorAll("input[type=password],input[autocomplete]"))
       if (!typedInto.has(el)) noticeField(el);
   }
@@ -99,7 +99,7 @@ export function listenForSecretsAndDownloads() {
  * @param {{attributes: boolean, known: number, searched: number}} request
  */
 export function offerText({ attributes, known, searched }) {
-  const roots = [document.documentElement, ...[...usedShadowHosts].flatMap((host) => shadowOf(host) ?? [])];
+  const roots = [document.documentElement, ...knownShadowRoots()];
   const parts = [String(known), ...glimpses.keys(), ...roots.map((root) => root?.textContent ?? "")];
   for (const root of roots) {
     for (const el of root?.querySelectorAll(attributes ? "*" : "input,textarea,[aria-label],[title],[alt]") ?? []) {

@@ -9,6 +9,6 @@ export function namedSelects() {
   const selects = /** @type {HTMLSelectElement[]} */ (queryDeep(document, "select[name]"));
   return selects.map((select) => {
     const options = [...select.options].filter((option) => option.value && room-- > 0);
-    return { name: select.name, options: options.map((option) => ({ value: option.value, label: squash(option.label) })) };
+    return { name: select.name, options: options.map(({ value, label }) => ({ value, label: squash(label) })) };
   });
 }

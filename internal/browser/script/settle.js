@@ -1,7 +1,6 @@
 // Waiting for the work that an action started, and noting what showed meanwhile.
 
 import { forgetPage } from "./api.js";
-import { isLargePage } from "./locate.js";
 import { noteLooks, noteRestyling } from "./looks.js";
 import { isClickable, isControl, listeners } from "./role.js";
 import { tell } from "./secrets.js";
@@ -13,14 +12,16 @@ import {
   drawnParent,
   expectClosedRoots,
   focusedElement,
+  hasText,
   isBlank,
   isElement,
+  isLargePage,
   nearest,
   shadowOf,
   squash,
   usedShadowHosts,
 } from "./tree.js";
-import { hasSeenCanvas, hasText } from "./view.js";
+import { hasSeenCanvas } from "./walk.js";
 
 // How long to wait with no progress, in milliseconds:
 /** For anything. */

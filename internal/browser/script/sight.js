@@ -16,6 +16,7 @@ import {
   shadowOf,
   squash,
 } from "./tree.js";
+import { wordSet } from "./words.js";
 
 /**
  * @typedef {{left: number, top: number, right: number, bottom: number}} Area
@@ -46,7 +47,7 @@ const parsedColours = new Map();
 /** @type {Range | undefined} */
 let measuringRange;
 
-const OPAQUE_TAGS = new Set("select textarea iframe canvas video audio object progress meter".split(" "));
+const OPAQUE_TAGS = wordSet("select textarea iframe canvas video audio object progress meter");
 const MIN_OPACITY = 0.06;
 export const MIN_TEXT_HEIGHT = 4.5;
 const MIN_CONTRAST = 1.12;
@@ -175,7 +176,7 @@ function pageArea() {
 }
 
 /** @returns {Area} */
-function viewportArea() {
+export function viewportArea() {
   return { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
 }
 
@@ -330,11 +331,9 @@ export function parseColour(colour) {
 /** @param {number[]} over @param {number[]} under */
 function blend(over, under) {
   const alpha = over[3];
-  return alpha === 0
-    ? under
-    : alpha === 1
-      ? over
-      : [0, 1, 2].map((i) => over[i] * alpha + under[i] * (1 - alpha)).concat(1);
+  if (alpha === 0) return under;
+  if (alpha === 1) return over;
+  return [0, 1, 2].map((i) => over[i] * alpha + under[i] * (1 - alpha)).concat(1);
 }
 
 /** The WCAG contrast ratio, near enough. @param {number[]} a @param {number[]} b */

@@ -282,16 +282,18 @@ export function nearbyLabel(el) {
       node = after ? node.nextSibling : node.previousSibling
     ) {
       if (isElement(node) && (isControl(node) || holdsField(node)) && isSeen(node)) return "";
-      const parent = drawnParent(node);
-      const text = isElement(node)
-        ? seenText(node, 61)
-        : isText(node) && parent && isReadable(node, parent)
-          ? squash(node.data)
-          : "";
+      const text = labelText(node);
       if (text) return text.length <= 60 ? text : "";
     }
   }
   return "";
+}
+
+/** @param {Node} node */
+function labelText(node) {
+  const parent = drawnParent(node);
+  if (isElement(node)) return seenText(node, 61);
+  return isText(node) && parent && isReadable(node, parent) ? squash(node.data) : "";
 }
 
 /** A line for el that can be acted on, with the row that tells it from its like. @param {Element} el */

@@ -3,7 +3,7 @@
 import { boxesToDraw } from "./api.js";
 import { maskedTexts, noticeFields, tell } from "./secrets.js";
 import { isSecretField, isTextField } from "./state.js";
-import { queryDeep, shadowOf, usedShadowHosts } from "./tree.js";
+import { knownShadowRoots, queryDeep } from "./tree.js";
 
 /** @type {WeakRef<Element> | undefined} */
 let lastActivated;
@@ -11,7 +11,7 @@ let lastActivated;
 /** All the text that a picture could show: whole, and node by node, as a short code is a secret only as a word. */
 function drawableText() {
   const parts = [];
-  for (const root of [document, ...[...usedShadowHosts].flatMap((host) => shadowOf(host) ?? [])]) {
+  for (const root of [document, ...knownShadowRoots()]) {
     const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
     while (walker.nextNode())
       if (!walker.currentNode.parentElement?.matches("script,style")) parts.push(walker.currentNode.nodeValue);

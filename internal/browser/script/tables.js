@@ -33,6 +33,12 @@ function tableOf(part) {
   return nearest(part, (at) => at.localName === "table" || /^(table|grid|treegrid)$/.test(roleOf(at)));
 }
 
+/** The rows of a table, without those of tables inside it. @param {Element} table */
+export function rowsOf(table) {
+  const rows = table instanceof HTMLTableElement ? [...table.rows] : queryDeep(table, "tr,[role=row]");
+  return rows.filter((row) => !sightOf(row).gone);
+}
+
 /** @param {Element} row */
 export function cellsOf(row) {
   const cells = row instanceof HTMLTableRowElement ? [...row.cells] : queryDeep(row, "[role$=cell],[role$=header]");

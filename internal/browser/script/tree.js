@@ -41,6 +41,11 @@ export function shadowOf(el) {
   return root;
 }
 
+/** The shadow roots met so far. */
+export function knownShadowRoots() {
+  return [...usedShadowHosts].flatMap((host) => shadowOf(host) ?? []);
+}
+
 /**
  * Notes el if it may host a closed root. Asking Chrome costs about 30 µs an element, so
  * unless scripts make such roots only those that markup is likely to declare one on are noted.
@@ -66,9 +71,22 @@ export function hasMoreElementsThan(count) {
   return document.getElementsByTagName("*").item(count) !== null;
 }
 
+export function isLargePage() {
+  return hasMoreElementsThan(3000);
+}
+
 /** @param {Element} el */
 export function isBlank(el) {
   return !el.firstElementChild && !/\S/.test(el.textContent ?? "");
+}
+
+/** Whether el holds any text, shown or not. @param {Element} el */
+export function hasText(el) {
+  const walker = document.createTreeWalker(el, NodeFilter.SHOW_TEXT);
+  for (let node; (node = walker.nextNode());) {
+    if (/\S/.test(node.nodeValue ?? "") && !NOT_CONTENT.has(node.parentElement?.localName ?? "")) return true;
+  }
+  return false;
 }
 
 /** The page has made a closed root, so every element is a suspect again. */

@@ -4,7 +4,7 @@ import { isCovered, modalAmong, paintsOver } from "./layers.js";
 import { isSeen, textBox } from "./sight.js";
 import { clip, drawnParent, draws, squash } from "./tree.js";
 /** @import { Cover } from "./layers.js" */
-/** @import { Branch } from "./view.js" */
+/** @import { Branch } from "./walk.js" */
 
 /** The dialog or list for which the page has shut el off, if there is one. @param {Element} el */
 export function layerBeside(el) {
