@@ -5,7 +5,6 @@ import (
 	"context"
 	"image/png"
 	"slices"
-	"strings"
 
 	"belay/internal/browser/picture"
 	"belay/internal/op"
@@ -76,7 +75,7 @@ func (t *Tab) ScreenshotForApproval(ctx context.Context, control *Element) (Appr
 func (t *Tab) coversAll(measured submitting) bool {
 	if secretsIn := t.context.options.SecretsIn; secretsIn != nil {
 		for _, piece := range secretsIn(measured.Text) {
-			if !slices.Contains(measured.Masked, strings.Join(strings.Fields(piece.Text), " ")) {
+			if !slices.Contains(measured.Masked, squash(piece.Text)) {
 				return false
 			}
 		}

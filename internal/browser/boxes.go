@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"unicode"
 
 	"belay/internal/op"
 )
@@ -23,7 +22,7 @@ func (b *Boxes) Split(text string) (pieces []string, err error) {
 		return nil, nil
 	}
 	lengths := b.Lengths
-	groups := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	groups := strings.FieldsFunc(text, isSeparator)
 	letters := []rune(strings.Join(groups, ""))
 	if b.Square && len(letters) == len(lengths) && len(lengths) > 3 {
 		lengths = slices.Repeat([]int{1}, len(lengths))

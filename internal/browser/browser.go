@@ -59,15 +59,19 @@ func Launch(ctx context.Context, options chrome.Options) (*Browser, error) {
 
 // Attach connects to the running Chrome that BELAY_CDP names.
 func Attach(ctx context.Context, setting string) (*Browser, error) {
-	endpoint, err := chrome.Endpoint(setting)
-	if err != nil {
-		return nil, err
-	}
-	transport, err := chrome.Attach(ctx, endpoint)
+	transport, err := dial(ctx, setting)
 	if err != nil {
 		return nil, err
 	}
 	return connect(ctx, transport, &Browser{Attached: true})
+}
+
+func dial(ctx context.Context, setting string) (cdp.Transport, error) {
+	endpoint, err := chrome.Endpoint(setting)
+	if err != nil {
+		return nil, err
+	}
+	return chrome.Attach(ctx, endpoint)
 }
 
 func connect(ctx context.Context, transport cdp.Transport, b *Browser) (*Browser, error) {
@@ -170,4 +174,11 @@ func locked[T any](b *Browser, read func() T) T {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return read()
+}
+
+// update changes state under the lock.
+func (b *Browser) update(change func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	change()
 }

@@ -158,16 +158,8 @@ func (t *Tab) boxesToDraw(ctx context.Context, shot Shot) (marks, covers []pictu
 		}
 		corner, err := w.corner(ctx)
 		for i, box := range boxes.Marks {
-			marks = append(
-				marks,
-				picture.Box{
-					X:      box.X + corner.X,
-					Y:      box.Y + corner.Y,
-					Width:  box.Width,
-					Height: box.Height,
-					Ref:    refs[i],
-				},
-			)
+			box.X, box.Y, box.Ref = box.X+corner.X, box.Y+corner.Y, refs[i]
+			marks = append(marks, box)
 		}
 		cover(corner, boxes.Covers)
 		return false, err

@@ -144,7 +144,7 @@ const (
 // Answer gives the server a password, once, and waits for what it makes of that.
 func (ch *Challenge) Answer(ctx context.Context, user, password string) (verdict Verdict) {
 	b, x := ch.context.browser, ch.exchange
-	locked(b, func() bool { ch.awaited = false; return true })
+	b.update(func() { ch.awaited = false })
 	b.provideCredentials(ch.id, user, password)
 	// Running out of time leaves it unanswered.
 	_ = b.until(ctx, &ch.context.changed, func() bool {

@@ -23,11 +23,9 @@ func (c *Context) SetCookies(ctx context.Context, cookies Cookies) error {
 	if len(cookies) == 0 {
 		return nil
 	}
-	c.meetJar(cookies)
-	return explain(
-		c.browser.conn.Call(ctx, "", "Storage.setCookies", cdp.Params{"browserContextId": c.id, "cookies": cookies},
-			nil),
-	)
+	c.recordCookieJar(cookies)
+	params := cdp.Params{"browserContextId": c.id, "cookies": cookies}
+	return explain(c.browser.conn.Call(ctx, "", "Storage.setCookies", params, nil))
 }
 
 // SentTo keeps the cookies that a host would be sent.
@@ -41,7 +39,7 @@ func (all Cookies) SentTo(hosts ...string) Cookies {
 	})
 }
 
-func (c *Context) meetJar(cookies Cookies) {
+func (c *Context) recordCookieJar(cookies Cookies) {
 	for _, cookie := range cookies {
 		name, _ := cookie["name"].(string)
 		value, _ := cookie["value"].(string)

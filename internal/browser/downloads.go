@@ -131,13 +131,8 @@ func (c *Context) TakeDownloads(ctx context.Context) (finished []Download, under
 // CaptureFiles makes a download of each file that a tab would show, such as a PDF, until stop is called.
 // The response itself is turned, so the server is asked only once.
 func (c *Context) CaptureFiles() (stop func()) {
-	set := func(on bool) {
-		c.browser.mu.Lock()
-		defer c.browser.mu.Unlock()
-		c.downloads.capturing = on
-	}
-	set(true)
-	return func() { set(false) }
+	c.browser.update(func() { c.downloads.capturing = true })
+	return func() { c.browser.update(func() { c.downloads.capturing = false }) }
 }
 
 // capturedHead gives the parameters that continue a paused response: as an attachment, if it is a file being captured.

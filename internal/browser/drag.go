@@ -62,7 +62,7 @@ func (e *Element) Drag(ctx context.Context, drag Drag) error {
 	for i := 0; err == nil && i < len(path); i++ {
 		err = hand.moveTo(ctx, path[i])
 	}
-	if err == nil && hand.carried() == nil {
+	if err == nil && hand.dragData() == nil {
 		err = e.world.call(ctx, "restPointer", nil, nil)
 	}
 	return afterInput(hand.release(ctx, err))
@@ -95,14 +95,14 @@ func (d *dragging) send(ctx context.Context, kind string, at Point) error {
 	return d.tab.await(ctx, d.tab.mouse(kind, at, params), hangTimeout, nil)
 }
 
-func (d *dragging) carried() any {
+func (d *dragging) dragData() any {
 	return locked(d.tab.context.browser, func() any { return d.tab.drag })
 }
 
 func (d *dragging) sendDrag(ctx context.Context, kind string, at Point) error {
 	d.tab.pointer = at
 	return d.tab.do(ctx, "Input.dispatchDragEvent",
-		cdp.Params{"type": kind, "x": at.X, "y": at.Y, "data": d.carried(), "modifiers": d.modifiers}, nil)
+		cdp.Params{"type": kind, "x": at.X, "y": at.Y, "data": d.dragData(), "modifiers": d.modifiers}, nil)
 }
 
 func (d *dragging) moveTo(ctx context.Context, end Point) error {
@@ -110,7 +110,7 @@ func (d *dragging) moveTo(ctx context.Context, end Point) error {
 	for step := 1; step <= dragSteps+1; step++ { // and once more in place, for what reacts to resting there
 		part := min(float64(step)/dragSteps, 1)
 		at := Point{from.X + (end.X-from.X)*part, from.Y + (end.Y-from.Y)*part}
-		if d.carried() == nil {
+		if d.dragData() == nil {
 			if err := d.send(ctx, "mouseMoved", at); err != nil {
 				return err
 			}
@@ -134,7 +134,7 @@ func (d *dragging) moveTo(ctx context.Context, end Point) error {
 func (d *dragging) release(ctx context.Context, failure error) (err error) {
 	t := d.tab
 	switch {
-	case d.carried() == nil:
+	case d.dragData() == nil:
 		err = d.send(ctx, "mouseReleased", t.pointer)
 	case failure != nil:
 		err = d.sendDrag(ctx, "dragCancel", t.pointer)
@@ -144,9 +144,7 @@ func (d *dragging) release(ctx context.Context, failure error) (err error) {
 			err = d.sendDrag(ctx, "drop", t.pointer)
 		}
 	}
-	t.context.browser.mu.Lock()
-	t.drag = nil
-	t.context.browser.mu.Unlock()
+	t.context.browser.update(func() { t.drag = nil })
 	if failure != nil {
 		return failure
 	}

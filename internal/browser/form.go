@@ -32,3 +32,21 @@ func (e *Element) ExactSuggestion(ctx context.Context) *Element {
 	}
 	return e.world.element(*line)
 }
+
+// FormCharset is the charset in which an element's form is submitted, or the page's if element is nil.
+func (t *Tab) FormCharset(ctx context.Context, element *Element) (charset string, err error) {
+	err = t.callAt(ctx, element, "formCharset", &charset)
+	return charset, err
+}
+
+// Select is a select that has a name, with its options.
+type Select struct {
+	Name    string
+	Options []struct{ Value, Label string }
+}
+
+// Selects lists those in the document of element, or the page's if that is nil.
+func (t *Tab) Selects(ctx context.Context, element *Element) (selects []Select, err error) {
+	err = t.callAt(ctx, element, "namedSelects", &selects)
+	return selects, err
+}

@@ -3,6 +3,7 @@ package browser
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -64,8 +65,7 @@ func (b *Browser) requestPaused(paused *pausedRequest) {
 		return
 	}
 	if !paused.isLegible() {
-		b.conn.Send("", "Fetch.failRequest",
-			cdp.Params{"requestId": paused.RequestID, "errorReason": "BlockedByClient"})
+		b.failRequest(paused.RequestID, "BlockedByClient")
 		return
 	}
 	if owner := b.owners[paused.FrameID]; owner != nil {
@@ -95,8 +95,7 @@ func (b *Browser) findOwner(paused *pausedRequest) {
 		method == http.MethodGet: // the user's own; or a read, which its proxy still judges
 		b.conn.Send("", "Fetch.continueRequest", cdp.Params{"requestId": paused.RequestID})
 	default:
-		b.conn.Send("", "Fetch.failRequest",
-			cdp.Params{"requestId": paused.RequestID, "errorReason": "BlockedByClient"})
+		b.failRequest(paused.RequestID, "BlockedByClient")
 	}
 }
 
@@ -128,7 +127,7 @@ func (b *Browser) possibleOwners(paused *pausedRequest) (owners []*owner) {
 func (o *owner) intercept(paused *pausedRequest) {
 	c, sent := o.context, paused.Request
 	if o.tab != nil && o.tab.blank {
-		c.browser.serveBlank(paused)
+		serveBlank(c.browser.conn, "", paused.RequestID)
 		return
 	}
 	r := &Request{
@@ -212,14 +211,8 @@ func (r *Request) Continue(extra http.Header, answered func(status int, header h
 	if len(extra) > 0 {
 		header := r.Header.Clone()
 		header.Del("Cookie") // an override that names it loses partitioned cookies
-		var list []cdp.Params
-		for name, values := range extra {
-			header[name] = values
-		}
-		for name, values := range header {
-			list = append(list, cdp.Params{"name": name, "value": strings.Join(values, ", ")})
-		}
-		params["headers"] = list
+		maps.Copy(header, extra)
+		params["headers"] = headerEntries(header)
 	}
 	if answered == nil && len(extra) == 0 {
 		b.conn.Send("", "Fetch.continueRequest", params)
@@ -248,7 +241,11 @@ func (r *Request) Abort() error {
 }
 
 func (r *Request) fail() {
-	r.context.browser.conn.Send("", "Fetch.failRequest", cdp.Params{"requestId": r.id, "errorReason": "Aborted"})
+	r.context.browser.failRequest(r.id, "Aborted")
+}
+
+func (b *Browser) failRequest(id, reason string) {
+	b.conn.Send("", "Fetch.failRequest", cdp.Params{"requestId": id, "errorReason": reason})
 }
 
 func (b *Browser) responsePaused(paused *pausedRequest) {
@@ -298,6 +295,15 @@ func headerOf(fields map[string]string) http.Header {
 		setLines(header, name, value)
 	}
 	return header
+}
+
+// headerEntries is a header as Fetch takes it.
+func headerEntries(header http.Header) []cdp.Params {
+	entries := []cdp.Params{}
+	for name, values := range header {
+		entries = append(entries, cdp.Params{"name": name, "value": strings.Join(values, ", ")})
+	}
+	return entries
 }
 
 func setLines(header http.Header, name, lines string) {

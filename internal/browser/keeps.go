@@ -18,7 +18,7 @@ func Keeps(wanted, held string, editor bool) bool {
 		return true
 	}
 	if editor { // its blocks and indents are its own
-		return strings.Join(strings.Fields(held), " ") == strings.Join(strings.Fields(wanted), " ")
+		return squash(held) == squash(wanted)
 	}
 	if sameDate(wanted, held) || sameAmount(wanted, held) {
 		return true
@@ -64,6 +64,9 @@ func Completes(wanted, held, was string) bool {
 	return strings.ContainsFunc(wanted, unicode.IsLetter) && once && len(has) > len(sought) &&
 		strings.Contains(strings.ToLower(held), strings.ToLower(wanted)) && (was == "" || !strings.Contains(held, was))
 }
+
+// squash trims text, and makes one space of each run of white space in it.
+func squash(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func isSeparator(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 
@@ -126,18 +129,18 @@ func sameDate(wanted, held string) bool {
 
 // KeepsPart reports whether the lines that an editor draws are all lines of wanted, in its order, and end as it does.
 func KeepsPart(wanted, drawn string) bool {
-	rest := strings.Join(strings.Fields(wanted), " ")
+	rest := squash(wanted)
 	lines := strings.Split(strings.TrimSpace(drawn), "\n")
 	for _, line := range slices.Backward(lines) {
-		line = strings.Join(strings.Fields(line), " ")
+		line = squash(line)
 		at := strings.LastIndex(rest, line)
 		if at < 0 {
 			return false
 		}
 		rest = rest[:at]
 	}
-	last := strings.Join(strings.Fields(lines[len(lines)-1]), " ")
-	return last != "" && strings.HasSuffix(strings.Join(strings.Fields(wanted), " "), last)
+	last := squash(lines[len(lines)-1])
+	return last != "" && strings.HasSuffix(squash(wanted), last)
 }
 
 // KeepsBlocks reports whether an editor's blocks hold wanted. It may have taken the mark that begins a line, such

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"maps"
 
 	"belay/internal/browser/cdp"
 )
@@ -20,9 +21,7 @@ func (t *Tab) keyEvent(kind string, k key, held Modifiers, more cdp.Params) *cdp
 	if command := editingCommand(t.context.browser.isMac(), k, held); command != "" && kind == "rawKeyDown" {
 		params["commands"] = []string{command}
 	}
-	for name, value := range more {
-		params[name] = value
-	}
+	maps.Copy(params, more)
 	return t.link.send("Input.dispatchKeyEvent", params)
 }
 

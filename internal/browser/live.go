@@ -50,7 +50,7 @@ type screencastFrame struct {
 	Metadata  struct{ DeviceWidth, DeviceHeight float64 }
 }
 
-func (t *Tab) drew(frame *screencastFrame) {
+func (t *Tab) onScreencastFrame(frame *screencastFrame) {
 	t.link.send("Page.screencastFrameAck", cdp.Params{"sessionId": frame.SessionID})
 	for _, viewer := range t.cast.viewers {
 		t.cast.latest = Frame{frame.Data, frame.Metadata.DeviceWidth, frame.Metadata.DeviceHeight}

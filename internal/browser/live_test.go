@@ -25,8 +25,8 @@ func TestFramesAreMadeOnlyWhileSomeoneWatches(t *testing.T) {
 	defer c.browser.conn.Close()
 	tab := &Tab{context: c, link: &link{context: c}}
 	first, stopFirst := tab.Frames()
-	tab.drew(&screencastFrame{Data: "old"})
-	tab.drew(&screencastFrame{Data: "new"})
+	tab.onScreencastFrame(&screencastFrame{Data: "old"})
+	tab.onScreencastFrame(&screencastFrame{Data: "new"})
 	second, stopSecond := tab.Frames()
 	if a, b := <-first, <-second; a.JPEG != "new" || b.JPEG != "new" {
 		t.Errorf("the viewers got %v and %v", a, b)

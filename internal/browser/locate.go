@@ -184,6 +184,16 @@ func (t *Tab) worldFor(ctx context.Context, element *Element, request args) (*wo
 	return element.world, nil
 }
 
+// callAt runs a method in the document of element, or in the page's if that is nil.
+func (t *Tab) callAt(ctx context.Context, element *Element, method string, result any) error {
+	request := args{}
+	w, err := t.worldFor(ctx, element, request)
+	if err != nil {
+		return err
+	}
+	return w.call(ctx, method, request, result)
+}
+
 // Focused is the element that has the keyboard, or nil.
 func (t *Tab) Focused(ctx context.Context) (element *Element, err error) {
 	w, err := t.worldOf(ctx, t.main)

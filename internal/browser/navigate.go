@@ -12,11 +12,7 @@ import (
 
 // Navigate starts loading url, and returns once the server has answered or the load has failed.
 func (t *Tab) Navigate(ctx context.Context, url string) error {
-	var started struct {
-		LoaderID, ErrorText string
-		IsDownload          bool
-	}
-	err := t.do(ctx, "Page.navigate", cdp.Params{"url": url}, &started)
+	err := t.do(ctx, "Page.navigate", cdp.Params{"url": url}, nil)
 	if _, refused := errors.AsType[*cdp.Error](err); refused {
 		return op.Invalid("bad_url", "Chrome cannot open %s", op.Quote(op.Clip(url, 200))).
 			WithHint("Give a whole http or https address")

@@ -1,8 +1,6 @@
 package browser
 
 import (
-	"context"
-	"encoding/base64"
 	"net/http"
 	"slices"
 	"strings"
@@ -323,19 +321,15 @@ func (c *Context) Exchanges(since int) (list []Exchange) {
 	return list
 }
 
-// Body is the response's body, while Chrome still has it.
-func (x Exchange) Body(ctx context.Context) (body []byte, ok bool) {
-	var kept struct {
-		Body          string
-		Base64Encoded bool
+// Requests lists the remembered requests of the tab's page, its frames and its workers, oldest first.
+func (t *Tab) Requests() (list []Exchange) {
+	c := t.context
+	c.browser.mu.Lock()
+	defer c.browser.mu.Unlock()
+	for _, x := range c.network.recent {
+		if x.tab == t && (t.document == nil || x.ID >= t.document.ID) {
+			list = append(list, *x)
+		}
 	}
-	if x.link == nil || !x.Done || x.Status/100 == 3 ||
-		x.link.send("Network.getResponseBody", cdp.Params{"requestId": x.key}).Wait(ctx, &kept) != nil {
-		return nil, false
-	}
-	if !kept.Base64Encoded {
-		return []byte(kept.Body), true
-	}
-	body, err := base64.StdEncoding.DecodeString(kept.Body)
-	return body, err == nil
+	return list
 }

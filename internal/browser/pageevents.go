@@ -43,35 +43,9 @@ func (l *link) onSideEvent(e cdp.Event) bool {
 	c := l.context
 	switch e.Method {
 	case "Runtime.bindingCalled":
-		on(e, func(called *struct {
-			Name, Payload      string
-			ExecutionContextID int
-		},
-		) {
-			var news struct {
-				Download bool
-				Copied   *Clip
-				Met      *Credential
-				Prompt   string
-				Print    *printed
-
-				Submitting  *submitting
-				RequestMark string
-			}
-			if called.Name == eventBinding && json.Unmarshal([]byte(called.Payload), &news) == nil {
-				if news.Submitting != nil && l.isPage {
-					l.tab.submitting = *news.Submitting
-				}
-				if news.Print != nil && l.tab != nil {
-					c.onPrint(*news.Print, l.printingURL(called.ExecutionContextID))
-				}
-				c.notePrompt(promptNote(news.Prompt))
-				l.markRequest(news.RequestMark)
-				c.onPageEvent(news.Download, news.Copied, news.Met)
-			}
-		})
+		on(e, l.bindingCalled)
 	case "Page.screencastFrame":
-		on(e, l.tab.drew)
+		on(e, l.tab.onScreencastFrame)
 	case "Network.responseReceivedExtraInfo":
 		on(e, func(response *struct{ Headers map[string]string }) { c.recordCookies(headerOf(response.Headers)) })
 	default:
@@ -80,14 +54,43 @@ func (l *link) onSideEvent(e cdp.Event) bool {
 	return true
 }
 
-func (c *Context) onPageEvent(download bool, copied *Clip, met *Credential) {
+type bindingCall struct {
+	Name, Payload      string
+	ExecutionContextID int
+}
+
+// pageEvent is what the page script passes to tell.
+type pageEvent struct {
+	Download    bool
+	Copied      *Clip
+	Met         *Credential
+	Prompt      string
+	Print       *printed
+	Submitting  *submitting
+	RequestMark string
+}
+
+func (l *link) bindingCalled(call *bindingCall) {
+	var event pageEvent
+	if call.Name != eventBinding || json.Unmarshal([]byte(call.Payload), &event) != nil {
+		return
+	}
+	c := l.context
+	if event.Submitting != nil && l.isPage {
+		l.tab.submitting = *event.Submitting
+	}
+	if event.Print != nil && l.tab != nil {
+		c.onPrint(*event.Print, l.printingURL(call.ExecutionContextID))
+	}
+	c.notePrompt(promptNote(event.Prompt))
+	l.markRequest(event.RequestMark)
 	switch {
-	case download:
+	case event.Download:
 		c.downloads.announced++
-	case copied != nil:
-		_ = c.keepClip(*copied) // a page's own copy of a secret is dropped
-	case met != nil:
-		c.recordCredential(*met)
+	case event.Copied != nil:
+		_ = c.keepClip(*event.Copied) // a page's own copy of a secret is dropped
+	case event.Met != nil:
+		c.recordCredential(*event.Met)
 	}
 }
 

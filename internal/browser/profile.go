@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"belay/internal/browser/cdp"
-	"belay/internal/browser/chrome"
 	"belay/internal/op"
 )
 
@@ -19,11 +18,7 @@ type Profile struct {
 
 // OpenProfile connects to the Chrome that BELAY_CDP names.
 func OpenProfile(ctx context.Context, setting string) (*Profile, error) {
-	endpoint, err := chrome.Endpoint(setting)
-	if err != nil {
-		return nil, err
-	}
-	transport, err := chrome.Attach(ctx, endpoint)
+	transport, err := dial(ctx, setting)
 	if err != nil {
 		return nil, err
 	}

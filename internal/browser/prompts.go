@@ -112,7 +112,7 @@ func (c *Context) savePrint(download *Download, html string) {
 // renderPrint draws a copy in a tab of its own, as a page often removes what it has printed at once.
 // The copy has the page's origin, so that its styles and pictures load as they did.
 func (c *Context) renderPrint(ctx context.Context, origin, html string) ([]byte, error) {
-	tab, err := c.openBareTab(ctx, func() int { return 0 })
+	tab, err := c.openScratchTab(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +120,7 @@ func (c *Context) renderPrint(ctx context.Context, origin, html string) ([]byte,
 	if err := tab.loadEmptyPageOf(ctx, origin); err != nil {
 		return nil, err
 	}
-	locked(c.browser, func() bool { tab.blank = false; return true })
+	c.browser.update(func() { tab.blank = false })
 	err = tab.do(ctx, "Page.setDocumentContent", cdp.Params{"frameId": tab.main.id, "html": html}, nil)
 	var w *world
 	if err == nil {

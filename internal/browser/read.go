@@ -86,11 +86,7 @@ func (e *Element) Rows(ctx context.Context, maxRows int, limit time.Duration) (r
 // KeyFields are the labelled values that an approver would check, in the document of element, or the page's if that is
 // nil.
 func (t *Tab) KeyFields(ctx context.Context, element *Element) (fields []op.Field, err error) {
-	request := args{}
-	w, err := t.worldFor(ctx, element, request)
-	if err == nil {
-		err = w.call(ctx, "keyFields", request, &fields)
-	}
+	err = t.callAt(ctx, element, "keyFields", &fields)
 	return fields, err
 }
 

@@ -14,11 +14,9 @@ import (
 // offer asks a document for its text, if method matches text or draws it. It travels with
 // that method, so that a page with no secret costs no further call. It gives nil if there is no need.
 func (w *world) offer(method string, request args) *followUp {
-	options := w.frame.tab.context.options
-	if options.SecretsIn == nil ||
-		!slices.Contains(
-			[]string{"locate", "find", "showsText", "seek", "boxesToDraw", "holdsSecret", "readDOM"}, method,
-		) {
+	options := &w.frame.tab.context.options // a copy would read fields that the browser's lock guards
+	searching := []string{"locate", "find", "showsText", "seek", "boxesToDraw", "holdsSecret", "readDOM"}
+	if options.SecretsIn == nil || !slices.Contains(searching, method) {
 		return nil
 	}
 	steps, _ := request["steps"].(locator.Locator)

@@ -55,7 +55,7 @@ func (w *world) callStores(name string, argument any) *cdp.Reply {
 
 // Storage reads an origin's storage, without asking its server. Its session storage is as it was last kept.
 func (c *Context) Storage(ctx context.Context, origin string) (Storage, error) {
-	tab, err := c.openBareTab(ctx, func() int { return 0 })
+	tab, err := c.openScratchTab(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func (c *Context) SetStorage(ctx context.Context, origin string, storage Storage
 	if len(shared) == 0 {
 		return nil
 	}
-	tab, err := c.openBareTab(ctx, func() int { return 0 })
+	tab, err := c.openScratchTab(ctx)
 	if err != nil {
 		return err
 	}
@@ -161,9 +161,14 @@ func (t *Tab) fillSessionStorage(ctx context.Context) error {
 	return t.do(ctx, "Page.resetNavigationHistory", nil, nil)
 }
 
+// openScratchTab opens a tab for loadEmptyPageOf. It has no id and no session storage.
+func (c *Context) openScratchTab(ctx context.Context) (*Tab, error) {
+	return c.openBareTab(ctx, func() int { return 0 })
+}
+
 // loadEmptyPageOf loads an empty document of origin, which we serve ourselves.
 func (t *Tab) loadEmptyPageOf(ctx context.Context, origin string) error {
-	locked(t.context.browser, func() bool { t.blank = true; return true })
+	t.context.browser.update(func() { t.blank = true })
 	t.link.send("Network.setBypassServiceWorker", cdp.Params{"bypass": true})
 	return t.loadBlank(ctx, origin+blankPath)
 }
@@ -193,8 +198,6 @@ func (t *Tab) loadBlank(ctx context.Context, url string) error {
 	}
 	return t.until(ctx, func() bool { return t.main.phase == idle && t.main.url == url || t.obstacle() != nil })
 }
-
-func (b *Browser) serveBlank(paused *pausedRequest) { serveBlank(b.conn, "", paused.RequestID) }
 
 func serveBlank(conn *cdp.Conn, session, request string) {
 	conn.Send(session, "Fetch.fulfillRequest", cdp.Params{

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,7 +24,7 @@ func Endpoint(setting string) (*url.URL, error) {
 		address = "http://" + address
 	}
 	endpoint, err := url.Parse(address)
-	if err != nil || endpoint.Host == "" || !strings.Contains(" http https ws wss ", " "+endpoint.Scheme+" ") {
+	if err != nil || endpoint.Host == "" || !slices.Contains([]string{"http", "https", "ws", "wss"}, endpoint.Scheme) {
 		return nil, op.Invalid("bad_cdp", "BELAY_CDP is not the address of a browser").
 			WithHint("Write it as http://127.0.0.1:9222")
 	}

@@ -13,8 +13,8 @@ const (
 	pageRoom = 4000
 	// maxRemembered bounds a Memory, which then starts again.
 	maxRemembered = 4000
-	// shortestCrowd is the fewest nameless controls in a run that one line stands for.
-	shortestCrowd = 8
+	// shortestRun is the fewest nameless controls in a run that one line stands for.
+	shortestRun = 8
 )
 
 // Memory is what a reader has been shown of one site, and need not be shown again.
@@ -132,7 +132,7 @@ func formLines(lines []Line) []bool {
 }
 
 // tidy folds what tells a reader nothing: nameless wrappers, lone punctuation, an icon that an earlier
-// field has too, and crowds of nameless controls.
+// field has too, and runs of nameless controls.
 func tidy(lines []Line) []Line {
 	parent := parents(lines)
 	depth := make([]int, len(lines)) // of what is under each line
@@ -151,7 +151,7 @@ func tidy(lines []Line) []Line {
 			depth[i]++
 		}
 	}
-	foldCrowds(lines)
+	foldNamelessRuns(lines)
 	tidyTabs(lines)
 	return lines
 }
@@ -205,7 +205,7 @@ func foldTools(lines []Line) {
 			continue
 		}
 		tools := lines[i+1 : endOf(lines, i)]
-		if len(tools) < shortestCrowd || slices.ContainsFunc(tools, func(l Line) bool { return l.Role != "button" }) {
+		if len(tools) < shortestRun || slices.ContainsFunc(tools, func(l Line) bool { return l.Role != "button" }) {
 			continue
 		}
 		lines[i].folds = line.Handle() + ": " + listNames(tools, navigationRoom, &Memory{})
@@ -215,13 +215,13 @@ func foldTools(lines []Line) {
 	}
 }
 
-func foldCrowds(lines []Line) {
+func foldNamelessRuns(lines []Line) {
 	for i := 0; i < len(lines); i++ {
 		first, end := lines[i], i+1
 		for first.Name == "" && first.Ref != 0 && !isField(first) && end < len(lines) && sameButRef(first, lines[end]) {
 			end++
 		}
-		if end-i < shortestCrowd || first.folded {
+		if end-i < shortestRun || first.folded {
 			continue
 		}
 		lines[i].folds = first.String() + " and " + strconv.Itoa(end-i-1) + " more like it"

@@ -36,7 +36,7 @@ func Diff(before, after *View, glimpses []Glimpse, told int) Changes {
 	c.all = d.removed(oldFrom, oldTo, after.Layer != 0)
 	added := 0
 	for i := from; i < to; i++ {
-		if d.isNew(i) && !d.now[i].isVeiled() {
+		if d.isNew(i) && !d.now[i].isUnderLayer() {
 			added++
 		}
 	}
@@ -48,7 +48,7 @@ func Diff(before, after *View, glimpses []Glimpse, told int) Changes {
 		}
 		for _, one := range changesOf(i, len(c.all)) {
 			one.needed = one.needed && needed[i]
-			if d.now[one.at].isVeiled() {
+			if d.now[one.at].isUnderLayer() {
 				c.behind++
 			} else {
 				c.all = append(c.all, one)
@@ -98,7 +98,7 @@ func (d *differ) changesAt(i, n int) []change {
 		}
 		c.text, c.added, c.needed = "+ "+indent(d.depth[i])+d.shown[i].String()+where, true, true
 		d.depth[i]++
-		if !line.isVeiled() {
+		if !line.isUnderLayer() {
 			d.printedAt[i] = n
 		}
 	case d.isMoved[i] && (parent < 0 || !d.isMoved[parent]):
@@ -235,7 +235,8 @@ func (d *differ) removed(from, to int, hasLayer bool) (gone []change) {
 	for i := from; i < to; i++ {
 		line, parent := d.old[i], d.oldParent[i]
 		isSaid[i] = !d.taken[i] && parent >= 0 && isSaid[parent]
-		if d.taken[i] || isSaid[i] || tidied[i].folded || line.Covered && !line.wasSeen || line.isVeiled() && hasLayer {
+		isOutOfSight := line.Covered && !line.wasSeen || line.isUnderLayer() && hasLayer
+		if d.taken[i] || isSaid[i] || tidied[i].folded || isOutOfSight {
 			continue
 		}
 		isSaid[i], line.Name = true, op.Clip(line.Name, 60)

@@ -5,8 +5,8 @@ import "slices"
 // maxLayers bounds how many dialogs, one after another, the page under them is remembered for.
 const maxLayers = 6
 
-// isVeiled reports whether a dialog lies over the line. Its changes are told when that closes.
-func (l Line) isVeiled() bool { return l.Behind || l.Under }
+// isUnderLayer reports whether a dialog lies over the line. Its changes are told when that closes.
+func (l Line) isUnderLayer() bool { return l.Behind || l.Under }
 
 // Follow carries over what a reader of last knows: the page as it was before a dialog came, and the text
 // that has since been covered.
@@ -61,7 +61,7 @@ func (v *View) linesUnder(later *View) []Line {
 		has[line.Key] = true
 	}
 	for _, line := range v.Lines {
-		if !line.isVeiled() && !has[line.Key] {
+		if !line.isUnderLayer() && !has[line.Key] {
 			lines = append(lines, line)
 		}
 	}

@@ -35,9 +35,11 @@ func render(v *View, lines []Line, notes []string, budget int) string {
 	// What floats over the page comes first, then what is in the viewport, then what follows it.
 	p := newPicker(lines, texts, budget-len(header)-noteRoom)
 	p.take(p.room/2, func(i int) bool { return lines[i].Floats && lines[i].Place == 0 })
-	_ = p.take(p.room, func(i int) bool { return lines[i].Place == 0 }) &&
-		p.take(p.room, func(i int) bool { return lines[i].Place == Below }) &&
-		sizeOf(texts, p.shown) <= p.room && p.take(p.room, func(int) bool { return true })
+	fits := p.take(p.room, func(i int) bool { return lines[i].Place == 0 }) &&
+		p.take(p.room, func(i int) bool { return lines[i].Place == Below })
+	if fits && sizeOf(texts, p.shown) <= p.room {
+		p.take(p.room, func(int) bool { return true })
+	}
 
 	out, above, below := p.printed()
 	if above || below || v.CutAbove || v.CutBelow {

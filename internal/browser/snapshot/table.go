@@ -57,7 +57,8 @@ func (t Table) JSONRows() []string {
 				cells[column] = jsonString(t.Columns[column]) + ":" + cells[column]
 			}
 		}
-		switch lines[i] = strings.Join(cells, ","); {
+		lines[i] = strings.Join(cells, ",")
+		switch {
 		case t.Columns != nil:
 			lines[i] = "{" + lines[i] + "}"
 		case !plain:

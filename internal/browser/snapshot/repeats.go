@@ -20,9 +20,9 @@ func foldRepeats(old, now []Line, memory *Memory) []Line {
 	if len(old) > maxCompared || len(now) > maxCompared {
 		return now
 	}
-	isFurniture, inBar := furniture(now)
+	mayFold, inBar := foldable(now)
 	repeats := func(i, j int) (length int) {
-		for i < len(now) && j < len(old) && isFurniture[i] && sameButRef(old[j], now[i]) &&
+		for i < len(now) && j < len(old) && mayFold[i] && sameButRef(old[j], now[i]) &&
 			(memory.has(now[i]) || now[i].isFiller()) {
 			i, j = i+1, j+1
 			length++
@@ -49,8 +49,8 @@ func foldRepeats(old, now []Line, memory *Memory) []Line {
 	return lines
 }
 
-// furniture marks the lines that may be folded, and those that are in a bar which a site repeats.
-func furniture(lines []Line) (may, inBar []bool) {
+// foldable marks the lines that may be folded, and those that are in a bar which a site repeats.
+func foldable(lines []Line) (may, inBar []bool) {
 	may, inBar = make([]bool, len(lines)), make([]bool, len(lines))
 	inContent := make([]bool, len(lines))
 	bars := []string{"navigation", "toolbar", "menubar", "group"}
