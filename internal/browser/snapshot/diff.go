@@ -124,7 +124,8 @@ func (d *differ) changesOfRow(row, n int) []change {
 	for i := row + 1; i < endOf(d.now, row); i++ {
 		own = append(own, d.changesAt(i, n+len(own))...)
 	}
-	if len(own) == 0 || len(own) <= 2 && d.old[d.was[row]].Name == d.now[row].Name {
+	isRenamed := d.was[row] >= 0 && d.old[d.was[row]].Name != d.now[row].Name // a covered row may be new
+	if len(own) == 0 || len(own) <= 2 && !isRenamed {
 		for i := range own {
 			own[i].under = -1
 		}

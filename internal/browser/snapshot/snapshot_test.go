@@ -124,3 +124,16 @@ func TestTable(t *testing.T) {
 		t.Errorf("JSON = %s, want %s", got, want)
 	}
 }
+
+func TestDiffOfANewRowUnderACover(t *testing.T) {
+	view := func(key int64, name string, states ...string) *View {
+		return &View{Lines: []Line{
+			{Role: "row", Name: name, Key: key, Cells: []string{name, partMark}, Covered: key == 2},
+			{Role: "button", Name: "Pay", Key: 9, Ref: 1, Depth: 1, States: states, Covered: key == 2},
+		}}
+	}
+	changes := Diff(view(1, "INV-1 open"), view(2, "INV-1 paid", "disabled"), nil, 0)
+	if told := strings.Join(changes.Lines, "\n"); !strings.Contains(told, `button "Pay" @e1 disabled`) {
+		t.Errorf("the button's change is missing from %q", told)
+	}
+}
