@@ -137,6 +137,26 @@ func TestConfinedNetworkIsTheProxyAlone(t *testing.T) {
 	}
 }
 
+func TestALimitedAgentCannotReachABatch(t *testing.T) {
+	t.Parallel()
+	b := harness.New(t)
+	site, _ := countingSite(t)
+	b.Write("rows.csv", "ref\nA-1\n")
+	b.Write("task.yaml", "version: 1\nname: visit\ngoal: Look\nstart: "+site+"/\nhelper: none\n"+
+		"inputs: {ref: {type: string}}\nkey: '{{ref}}'\n")
+	b.Write("belay-workspace/helpers/none.ts", `import { helper } from "belay";
+export default helper({ about: "Nothing.", sites: ["`+site+`"], input: { ref: { type: "string" } }, run() {} });`)
+	b.OK("submit", "task.yaml", "rows.csv", "--no-wait")
+	confinedCall(b, nil, op.StatusOK, "batch status b1")
+
+	flags := []string{"--read-only"}
+	confinedCall(b, flags, op.StatusInvalid, "batch status b1")
+	confinedCall(b, flags, op.StatusInvalid, "batch cancel b1")
+	if got := confinedShell(b, "belay batch list", flags...); !strings.Contains(got, "no batches") {
+		t.Errorf("another's batch is listed: %s", got)
+	}
+}
+
 func TestBindingHoldsForEverySession(t *testing.T) {
 	t.Parallel()
 	b := harness.New(t)

@@ -120,3 +120,18 @@ func learnOrder(t *testing.T, lines []any, steps []trace.Step) op.Result {
 	}
 	return result
 }
+
+func TestAnActionWhoseWriteWasRejectedIsNotLearned(t *testing.T) {
+	held := func(target, approval string) trace.Step {
+		step := did("click", target)
+		step.Status, step.Approval = op.StatusWaiting, approval
+		step.Network = []trace.Exchange{{Method: "GET", URL: "/prices", Status: 200}, {Method: "POST", URL: "/orders"}}
+		return step
+	}
+	waited := did("wait", "", "approval", "a2")
+	waited.Approval = "a2"
+	kept := replayable([]trace.Step{did("open", ""), held("text=Delete", "a1"), held("text=Save", "a2"), waited})
+	if len(kept) != 1 || kept[0].Approval != "a2" {
+		t.Errorf("learned %+v", kept)
+	}
+}

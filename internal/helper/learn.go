@@ -55,11 +55,16 @@ func (r *Runner) Learn(call op.Call, t *task.Bound, steps []trace.Step, kept map
 	return result
 }
 
+// isSentWrite leaves out reads, and the browser's note of a request that was held or refused.
+func isSentWrite(x trace.Exchange) bool {
+	return policy.IsWrite(x.Method) && (x.Status != 0 || x.Outcome == "unknown")
+}
+
 // replayable are the actions that took effect, after the opening of the task's start page.
 func replayable(steps []trace.Step) (kept []trace.Step) {
 	sent, started := map[string]bool{}, false
 	for _, s := range steps {
-		if s.Status == op.StatusOK && s.Approval != "" || len(s.Network) > 0 {
+		if s.Status == op.StatusOK && s.Approval != "" || slices.ContainsFunc(s.Network, isSentWrite) {
 			sent[s.Approval] = true
 		}
 	}

@@ -149,11 +149,14 @@ func (st *step) await(ctx context.Context, code string, c condition) error {
 }
 
 func (st *step) checkPreconditions(ctx context.Context) error {
-	for name, of := range map[string]func(string) condition{"if_url": st.urlIs, "if_text": st.textShows} {
-		if !st.args.Has(name) {
-			continue
-		}
-		c := of(st.args.String(name))
+	var conditions []condition
+	if st.args.Has("if_url") {
+		conditions = append(conditions, st.urlIs(st.args.String("if_url")))
+	}
+	if st.args.Has("if_text") {
+		conditions = append(conditions, st.textShows(st.args.String("if_text")))
+	}
+	for _, c := range conditions {
 		if holds, err := c.holds(ctx); err != nil {
 			return err
 		} else if !holds {

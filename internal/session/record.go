@@ -143,8 +143,7 @@ func (st *step) recordNetwork(ctx context.Context, exchanges []browser.Exchange)
 	rules, room := st.Scope().Policy, maxExchanges
 	for _, x := range exchanges {
 		status, failure := st.outcomeOf(x)
-		if x.Type != "Document" && x.Type != "XHR" && x.Type != "Fetch" && failure == "" &&
-			status < http.StatusBadRequest {
+		if x.Type != "Document" && !isCall(x) && failure == "" && status < http.StatusBadRequest {
 			continue
 		}
 		room--

@@ -127,9 +127,11 @@ func (st *step) otherControl(ctx context.Context, a action) *browser.Element {
 	return nil
 }
 
+// maxRuledLinks is how many links that rules name a session remembers.
+const maxRuledLinks = 50_000
+
 // rememberLinks keeps the addresses of the ruled links on a page that is being left.
 func (st *step) rememberLinks(ctx context.Context) {
-	const most = 10000
 	for _, rule := range st.Scope().Controls() {
 		steps, err := locator.Parse(rule)
 		if err != nil || st.tab == nil || st.isBlocked() || policy.OriginOf(st.tab.URL()) == "" {
@@ -137,8 +139,8 @@ func (st *step) rememberLinks(ctx context.Context) {
 		}
 		links, _ := st.tab.LinksNamed(ctx, steps) // a page that cannot be read must not stop the way out of it
 		for _, link := range links {
-			if st.ruledLinks == nil || len(st.ruledLinks) > most {
-				st.ruledLinks = map[string]ruledLink{}
+			if len(st.ruledLinks) > maxRuledLinks {
+				break
 			}
 			known := st.ruledLinks[link.URL]
 			if !slices.Contains(known.control.Matches, rule) {
@@ -154,6 +156,11 @@ func (st *step) rememberLinks(ctx context.Context) {
 // counts as a click on.
 func (st *step) guardOpen(ctx context.Context, url string, load func(context.Context) error) error {
 	st.rememberLinks(ctx)
+	if len(st.ruledLinks) > maxRuledLinks {
+		return op.Failed(op.CodeTooLarge, "this session has seen more than %d links that control rules name, "+
+			"so it cannot tell whether an address is one of them", maxRuledLinks).
+			WithHint("Click a link instead, or run belay close and open the page again")
+	}
 	address, _, _ := strings.Cut(url, "#")
 	link := st.ruledLinks[address]
 	intent := gate.Action{

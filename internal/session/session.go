@@ -167,6 +167,7 @@ func (f *Factory) New(ctx context.Context, b *browser.Browser, config Config) (*
 		turn:        make(chan struct{}, 1),
 		shown:       map[*browser.Tab]*snapshot.View{},
 		announced:   map[int]bool{},
+		ruledLinks:  map[string]ruledLink{},
 	}
 	s.landings, _ = simplelru.NewLRU[string, landing](maxLandings, nil) // it fails only for a size below 1
 	s.redactor = &s.secrets.Redactor

@@ -129,8 +129,8 @@ func chooseDriver(name string, settings model.Settings, agent []string) (suite.D
 		if settings.Provider+settings.Endpoint == "" {
 			settings.Provider, settings.Endpoint = os.Getenv("BELAY_MODEL_PROVIDER"), os.Getenv("BELAY_MODEL_ENDPOINT")
 		}
-		if settings.Name == "" {
-			settings.Name = os.Getenv("BELAY_MODEL")
+		if usual := os.Getenv("BELAY_MODEL"); settings.Name == "" || settings.Name == usual {
+			settings.Name = usual
 			settings.Prices = cmp.Or(settings.Prices, os.Getenv("BELAY_MODEL_PRICES"))
 		}
 		return suite.Model(settings)

@@ -56,6 +56,11 @@ func checkFolder(folder string) error {
 	return nil
 }
 
+// HasLimits reports whether the agent is held to a task, to origins or to reading. b may be nil.
+func (b *Binding) HasLimits() bool {
+	return b != nil && (b.Task != "" || len(b.Allow) > 0 || b.ReadOnly)
+}
+
 func (b *Binding) owns(session string) bool { return strings.HasSuffix(session, agentMark+b.id) }
 
 // place puts a call in the agent's own tenant, sessions and folders. A helper's calls pass through it again.

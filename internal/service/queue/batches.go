@@ -33,17 +33,18 @@ type Batches struct {
 // batchPollEvery is how often a wait for a batch looks for what other processes have done.
 const batchPollEvery = 300 * time.Millisecond
 
-func (bt *Batches) batchNamed(ctx context.Context, call op.Call) (store.Batch, error) {
+// batchNamed finds none for an agent with limits, which cannot submit and so has no batch of its own.
+func (bt *Batches) batchNamed(ctx context.Context, who auth.Caller, call op.Call) (store.Batch, error) {
 	batch, err := bt.Store.Batch(ctx, call.Tenant, call.Args.String("batch"))
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, store.ErrNotFound) || who.Binding.HasLimits() {
 		err = op.Invalid("no_batch", "there is no batch %s", op.Quote(call.Args.String("batch"))).
 			WithHint("See belay batch list")
 	}
 	return batch, err
 }
 
-func (bt *Batches) Status(ctx context.Context, _ auth.Caller, call op.Call) (op.Result, error) {
-	batch, err := bt.batchNamed(ctx, call)
+func (bt *Batches) Status(ctx context.Context, who auth.Caller, call op.Call) (op.Result, error) {
+	batch, err := bt.batchNamed(ctx, who, call)
 	if err != nil {
 		return op.Result{}, err
 	}
@@ -169,8 +170,11 @@ func rowLine(row op.BatchRow) string {
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
 }
 
-func (bt *Batches) List(ctx context.Context, _ auth.Caller, call op.Call) (op.Result, error) {
+func (bt *Batches) List(ctx context.Context, who auth.Caller, call op.Call) (op.Result, error) {
 	batches, err := bt.Store.Batches(ctx, call.Tenant, 20)
+	if who.Binding.HasLimits() {
+		batches = nil
+	}
 	result, list := op.OK(""), []op.Batch{}
 	for i := 0; i < len(batches) && err == nil; i++ {
 		var progress op.Batch
@@ -183,7 +187,7 @@ func (bt *Batches) List(ctx context.Context, _ auth.Caller, call op.Call) (op.Re
 }
 
 func (bt *Batches) Cancel(ctx context.Context, who auth.Caller, call op.Call) (op.Result, error) {
-	batch, err := bt.batchNamed(ctx, call)
+	batch, err := bt.batchNamed(ctx, who, call)
 	if err == nil && !who.Operator && (who.Principal != batch.SubmittedBy || batch.Trusted) {
 		err = op.Denied(op.CodeOperatorOnly, "batch %s is another's, so only the operator may cancel it", batch.ID).
 			WithHint("Ask a person")

@@ -37,8 +37,8 @@ func (bt *Batches) Submit(ctx context.Context, who auth.Caller, call op.Call) (o
 
 // submissionOf checks everything about a submission that needs no database.
 func (bt *Batches) submissionOf(who auth.Caller, call op.Call) (sub store.Submission, err error) {
-	switch b := who.Binding; {
-	case b != nil && (b.Task != "" || len(b.Allow) > 0 || b.ReadOnly):
+	switch {
+	case who.Binding.HasLimits():
 		return sub, op.Denied("bound", "this agent's limits would not hold for queued runs").
 			WithHint("Use belay run for each row, or ask the operator to submit the file")
 	case call.Args.Bool("approve") && !who.Operator:

@@ -113,7 +113,7 @@ func (v View) find(ctx context.Context, tenant, id string) (store.Batch, error) 
 	if err := v.who.CheckTenant(tenant); err != nil {
 		return store.Batch{}, err
 	}
-	return v.bt.batchNamed(ctx, op.Call{Tenant: tenant, Args: op.Args{"batch": id}})
+	return v.bt.batchNamed(ctx, v.who, op.Call{Tenant: tenant, Args: op.Args{"batch": id}})
 }
 
 func (v View) pageOf(ctx context.Context, batch store.Batch) (BatchPage, error) {

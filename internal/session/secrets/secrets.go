@@ -26,7 +26,7 @@ type Known struct {
 
 // RecordCredential keeps what a site gave the session out of its output. A name with a colon is never a vault's.
 func (k *Known) RecordCredential(c browser.Credential) {
-	if k.Redactor.Known() > maxCredentials {
+	if k.Redactor.Known() > maxCredentials && c.Kind != browser.Typed { // a site cannot mint those
 		return
 	}
 	switch c.Kind {

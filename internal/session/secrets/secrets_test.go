@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -25,5 +26,17 @@ func TestWhichOfASitesValuesAreHidden(t *testing.T) {
 		if shown := known.Redactor.Text(token); (shown != token) != c.hidden {
 			t.Errorf("%s is shown as %q", name, shown)
 		}
+	}
+}
+
+func TestASiteCannotCrowdOutWhatIsTyped(t *testing.T) {
+	var known Known
+	for n := range maxCredentials + 10 {
+		known.RecordCredential(browser.Credential{Kind: browser.HTTPCookie, Value: fmt.Sprintf("k3j4h5g6f7d8s9a%05d", n)})
+	}
+	const code = "738194"
+	known.RecordCredential(browser.Credential{Kind: browser.Typed, Name: "code", Value: code})
+	if shown := known.Redactor.Text(code); shown == code {
+		t.Error("a typed code is shown")
 	}
 }
