@@ -2,6 +2,8 @@ package browser
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"sync/atomic"
 
 	"belay/internal/browser/cdp"
@@ -83,13 +85,21 @@ func (l *link) send(method string, params cdp.Params) *cdp.Reply {
 	return l.context.browser.conn.Send(l.session, method, params)
 }
 
+// scriptCall is the arguments of the page script's call function. They are sent as one expression,
+// since Chrome compiles each argument of Runtime.callFunctionOn as a script of its own.
+type scriptCall []any
+
+func (c scriptCall) MarshalText() ([]byte, error) {
+	arguments, err := json.Marshal([]any(c))
+	return fmt.Appendf(nil, "belay.call(...%s)", arguments), err
+}
+
 func (w *world) post(method string, request args, before string, after *followUp) *cdp.Reply {
-	return w.link.context.browser.conn.Send(w.link.session, "Runtime.callFunctionOn", cdp.Params{
-		"functionDeclaration": "(...all) => belay.call(...all)",
-		"uniqueContextId":     w.unique,
-		"awaitPromise":        true,
-		"returnByValue":       true,
-		"arguments":           []cdp.Params{{"value": method}, {"value": request}, {"value": before}, {"value": after}},
+	return w.link.context.browser.conn.Send(w.link.session, "Runtime.evaluate", cdp.Params{
+		"expression":      scriptCall{method, request, before, after},
+		"uniqueContextId": w.unique,
+		"awaitPromise":    true,
+		"returnByValue":   true,
 	})
 }
 

@@ -41,6 +41,7 @@ type Context struct {
 	changed   wake.Signal
 	ended     error
 	tabs      []*Tab
+	spareTab  *spareTab
 	lastTab   int
 	opening   int // tabs that we have asked for, and not yet been told of
 	lastWorld int64
@@ -122,17 +123,6 @@ func (c *Context) Tabs() []*Tab {
 // NewTab opens a blank tab.
 func (c *Context) NewTab(ctx context.Context) (*Tab, error) {
 	return c.openTab(ctx, func() int { c.lastTab++; return c.lastTab })
-}
-
-// NewPrivateTab opens a tab for belay's own checks. It has no id, is in no list,
-// and asks the server itself, never a cache or a service worker.
-func (c *Context) NewPrivateTab(ctx context.Context) (*Tab, error) {
-	tab, err := c.openTab(ctx, func() int { return 0 })
-	if err != nil {
-		return nil, err
-	}
-	tab.link.send("Network.setCacheDisabled", cdp.Params{"cacheDisabled": true})
-	return tab, explain(tab.link.send("Network.setBypassServiceWorker", cdp.Params{"bypass": true}).Wait(ctx, nil))
 }
 
 func (c *Context) openTab(ctx context.Context, id func() int) (*Tab, error) {

@@ -203,6 +203,7 @@ func (l *link) committed(event *frameEvent) {
 	if f.failed {
 		f.url = event.Frame.UnreachableURL
 	}
+	l.tab.visited.add(f.url)
 	if f == l.tab.main {
 		l.tab.crashed, l.tab.stuck, l.tab.dialog, l.tab.blocking = false, nil, nil, nil
 	}

@@ -126,7 +126,7 @@ func (b *Browser) possibleOwners(paused *pausedRequest) (owners []*owner) {
 
 func (o *owner) intercept(paused *pausedRequest) {
 	c, sent := o.context, paused.Request
-	if o.tab != nil && o.tab.blank {
+	if o.tab != nil && o.tab.blank && strings.HasSuffix(sent.URL, blankPath) {
 		serveBlank(c.browser.conn, "", paused.RequestID)
 		return
 	}

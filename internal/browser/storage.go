@@ -140,8 +140,7 @@ func (t *Tab) readyWorld() *world {
 
 // fillSessionStorage gives a new tab the session storage that is kept, and leaves no sign of how.
 func (t *Tab) fillSessionStorage(ctx context.Context) error {
-	c := t.context
-	kept := c.KeptSessionStorage()
+	kept := t.context.KeptSessionStorage()
 	if len(kept) == 0 {
 		return nil
 	}
@@ -153,11 +152,17 @@ func (t *Tab) fillSessionStorage(ctx context.Context) error {
 	if err := t.loadBlank(ctx, "about:blank"); err != nil {
 		return err
 	}
-	c.browser.mu.Lock()
-	t.blank, t.document = false, nil
-	c.network.recent = slices.DeleteFunc(c.network.recent, func(x *Exchange) bool { return x.tab == t })
-	c.browser.mu.Unlock()
 	t.link.send("Network.setBypassServiceWorker", cdp.Params{"bypass": false})
+	return t.forgetHistory(ctx)
+}
+
+// forgetHistory makes a tab that has been on an empty page ready for real ones.
+func (t *Tab) forgetHistory(ctx context.Context) error {
+	c := t.context
+	c.browser.update(func() {
+		t.blank, t.document = false, nil
+		c.network.recent = slices.DeleteFunc(c.network.recent, func(x *Exchange) bool { return x.tab == t })
+	})
 	return t.do(ctx, "Page.resetNavigationHistory", nil, nil)
 }
 

@@ -37,6 +37,7 @@ type Tab struct {
 	chooser  chooser // the latest
 	blank    bool    // it is served an empty page, and asks no server
 	holding  holding
+	visited  visitedOrigins
 
 	watchBegun *cdp.Reply // to the call that began the latest watch
 

@@ -37,7 +37,14 @@ func (s *Session) Visit(
 	if err != nil {
 		return visit, err
 	}
-	defer tab.Discard()
+	found := false
+	defer func() {
+		if found || err != nil {
+			tab.Discard()
+		} else { // the site will be asked again
+			tab.Recycle()
+		}
+	}()
 	gated := s.gate.Begin(gate.Action{Verb: "open", OpenURL: url, Aside: true})
 	defer gated.End()
 	watch := tab.Watch(nil)
@@ -51,7 +58,7 @@ func (s *Session) Visit(
 				view, _ := tab.View(ctx, browser.ViewOptions{}) // fields that cannot be read prove nothing
 				visit.Fields = s.redactor.Secrets(fieldLines(view))
 			}
-			found := enough(text + visit.Fields)
+			found = enough(text + visit.Fields)
 			visit.SignedIn = found && s.showsLogin(ctx, tab)
 			return found
 		})

@@ -62,7 +62,7 @@ import {
   stillBusy,
   twoFrames,
 } from "./settle.js";
-import { boxOf, isRendered, isSeen, seenPieces, sights, textBox, textBoxes } from "./sight.js";
+import { boxOf, forgetSights, isRendered, isSeen, seenPieces, textBox } from "./sight.js";
 import { isSecretField, isTextField } from "./state.js";
 import { listenForSubmissions } from "./submitting.js";
 import { forgetTables } from "./tables.js";
@@ -83,8 +83,7 @@ import { pageFacts, view } from "./view.js";
 import { listenForLayers } from "./walk.js";
 
 export function forgetPage() {
-  sights.clear();
-  textBoxes.clear();
+  forgetSights();
   forgetRoles();
   forgetTables();
   forgetLayers();

@@ -105,8 +105,8 @@ function keyTaker(target) {
 export async function enterField({ ref, replace, secret, inBoxes }) {
   const target = usable(ref);
   const shown = keyTaker(target);
-  const noField = new Refusal("not_a_field", { subject: describe(target) });
-  if (!(shown instanceof HTMLElement) || (secret && !takesText(shown))) throw noField;
+  const noField = () => new Refusal("not_a_field", { subject: describe(target) });
+  if (!(shown instanceof HTMLElement) || (secret && !takesText(shown))) throw noField();
   const subject = describe(shown);
   refuseIfDisabled(shown);
   if (isReadOnly(shown)) throw new Refusal("readonly", { subject });
@@ -114,11 +114,11 @@ export async function enterField({ ref, replace, secret, inBoxes }) {
   if (secret) secretFields.add(shown);
   const hadFocus = focusedElement() === shown;
   const el = await focusField(shown);
-  if (!el) throw takesText(shown) ? new Refusal("unfocused", { subject }) : noField;
+  if (!el) throw takesText(shown) ? new Refusal("unfocused", { subject }) : noField();
   const isInput = isTextField(el) || isEditor(el);
   const terminal = isTerminal(el);
   const byKeys = terminal || (!isEditor(el) && !isCodeEditor(el) && askPage(isInput ? "hearsOnlyKeys" : "hearsKeys"));
-  if (!takesText(el) && !(byKeys && (!replace || terminal))) throw noField;
+  if (!takesText(el) && !(byKeys && (!replace || terminal))) throw noField();
   if (secretFields.has(shown)) secretFields.add(el);
   const line = el === shown ? subject : describe(el);
   const type = el instanceof HTMLInputElement ? el.type : "";

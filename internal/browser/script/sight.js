@@ -44,6 +44,8 @@ export const sights = new Map();
 export const textBoxes = new Map();
 /** @type {Map<string, number[]>} */
 const parsedColours = new Map();
+/** @type {Area | undefined} */
+let knownPageArea;
 /** @type {Range | undefined} */
 let measuringRange;
 
@@ -53,6 +55,12 @@ export const MIN_TEXT_HEIGHT = 4.5;
 const MIN_CONTRAST = 1.12;
 /** A box placed this far to the right is being hidden, though it widens the page. */
 const FAR_RIGHT = 4000;
+
+export function forgetSights() {
+  sights.clear();
+  textBoxes.clear();
+  knownPageArea = undefined;
+}
 
 /** @param {Element} el @returns {Sight} */
 export function sightOf(el) {
@@ -171,6 +179,11 @@ function confine(el, sight) {
 
 /** @returns {Area} */
 function pageArea() {
+  return (knownPageArea ??= measurePageArea());
+}
+
+/** @returns {Area} */
+function measurePageArea() {
   const rightToLeft = getComputedStyle(document.body ?? document.documentElement).direction === "rtl";
   return { left: rightToLeft ? innerWidth - FAR_RIGHT : -scrollX, top: -scrollY, right: Infinity, bottom: Infinity };
 }

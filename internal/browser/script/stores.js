@@ -40,6 +40,13 @@ export async function write(storage) {
   for (const [name, table] of Object.entries(storage)) await kinds[name].write(table);
 }
 
+/** Replaces all that a tab carries from one page to the next. @param {Table | null} session */
+export async function resetTab(session) {
+  window.name = "";
+  sessionStorage.clear();
+  await kinds.session.write(session ?? {});
+}
+
 /** Joins the parts that fit, the smallest first. @param {Table[]} parts @returns {Table} */
 function smallest(parts) {
   const sized = parts.map((part) => ({ part, size: JSON.stringify(part).length })).sort((a, b) => a.size - b.size);

@@ -23,15 +23,17 @@ export const NOT_CONTENT = wordSet(`script style template noscript head meta lin
 /** Deeper nesting than this is cut, and marked. */
 export const MAX_DEPTH = 600;
 const MAX_SUSPECTS = 4000;
+// A global of the DOM is slow to look up, and these are wanted for every node.
+const { ELEMENT_NODE, TEXT_NODE } = Node;
 
 /** @param {Node} node @returns {node is Element} */
 export function isElement(node) {
-  return node.nodeType === Node.ELEMENT_NODE;
+  return node.nodeType === ELEMENT_NODE;
 }
 
 /** @param {Node} node @returns {node is Text} */
 export function isText(node) {
-  return node.nodeType === Node.TEXT_NODE;
+  return node.nodeType === TEXT_NODE;
 }
 
 /** @param {Element} el */

@@ -29,7 +29,6 @@ const MAX_RECURRING = 500;
 /** A callback's cause lasts for this many turns of the promises that follow it. */
 const PROMISE_TURNS = 32;
 
-const soon = queueMicrotask;
 const currentEvent = /** @type {() => Event | undefined} */ (Object.getOwnPropertyDescriptor(window, "event")?.get);
 
 /** The number of the latest action. Loading the page is the first. */
@@ -78,13 +77,13 @@ function isTyping({ key, ctrlKey, metaKey, target }) {
 /** Gives a cause to the callback that runs next, and to the promises that follow it. @param {Cause} cause */
 export function runAs(cause) {
   running = cause;
-  let turns = PROMISE_TURNS;
-  const countDown = () => {
-    if (running !== cause) return;
-    if (turns-- > 0) soon(countDown);
-    else running = null;
-  };
-  soon(countDown);
+  void expire(cause);
+}
+
+/** It awaits, as each queueMicrotask would be a call out of the engine. @param {Cause} cause */
+async function expire(cause) {
+  for (let turn = 0; turn <= PROMISE_TURNS && running === cause; turn++) await null;
+  if (running === cause) running = null;
 }
 
 /**
