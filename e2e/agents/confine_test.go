@@ -143,7 +143,7 @@ func TestALimitedAgentCannotReachABatch(t *testing.T) {
 	site, _ := countingSite(t)
 	b.Write("rows.csv", "ref\nA-1\n")
 	b.Write("task.yaml", "version: 1\nname: visit\ngoal: Look\nstart: "+site+"/\nhelper: none\n"+
-		"inputs: {ref: {type: string}}\nkey: '{{ref}}'\n")
+		"inputs: {ref: {type: string}}\nkey: '{{ref}}'\ndone: {at: /, text: Found}\n")
 	b.Write("belay-workspace/helpers/none.ts", `import { helper } from "belay";
 export default helper({ about: "Nothing.", sites: ["`+site+`"], input: { ref: { type: "string" } }, run() {} });`)
 	b.OK("submit", "task.yaml", "rows.csv", "--no-wait")

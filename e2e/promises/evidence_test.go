@@ -51,6 +51,25 @@ func TestWriteThatIsStillAbsentAfterWithinMayGoAgain(t *testing.T) {
 	b.OK("finish")
 }
 
+func TestACheckSeesNothingThatTheCheckBeforeItLeftInItsTab(t *testing.T) {
+	for name, store := range map[string]string{"session storage": "sessionStorage.list", "its name": "window.name"} {
+		t.Run(name, func(t *testing.T) {
+			h := newHall(t, "")
+			h.Page("/list", strings.ReplaceAll(`<body><script>(async () => {
+				const list = STORE || await (await fetch("/api")).text();
+				document.body.innerHTML = list;
+				onpagehide = () => STORE = list;
+				Notification.requestPermission();
+			})()</script>`, "STORE", store))
+			h.Handle("/api", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, h.rooms()) })
+			b := h.start("allow", "  within: 1ms")
+			b.OK(reserve...).Lacks("notifications")
+			b.OK("finish").Has(`room="101"`).Lacks("notifications")
+			h.Expect(2, "GET /api")
+		})
+	}
+}
+
 func TestListThatHasNotFinishedNeverShowsAbsent(t *testing.T) {
 	const list = `<p>No rooms</p><script>setTimeout(async () => {
 		const reply = await fetch("/api");
@@ -65,8 +84,7 @@ func TestListThatHasNotFinishedNeverShowsAbsent(t *testing.T) {
 		b.OK("finish").Has(`room="101"`)
 	})
 	for name, api := range map[string]http.HandlerFunc{
-		"was answered 503": func(w http.ResponseWriter,
-			_ *http.Request) {
+		"was answered 503": func(w http.ResponseWriter, _ *http.Request) {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		},
 		"has not ended": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },

@@ -82,7 +82,9 @@ func (l *link) bindingCalled(call *bindingCall) {
 	if event.Print != nil && l.tab != nil {
 		c.onPrint(*event.Print, l.printingURL(call.ExecutionContextID))
 	}
-	c.notePrompt(promptNote(event.Prompt))
+	if l.tab == nil || l.tab.ID != 0 { // what belay's own checks meet is no news to the agent
+		c.notePrompt(promptNote(event.Prompt))
+	}
 	l.markRequest(event.RequestMark)
 	switch {
 	case event.Download:

@@ -107,6 +107,8 @@ func (l *link) prepareFrames() *cdp.Reply {
 	scripts := l.context.browser.scripts
 	l.send("Page.enable", nil)
 	l.send("Runtime.enable", nil)
+	// Or each error, log line and request of the page's records 200 frames. Only the first is ever shown.
+	l.send("Runtime.setMaxCallStackSizeToCapture", cdp.Params{"size": 1})
 	l.send("Network.enable", networkLimits())
 	l.send("Inspector.enable", nil)
 	l.send("Log.enable", nil)

@@ -22,6 +22,9 @@ func (st *step) tellWatchers(ctx context.Context, report gate.Report) {
 		st.live.Screenshot(waits.ID).Approval != "" {
 		return
 	}
+	if waits.Foreseen && st.config.ApprovedBeforehand { // nobody would see the picture
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), evidenceTimeout)
 	defer cancel()
 	var shot live.Screenshot

@@ -61,6 +61,8 @@ type Config struct {
 	Accounts     task.Accounts              // the saved logins that Cookies come from
 	ForPerson    bool                       // only a person works it, so its writes are not held
 	Lease        *store.Lease               // of a queued run
+	// ApprovedBeforehand says that no person will be asked about a write that the task foresees.
+	ApprovedBeforehand bool
 	// Patience, if set, has each action wait for its page to finish. See Unfinished.
 	Patience Patience
 	// KeyValues are the inputs that make up the key of the run that the site is asked about.
@@ -267,7 +269,7 @@ func (s *Session) Successor(ctx context.Context) (Config, error) {
 	config.Scope, config.Emulation, config.Accounts = s.Scope(), s.context.Emulation(), s.Accounts()
 	config.Storage = s.carriedStorage()
 	config.Video = s.camera.current()
-	config.Lease, config.Patience = nil, Patience{}
+	config.Lease, config.Patience, config.ApprovedBeforehand = nil, Patience{}, false
 	var err error
 	config.Cookies, err = s.context.Cookies(ctx)
 	return config, err

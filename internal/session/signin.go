@@ -83,7 +83,7 @@ func (s *Session) checkAside(ctx context.Context, check login.Check) (bool, erro
 	if err != nil {
 		return false, err
 	}
-	defer tab.Discard()
+	defer endCheck(tab, s.config.Task != nil && s.config.Task.Done != nil)
 	gated := s.gate.Begin(gate.Action{Verb: "open", OpenURL: check.Page, Aside: true})
 	defer gated.End()
 	defer gated.Report() // what this load met is no news to the agent

@@ -38,13 +38,7 @@ func (s *Session) Visit(
 		return visit, err
 	}
 	found := false
-	defer func() {
-		if found || err != nil {
-			tab.Discard()
-		} else { // the site will be asked again
-			tab.Recycle()
-		}
-	}()
+	defer func() { endCheck(tab, !found && err == nil) }()
 	gated := s.gate.Begin(gate.Action{Verb: "open", OpenURL: url, Aside: true})
 	defer gated.End()
 	watch := tab.Watch(nil)
@@ -69,6 +63,15 @@ func (s *Session) Visit(
 		err = landing
 	}
 	return visit, err
+}
+
+// endCheck lets go of a private tab, and keeps its process if the site is likely to be asked again.
+func endCheck(tab *browser.Tab, again bool) {
+	if again {
+		tab.Recycle()
+	} else {
+		tab.Discard()
+	}
 }
 
 // fieldLines has a line "Label: value" for each field that has both. No value can start a line of its own.
