@@ -44,7 +44,9 @@ async function enter(label, value) {
 /** @param {Order} order */
 async function place({ ref, supplier, date, lines }) {
   await field("Action").fill("Purchases");
-  await answered(/purchase\.purchase\.search"/, () => page.getByRole("link", { name: "Purchases / Purchases" }).click());
+  await answered(/purchase\.purchase\.search"/, () =>
+    page.getByRole("link", { name: "Purchases / Purchases" }).click(),
+  );
   await answered(/\.default_get/, () => button("New").click());
   await page.waitForFunction((el) => "value" in el && el.value, await field("Warehouse:").evaluateHandle((el) => el));
   await choose("Party:", supplier);

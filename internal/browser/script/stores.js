@@ -87,7 +87,9 @@ async function readDatabases() {
       const [keys, values] = await Promise.all([resultOf(store.getAllKeys()), resultOf(store.getAll())]);
       for (const [i, key] of keys.entries()) {
         try {
-          parts.push({ [JSON.stringify([name, storeName, await encode(key)])]: JSON.stringify(await encode(values[i])) });
+          parts.push({
+            [JSON.stringify([name, storeName, await encode(key)])]: JSON.stringify(await encode(values[i])),
+          });
         } catch {
           // It cannot leave this browser, as a key that is not extractable. Trying the login shows whether that matters.
         }
@@ -156,7 +158,12 @@ async function encode(value) {
   }
   if (value instanceof Blob && value.size <= maxPart) return ["Blob", toBase64(await value.arrayBuffer()), value.type];
   if (globalThis.CryptoKey && value instanceof CryptoKey) {
-    return ["CryptoKey", await crypto.subtle.exportKey("jwk", value), await encode({ ...value.algorithm }), value.usages];
+    return [
+      "CryptoKey",
+      await crypto.subtle.exportKey("jwk", value),
+      await encode({ ...value.algorithm }),
+      value.usages,
+    ];
   }
   if (Object.getPrototypeOf(value) !== Object.prototype) throw new TypeError("it cannot be copied");
   return ["Object", await each(Object.entries(value))];
@@ -216,7 +223,8 @@ async function readFiles() {
   const handles = [["", await navigator.storage.getDirectory()]];
   for (const [path, handle] of handles) {
     if (handle.kind === "directory") {
-      for await (const [name, inner] of handle) if (handles.length < maxEntries) handles.push([`${path}/${name}`, inner]);
+      for await (const [name, inner] of handle)
+        if (handles.length < maxEntries) handles.push([`${path}/${name}`, inner]);
       continue;
     }
     const file = await handle.getFile();

@@ -32,7 +32,8 @@ func TestWhichOfASitesValuesAreHidden(t *testing.T) {
 func TestASiteCannotCrowdOutWhatIsTyped(t *testing.T) {
 	var known Known
 	for n := range maxCredentials + 10 {
-		known.RecordCredential(browser.Credential{Kind: browser.HTTPCookie, Value: fmt.Sprintf("k3j4h5g6f7d8s9a%05d", n)})
+		token := fmt.Sprintf("k3j4h5g6f7d8s9a%05d", n)
+		known.RecordCredential(browser.Credential{Kind: browser.HTTPCookie, Value: token})
 	}
 	const code = "738194"
 	known.RecordCredential(browser.Credential{Kind: browser.Typed, Name: "code", Value: code})

@@ -11,13 +11,23 @@ solves("drag", "drag-items", (utterance) => {
   const names = look("listitem").map((line) => line.name);
   const [name, where] = parts(utterance, /Drag (\S+) (.*)/);
   const from = names.indexOf(name);
-  const to = /top/.test(where) ? 0 : /bottom/.test(where) ? names.length - 1 : /up/.test(where) ? from - 1 : /down/.test(where) ? from + 1 : ordinal(where);
+  const to = /top/.test(where)
+    ? 0
+    : /bottom/.test(where)
+      ? names.length - 1
+      : /up/.test(where)
+        ? from - 1
+        : /down/.test(where)
+          ? from + 1
+          : ordinal(where);
   reorder(names, from, to);
 });
 
 solves("drag", "drag-sort-numbers", () => {
   const names = () => look("listitem").map((line) => line.name);
-  names().sort((a, b) => +a - +b).forEach((name, to) => reorder(names(), names().indexOf(name, to), to));
+  names()
+    .sort((a, b) => +a - +b)
+    .forEach((name, to) => reorder(names(), names().indexOf(name, to), to));
   submit();
 });
 
@@ -44,7 +54,8 @@ solves("drag", "highlight-text", () => {
 
 solves("drag", "resize-textarea", (utterance) => {
   const { x, y, width, height } = box("textbox");
-  const by = utterance.includes("larger") ? 20 : -20, wide = utterance.includes("width");
+  const by = utterance.includes("larger") ? 20 : -20,
+    wide = utterance.includes("width");
   mouse.move(x + width - 4, y + height - 4);
   mouse.down();
   mouse.move(x + width - 4 + (wide ? by : 0), y + height - 4 + (wide ? 0 : by), { steps: 4 });
@@ -54,7 +65,10 @@ solves("drag", "resize-textarea", (utterance) => {
 
 solves("svg", "ascending-numbers", () => {
   // The first click hides the numbers, so their places are taken before it.
-  const numbers = look().map((line) => line.name).filter((name) => /^\d$/.test(name)).sort();
+  const numbers = look()
+    .map((line) => line.name)
+    .filter((name) => /^\d$/.test(name))
+    .sort();
   for (const { x, y } of numbers.map((text) => middle(box({ text, exact: true })))) mouse.click(x, y);
 });
 
@@ -67,5 +81,15 @@ solves("svg", "grid-coordinate", (utterance) => {
 
 solves("svg", "identify-shape", () => {
   const [figure] = look("clickable");
-  button(/\d/.test(figure.name) ? "Number" : figure.name ? "Letter" : /rect/.test(figure.near) ? "Rectangle" : /circle/.test(figure.near) ? "Circle" : "Triangle");
+  button(
+    /\d/.test(figure.name)
+      ? "Number"
+      : figure.name
+        ? "Letter"
+        : /rect/.test(figure.near)
+          ? "Rectangle"
+          : /circle/.test(figure.near)
+            ? "Circle"
+            : "Triangle",
+  );
 });

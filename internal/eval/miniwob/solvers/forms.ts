@@ -1,7 +1,9 @@
 // Text, checkboxes, lists, tables, dates, sliders and autocomplete.
 
 solves("text", "enter-text enter-text-dynamic", (utterance) => answer(quotes(utterance)[0]));
-solves("text", "enter-text-2", (utterance) => answer(utterance.includes("upper case") ? quotes(utterance)[0].toUpperCase() : quotes(utterance)[0].toLowerCase()));
+solves("text", "enter-text-2", (utterance) =>
+  answer(utterance.includes("upper case") ? quotes(utterance)[0].toUpperCase() : quotes(utterance)[0].toLowerCase()),
+);
 solves("text", "focus-text", () => click("textbox"));
 solves("text", "focus-text-2", (utterance) => click(look("textbox")[ordinal(utterance)].ref));
 solves("text", "text-transform", () => answer(look("textbox")[0].near.replaceAll(" ", "")));
@@ -12,7 +14,8 @@ solves("text", "enter-password login-user", (utterance) => {
 });
 
 solves("text", "copy-paste copy-paste-2", (utterance) => {
-  const fields = look("textbox"), sources = fields.filter((field) => field.value);
+  const fields = look("textbox"),
+    sources = fields.filter((field) => field.value);
   press("Control+a", { on: sources[sources.length > 1 ? ordinal(utterance) : 0].ref });
   press("Control+c");
   press("Control+v", { on: fields.find((field) => !field.value).ref });
@@ -60,7 +63,8 @@ solves("lists", "click-scroll-list", (utterance) => {
 
 solves("tables", "read-table read-table-2", (utterance) => {
   const table = new Map(look("row").map((row) => row.name.split(" | ") as [string, string]));
-  for (const field of look("textbox")) fill(field.ref, table.get(/value of (.*) into/.exec(utterance)?.[1] ?? field.near.replace(/:$/, "")));
+  for (const field of look("textbox"))
+    fill(field.ref, table.get(/value of (.*) into/.exec(utterance)?.[1] ?? field.near.replace(/:$/, "")));
   submit();
 });
 
@@ -89,7 +93,8 @@ function slide(n: number, wanted: number) {
   const lines = look();
   const handle = lines.filter((line) => line.role === "clickable")[n];
   const shown = Number(lines[lines.indexOf(handle) + 1].name);
-  for (let i = 0; i < Math.abs(wanted - shown); i++) press(wanted > shown ? "ArrowUp" : "ArrowDown", i ? {} : { on: handle.ref });
+  for (let i = 0; i < Math.abs(wanted - shown); i++)
+    press(wanted > shown ? "ArrowUp" : "ArrowDown", i ? {} : { on: handle.ref });
 }
 
 solves("sliders", "use-slider use-slider-2", (utterance) => {
@@ -113,7 +118,10 @@ solves("sliders", "use-spinner", (utterance) => {
 solves("autocomplete", "use-autocomplete use-autocomplete-nodelay", (utterance) => {
   const [start, end = ""] = quotes(utterance);
   type("textbox", start);
-  click(look().find((line) => line.ref && line.role !== "textbox" && line.name.startsWith(start) && line.name.endsWith(end)).ref);
+  click(
+    look().find((line) => line.ref && line.role !== "textbox" && line.name.startsWith(start) && line.name.endsWith(end))
+      .ref,
+  );
   submit();
 });
 

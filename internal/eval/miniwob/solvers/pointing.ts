@@ -7,7 +7,9 @@ solves("buttons", "click-button-sequence", () => ["ONE", "TWO"].forEach(button))
 solves("buttons", "click-link", (utterance) => click(named("clickable", quotes(utterance)[0]).ref));
 
 solves("buttons", "odd-or-even", () => {
-  look().forEach((line, i, lines) => /^-?\d+$/.test(line.name) && click(lines[Number(line.name) % 2 ? i - 1 : i + 1].ref));
+  look().forEach(
+    (line, i, lines) => /^-?\d+$/.test(line.name) && click(lines[Number(line.name) % 2 ? i - 1 : i + 1].ref),
+  );
   submit();
 });
 
@@ -26,13 +28,17 @@ solves("dialogs", "login-user-popup", (utterance) => {
 
 solves("tabs", "click-tab", (utterance) => click({ role: "tab", name: parts(utterance, /(Tab #\d+)/)[0] }));
 
-solves("tabs", "click-tab-2 click-tab-2-easy click-tab-2-medium click-tab-2-hard click-collapsible-2 click-collapsible-2-nodelay", (utterance) => {
-  for (const tab of look("tab")) {
-    if (!tab.text.includes("expanded")) click(tab.ref);
-    const link = named("clickable", quotes(utterance)[0]);
-    if (link) return click(link.ref);
-  }
-});
+solves(
+  "tabs",
+  "click-tab-2 click-tab-2-easy click-tab-2-medium click-tab-2-hard click-collapsible-2 click-collapsible-2-nodelay",
+  (utterance) => {
+    for (const tab of look("tab")) {
+      if (!tab.text.includes("expanded")) click(tab.ref);
+      const link = named("clickable", quotes(utterance)[0]);
+      if (link) return click(link.ref);
+    }
+  },
+);
 
 solves("tabs", "click-collapsible click-collapsible-nodelay", () => {
   click(look("tab")[0].ref);
@@ -85,7 +91,8 @@ solves("lists", "search-engine", (utterance) => {
   fill("textbox", quotes(utterance)[0]);
   button("Search");
   const results = () => look("link").filter((link) => /\p{L}/u.test(link.name));
-  const place = ordinal(utterance), perPage = results().length;
+  const place = ordinal(utterance),
+    perPage = results().length;
   if (place >= perPage) click({ role: "link", name: String(1 + Math.floor(place / perPage)), exact: true });
   click(results()[place % perPage].ref);
 });

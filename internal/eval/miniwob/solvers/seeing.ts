@@ -1,7 +1,15 @@
 // What every solver shares: the snapshot as an agent reads it, and the list of solvers.
 
 /** One line of a snapshot. */
-interface Line { role: string; name: string; ref: string; near: string; value: string; depth: number; text: string }
+interface Line {
+  role: string;
+  name: string;
+  ref: string;
+  near: string;
+  value: string;
+  depth: number;
+  text: string;
+}
 
 const solvers = new Map<string, (utterance: string) => void>();
 
@@ -17,10 +25,25 @@ function solve(kind: string, utterance: string) {
 function look(role?: string): Line[] {
   const quoted = '("(?:[^"\\\\]|\\\\.)*")';
   const shape = new RegExp(`^( *)(\\w+)(?: ${quoted})?(?: (@e\\d+))?(?: near ${quoted})?(?: = ${quoted})?`);
-  const lines = snapshot({ all: true }).split("\n").slice(1).flatMap((text) => {
-    const [, indent, role, name = '""', ref, near = '""', value = '""'] = shape.exec(text) ?? [];
-    return role ? [{ role, name: JSON.parse(name), ref, near: JSON.parse(near), value: JSON.parse(value), depth: indent.length / 2, text }] : [];
-  });
+  const lines = snapshot({ all: true })
+    .split("\n")
+    .slice(1)
+    .flatMap((text) => {
+      const [, indent, role, name = '""', ref, near = '""', value = '""'] = shape.exec(text) ?? [];
+      return role
+        ? [
+            {
+              role,
+              name: JSON.parse(name),
+              ref,
+              near: JSON.parse(near),
+              value: JSON.parse(value),
+              depth: indent.length / 2,
+              text,
+            },
+          ]
+        : [];
+    });
   return lines.filter((line) => !role || line.role === role);
 }
 
