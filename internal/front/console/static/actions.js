@@ -25,10 +25,14 @@ export function resultPlace(after) {
 
 /** @param {Result} result @param {Call} call */
 function describe(result, call) {
-  const { approval, run } = result, isOther = run && run !== (call.args?.run ?? call.args?.id);
-  const said = result.status === "waiting" && approval
-    ? notice("warn", "It waits for a person. ", link(pathTo("approvals", approval.id), "Open " + approval.id))
-    : result.verdict ? verdictNotice(result.verdict) : outcome(result);
+  const { approval, run } = result;
+  const isOther = run && run !== (call.args?.run ?? call.args?.id);
+  const said =
+    result.status === "waiting" && approval
+      ? notice("warn", "It waits for a person. ", link(pathTo("approvals", approval.id), "Open " + approval.id))
+      : result.verdict
+        ? verdictNotice(result.verdict)
+        : outcome(result);
   return [said, isOther && el("p", "", link(pathTo("runs", call.tenant ?? "default", run), "Open run " + run))];
 }
 
@@ -43,22 +47,30 @@ export function save(name, data = "") {
 /**
  * A panel of things to act on. One that is dealt with keeps its place and its result:
  * if it vanished, the next one's button would slide under the pointer.
- * @template T @param {string} title @param {(thing: T) => string} keyOf
+ * @template T
+ * @param {string} title
+ * @param {(thing: T) => string} keyOf
  * @param {(thing: T, listed: boolean, act: Act) => [Child, Child]} draw gives its words and its controls
  * @param {() => unknown} [after] is awaited after each action
  */
 export function itemPanel(title, keyOf, draw, after) {
-  const list = el("ul", "items"), element = el("section", { class: "panel", hidden: "" }, el("h2", "", title), list);
+  const list = el("ul", "items");
+  const element = el("section", { class: "panel", hidden: "" }, el("h2", "", title), list);
   /** @type {Map<string, ReturnType<typeof newItem>>} */
   const items = new Map();
 
   function newItem(/** @type {T} */ first) {
-    const words = el("div"), controls = el("div", "row"), place = resultPlace(after);
+    const words = el("div");
+    const controls = el("div", "row");
+    const place = resultPlace(after);
     const item = el("li", "", words, controls, place.element);
-    let thing = first, drawn = "";
+    let thing = first;
+    let drawn = "";
     const update = (/** @type {T | undefined} */ now) => {
       thing = now ?? thing;
-      if (drawn === (drawn = JSON.stringify([thing, Boolean(now)]))) return;
+      const wanted = JSON.stringify([thing, Boolean(now)]);
+      if (wanted === drawn) return;
+      drawn = wanted;
       const parts = draw(thing, Boolean(now), place.act);
       fill(words, parts[0]);
       fill(controls, parts[1]);
@@ -69,7 +81,8 @@ export function itemPanel(title, keyOf, draw, after) {
   /** @param {T[]} things */
   function update(things) {
     holdStill();
-    const listed = new Map(things.map((thing) => [keyOf(thing), thing])), added = [];
+    const listed = new Map(things.map((thing) => [keyOf(thing), thing]));
+    const added = [];
     for (const [key, thing] of listed) {
       if (items.has(key)) continue;
       const made = newItem(thing);

@@ -8,7 +8,8 @@ export const shownTable = (shown) =>
 /** @param {Approval} a */
 export function business(a) {
   const parts = (a.show ?? []).map((shown) =>
-    shown.columns ? shownTable(shown) : facts([[shown.label, el("strong", "", shown.value || "empty")]], "facts wide"));
+    shown.columns ? shownTable(shown) : facts([[shown.label, el("strong", "", shown.value || "empty")]], "facts wide"),
+  );
   return parts.length > 0 && el("div", "stack", parts);
 }
 
@@ -18,5 +19,13 @@ export const coveredText = (later) =>
 
 /** @param {Approval} a */
 export const covered = (a) =>
-  a.covers && notice("plain", el("strong", "", "Approving also covers these later steps"),
-    el("ul", "", a.covers.map((later) => el("li", "", coveredText(later)))));
+  a.covers &&
+  notice(
+    "plain",
+    el("strong", "", "Approving also covers these later steps"),
+    el(
+      "ul",
+      "",
+      a.covers.map((later) => el("li", "", coveredText(later))),
+    ),
+  );

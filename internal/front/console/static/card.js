@@ -2,8 +2,21 @@
 import { ask, perform } from "./api.js";
 import { business, covered } from "./business.js";
 import {
-  badge, bullets, button, el, facts, fieldList, fill, labelled, link, notice, operatorButton, outcome, pathTo,
-  reasonField, when,
+  badge,
+  bullets,
+  button,
+  el,
+  facts,
+  fieldList,
+  fill,
+  labelled,
+  link,
+  notice,
+  operatorButton,
+  outcome,
+  pathTo,
+  reasonField,
+  when,
 } from "./dom.js";
 import { reveal } from "./steady.js";
 import { decided, verdictNotice, watchVerdict } from "./verdict.js";
@@ -30,44 +43,72 @@ function isInView(card) {
 
 /** @param {Card} card @param {HTMLElement} figure */
 function contentOf(card, figure) {
-  const none = (/** @type {string} */ text) => el("span", "muted", text), fields = "The request’s real fields";
-  return el("div", card.handoff ? "" : "halves",
-    el("div", "stack",
-      business(card), covered(card),
+  const none = (/** @type {string} */ text) => el("span", "muted", text);
+  const fields = "The request’s real fields";
+  return el(
+    "div",
+    card.handoff ? "" : "halves",
+    el(
+      "div",
+      "stack",
+      business(card),
+      covered(card),
       facts([
-        ["Step", card.step], ["Operation", card.operations?.join(", ")], ["Object", card.object],
+        ["Step", card.step],
+        ["Operation", card.operations?.join(", ")],
+        ["Object", card.object],
         ["Amount", !card.show && card.amount && el("strong", "", card.amount)],
-        ["Recipient", !card.show && card.recipient], ["Site", card.site],
+        ["Recipient", !card.show && card.recipient],
+        ["Site", card.site],
         ["Account", card.account ?? (card.state === "pending" && none("No saved login"))],
         ["Task", card.task ?? none("None")],
         ["Session", card.session + (card.tenant === "default" ? "" : " in " + card.tenant)],
       ]),
       card.goal && facts([["The task’s goal", card.goal]], "facts wide"),
-      card.fields && (card.show
-        ? el("details", "", el("summary", "", fields), fieldList(card.fields))
-        : el("div", "", el("h3", "", fields), fieldList(card.fields))),
-      !card.handoff && el("details", "", el("summary", "", "What the page shows, and why it is held"),
-        el("p", "muted", "Held because ", card.reason, "."),
-        el("p", "", el("code", "", card.page_url)), fieldList(card.page_fields))),
-    !card.handoff && figure);
+      card.fields &&
+        (card.show
+          ? el("details", "", el("summary", "", fields), fieldList(card.fields))
+          : el("div", "", el("h3", "", fields), fieldList(card.fields))),
+      !card.handoff &&
+        el(
+          "details",
+          "",
+          el("summary", "", "What the page shows, and why it is held"),
+          el("p", "muted", "Held because ", card.reason, "."),
+          el("p", "", el("code", "", card.page_url)),
+          fieldList(card.page_fields),
+        ),
+    ),
+    !card.handoff && figure,
+  );
 }
 
 /** @param {string} tone @param {string} name @param {string[] | undefined} lines */
-const doubts = (tone, name, lines) =>
-  lines && notice(tone, el("strong", "", name), bullets(lines));
+const doubts = (tone, name, lines) => lines && notice(tone, el("strong", "", name), bullets(lines));
 
 /**
- * @param {Card} card @param {AbortSignal} signal ends when the screen is left
+ * @param {Card} card
+ * @param {AbortSignal} signal ends when the screen is left
  * @param {() => Promise<void>} [delivered] beside the live view: ends when all input has arrived
  */
 export function drawCard(card, signal, delivered) {
-  const { id } = card, brief = Boolean(delivered);
-  const title = el("h2"), figure = el("figure"), subject = el("p", "subject"), absent = el("div");
+  const { id } = card;
+  const brief = Boolean(delivered);
+  const title = el("h2");
+  const figure = el("figure");
+  const subject = el("p", "subject");
+  const absent = el("div");
   const expiry = el("span", "muted end", "Expires ", when(card.expires));
-  const trouble = el("div"), fate = el("div"), controls = el("div", "row");
+  const trouble = el("div");
+  const fate = el("div");
+  const controls = el("div", "row");
   const told = el("div", { class: "told", role: "status", tabindex: "-1" }, trouble, fate);
   const bar = el("div", "decide", subject, told, controls);
-  let settled = false, deciding = false, pictured = false, gone = false, unanswered = false;
+  let settled = false;
+  let deciding = false;
+  let pictured = false;
+  let gone = false;
+  let unanswered = false;
 
   /** @param {Verdict} [verdict] */
   function settle(verdict) {
@@ -92,7 +133,10 @@ export function drawCard(card, signal, delivered) {
   async function decide(op, args) {
     if (deciding || settled) return;
     if (!isInView(element)) {
-      fill(trouble, notice("warn", `Most of ${id} was out of view, so nothing was decided. Read it, then press again.`));
+      fill(
+        trouble,
+        notice("warn", `Most of ${id} was out of view, so nothing was decided. Read it, then press again.`),
+      );
       return queueMicrotask(() => bar.scrollIntoView({ block: "end" }));
     }
     deciding = true;
@@ -103,31 +147,56 @@ export function drawCard(card, signal, delivered) {
     controls.hidden = true;
     await delivered?.();
     const result = await perform({ op, args: { id, ...args }, shown: card.shown });
-    const verdict = result.verdict ?? (await decided(id)), next = result.status === "waiting" && result.approval?.id;
-    deciding = controls.hidden = false;
+    const verdict = result.verdict ?? (await decided(id));
+    const next = result.status === "waiting" && result.approval?.id;
+    controls.hidden = false;
+    deciding = false;
     unanswered = result.error?.code === "connection_lost";
-    fill(trouble, next ? notice("warn", "The page has changed. Decide again on ", link(pathTo("approvals", next), next), ".")
-      : !result.verdict && outcome(result));
+    fill(
+      trouble,
+      next
+        ? notice("warn", "The page has changed. Decide again on ", link(pathTo("approvals", next), next), ".")
+        : !result.verdict && outcome(result),
+    );
     if (verdict || gone) settle(verdict);
     else if (pressed instanceof HTMLElement) pressed.focus({ preventScroll: true });
     reveal(bar);
   }
 
   const takeOver = link(pathTo("live", card.tenant, card.session), "Take over " + card.session, "button primary");
-  const offer = () => fill(controls,
-    card.handoff && !brief && takeOver,
-    button(`${card.handoff ? "Hand back" : "Approve"} ${id}`, () => decide("approve", {}),
-      card.handoff && !brief ? "" : "primary"),
-    card.as_read && operatorButton(`Approve as a read (${id})`, () => decide("approve", { "as-read": true })),
-    button(`Reject ${id}…`, askWhy));
+  const offer = () =>
+    fill(
+      controls,
+      card.handoff && !brief && takeOver,
+      button(
+        `${card.handoff ? "Hand back" : "Approve"} ${id}`,
+        () => decide("approve", {}),
+        card.handoff && !brief ? "" : "primary",
+      ),
+      card.as_read && operatorButton(`Approve as a read (${id})`, () => decide("approve", { "as-read": true })),
+      button(`Reject ${id}…`, askWhy),
+    );
 
   function askWhy() {
     const reason = reasonField();
-    const cancel = () => (offer(), /** @type {HTMLElement} */ (controls.lastElementChild).focus());
-    const form = el("form", "row why",
-      labelled("Reason, which the agent gets", reason), el("button", "danger", "Reject " + id), button("Cancel", cancel));
-    form.onsubmit = (event) => (event.preventDefault(), decide("reject", { reason: reason.value }));
-    form.onkeydown = (event) => void (event.key === "Escape" && cancel());
+    const cancel = () => {
+      offer();
+      /** @type {HTMLElement} */ (controls.lastElementChild).focus();
+    };
+    const form = el(
+      "form",
+      "row why",
+      labelled("Reason, which the agent gets", reason),
+      el("button", "danger", "Reject " + id),
+      button("Cancel", cancel),
+    );
+    form.onsubmit = (event) => {
+      event.preventDefault();
+      decide("reject", { reason: reason.value });
+    };
+    form.onkeydown = (event) => {
+      if (event.key === "Escape") cancel();
+    };
     fill(controls, form);
     reason.focus({ preventScroll: true });
     reveal(bar);
@@ -135,23 +204,39 @@ export function drawCard(card, signal, delivered) {
   offer();
 
   const request = card.method && [el("code", "", card.method, " ", card.url)];
-  const about = card.handoff ? card.summary.replace(/^\w+ /, "")
+  const about = card.handoff
+    ? card.summary.replace(/^\w+ /, "")
     : request && [el("span", "undecided", "Approving sends "), request, el("span", "undecided", " once.")];
-  const element = el("article", { class: "panel card", "aria-label": "Approval " + id },
-    el("div", "row", badge(card.handoff ? "handoff" : "waiting", "warn"),
-      el("span", "muted", id, " · ", traceLink(card)), expiry),
+  const element = el(
+    "article",
+    { class: "panel card", "aria-label": "Approval " + id },
+    el(
+      "div",
+      "row",
+      badge(card.handoff ? "handoff" : "waiting", "warn"),
+      el("span", "muted", id, " · ", traceLink(card)),
+      expiry,
+    ),
     el("div", "", title, el("p", "muted", about)),
-    absent, doubts("bad", "What differs", card.differences), doubts("warn", "Take care", card.warnings),
+    absent,
+    doubts("bad", "What differs", card.differences),
+    doubts("warn", "Take care", card.warnings),
     !(brief && card.handoff) && contentOf(card, figure),
-    bar);
+    bar,
+  );
 
   /** The picture and the control's name come a moment after the approval does. @param {Card} now */
   async function enrich(now) {
     fill(title, headline(now));
     fill(subject, !card.handoff && [el("strong", "", id), " ", headline(now)]);
     takeOver.hidden = !now.open;
-    fill(absent, card.handoff && card.state === "pending" && !now.open &&
-      notice("warn", `Session ${card.session} has no browser here, so it cannot be taken over.`));
+    fill(
+      absent,
+      card.handoff &&
+        card.state === "pending" &&
+        !now.open &&
+        notice("warn", `Session ${card.session} has no browser here, so it cannot be taken over.`),
+    );
     if (pictured) return;
     if (!now.picture) {
       const watch = now.open && link(pathTo("live", card.tenant, card.session), "Watch it live");
@@ -171,14 +256,22 @@ async function drawPicture(card, figure, whole) {
   const alt = `The page when it was held${card.control ? `, with “${card.control}” marked` : ""}`;
   const image = el("img", { alt, src: "data:image/png;base64," + value.png });
   await image.decode();
-  const [left, top, width, height] =
-    value.mark.map((n, i) => (100 * n) / (i % 2 ? image.naturalHeight : image.naturalWidth) + "%");
+  const [left, top, width, height] = value.mark.map(
+    (n, i) => (100 * n) / (i % 2 ? image.naturalHeight : image.naturalWidth) + "%",
+  );
   const mark = el("span", "mark");
-  const zoom = button("Enlarge", () => {
-    zoom.textContent = whole.classList.toggle("zoomed") ? "Shrink" : "Enlarge";
-  }, "quiet");
+  const zoom = button(
+    "Enlarge",
+    () => {
+      zoom.textContent = whole.classList.toggle("zoomed") ? "Shrink" : "Enlarge";
+    },
+    "quiet",
+  );
   Object.assign(mark.style, { left, top, width, height });
-  fill(figure, el("div", "picture", image, value.mark[2] > 0 && mark),
-    el("figcaption", "row muted", "The page when it was held. Secrets are covered.", zoom));
+  fill(
+    figure,
+    el("div", "picture", image, value.mark[2] > 0 && mark),
+    el("figcaption", "row muted", "The page when it was held. Secrets are covered.", zoom),
+  );
   return true;
 }

@@ -8,7 +8,9 @@ const UNSEEN = /[\u0000-\u0008\u000b\u000c\u000e-\u001f\u200b\u202a-\u202e\u2066
 function nodesOf(child) {
   if (Array.isArray(child)) return child.flatMap(nodesOf);
   if (child instanceof Node) return [child];
-  return child || child === 0 ? [String(child).replace(UNSEEN, (c) => "\\u" + c.charCodeAt(0).toString(16).padStart(4, "0"))] : [];
+  return child || child === 0
+    ? [String(child).replace(UNSEEN, (c) => "\\u" + c.charCodeAt(0).toString(16).padStart(4, "0"))]
+    : [];
 }
 
 /** @param {Element} parent @param {Child[]} children */
@@ -17,7 +19,12 @@ export function fill(parent, ...children) {
   parent.replaceChildren(...nodesOf(children));
 }
 
-/** @template {keyof HTMLElementTagNameMap} K @param {K} tag @param {string | Record<string, string>} attributes a class, or all of them @param {Child[]} children */
+/**
+ * @template {keyof HTMLElementTagNameMap} K
+ * @param {K} tag
+ * @param {string | Record<string, string>} attributes a class, or all of them
+ * @param {Child[]} children
+ */
 export function el(tag, attributes = "", ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(typeof attributes === "string" ? { class: attributes } : attributes)) {
@@ -28,7 +35,12 @@ export function el(tag, attributes = "", ...children) {
 }
 
 /** A bulleted list. @param {Child[]} lines */
-export const bullets = (lines) => el("ul", "", lines.map((line) => el("li", "", line)));
+export const bullets = (lines) =>
+  el(
+    "ul",
+    "",
+    lines.map((line) => el("li", "", line)),
+  );
 
 /** An address within the console. @param {string[]} parts */
 export const pathTo = (...parts) => "/" + parts.map(encodeURIComponent).join("/");
@@ -38,7 +50,8 @@ export const link = (href, text, look = "") => el("a", { href, class: look }, te
 
 /**
  * A button that ignores presses while its work is under way, and a double click's second, which may land on another.
- * @param {string} text @param {() => unknown} work
+ * @param {string} text
+ * @param {() => unknown} work
  */
 export function button(text, work, look = "") {
   const element = el("button", { type: "button", class: look }, text);
@@ -54,7 +67,11 @@ export function button(text, work, look = "") {
   return element;
 }
 
-/** A button that an approver is not shown, as their role would refuse it. @param {string} text @param {() => unknown} work */
+/**
+ * A button that an approver is not shown, as their role would refuse it.
+ * @param {string} text
+ * @param {() => unknown} work
+ */
 export const operatorButton = (text, work) => button(text, work, "for-operators");
 
 /** @param {string} text @param {HTMLElement} control */
@@ -75,8 +92,10 @@ export function toneOf(state) {
 export const badge = (state, tone = toneOf(state)) => el("span", "badge " + tone, state.replaceAll("_", " "));
 
 /** A run's state. One that is done with no receipt is not green. @param {RunLine} run */
-export const runBadge = (run) => run.rehearsal ? badge("rehearsal")
-  : badge(run.state, run.state === "done" && !run.receipted ? "plain" : toneOf(run.state));
+export const runBadge = (run) =>
+  run.rehearsal
+    ? badge("rehearsal")
+    : badge(run.state, run.state === "done" && !run.receipted ? "plain" : toneOf(run.state));
 
 /** @param {string} tone @param {Child[]} children */
 export const notice = (tone, ...children) => el("div", "notice " + tone, children);
@@ -94,20 +113,52 @@ export const panel = (title, ...children) => el("section", "panel", el("h2", "",
 
 /** Named values, less those that have none. @param {[string, Child][]} pairs */
 export function facts(pairs, look = "facts") {
-  return el("dl", look, pairs.map(([name, value]) => nodesOf(value).length > 0 && el("div", "", el("dt", "", name), el("dd", "", value))));
+  return el(
+    "dl",
+    look,
+    pairs.map(([name, value]) => nodesOf(value).length > 0 && el("div", "", el("dt", "", name), el("dd", "", value))),
+  );
 }
 
 /** @param {Field[] | undefined} fields */
-export const fieldList = (fields) => facts((fields ?? []).map((f) => [f.name, f.value || el("i", "muted", "empty")]), "fields");
+export const fieldList = (fields) =>
+  facts(
+    (fields ?? []).map((f) => [f.name, f.value || el("i", "muted", "empty")]),
+    "fields",
+  );
 
 /** @param {Record<string, unknown> | undefined} values */
-export const pairs = (values) => Object.entries(values ?? {}).map(([name, value]) =>
-  el("div", "", el("span", "muted", name, " "), typeof value === "string" ? value : JSON.stringify(value)));
+export const pairs = (values) =>
+  Object.entries(values ?? {}).map(([name, value]) =>
+    el("div", "", el("span", "muted", name, " "), typeof value === "string" ? value : JSON.stringify(value)),
+  );
 
 /** @param {string[]} titles @param {Child[][]} rows */
 export function table(titles, rows) {
-  return el("table", "", el("thead", "", el("tr", "", titles.map((title) => el("th", { scope: "col" }, title)))),
-    el("tbody", "", rows.map((cells) => el("tr", "", cells.map((cell, i) => el("td", { "data-title": titles[i] }, cell))))));
+  return el(
+    "table",
+    "",
+    el(
+      "thead",
+      "",
+      el(
+        "tr",
+        "",
+        titles.map((title) => el("th", { scope: "col" }, title)),
+      ),
+    ),
+    el(
+      "tbody",
+      "",
+      rows.map((cells) =>
+        el(
+          "tr",
+          "",
+          cells.map((cell, i) => el("td", { "data-title": titles[i] }, cell)),
+        ),
+      ),
+    ),
+  );
 }
 
 /** @param {string} text */
@@ -115,17 +166,26 @@ export const code = (text) => el("pre", { tabindex: "0" }, text);
 
 /** Source, with line numbers that are not copied with it. @param {string} text */
 export const numbered = (text) =>
-  el("pre", { class: "numbered", tabindex: "0" }, text.split(/(?<=\n)/).map((line) => el("span", "", line)));
+  el(
+    "pre",
+    { class: "numbered", tabindex: "0" },
+    text.split(/(?<=\n)/).map((line) => el("span", "", line)),
+  );
 
 /** @param {string} time */
 export const dated = (time) => new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" });
 
 /** @param {string} time */
 export function fromNow(time) {
-  const seconds = (Date.parse(time) - Date.now()) / 1000, far = Math.abs(seconds);
+  const seconds = (Date.parse(time) - Date.now()) / 1000;
+  const far = Math.abs(seconds);
   if (seconds <= 1 && far < 60) return "just now";
-  const [size, unit] = far < 60 ? [1, "second"] : far < 3600 ? [60, "minute"] : far < 86400 ? [3600, "hour"] : [86400, "day"];
-  return new Intl.RelativeTimeFormat("en").format(Math.trunc(seconds / size), /** @type {Intl.RelativeTimeFormatUnit} */ (unit));
+  const [size, unit] =
+    far < 60 ? [1, "second"] : far < 3600 ? [60, "minute"] : far < 86400 ? [3600, "hour"] : [86400, "day"];
+  return new Intl.RelativeTimeFormat("en").format(
+    Math.trunc(seconds / size),
+    /** @type {Intl.RelativeTimeFormatUnit} */ (unit),
+  );
 }
 
 /** A time that the page keeps up to date. @param {string} time */
@@ -133,13 +193,33 @@ export const when = (time) => el("time", { datetime: time, title: new Date(time)
 
 /** @param {Result} result */
 export function outcome(result) {
-  return notice(toneOf(result.status), result.error ? [result.error.message, result.error.hint && ". " + result.error.hint] : result.text);
+  return notice(
+    toneOf(result.status),
+    result.error ? [result.error.message, result.error.hint && ". " + result.error.hint] : result.text,
+  );
 }
 
-/** Asks before something that is hard to undo. @param {string} title @param {Child} body @param {string} verb @returns {Promise<boolean>} */
+/**
+ * Asks before something that is hard to undo.
+ * @param {string} title
+ * @param {Child} body
+ * @param {string} verb
+ * @returns {Promise<boolean>}
+ */
 export function confirmed(title, body, verb) {
   const dialog = el("dialog", { "aria-label": title });
-  const form = el("form", "stack", el("h2", "", title), body, el("div", "row", button("Cancel", () => dialog.close()), el("button", "primary", verb)));
+  const form = el(
+    "form",
+    "stack",
+    el("h2", "", title),
+    body,
+    el(
+      "div",
+      "row",
+      button("Cancel", () => dialog.close()),
+      el("button", "primary", verb),
+    ),
+  );
   form.onsubmit = (event) => {
     event.preventDefault();
     dialog.close("yes");
@@ -147,23 +227,34 @@ export function confirmed(title, body, verb) {
   dialog.append(form);
   document.body.append(dialog);
   dialog.showModal();
-  return new Promise((resolve) => dialog.addEventListener("close", () => {
-    dialog.remove();
-    resolve(dialog.returnValue === "yes");
-  }));
+  return new Promise((resolve) =>
+    dialog.addEventListener("close", () => {
+      dialog.remove();
+      resolve(dialog.returnValue === "yes");
+    }),
+  );
 }
 
-/** Calls draw only when what it shows has changed, so that nothing moves under a person's hand. @template T @param {(value: T) => void} draw */
+/**
+ * Calls draw only when what it shows has changed, so that nothing moves under a person's hand.
+ * @template T
+ * @param {(value: T) => void} draw
+ */
 export function onChange(draw) {
   let last = "";
   return (/** @type {T} */ value) => {
-    if (last !== (last = JSON.stringify(value))) draw(value);
+    const now = JSON.stringify(value);
+    if (now === last) return;
+    last = now;
+    draw(value);
   };
 }
 
 /**
  * Does work at intervals while the page shows, one turn at a time, until signal ends.
- * @param {number} interval @param {AbortSignal} signal @param {() => unknown} work
+ * @param {number} interval
+ * @param {AbortSignal} signal
+ * @param {() => unknown} work
  */
 export function every(interval, signal, work) {
   setTimeout(async () => {

@@ -31,10 +31,14 @@ export function dropdownOn(view, choose) {
     if (event.key === "Escape") return end(-1);
     const options = [...(list?.querySelectorAll("button") ?? [])].filter((option) => !option.disabled);
     const now = options.findIndex((option) => option === document.activeElement);
-    const begins = (/** @type {HTMLElement} */ option) => option.innerText.toLowerCase().startsWith(event.key.toLowerCase());
-    const next = /^\S$/.test(event.key) ? [...options.slice(now + 1), ...options].find(begins)
+    const begins = (/** @type {HTMLElement} */ option) =>
+      option.innerText.toLowerCase().startsWith(event.key.toLowerCase());
+    const next = /^\S$/.test(event.key)
+      ? [...options.slice(now + 1), ...options].find(begins)
       : { ArrowDown: options[now + 1], ArrowUp: options[now - 1], Home: options[0], End: options.at(-1) }[event.key];
-    if (next) event.preventDefault(), next.focus();
+    if (!next) return;
+    event.preventDefault();
+    next.focus();
   }
 
   /** @param {Choice[]} choices */
@@ -50,10 +54,14 @@ export function dropdownOn(view, choose) {
     current?.focus();
   }
 
-  view.addEventListener("mousedown", (event) => {
-    if (list?.contains(/** @type {Node} */ (event.target))) return;
-    at = event;
-    if (list) end(-1);
-  }, true);
+  view.addEventListener(
+    "mousedown",
+    (event) => {
+      if (list?.contains(/** @type {Node} */ (event.target))) return;
+      at = event;
+      if (list) end(-1);
+    },
+    true,
+  );
   return { open, close };
 }

@@ -18,14 +18,22 @@ const groupOf = (card) =>
 /** @param {Visit} visit */
 export function showInbox(visit) {
   if (visit.path.length > 0) return showOne(visit);
-  const list = el("div", "stack"), nothing = el("div"), offers = el("div", "row");
+  const list = el("div", "stack");
+  const nothing = el("div");
+  const offers = el("div", "row");
   const about = "Nothing here is sent until a person approves it.";
   fill(visit.root, heading("Approvals", about, offers), list, nothing);
   const draw = tablesAndCards(list, offers, visit.signal);
   visit.follow((now) => {
     draw(now.cards);
-    fill(nothing, list.childElementCount === 0 && empty("Nothing is waiting",
-      "A write that needs a person, or an agent that asks for help, appears here as it happens."));
+    fill(
+      nothing,
+      list.childElementCount === 0 &&
+        empty(
+          "Nothing is waiting",
+          "A write that needs a person, or an agent that asks for help, appears here as it happens.",
+        ),
+    );
   });
 }
 
@@ -41,14 +49,19 @@ async function showOne(visit) {
   let listed = false; // the news in hand may be older than the approval
   visit.follow(async (now) => {
     const waiting = now.cards.find((other) => other.id === id);
-    if (waiting) return (listed = true), view.enrich(waiting);
+    if (waiting) {
+      listed = true;
+      return view.enrich(waiting);
+    }
     if (listed || (await decided(id))) view.over();
   });
 }
 
 /**
  * An approval stays as it was first drawn, a card or a row, until the person asks for a table.
- * @param {HTMLElement} list @param {HTMLElement} offers @param {AbortSignal} signal
+ * @param {HTMLElement} list
+ * @param {HTMLElement} offers
+ * @param {AbortSignal} signal
  */
 function tablesAndCards(list, offers, signal) {
   const cards = cardList(list, signal);
@@ -63,21 +76,30 @@ function tablesAndCards(list, offers, signal) {
 
   /** @param {Card[]} members */
   function putInTable(members) {
-    const group = groupOf(members[0]), table = openTable(group) ?? drawTable(members[0], signal);
-    if (!table.element.isConnected) tables.push({ group, table }), list.append(table.element);
+    const group = groupOf(members[0]);
+    const table = openTable(group) ?? drawTable(members[0], signal);
+    if (!table.element.isConnected) {
+      tables.push({ group, table });
+      list.append(table.element);
+    }
     for (const { id } of members) tableOf.set(id, table);
     return table;
   }
 
   /** @param {string} group */
   function gather(group) {
-    const members = cardsOf(group).filter(({ id }) => cards.take(id)), table = members.length > 0 && putInTable(members);
+    const members = cardsOf(group).filter(({ id }) => cards.take(id));
+    const table = members.length > 0 && putInTable(members);
     draw(waiting);
     if (table) queueMicrotask(() => table.element.scrollIntoView());
   }
 
-  const drawOffers = onChange((/** @type {[string, string][]} */ groups) => fill(offers,
-    groups.map(([group, task]) => button(`Show ${task} as a table`, () => gather(group)))));
+  const drawOffers = onChange((/** @type {[string, string][]} */ groups) =>
+    fill(
+      offers,
+      groups.map(([group, task]) => button(`Show ${task} as a table`, () => gather(group))),
+    ),
+  );
 
   /** @param {Card[]} now */
   function draw(now) {
@@ -98,7 +120,9 @@ function tablesAndCards(list, offers, signal) {
 /**
  * Keeps a list of cards. One that is decided stays where it is and says so: if
  * it vanished, the next card's Approve would slide under the pointer.
- * @param {HTMLElement} list @param {AbortSignal} signal @param {() => Promise<void>} [delivered] as in drawCard
+ * @param {HTMLElement} list
+ * @param {AbortSignal} signal
+ * @param {() => Promise<void>} [delivered] as in drawCard
  */
 export function cardList(list, signal, delivered) {
   /** @type {Map<string, ReturnType<typeof drawCard>>} */
@@ -108,7 +132,10 @@ export function cardList(list, signal, delivered) {
     /** Removes a card, unless a person has begun to decide on it. @param {string} id */
     take(id) {
       const view = drawn.get(id);
-      if (view?.isUntouched()) view.element.remove(), drawn.delete(id);
+      if (view?.isUntouched()) {
+        view.element.remove();
+        drawn.delete(id);
+      }
       return !drawn.has(id);
     },
     /** @param {Card[]} cards those that wait now */

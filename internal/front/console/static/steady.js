@@ -5,10 +5,18 @@ const CONTROLS = "main :is(button, a, input, select, label, summary, .stage)";
 let pointedAt = null;
 let holding = false;
 
-for (const type of ["pointerover", "pointerdown"]) {
-  addEventListener(type, (event) => (pointedAt = /** @type {Element} */ (event.target).closest(CONTROLS)), true);
+/** @param {Event} event */
+function notePointer(event) {
+  pointedAt = /** @type {Element} */ (event.target).closest(CONTROLS);
 }
-addEventListener("keydown", () => (pointedAt = null), true);
+
+function forgetPointer() {
+  pointedAt = null;
+}
+
+addEventListener("pointerover", notePointer, true);
+addEventListener("pointerdown", notePointer, true);
+addEventListener("keydown", forgetPointer, true);
 
 /** @param {Element | null} element */
 function topInView(element) {
@@ -21,11 +29,13 @@ export function holdStill() {
   if (holding) return;
   holding = true;
   const focused = document.activeElement?.closest(CONTROLS) ?? null;
-  const anchor = topInView(pointedAt) === undefined ? focused : pointedAt, before = topInView(anchor);
+  const anchor = topInView(pointedAt) === undefined ? focused : pointedAt;
+  const before = topInView(anchor);
   queueMicrotask(() => {
     holding = false;
     if (before === undefined || !anchor?.checkVisibility()) return;
-    const moved = anchor.getBoundingClientRect().top - before, page = document.documentElement;
+    const moved = anchor.getBoundingClientRect().top - before;
+    const page = document.documentElement;
     if (Math.abs(moved) < 1) return;
     const lacking = scrollY + moved + innerHeight - page.scrollHeight;
     if (lacking > 0) document.body.style.minHeight = page.scrollHeight + lacking + "px";

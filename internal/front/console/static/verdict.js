@@ -9,20 +9,25 @@ const NO_RECORD = { standing: "", tone: "doubt", title: "No record of this appro
 
 /** @param {Verdict} v */
 export function verdictNotice(v) {
-  return notice(v.tone + " outcome",
+  return notice(
+    v.tone + " outcome",
     el("p", "", el("strong", "", v.title, ".")),
     el("p", "", [v.decision, ...(v.details ?? [])].filter(Boolean).join(" ")),
     v.receipt && el("div", "receipt", pairs(v.receipt)),
-    v.writes && bullets(v.writes));
+    v.writes && bullets(v.writes),
+  );
 }
 
 /** @type {Set<{id: string, signal: AbortSignal, hear: (verdict: Verdict) => void}>} */
 const watches = new Set();
-let asking = false, due = 0;
+let asking = false;
+let due = 0;
 
 /**
  * Tells of an approval's verdict, and of each change to it, until it is final or signal ends.
- * @param {string} id @param {AbortSignal} signal @param {(verdict: Verdict) => void} hear
+ * @param {string} id
+ * @param {AbortSignal} signal
+ * @param {(verdict: Verdict) => void} hear
  */
 export function watchVerdict(id, signal, hear) {
   watches.add({ id, signal, hear: onChange(hear) });
