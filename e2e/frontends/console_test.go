@@ -175,6 +175,7 @@ func TestConsoleTakesOverDuringAHandoffOnly(t *testing.T) {
 		const box = document.querySelector(".stage img").getBoundingClientRect(), scale = box.width / 1280;
 		[box.x + (%f + 10) * scale, box.y + (%f + 10) * scale]
 	}`, field.X, field.Y), &at)
+	person.TapAt(at[0], at[1]).Until(`document.activeElement.className === "keys"`, nil)
 	person.ClickAt(at[0], at[1]).Type(demo.User + "\t" + demo.Password[:7]).Paste(demo.Password[7:])
 	b.Want(op.StatusWaiting, "snapshot").Lacks(demo.User)
 	person.Type("\n")

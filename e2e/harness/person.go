@@ -246,6 +246,14 @@ func (p *Person) NthClickAt(n int, x, y float64) *Person {
 	return p
 }
 
+// TapAt touches a point with a finger.
+func (p *Person) TapAt(x, y float64) *Person {
+	p.Call("Input.dispatchTouchEvent",
+		cdp.Params{"type": "touchStart", "touchPoints": []cdp.Params{{"x": x, "y": y}}}, nil)
+	p.Call("Input.dispatchTouchEvent", cdp.Params{"type": "touchEnd", "touchPoints": []cdp.Params{}}, nil)
+	return p
+}
+
 // Type presses a key for each character. A tab is Tab, and a new line is Enter.
 func (p *Person) Type(text string) *Person {
 	for _, r := range text {

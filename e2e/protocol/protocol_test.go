@@ -275,6 +275,9 @@ func fits(t types.Type, kind string) bool {
 	if kind == "any" || strings.HasSuffix(t.String(), "RawMessage") {
 		return true
 	}
+	if types.NewMethodSet(t).Lookup(nil, "MarshalText") != nil {
+		return kind == "string"
+	}
 	switch t := t.Underlying().(type) {
 	case *types.Pointer:
 		return fits(t.Elem(), kind)

@@ -116,6 +116,7 @@ func TestConsoleDecidesManyAndOnlyThoseShown(t *testing.T) {
 	b.Operator().OK("approvals").Has(`"late"`).Lacks(`"odd"`)
 
 	b.Operator().OK("freeze")
+	person.Sees("Frozen: all writes") // the banner moves the page
 	person.Click("All 1").
 		Click("Approve 1").
 		Sees("Approve 1 request?").

@@ -65,7 +65,7 @@ func (b *Browser) requestPaused(paused *pausedRequest) {
 		return
 	}
 	if !paused.isLegible() {
-		b.failRequest(paused.RequestID, "BlockedByClient")
+		b.blockRequest(paused.RequestID)
 		return
 	}
 	if owner := b.owners[paused.FrameID]; owner != nil {
@@ -95,7 +95,7 @@ func (b *Browser) findOwner(paused *pausedRequest) {
 		method == http.MethodGet: // the user's own; or a read, which its proxy still judges
 		b.conn.Send("", "Fetch.continueRequest", cdp.Params{"requestId": paused.RequestID})
 	default:
-		b.failRequest(paused.RequestID, "BlockedByClient")
+		b.blockRequest(paused.RequestID)
 	}
 }
 
@@ -241,11 +241,11 @@ func (r *Request) Abort() error {
 }
 
 func (r *Request) fail() {
-	r.context.browser.failRequest(r.id, "Aborted")
+	r.context.browser.conn.Send("", "Fetch.failRequest", cdp.Params{"requestId": r.id, "errorReason": "Aborted"})
 }
 
-func (b *Browser) failRequest(id, reason string) {
-	b.conn.Send("", "Fetch.failRequest", cdp.Params{"requestId": id, "errorReason": reason})
+func (b *Browser) blockRequest(id string) {
+	b.conn.Send("", "Fetch.failRequest", cdp.Params{"requestId": id, "errorReason": "BlockedByClient"})
 }
 
 func (b *Browser) responsePaused(paused *pausedRequest) {

@@ -18,7 +18,8 @@ func (r *Request) Answer(status int, header http.Header, body string) {
 // Disconnect ends the request unsent, as a network error. It stands in for Continue and Abort.
 func (r *Request) Disconnect() {
 	r.markMocked()
-	r.context.browser.failRequest(r.id, "ConnectionFailed")
+	r.context.browser.conn.Send("", "Fetch.failRequest",
+		cdp.Params{"requestId": r.id, "errorReason": "ConnectionFailed"})
 }
 
 func (r *Request) markMocked() {

@@ -204,7 +204,9 @@ function relayPointer(image, keys, pageSize, send) {
     });
   };
   const buttons = ["left", "middle", "right"];
-  image.onpointerdown = (event) => event.pointerType === "mouse" && image.setPointerCapture(event.pointerId);
+  image.onpointerdown = (event) => {
+    if (event.pointerType === "mouse") image.setPointerCapture(event.pointerId);
+  };
   image.onmousedown = (event) => {
     relay(event, { kind: "down", button: buttons[event.button], count: event.detail });
     keys.focus({ preventScroll: true });
@@ -217,10 +219,10 @@ function relayPointer(image, keys, pageSize, send) {
   image.addEventListener("wheel", (event) => relay(event, { kind: "wheel", dx: event.deltaX, dy: event.deltaY }), {
     passive: false,
   });
-  image.onpointermove = (event) =>
-    event.pointerType === "touch" &&
-    !image.closest(".enlarged") &&
+  image.onpointermove = (event) => {
+    if (event.pointerType !== "touch" || image.closest(".enlarged")) return;
     relay(event, { kind: "wheel", dx: -3 * event.movementX, dy: -3 * event.movementY });
+  };
 }
 
 /** @param {HTMLInputElement} keys @param {(gesture: Gesture) => void} send */
