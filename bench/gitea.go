@@ -66,15 +66,13 @@ func giteaFlow(ctx context.Context, r *rig) error {
 			return err
 		}
 	}
-	scores, err := race(
-		ctx,
-		r.fewerRuns(),
+	scores, err := race(ctx, r.fewerRuns(),
 		contestant{
 			name:  belay.name,
 			meter: &belay.meter,
 			run:   func(ctx context.Context) error { return belayFiles(ctx, belay, start) },
 			after: check(belay.do("", "click", `menu "Profile and Settings…"`),
-				belay.do("Sign In", "click", "text=Sign Out")),
+				belay.do("", "click", "text=Sign Out", "--expect-text", "Sign In")),
 		},
 		contestant{
 			name:  peer.name,

@@ -125,6 +125,7 @@ func (c *Context) NewTab(ctx context.Context) (*Tab, error) {
 	return c.openTab(ctx, func() int { c.lastTab++; return c.lastTab })
 }
 
+// openTab numbers the tab with id, which is nil for one of belay's own.
 func (c *Context) openTab(ctx context.Context, id func() int) (*Tab, error) {
 	tab, err := c.openBareTab(ctx, id)
 	if err != nil {
@@ -139,7 +140,9 @@ func (c *Context) openTab(ctx context.Context, id func() int) (*Tab, error) {
 
 func (c *Context) openBareTab(ctx context.Context, id func() int) (*Tab, error) {
 	b := c.browser
-	params := b.windowFor(locked(b, func() bool { c.opening++; return c.opening+len(c.tabs) == 1 }))
+	isFirst := locked(b, func() bool { c.opening++; return c.opening+len(c.tabs) == 1 })
+	// A tab that another covers loses priority, and takes seconds to picture.
+	params := b.windowFor(isFirst || id == nil)
 	params["url"], params["browserContextId"] = "about:blank", c.id
 	defer locked(b, func() int { c.opening--; return c.opening })
 	var created struct{ TargetID string }
@@ -150,7 +153,10 @@ func (c *Context) openBareTab(ctx context.Context, id func() int) (*Tab, error) 
 	err := b.until(ctx, &c.changed, func() bool {
 		if owner := b.owners[created.TargetID]; owner != nil {
 			tab = owner.tab
-			tab.ID = id()
+			tab.ID = 0
+			if id != nil {
+				tab.ID = id()
+			}
 		}
 		return tab != nil || c.ended != nil
 	})
@@ -161,13 +167,13 @@ func (c *Context) openBareTab(ctx context.Context, id func() int) (*Tab, error) 
 }
 
 // windowFor says what window a new tab is to have. The viewport of one that nobody sees is emulated, whatever its size.
-func (b *Browser) windowFor(firstOfContext bool) cdp.Params {
+func (b *Browser) windowFor(ownWindow bool) cdp.Params {
 	switch {
 	case b.window:
 		return cdp.Params{"newWindow": true, "width": defaultWidth, "height": defaultHeight + 140}
 	case b.shell: // each pixel of a window takes memory, and time in each frame
 		return cdp.Params{"width": defaultWidth, "height": 16}
-	case firstOfContext && !b.Attached: // or Chrome draws a toolbar
+	case ownWindow && !b.Attached: // or Chrome draws a toolbar
 		return cdp.Params{"newWindow": true, "windowState": "fullscreen"}
 	default:
 		return cdp.Params{}

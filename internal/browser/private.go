@@ -41,7 +41,7 @@ func (c *Context) NewPrivateTab(ctx context.Context) (*Tab, error) {
 		}
 		spare.tab.Discard()
 	}
-	tab, err := c.openTab(ctx, func() int { return 0 })
+	tab, err := c.openTab(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,9 @@ func (t *Tab) Recycle() {
 	c := t.context
 	visited := locked(c.browser, func() visitedOrigins { return t.visited })
 	// Only one origin's session storage can be cleared from one empty page.
-	if visited.first == "" || visited.several || t.Obstacle() != nil || t.Fetching() {
+	canClear := visited.first != "" && !visited.several && t.Obstacle() == nil && !t.Fetching()
+	inPersonsWay := c.browser.window || c.browser.Attached
+	if !canClear || inPersonsWay {
 		t.Discard()
 		return
 	}

@@ -168,7 +168,7 @@ func (t *Tab) forgetHistory(ctx context.Context) error {
 
 // openScratchTab opens a tab for loadEmptyPageOf. It has no id and no session storage.
 func (c *Context) openScratchTab(ctx context.Context) (*Tab, error) {
-	return c.openBareTab(ctx, func() int { return 0 })
+	return c.openBareTab(ctx, nil)
 }
 
 // loadEmptyPageOf loads an empty document of origin, which we serve ourselves.
