@@ -55,7 +55,7 @@ async function place({ ref, supplier, date, lines }) {
   await field("Purchase Date:").fill(`${month}/${day}/${year}`);
   for (const { product, quantity, price } of lines) {
     await page.locator(".form-one2many:visible").getByRole("button", { name: "New" }).click();
-    await page.getByRole("dialog").waitFor();
+    await page.getByRole("dialog").locator(":focus").waitFor(); // once it has faded in, it takes the keyboard
     await choose("Product:", product);
     await enter("Quantity:", quantity);
     await enter("Unit Price:", price);
