@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"belay/internal/op"
+	"belay/internal/platform/home"
+	"belay/internal/state/store"
 )
 
 func TestPageThatRetriesWithANewIDSendsOneCopy(t *testing.T) {
@@ -67,6 +69,29 @@ func TestACheckSeesNothingThatTheCheckBeforeItLeftInItsTab(t *testing.T) {
 			b.OK("finish").Has(`room="101"`).Lacks("notifications")
 			h.Expect(2, "GET /api")
 		})
+	}
+}
+
+func TestResumeNeverGivesTheReceiptOfTheSessionsEarlierRun(t *testing.T) {
+	h := newHall(t, "")
+	b := h.start("allow", "")
+	b.OK(reserve...)
+	b.OK("finish").Has("done run r1")
+	b.Operator().OK("start", h.task("allow", ""), "--input", "guest=Grace").Has("run r2")
+	h.Page("/list", "No rooms")
+
+	// As when the disk was full while the second run began.
+	records, err := store.Open(home.Dir(b.Home).Database())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer records.Close()
+	stale := store.Session{Tenant: "default", Name: "default", Run: "r1", Scope: []byte("{}")}
+	if err := records.SaveSession(t.Context(), stale); err != nil {
+		t.Fatal(err)
+	}
+	if resumed := b.OK("resume").Lacks("receipt"); resumed.Run != "r2" {
+		t.Errorf("it resumed %q", resumed.Run)
 	}
 }
 

@@ -28,6 +28,7 @@ type Request struct {
 	Type           string // CDP's resource type, such as Document, XHR or Ping
 	MainFrame      bool
 	Tab            int    // 0 for a worker's, or one of belay's own tabs
+	Private        bool   // it comes from one of belay's own tabs
 	PageURL        string // of the document that made it
 	RedirectedFrom string
 	Gone           <-chan struct{} // closed if the page gives it up
@@ -147,6 +148,7 @@ func (o *owner) intercept(paused *pausedRequest) {
 	}
 	if t := o.tab; t != nil {
 		r.Tab, r.MainFrame, r.PageURL = t.ID, paused.FrameID == t.main.id, t.main.url
+		r.Private = t.ID == 0
 		if f := t.frames[paused.FrameID]; f != nil {
 			r.PageURL = f.address()
 		}

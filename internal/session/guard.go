@@ -56,7 +56,7 @@ func (s *Session) intercept(r *browser.Request) {
 	}
 	s.gate.Intercept(gate.Request{
 		Method: r.Method, URL: r.URL, Header: r.Header, Body: r.Body, BodyIncomplete: r.BodyIncomplete,
-		Kind: kindOf(r), Tab: r.Tab, PageURL: r.PageURL, RedirectedFrom: r.RedirectedFrom,
+		Kind: kindOf(r), Tab: r.Tab, Aside: r.Private, PageURL: r.PageURL, RedirectedFrom: r.RedirectedFrom,
 		Gone: r.Gone, Background: r.Background, Continue: s.continuing(r), Abort: r.Abort, ReplyBody: r.ReplyBody,
 	})
 }

@@ -46,6 +46,29 @@ func TestStepIsJudgedByItsWriteAndNotByTheCopyThatWasStopped(t *testing.T) {
 	w.wantCommits("/orders rid=1")
 }
 
+func TestCopyThatComesWhileTheSiteIsAskedIsStillTheStepsOwn(t *testing.T) {
+	w := newWorld(t, "")
+	var b *browser
+	asked := 0
+	config := w.task("PO-1", onceAllowed)
+	config.ShowsAbsent = func(context.Context, string) (bool, error) {
+		if asked++; asked > 1 {
+			return true, nil
+		}
+		defer b.Begin(Action{Verb: "open", Aside: true}).End()
+		<-b.post("/orders", "rid=3").ended
+		return false, nil
+	}
+	b = w.open(config)
+	b.want(op.StatusOK, "", "/orders", "rid=1")
+	report := b.during(b.pressing("Submit"), func() { b.post("/orders", "rid=2") })
+	wantReport(t, report, op.StatusOK, "")
+	if len(report.Sent) != 1 {
+		t.Errorf("the step has sent %v", report.Sent)
+	}
+	w.wantCommits("/orders rid=1", "/orders rid=3")
+}
+
 func TestRetryOfAnApprovedWriteIsNeverForeseen(t *testing.T) {
 	w := newWorld(t, "")
 	b := w.open(w.task("PO-1", `{request: POST /orders, then: approve}`))

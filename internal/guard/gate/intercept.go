@@ -20,7 +20,7 @@ func (g *Gate) Intercept(r Request) {
 		r.abort()
 		return
 	}
-	step := g.acting()
+	step := g.acting(&r)
 	if err := g.checkSecrets(&r); err != nil {
 		decision := &trace.Decision{
 			Subject: g.subject(r.Method, r.URL),
@@ -59,7 +59,7 @@ func (g *Gate) denyUnjudged(r *Request) {
 	if r.decided.Load() {
 		why = op.Unknown(op.CodeInternal, "belay failed while it sent a request").WithHint("Look before you repeat it")
 	}
-	g.tell(event{step: g.acting(), denial: why})
+	g.tell(event{step: g.acting(r), denial: why})
 	r.abort()
 }
 

@@ -31,7 +31,8 @@ type Request struct {
 	Body           []byte
 	BodyIncomplete bool // the browser left some of the body out
 	Kind           Kind
-	Tab            int // 0 if it has none, as from a service worker
+	Tab            int  // 0 if it has none, as from a service worker
+	Aside          bool // it comes from a tab of belay's own
 	PageURL        string
 	RedirectedFrom string
 	Gone           <-chan struct{} // closed when the page abandons the request

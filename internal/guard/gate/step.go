@@ -131,12 +131,17 @@ func (g *Gate) lastActed() *Step {
 	return g.lastStep
 }
 
-// acting returns the step under way, unless there is none or it only looks.
-func (g *Gate) acting() *Step {
+// acting returns the step that answers for a request, unless there is none or it only looks.
+// A check that belay makes meanwhile answers only for its own tab's.
+func (g *Gate) acting(r *Request) *Step {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.step == nil || g.step.action.looks() {
+	step := g.step
+	for step != nil && (step.ended || step.action.Aside && !r.Aside) {
+		step = step.outer
+	}
+	if step == nil || step.action.looks() {
 		return nil
 	}
-	return g.step
+	return step
 }

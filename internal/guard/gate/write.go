@@ -33,7 +33,7 @@ type write struct {
 
 // interceptWrite passes, holds or refuses a write that may reach its origin.
 func (g *Gate) interceptWrite(r *Request) {
-	step := g.acting()
+	step := g.acting(r)
 	g.countDeciding(step, +1)
 	attributed := sync.OnceFunc(func() { g.countDeciding(step, -1) })
 	defer attributed()

@@ -228,6 +228,14 @@ func (p *Pool) RunNamed(ctx context.Context, call op.Call) (string, error) {
 	if id := call.Args.String("run"); id != "" {
 		return id, nil
 	}
+	return p.RunOf(ctx, call)
+}
+
+// RunOf is the run of the call's session, or "". The store may still name an earlier one, if it could not be written.
+func (p *Pool) RunOf(ctx context.Context, call op.Call) (string, error) {
+	if s := p.Live(call); s != nil && s.Run() != "" {
+		return s.Run(), nil
+	}
 	record, err := p.Stored(ctx, call)
 	return record.Run, err
 }

@@ -129,6 +129,9 @@ func (rn *Runner) Close(ctx context.Context, _ auth.Caller, call op.Call) (op.Re
 	if err != nil {
 		return op.Result{}, err
 	}
+	if record.Run, err = rn.Pool.RunOf(ctx, call); err != nil {
+		return op.Result{}, err
+	}
 	result := op.OK("closed session " + op.Quote(call.Session))
 	if slot.IsEmpty() && record.Name == "" {
 		return op.OK("session " + op.Quote(call.Session) + " was not open"), nil
