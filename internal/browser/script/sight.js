@@ -41,7 +41,7 @@ import { wordSet } from "./words.js";
 /** Valid for one call, as the page may change between two. @type {Map<Element, Sight>} */
 export const sights = new Map();
 /** Likewise. @type {Map<Node, DOMRect>} */
-export const textBoxes = new Map();
+const textBoxes = new Map();
 /** @type {Map<string, number[]>} */
 const parsedColours = new Map();
 /** @type {Area | undefined} */

@@ -187,7 +187,7 @@ func (j *jobAttempt) Begin(ctx context.Context, r *run.Run, config *session.Conf
 	if err != nil {
 		return err
 	}
-	config.ApprovedBeforehand = j.batch.ApprovedBy != "" && r.Task.Hash == j.batch.TaskHash
+	config.ApprovedBeforehand = approvalCovers(j.batch, r)
 	return config.SignInWith(state)
 }
 

@@ -7,6 +7,7 @@ import (
 	"belay/internal/guard/approval"
 	"belay/internal/op"
 	"belay/internal/platform/wake"
+	"belay/internal/run"
 	"belay/internal/service/auth"
 	"belay/internal/state/store"
 )
@@ -57,6 +58,11 @@ func (j *jobAttempt) awaitDecision(ctx context.Context, held op.Approval) (parke
 	return false, q.Store.AwaitsPerson(ctx, j.lease, "")
 }
 
+// approvalCovers reports whether a batch was approved beforehand, and with the task that r runs.
+func approvalCovers(batch store.Batch, r *run.Run) bool {
+	return batch.ApprovedBy != "" && r.Task.Hash == batch.TaskHash
+}
+
 // approveBeforehand applies the approval that a batch was given to a write that its task foresees.
 // Any other needs a person.
 func (j *jobAttempt) approveBeforehand(
@@ -66,7 +72,7 @@ func (j *jobAttempt) approveBeforehand(
 		return false, nil
 	}
 	r, err := j.q.Runs.Load(ctx, held.Tenant, held.Run)
-	if err != nil || r.Task.Hash != batch.TaskHash {
+	if err != nil || !approvalCovers(batch, r) {
 		return false, err
 	}
 	waiting, cancel := context.WithTimeout(ctx, j.waitFor(held).Timeout)
